@@ -1,0 +1,1 @@
+"""Cascades in, a time-varying coverage function out. NumPy and SciPy only."""

@@ -1,0 +1,134 @@
+"""A trained model as callers see it: source ids and times in, a curve and its warnings out."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from reachcurve.errors import InvalidInput, UnknownSource
+from reachcurve.learning.arrays import FloatArray, IndexArray
+from reachcurve.learning.coverage import FeatureCoverage
+from reachcurve.learning.report import Report
+from reachcurve.notices import Notice, quote, quote_some
+
+Unknown = Literal["error", "ignore"]
+
+_EVEN_TIMES = 51
+_ROUNDING = 1 + 1e-12
+
+
+@dataclass(frozen=True, eq=False)
+class Curve:
+    """`influence[i]` is the expected number of events at or before `t[i]`."""
+
+    sources: tuple[str, ...]
+    t: FloatArray
+    influence: FloatArray
+    warnings: tuple[Notice, ...]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Model:
+    source_ids: tuple[str, ...]  # sorted
+    cascades_seen: IndexArray  # for each source
+    watched_until: FloatArray  # for each source: its longest window, at most the horizon
+    function: FeatureCoverage
+    report: Report
+
+    def __repr__(self) -> str:
+        return f"<Model {self.report.method}: {len(self.source_ids):,} sources, horizon {self.horizon:g}>"
+
+    @property
+    def horizon(self) -> float:
+        return self.report.horizon
+
+    @cached_property
+    def index_of(self) -> dict[str, int]:
+        return {source: index for index, source in enumerate(self.source_ids)}
+
+    @cached_property
+    def solo_reach(self) -> FloatArray:
+        """f({s}, horizon) for every source."""
+        return np.asarray(self.function.covered(self.horizon).sum(axis=1))
+
+    @cached_property
+    def _longest_window(self) -> float:
+        return float(self.watched_until.max())
+
+    def influence(self, sources: Iterable[str], t: ArrayLike | None = None, unknown: Unknown = "error") -> Curve:
+        """The curve of a source set at one time, at several, or without `t` from 0 to the horizon."""
+        times = self.times(t)
+        sources = distinct_sources(sources)
+        indices, ignored = self.indices(sources, unknown)
+        warnings = (*ignored, *self.caveats(indices, float(times.max())))
+        if not sources:
+            warnings = (Notice("empty_set", "No source was named, so the curve is zero."), *warnings)
+        return Curve(sources, times, self.function.curve(indices, times), warnings)
+
+    def times(self, t: ArrayLike | None) -> FloatArray:
+        if t is None:  # even steps for the plot's sake, and the bins' ends, which lie where the events do
+            return np.union1d(np.linspace(0, self.horizon, _EVEN_TIMES), self.function.axis.bin_ends)
+        times = np.atleast_1d(t)
+        if times.dtype.kind not in "fiu" or times.ndim != 1 or len(times) == 0:
+            raise InvalidInput(f"t is {quote(t)}; give a number or a list of numbers")
+        valid = np.isfinite(times) & (times >= 0)
+        if not valid.all():
+            raise InvalidInput(f"t holds {times[~valid][0]:g}; a time must be finite and at least 0")
+        return times.astype(np.float64)
+
+    def indices(self, sources: tuple[str, ...], unknown: Unknown) -> tuple[IndexArray, tuple[Notice, ...]]:
+        """The known sources' indices, and a warning if others were left out."""
+        if unknown not in ("error", "ignore"):
+            raise InvalidInput(f"unknown is {quote(unknown)}; give 'error' or 'ignore'")
+        known = np.array([self.index_of[source] for source in sources if source in self.index_of], dtype=np.int64)
+        if len(known) == len(sources):
+            return known, ()
+        unseen = quote_some([source for source in sources if source not in self.index_of])
+        if unknown == "error":
+            raise UnknownSource(
+                f"the model never saw {unseen} as a source. Check the spelling, train on cascades that have it, "
+                "or pass unknown=ignore to leave it out"
+            )
+        return known, (Notice("unknown_sources", f"Left out, as the model never saw them: {unseen}."),)
+
+    def caveats(self, sources: IndexArray, latest: float) -> list[Notice]:
+        """What a reader of this set's curve up to `latest` should know."""
+        applies = {"overlap_assumed": len(sources) > 1, "horizon_unwatched": latest > self._longest_window}
+        found = [notice for notice in self.report.warnings if applies.get(notice.code, True)]
+        if latest > self.horizon * _ROUNDING:
+            found.append(
+                Notice(
+                    "beyond_horizon",
+                    f"The model was trained up to t = {self.horizon:g}. Later times repeat the value there, "
+                    "so they are a lower bound.",
+                )
+            )
+        if len(short := sources[self.watched_until[sources] * _ROUNDING < min(latest, self.horizon)]):
+            found.append(
+                Notice(
+                    "beyond_window",
+                    f"No cascade of {self._named(short)} was watched this long (the shortest record ends at t = "
+                    f"{self.watched_until[short].min():g}). The rest follows other sources' timing, if any.",
+                )
+            )
+        if self.report.data.events and len(silent := sources[self.solo_reach[sources] == 0]):
+            found.append(
+                Notice(
+                    "no_response",
+                    f"The model credits no response to {self._named(silent)}: their cascades were empty, or other "
+                    "sources explain them. With few cascades that can be chance.",
+                )
+            )
+        return found
+
+    def _named(self, sources: IndexArray) -> str:
+        return quote_some([self.source_ids[index] for index in sources])
+
+
+def distinct_sources(sources: Iterable[str]) -> tuple[str, ...]:
+    if isinstance(sources, str):
+        raise InvalidInput(f"sources is the string {quote(sources)}; give a list of ids, such as [{quote(sources)}]")
+    return tuple(dict.fromkeys(sources))

@@ -1,0 +1,26 @@
+"""Every stated limit. docs/api.md lists them, and a test keeps the two in step."""
+
+MIB = 1024 * 1024
+
+MAX_BODY_BYTES = 16 * MIB  # any request but an upload
+MAX_JSON_UPLOAD_BYTES = 64 * MIB  # read whole
+MAX_NDJSON_UPLOAD_BYTES = 4096 * MIB  # streamed
+MAX_LINE_BYTES = 64 * MIB
+
+MAX_EVENTS = 1_000_000  # in one cascade
+MAX_SOURCES = 100_000  # in one cascade, set or list of candidates
+MAX_ID_BYTES = 512  # as UTF-8; an entry of a PostgreSQL index holds 2,704
+MAX_DATASET_NAME = 100
+MAX_TIME = 10**18
+
+MAX_FEATURES = 1_048_576
+MAX_ITERATIONS = 100_000
+MAX_POPULATION = 10**12
+MIN_BANDWIDTH = 0.001
+
+MAX_TIMES = 10_000  # in one query
+MAX_SETS = 10_000
+MAX_VALUES = 1_000_000  # sets times times
+MAX_NAMED_SOURCES = 1_000_000  # over all sets
+MAX_SEEDS = 10_000
+MAX_PAGE = 1_000

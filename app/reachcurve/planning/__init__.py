@@ -1,0 +1,1 @@
+"""Choosing seed sets from a model."""
