@@ -11,7 +11,7 @@ BoolArray = NDArray[np.bool_]
 def concatenated_ranges(starts: IndexArray, lengths: IndexArray) -> IndexArray:
     """arange(start, start + length) for every pair, end to end."""
     shifts = starts - (np.cumsum(lengths) - lengths)
-    return np.repeat(shifts, lengths) + np.arange(lengths.sum())
+    return np.asarray(np.repeat(shifts, lengths) + np.arange(lengths.sum()))
 
 
 def sum_by(index: IndexArray, values: FloatArray, length: int) -> FloatArray:

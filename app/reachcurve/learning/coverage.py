@@ -2,11 +2,14 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 from scipy import sparse
 
 from reachcurve.learning.arrays import FloatArray, IndexArray, concatenated_ranges, sum_by
+from reachcurve.learning.features import Features
+from reachcurve.learning.kernel import arrival_shares
 from reachcurve.learning.time_axis import TimeAxis
 
 
@@ -20,6 +23,11 @@ class FeatureCoverage:
     starts: IndexArray  # the jumps of source s are at starts[s]:starts[s + 1] of the next two
     jump_features: IndexArray
     jump_bins: IndexArray
+
+    @classmethod
+    def of(cls, axis: TimeAxis, features: Features, bandwidth: float, weights: FloatArray) -> Self:
+        arrived = arrival_shares(axis.edges, bandwidth)
+        return cls(axis, arrived, weights, features.starts, features.index, features.bins(axis.edges))
 
     @cached_property
     def _edges(self) -> FloatArray:

@@ -55,6 +55,7 @@ class Likelihood:
     def __init__(self, counts: Counts, jumps: sparse.csr_array, bandwidth: float) -> None:
         self._gather = jumps
         self._scatter = jumps.T
+        self._counts = counts
         self._widths = counts.widths
         self._density = np.diff(arrival_shares(counts.edges, bandwidth), axis=1) / self._widths
         self._cells = np.flatnonzero(counts.events)
@@ -68,8 +69,11 @@ class Likelihood:
         return self._intensity(weights) * self._widths
 
     def explained_share(self, weights: FloatArray) -> float:
-        """Expected over observed events. At the optimum it is 1, less what the cap on the weights costs."""
-        return float(self.cost @ weights) / self.n_events if self.n_events else 1.0
+        """Expected over observed events, with each set counted once, as a cap costs rarely seen sets the most."""
+        events, cascades = self._counts.totals()
+        once = 1 / np.maximum(cascades, 1)
+        expected = (self._counts.exposure * self.expected(weights)).sum(axis=1)
+        return float(expected @ once / (events @ once)) if self.n_events else 1.0
 
     def value_and_gradient(self, weights: FloatArray) -> tuple[float, FloatArray]:
         at_events = self._intensity(weights).ravel()[self._cells] + INTENSITY_FLOOR

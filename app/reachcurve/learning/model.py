@@ -18,6 +18,7 @@ Unknown = Literal["error", "ignore"]
 
 _EVEN_TIMES = 51
 _ROUNDING = 1 + 1e-12
+_NO_EVENT = 0.01  # over all of a source's cascades
 
 
 @dataclass(frozen=True, eq=False)
@@ -114,7 +115,8 @@ class Model:
                     f"{self.watched_until[short].min():g}). The rest follows other sources' timing, if any.",
                 )
             )
-        if self.report.data.events and len(silent := sources[self.solo_reach[sources] == 0]):
+        credited = self.solo_reach[sources] * self.cascades_seen[sources]
+        if self.report.data.events and len(silent := sources[credited < _NO_EVENT]):
             found.append(
                 Notice(
                     "no_response",

@@ -25,10 +25,10 @@ class Problem:
         return Likelihood(self._counts, self._jumps, bandwidth)
 
     def solve(
-        self, likelihood: Likelihood, cap: float, tolerance: float, max_iterations: int, on_step: Callable[[int], None]
+        self, likelihood: Likelihood, cap: float, tolerance: float, max_iterations: int, on_step: Callable[[], None]
     ) -> Solution:
         weights = self.features.prior_weights
         for _ in range(_WARM_UP_STEPS):
-            on_step(0)
+            on_step()
             weights = multiplicative_step(likelihood, weights, cap)
         return minimise(likelihood, weights, cap, tolerance=tolerance, max_iterations=max_iterations, on_step=on_step)

@@ -1,13 +1,19 @@
-"""The bandwidth h and the cap Z, by two-fold cross-validation over cascades."""
+"""The bandwidth h and the cap Z, by two-fold cross-validation over cascades.
+
+Z is the reach of all sources together, so it decides the overlap, which held-out cascades often cannot see. It starts
+at what independent sources would reach, and moves only for a reason: a fit left free drifts toward less overlap.
+"""
 
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
+from scipy.special import stdtrit
 
 from reachcurve.learning.arrays import BoolArray, FloatArray
-from reachcurve.learning.audience import Audience
+from reachcurve.learning.audience import Audience, saturate, source_levels
 from reachcurve.learning.cascades import CascadeTable
 from reachcurve.learning.counts import Counts
 from reachcurve.learning.problem import Problem
@@ -15,11 +21,13 @@ from reachcurve.learning.report import Trial
 from reachcurve.learning.time_axis import TimeAxis
 
 BANDWIDTHS = (0.003, 0.02, 0.06, 0.15, 0.4)
-FALLBACK_BANDWIDTH = 0.02  # when no source has two cascades, nothing can be held out
-CAP_SHARES = (0.85, 0.7, 0.55)  # of the weight that the fit takes when left alone
-# A tight cap can win on noisy folds merely by shrinking every answer. It must keep the events, and win clearly.
-_LEAST_EXPLAINED = 0.98
-_STANDARD_ERRORS = 2.0
+CAP_SHARES = (0.85, 0.7, 0.55)  # of the starting cap
+_FULLY_EXPLAINED = 0.995  # below this the starting cap costs events, and gives way to the population
+# On noisy folds a wide kernel or a tight cap can win merely by shrinking. Each must win clearly, across source sets,
+# and a cap must keep the events too.
+LEAST_EXPLAINED = 0.98
+_SMOOTHING_CONFIDENCE = 0.9
+_CAP_CONFIDENCE = 0.975
 _TOLERANCE = 1e-2
 _MAX_ITERATIONS = 40
 
@@ -27,20 +35,21 @@ _MAX_ITERATIONS = 40
 @dataclass(frozen=True)
 class Choice:
     bandwidth: float
-    cap: float
+    caps: tuple[float, ...]  # the chosen one, then looser ones in case it costs events on all of the data
     trials: tuple[Trial, ...]
 
 
 @dataclass(frozen=True)
 class _Outcome:
     trial: Trial
+    cap: float
     losses: FloatArray  # one for each source set that could be scored
-    total_weight: float
 
 
 def choose(
     table: CascadeTable,
     axis: TimeAxis,
+    counts: Counts,
     audience: Audience,
     n_features: int,
     bandwidth: float | None,
@@ -53,35 +62,41 @@ def choose(
     scorable = [_scorable(train, test) for train, test in (halves, halves[::-1])]
     scored = scorable[0] | scorable[1]
     if not scored.any() or len(table.times) == 0:
-        return Choice(bandwidth or FALLBACK_BANDWIDTH, loosest, ())
+        return Choice(bandwidth or BANDWIDTHS[0], (loosest,), ())
 
     # Each half draws its own features: they hold event times, so shared ones would leak the held-out half.
     problems = [Problem(half, audience, n_features, rng) for half in halves]
+    independent = float(saturate(source_levels(counts, audience.size, audience.dispersion).sum(), audience.size))
     bandwidths = BANDWIDTHS if bandwidth is None else (bandwidth,)
     trials: list[Trial] = []
 
     def attempt(h: float, cap: float) -> _Outcome:
-        losses, explained, weight = np.zeros(table.n_sets), 0.0, 0.0
+        losses, explained = np.zeros(table.n_sets), 0.0
         for fold, (problem, test) in enumerate(zip(problems, halves[::-1], strict=True)):
-            done = (len(trials) + fold / 2) / (len(bandwidths) + len(CAP_SHARES))
+            done = (len(trials) + fold / 2) / (len(bandwidths) + 1 + len(CAP_SHARES))
             likelihood = problem.likelihood(h)
-            weights = problem.solve(likelihood, cap, _TOLERANCE, _MAX_ITERATIONS, _constant(on_progress, done)).weights
+            weights = problem.solve(likelihood, cap, _TOLERANCE, _MAX_ITERATIONS, partial(on_progress, done)).weights
             losses += scorable[fold] * _held_out_losses(likelihood.expected(weights)[: table.n_sets], test, axis)
             explained += likelihood.explained_share(weights) / 2
-            weight += float(weights.sum()) / 2
         losses = losses[scored] / np.maximum(_mean_sizes(halves)[scored], 1)
         trials.append(Trial(h, cap if math.isfinite(cap) else None, float(losses.mean()), explained))
-        return _Outcome(trials[-1], losses, weight)
+        return _Outcome(trials[-1], cap, losses)
 
-    best = min((attempt(h, loosest) for h in bandwidths), key=lambda outcome: outcome.trial.held_out_loss)
-    free_weight = best.total_weight
-    for share in CAP_SHARES if free_weight > 0 else ():
-        tighter = attempt(best.trial.bandwidth, share * free_weight)
-        if tighter.trial.explained_share < _LEAST_EXPLAINED:
+    outcomes = [attempt(h, independent) for h in bandwidths]
+    lowest = min(outcomes, key=lambda outcome: outcome.trial.held_out_loss)
+    best = next(outcome for outcome in outcomes if not _clearly_better(lowest, outcome, _SMOOTHING_CONFIDENCE))
+    if loosest > 1.01 * independent:
+        looser = attempt(best.trial.bandwidth, loosest)
+        if best.trial.explained_share < _FULLY_EXPLAINED or _clearly_better(looser, best, _CAP_CONFIDENCE):
+            best = looser
+    for share in CAP_SHARES:
+        tighter = attempt(best.trial.bandwidth, share * independent)
+        if tighter.trial.explained_share < LEAST_EXPLAINED:
             break
-        if _clearly_lower(tighter.losses, best.losses):
+        if _clearly_better(tighter, best, _CAP_CONFIDENCE):
             best = tighter
-    return Choice(best.trial.bandwidth, best.trial.weight_cap or loosest, tuple(trials))
+    caps = sorted({cap for cap in (independent, loosest) if cap > best.cap} | {best.cap})
+    return Choice(best.trial.bandwidth, tuple(caps), tuple(trials))
 
 
 def split_in_two(table: CascadeTable, axis: TimeAxis, rng: np.random.Generator) -> BoolArray:
@@ -93,10 +108,6 @@ def split_in_two(table: CascadeTable, axis: TimeAxis, rng: np.random.Generator) 
     first = np.zeros(table.n_cascades, dtype=bool)
     first[shuffled[::2]] = True
     return first
-
-
-def _constant(on_progress: Callable[[float], None], done: float) -> Callable[[int], None]:
-    return lambda _: on_progress(done)
 
 
 def _scorable(train: Counts, test: Counts) -> BoolArray:
@@ -120,6 +131,8 @@ def _held_out_losses(expected: FloatArray, test: Counts, axis: TimeAxis) -> Floa
     return np.asarray(errors**2 @ np.round((test.widths + plain) / 2, 9) / np.maximum(test.exposure[:, 0], 1))
 
 
-def _clearly_lower(losses: FloatArray, others: FloatArray) -> bool:
-    gains = others - losses
-    return len(gains) > 1 and bool(gains.mean() > _STANDARD_ERRORS * gains.std(ddof=1) / math.sqrt(len(gains)))
+def _clearly_better(one: _Outcome, other: _Outcome, confidence: float) -> bool:
+    """A one-sided paired t-test."""
+    gains = other.losses - one.losses
+    n = len(gains)
+    return n > 1 and bool(gains.mean() > stdtrit(n - 1, confidence) * gains.std(ddof=1) / math.sqrt(n))

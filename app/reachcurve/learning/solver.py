@@ -55,14 +55,14 @@ def minimise(
     *,
     tolerance: float,
     max_iterations: int,
-    on_step: Callable[[int], None] = lambda _: None,
+    on_step: Callable[[], None],
 ) -> Solution:
     weights = project(start, np.maximum(start, 1e-12), cap)
     value, gradient = objective.value_and_gradient(weights)
     history: deque[tuple[FloatArray, FloatArray]] = deque(maxlen=_MEMORY)
     iteration = 0
     while (gap := optimality_gap(objective, weights, gradient, cap)) > tolerance and iteration < max_iterations:
-        on_step(iteration)
+        on_step()
         if iteration % _RESCALE_EVERY == 0 or not history:
             scale = _inverse_curvature(objective, weights)
         direction = _direction(weights, gradient, scale, cap, history)

@@ -1,5 +1,6 @@
 """TCoverageLearner (Du, Liang, Balcan and Song, NIPS 2014), with the corrections listed in docs/method.md."""
 
+import itertools
 import math
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
@@ -12,11 +13,10 @@ from reachcurve.learning.audience import find_audience
 from reachcurve.learning.cascades import Cascade, CascadeTable
 from reachcurve.learning.counts import Counts
 from reachcurve.learning.coverage import FeatureCoverage
-from reachcurve.learning.kernel import arrival_shares
 from reachcurve.learning.model import Model
 from reachcurve.learning.problem import Problem
 from reachcurve.learning.report import Convergence, DataUsed, Fitted, Report
-from reachcurve.learning.selection import choose
+from reachcurve.learning.selection import LEAST_EXPLAINED, choose
 from reachcurve.learning.time_axis import N_BINS, TimeAxis
 from reachcurve.limits import MAX_FEATURES, MAX_ITERATIONS, MAX_POPULATION, MAX_TIME, MIN_BANDWIDTH
 from reachcurve.notices import Notice, quote
@@ -90,6 +90,7 @@ def fit_table(
     choice = choose(
         table,
         axis,
+        counts,
         audience,
         n_features,
         settings.bandwidth,
@@ -98,23 +99,17 @@ def fit_table(
     )
     problem = Problem(counts, audience, n_features, feature_rng)
     likelihood = problem.likelihood(choice.bandwidth)
-    solution = problem.solve(
-        likelihood,
-        choice.cap,
-        TOLERANCE,
-        settings.max_iterations,
-        lambda step: on_progress(1 - (1 - _SELECTION_SHARE) / (1 + step / 50)),
-    )
+    steps = itertools.count()
 
-    features = problem.features
-    function = FeatureCoverage(
-        axis,
-        arrival_shares(axis.edges, choice.bandwidth),
-        solution.weights,
-        features.starts,
-        features.index,
-        features.bins(axis.edges),
-    )
+    def on_step() -> None:  # the number of steps is not known ahead, so the bar only nears its end
+        on_progress(1 - (1 - _SELECTION_SHARE) / (1 + next(steps) / 50))
+
+    for cap in choice.caps:
+        solution = problem.solve(likelihood, cap, TOLERANCE, settings.max_iterations, on_step)
+        if likelihood.explained_share(solution.weights) >= LEAST_EXPLAINED:
+            break
+
+    function = FeatureCoverage.of(axis, problem.features, choice.bandwidth, solution.weights)
     report = Report(
         "tcoverage",
         horizon,
@@ -122,7 +117,7 @@ def fit_table(
         Fitted(
             n_features,
             float(choice.bandwidth),
-            choice.cap if math.isfinite(choice.cap) else None,
+            cap if math.isfinite(cap) else None,
             float(solution.weights.sum()),
             audience.size,
             audience.origin,

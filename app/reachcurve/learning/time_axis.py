@@ -73,7 +73,7 @@ def _typical_timing(table: CascadeTable, times: FloatArray, time_of: IndexArray)
 
     order = np.lexsort((n_watched, table.set_of))  # sums must not depend on the order of the input
     set_of, n_watched = table.set_of[order], n_watched[order]
-    mass = weighted_events / weighted_events.sum()
+    mass: FloatArray = weighted_events / weighted_events.sum()
     for _ in range(_CENSORING_ROUNDS):
         watched = sum_by(set_of, np.concatenate([[0.0], np.cumsum(mass)])[n_watched], table.n_sets)
         level = np.divide(events, watched, out=np.zeros(table.n_sets), where=watched > 0)

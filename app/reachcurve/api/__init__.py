@@ -1,0 +1,1 @@
+"""HTTP: routes by resource. Status codes live here alone."""

@@ -1,0 +1,54 @@
+"""The FastAPI application."""
+
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, closing
+
+from anyio import CapacityLimiter
+from fastapi import FastAPI, Request
+from fastapi.responses import RedirectResponse
+from fastapi_offline import FastAPIOffline
+
+from reachcurve import __version__
+from reachcurve.api import cascades, datasets, health, jobs, models, openapi, queries
+from reachcurve.api.context import Services
+from reachcurve.api.problems import handle_errors
+from reachcurve.queues import Queue
+from reachcurve.queues.celery import CeleryQueue
+from reachcurve.queues.local import LocalQueue
+from reachcurve.service.registry import Registry
+from reachcurve.settings import Settings
+from reachcurve.storage.database import Database
+
+_UPLOADS_AT_ONCE = 16
+
+
+def queue_for(database: Database, settings: Settings) -> Queue:
+    return CeleryQueue(database, settings) if settings.broker_url else LocalQueue(settings)
+
+
+def create_app(settings: Settings, open_queue: Callable[[Database, Settings], Queue] = queue_for) -> FastAPI:
+    @asynccontextmanager
+    async def lifespan(app: FastAPI) -> AsyncIterator[None]:
+        with closing(Database(settings)) as database, closing(open_queue(database, settings)) as queue:
+            registry = Registry(database, settings.cached_models)
+            app.state.services = Services(settings, database, registry, queue, CapacityLimiter(_UPLOADS_AT_ONCE))
+            yield
+
+    app = FastAPIOffline(
+        title="reachcurve",
+        version=__version__,
+        description=openapi.DESCRIPTION,
+        lifespan=lifespan,
+        generate_unique_id_function=lambda route: route.name,
+        swagger_ui_parameters={"tryItOutEnabled": True, "defaultModelsExpandDepth": 0, "validatorUrl": None},
+    )
+    handle_errors(app)
+    for resource in (cascades, jobs, queries, models, datasets, health):
+        app.include_router(resource.router)
+
+    @app.get("/", include_in_schema=False)
+    async def front_page(request: Request) -> RedirectResponse:
+        return RedirectResponse(f"{request.scope.get('root_path', '')}/docs")
+
+    openapi.complete(app.openapi())  # the app keeps the document that it returns
+    return app

@@ -1,0 +1,86 @@
+"""Reading request bodies within their limits."""
+
+import io
+from collections.abc import Callable, Collection
+from typing import TYPE_CHECKING, BinaryIO, TypeVar
+
+from anyio import CapacityLimiter, from_thread, move_on_after, to_thread
+from fastapi import Request
+from starlette.types import Message
+
+from reachcurve.errors import InvalidInput, TooLarge, UnsupportedFormat
+from reachcurve.limits import MIB
+from reachcurve.notices import quote
+
+if TYPE_CHECKING:
+    from _typeshed import WriteableBuffer
+
+Result = TypeVar("Result")
+
+JSON = "application/json"
+NDJSON = "application/x-ndjson"
+
+_DRAIN_SECONDS = 2
+
+
+def media_type(request: Request, accepted: Collection[str]) -> str:
+    if (encoding := request.headers.get("content-encoding", "identity")).lower() != "identity":
+        raise UnsupportedFormat(f"Content-Encoding is {quote(encoding)}; send the body uncompressed")
+    given = request.headers.get("content-type", "").partition(";")[0].strip().lower()
+    if given not in accepted:
+        raise UnsupportedFormat(f"Content-Type is {quote(given) if given else 'missing'}; use {' or '.join(accepted)}")
+    return given
+
+
+def limited(request: Request, limit: int, advice: str) -> Request:
+    """The same request, refused as soon as its body is known to pass `limit` bytes."""
+    too_large = TooLarge(f"the body is larger than {limit // MIB:,} MiB; {advice}")
+    if int(request.headers.get("content-length", 0)) > limit:
+        raise too_large
+    received = 0
+
+    async def receive() -> Message:
+        nonlocal received
+        message = await request.receive()
+        received += len(message.get("body", b""))
+        if received > limit:
+            raise too_large
+        return message
+
+    return Request(request.scope, receive)
+
+
+async def consume_in_thread(
+    request: Request, consume: Callable[[BinaryIO], Result], threads: CapacityLimiter
+) -> Result:
+    """Run blocking code on the body as it arrives."""
+    body = _Body(request)
+    try:
+        return await to_thread.run_sync(consume, io.BufferedReader(body, MIB), limiter=threads)
+    except InvalidInput:
+        # Many clients read no answer until they have sent everything, and would see only a broken connection.
+        with move_on_after(_DRAIN_SECONDS):
+            while await body.next_chunk():
+                pass
+        raise
+
+
+class _Body(io.RawIOBase):
+    def __init__(self, request: Request) -> None:
+        self._chunks = request.stream()
+        self._pending = memoryview(b"")
+
+    async def next_chunk(self) -> bytes:
+        return await anext(self._chunks, b"")
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: "WriteableBuffer") -> int:
+        if not self._pending:
+            self._pending = memoryview(from_thread.run(self.next_chunk))
+        target = memoryview(buffer)
+        count = min(len(target), len(self._pending))
+        target[:count] = self._pending[:count]
+        self._pending = self._pending[count:]
+        return count

@@ -1,0 +1,28 @@
+"""What FastAPI cannot see from the routes: our error shape, and the bodies that we stream ourselves."""
+
+from typing import Any
+
+from reachcurve.api.problems import MEDIA_TYPE, Problem
+from reachcurve.schemas.cascades import CascadeIn
+
+DESCRIPTION = """\
+If I activate these sources, how many responses will I have by time t, and which sources should I pick?
+
+1. **POST /cascades**: upload past cascades, each a source set and the times of the events that followed.
+2. **POST /train**: learn a model version, and follow its job.
+3. **GET /influence** gives a set's curve, and **GET /seeds** picks a set.
+
+The examples work in that order. Read each answer's `warnings`: they say what the data could not show.
+"""
+
+
+def complete(document: dict[str, Any]) -> None:
+    schemas = document["components"]["schemas"]
+    del schemas["HTTPValidationError"], schemas["ValidationError"]
+    schemas.update({shape.__name__: shape.model_json_schema() for shape in (CascadeIn, Problem)})
+    content = {MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}}
+    for path in document["paths"].values():
+        for operation in path.values():
+            operation["responses"].pop("422", None)
+            operation["responses"]["4XX"] = {"description": "Refused; `detail` says why.", "content": content}
+            operation["responses"]["503"] = {"description": "The database is unavailable.", "content": content}

@@ -1,0 +1,70 @@
+"""Every error as RFC 9457 application/problem+json."""
+
+import json
+import logging
+from collections.abc import Mapping
+from http import HTTPStatus
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from pydantic import BaseModel
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
+
+from reachcurve import errors
+from reachcurve.notices import quote
+from reachcurve.schemas.fields import describe
+from reachcurve.storage.database import UNAVAILABLE
+
+logger = logging.getLogger(__name__)
+
+MEDIA_TYPE = "application/problem+json"
+
+_STATUS = {
+    errors.NotFound: 404,
+    errors.Conflict: 409,
+    errors.TooLarge: 413,
+    errors.UnsupportedFormat: 415,
+    errors.InvalidInput: 422,
+    errors.SchemaMismatch: 503,
+}
+
+
+class Problem(BaseModel):
+    """`detail` names the cause and the place, and says what to do."""
+
+    type: str
+    title: str
+    status: int
+    detail: str
+
+
+def problem(status: int, detail: str, headers: Mapping[str, str] | None = None) -> Response:
+    body = {"type": "about:blank", "title": HTTPStatus(status).phrase, "status": status, "detail": detail}
+    text = json.dumps(body, ensure_ascii=False).encode(errors="replace")
+    return Response(text, status, headers, MEDIA_TYPE)
+
+
+def handle_errors(app: FastAPI) -> None:
+    for kind in (*_STATUS, *UNAVAILABLE, RequestValidationError, HTTPException, ClientDisconnect, Exception):
+        app.add_exception_handler(kind, _answer)
+
+
+async def _answer(request: Request, error: Exception) -> Response:
+    for kind, status in _STATUS.items():
+        if isinstance(error, kind):
+            return problem(status, str(error))
+    if isinstance(error, RequestValidationError):
+        # The first part of a place is "body", "query" or "path", which the field's name makes plain.
+        return problem(422, describe([{**found, "loc": found["loc"][1:]} for found in error.errors()]))
+    if isinstance(error, UNAVAILABLE):
+        logger.warning("the database is unavailable: %s", str(error).partition("\n")[0])
+        detail = "the database is unavailable; try again shortly. With an Idempotency-Key an upload is safe to repeat"
+        return problem(503, detail, {"Retry-After": "2"})
+    if isinstance(error, HTTPException):
+        route = f"{request.method} {quote(request.url.path)}"
+        detail = f"there is no route {route}; /docs lists them" if error.status_code in (404, 405) else error.detail
+        return problem(error.status_code, detail, error.headers)
+    if isinstance(error, ClientDisconnect):
+        return problem(400, "the client hung up before the end of the body; nothing was stored")
+    return problem(500, "an unexpected error; the server's log has the details")

@@ -1,0 +1,114 @@
+"""Commands and their flags. Each imports what it needs, so that --help is quick."""
+
+import tempfile
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from pydantic import ValidationError
+
+from reachcurve import __version__
+from reachcurve.errors import InvalidInput, ReachcurveError
+from reachcurve.settings import Settings
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+
+LOOPBACK = "127.0.0.1"
+Host = Annotated[str, typer.Option(help="The address to listen on. The API has no login: keep it private.")]
+Port = Annotated[int, typer.Option(min=0, max=65_535, help="0 picks a free port.")]
+DataDir = Annotated[
+    Path | None, typer.Option(file_okay=False, help="Where SQLite keeps its file.", show_default="./reachcurve-data")
+]
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        typer.echo(__version__)
+        raise typer.Exit
+
+
+@app.callback()
+def reachcurve(
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
+) -> None:
+    """Learn from past cascades how many responses a set of sources brings by time t, and which sources to pick."""
+
+
+@app.command()
+def serve(host: Host = LOOPBACK, port: Port = 8000, data_dir: DataDir = None) -> None:
+    """Serve the API: on SQLite with a local job process, unless REACHCURVE_* settings name servers."""
+    from reachcurve.cli.server import run_server
+
+    with _plain_errors():
+        run_server(_settings(data_dir), host, port)
+
+
+@app.command()
+def worker(concurrency: Annotated[int, typer.Option(min=1, help="Jobs at a time; each uses one core.")] = 1) -> None:
+    """Run training jobs from Redis. Needs REACHCURVE_DATABASE_URL and REACHCURVE_BROKER_URL."""
+    from reachcurve.cli.server import prepare_database
+    from reachcurve_worker.app import run_worker
+
+    with _plain_errors():
+        settings = Settings()
+        if not settings.broker_url:
+            raise InvalidInput(
+                "a worker needs REACHCURVE_DATABASE_URL and REACHCURVE_BROKER_URL. "
+                "Without them `reachcurve serve` runs jobs itself"
+            )
+        prepare_database(settings)
+    run_worker(settings, concurrency)
+
+
+@app.command()
+def migrate(data_dir: DataDir = None) -> None:
+    """Bring the database schema up to date."""
+    from reachcurve.storage import schema
+    from reachcurve.storage.database import Database
+
+    with _plain_errors(), closing(Database(_settings(data_dir))) as database:
+        schema.migrate(database)
+    typer.echo("The schema is up to date.")
+
+
+@app.command()
+def demo(
+    host: Host = LOOPBACK,
+    port: Port = 8000,
+    data_dir: Annotated[
+        Path | None, typer.Option(file_okay=False, help="Keep the demo here.", show_default="a temporary folder")
+    ] = None,
+) -> None:
+    """Serve simulated campaigns, train on them, and print a curve and a seed set. Ignores REACHCURVE_* servers."""
+    from reachcurve.cli.demo import tour
+    from reachcurve.cli.server import run_server
+
+    with _plain_errors(), tempfile.TemporaryDirectory(prefix="reachcurve-demo-") as scratch:
+        run_server(Settings(database_url=None, broker_url=None, data_dir=data_dir or Path(scratch)), host, port, tour)
+
+
+def _settings(data_dir: Path | None) -> Settings:
+    return Settings() if data_dir is None else Settings(data_dir=data_dir)
+
+
+@contextmanager
+def _plain_errors() -> Iterator[None]:
+    """What a user can mend is one line and exit code 1, not a traceback."""
+    from reachcurve.storage.database import UNAVAILABLE
+
+    try:
+        yield
+    except ValidationError as error:  # of settings; their values may hold passwords, so they are not shown
+        names = ["".join(f"REACHCURVE_{part}: ".upper() for part in found["loc"]) for found in error.errors()]
+        reasons = [found["msg"].removeprefix("Value error, ") for found in error.errors()]
+        message = "; ".join(name + reason for name, reason in zip(names, reasons, strict=True))
+    except UNAVAILABLE as error:
+        message = f"the database is unavailable: {getattr(error, 'orig', error)}"
+    except (ReachcurveError, OSError) as error:
+        message = str(error)
+    else:
+        return
+    typer.echo(f"reachcurve: {message}", err=True)
+    raise typer.Exit(1)

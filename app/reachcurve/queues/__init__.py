@@ -1,0 +1,10 @@
+"""Two ways to wake a job runner. A wake-up holds no state, so losing or repeating one is harmless."""
+
+from typing import Protocol
+
+
+class Queue(Protocol):
+    def wake(self, job_id: str) -> None:
+        """Ask for the job to be run soon. Returns at once and never fails."""
+
+    def close(self) -> None: ...

@@ -1,0 +1,71 @@
+"""Curves and seed sets."""
+
+from typing import Annotated, Self
+
+from pydantic import BaseModel, BeforeValidator, Field, model_validator
+
+from reachcurve.learning.model import Unknown
+from reachcurve.limits import MAX_NAMED_SOURCES, MAX_SEEDS, MAX_SETS, MAX_TIMES
+from reachcurve.notices import Notice
+from reachcurve.planning.greedy import Seed, StopReason
+from reachcurve.schemas.fields import IdList, Strict, Time, TimeUnit
+
+TimeList = Annotated[list[Time], Field(min_length=1, max_length=MAX_TIMES, fail_fast=True)]
+OneOrMoreTimes = Annotated[
+    TimeList,
+    BeforeValidator(lambda t: t if isinstance(t, list) else [t], json_schema_input_type=Time | TimeList),
+]
+
+
+class SetRequest(Strict):
+    sources: IdList
+    t: TimeList | None
+    unknown: Unknown
+
+
+class InfluenceRequest(Strict):
+    sets: list[IdList] = Field(max_length=MAX_SETS, fail_fast=True)
+    t: OneOrMoreTimes | None = Field(None, description="Default: the whole curve.")
+    unknown: Unknown = Field("error", description="What to do with a source that the model never saw.")
+
+    @model_validator(mode="after")
+    def _bounded(self) -> Self:
+        if (named := sum(map(len, self.sets))) > MAX_NAMED_SOURCES:
+            raise ValueError(f"the sets name {named:,} sources in all; split them into {MAX_NAMED_SOURCES:,} a request")
+        return self
+
+
+class SeedsRequest(Strict):
+    k: int = Field(ge=1, le=MAX_SEEDS, description="The most sources to pick.")
+    t: Time | None = Field(None, description="The deadline. Default: the model's horizon.")
+    candidates: IdList | None = Field(None, description="Default: every source that the model knows.")
+    unknown: Unknown = Field("error", description="What to do with a candidate that the model never saw.")
+
+
+class FromModel(BaseModel):
+    model_version: int
+    model_id: str
+    time_unit: TimeUnit
+
+
+class SetInfluence(BaseModel):
+    sources: list[str]
+    influence: list[float] = Field(description="The expected number of events at or before each `t`.")
+    warnings: list[Notice]
+
+
+class InfluenceAnswer(SetInfluence, FromModel):
+    t: list[float]
+
+
+class InfluenceBatch(FromModel):
+    t: list[float]
+    results: list[SetInfluence]
+
+
+class SeedsAnswer(FromModel):
+    t: float
+    seeds: list[Seed] = Field(description="In the order picked; the gains sum to `influence`.")
+    influence: float
+    stop_reason: StopReason
+    warnings: list[Notice]

@@ -1,0 +1,90 @@
+"""Training requests, jobs and model versions."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal
+
+from pydantic import BaseModel, Field
+
+from reachcurve.learning.report import Convergence, DataUsed, Fitted
+from reachcurve.learning.tcoverage import DEFAULT_ITERATIONS
+from reachcurve.limits import MAX_FEATURES, MAX_ITERATIONS, MAX_POPULATION, MIN_BANDWIDTH
+from reachcurve.notices import Notice
+from reachcurve.schemas.fields import Duration, Strict, TimeUnit
+
+JobState = Literal["queued", "running", "succeeded", "failed", "cancelled"]
+
+
+class TrainSettings(Strict):
+    method: Literal["auto", "tcoverage"] = Field("auto", description="`auto` picks the best method: now `tcoverage`.")
+    horizon: Duration | None = Field(
+        None,
+        description="Later events are left out. Default: the longest window if all cascades have one, "
+        "else the latest event.",
+    )
+    population: float | None = Field(None, ge=1, le=MAX_POPULATION, description="How many could respond at all.")
+    n_features: int | None = Field(
+        None, ge=1, le=MAX_FEATURES, description="Default: 8,192, or two for each source if that is more."
+    )
+    bandwidth: float | None = Field(
+        None,
+        ge=MIN_BANDWIDTH,
+        le=1,
+        description="Smoothing, as a share of the warped time axis. Default: chosen on held-out cascades.",
+    )
+    max_iterations: int = Field(DEFAULT_ITERATIONS, ge=1, le=MAX_ITERATIONS)
+    random_state: int = Field(0, ge=0, lt=2**63)
+    promote: bool = Field(True, description="Serve the new version as soon as it is ready.")
+
+
+class JobOut(BaseModel):
+    id: str
+    dataset: str
+    state: JobState
+    progress: float
+    model_version: int | None
+    error: str | None
+    horizon: float | None = Field(description="The horizon that the model was trained to.")
+    time_unit: TimeUnit
+    warnings: list[Notice]
+    settings: TrainSettings
+    attempts: int
+    created_at: datetime
+    started_at: datetime | None
+    finished_at: datetime | None
+
+
+class JobPage(BaseModel):
+    jobs: list[JobOut]
+    next_cursor: str | None
+
+
+@dataclass(frozen=True)
+class DataRecord(DataUsed):
+    """`revision` names the cascades used; `fingerprint` is equal for equal content, whatever the ids and order."""
+
+    revision: int
+    fingerprint: str
+
+
+class ModelOut(BaseModel):
+    id: str = Field(description="Never reused, unlike a deleted data set's name: key caches by it.")
+    dataset: str
+    version: int
+    promoted: bool
+    method: str
+    horizon: float
+    time_unit: TimeUnit
+    settings: TrainSettings = Field(description="As asked; `fitted` has what was chosen for the rest.")
+    data: DataRecord
+    fitted: Fitted
+    convergence: Convergence
+    warnings: list[Notice]
+    job_id: str
+    reachcurve_version: str
+    created_at: datetime
+
+
+class ModelPage(BaseModel):
+    models: list[ModelOut]
+    next_cursor: str | None

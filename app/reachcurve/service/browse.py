@@ -1,0 +1,74 @@
+"""Reading what is stored: data sets, cascades and sources."""
+
+import numpy as np
+from pydantic import TypeAdapter
+
+from reachcurve.schemas.cascades import CascadeOut, CascadePage, DatasetList, DatasetOut, SourceOut, SourcePage
+from reachcurve.schemas.fields import Id
+from reachcurve.service.lookup import existing_dataset, existing_version, listed_dataset, no_such_cascade
+from reachcurve.service.paging import Serial, one_page, read_cursor
+from reachcurve.service.registry import Registry
+from reachcurve.storage import cascades, datasets, sources
+from reachcurve.storage.database import Database
+
+_REVISION_AND_SERIAL = TypeAdapter(tuple[Serial, Serial])
+_SOURCE: TypeAdapter[str] = TypeAdapter(Id)
+
+
+def list_datasets(database: Database) -> DatasetList:
+    with database.read() as connection:
+        return DatasetList(datasets=[DatasetOut(**vars(dataset)) for dataset in datasets.list_all(connection)])
+
+
+def get_dataset(database: Database, name: str) -> DatasetOut:
+    with database.read() as connection:
+        return DatasetOut(**vars(existing_dataset(connection, name)))
+
+
+def get_cascade(database: Database, name: str, id: str) -> CascadeOut:
+    with database.read() as connection:
+        found = cascades.find(connection, existing_dataset(connection, name).id, id)
+    if found is None:
+        raise no_such_cascade(name, id)
+    return _shown(found)
+
+
+def list_cascades(database: Database, name: str, version: int | None, cursor: str | None, limit: int) -> CascadePage:
+    """The current cascades, or those that made a model version. All pages show the revision of the first."""
+    position = read_cursor(cursor, _REVISION_AND_SERIAL)
+    with database.read() as connection:
+        dataset = listed_dataset(connection, name) if version is None else existing_dataset(connection, name)
+        if dataset is None:
+            return CascadePage(time_unit=None, cascades=[], next_cursor=None)
+        shown = dataset if version is None else existing_version(connection, dataset, version)
+        revision, after = position or (shown.revision, 0)
+        rows = cascades.page(connection, dataset.id, revision, after, limit + 1)
+    rows, next_cursor = one_page(rows, limit, lambda row: (revision, row.serial))
+    return CascadePage(time_unit=dataset.time_unit, cascades=[_shown(row) for row in rows], next_cursor=next_cursor)
+
+
+def list_sources(
+    database: Database, registry: Registry, name: str, version: int | None, search: str, cursor: str | None, limit: int
+) -> SourcePage:
+    after = read_cursor(cursor, _SOURCE) or ""
+    with database.read() as connection:
+        dataset = listed_dataset(connection, name)
+        rows = sources.search(connection, dataset.id, search, after, limit + 1) if dataset else []
+    rows, next_cursor = one_page(rows, limit, lambda row: row[0])
+    version = version or (dataset.promoted_version if dataset else None)
+    model = None if version is None else registry.load(name, version).model
+
+    def reach(source: str) -> float | None:
+        return float(model.solo_reach[model.index_of[source]]) if model and source in model.index_of else None
+
+    return SourcePage(
+        model_version=version,
+        time_unit=dataset.time_unit if dataset else None,
+        t=model.horizon if model else None,
+        sources=[SourceOut(source=source, cascades=count, reach=reach(source)) for source, count in rows],
+        next_cursor=next_cursor,
+    )
+
+
+def _shown(row: cascades.Stored) -> CascadeOut:
+    return CascadeOut(**{**row._asdict(), "events": np.frombuffer(row.events, "<f8").tolist()})

@@ -1,0 +1,90 @@
+"""Training jobs as users see them, and the sweep that finds the ones whose runner or wake-up was lost."""
+
+from datetime import timedelta
+
+from pydantic import TypeAdapter
+from sqlalchemy import Connection
+
+from reachcurve.errors import Conflict, NotFound
+from reachcurve.learning.tcoverage import check_population
+from reachcurve.notices import quote
+from reachcurve.schemas.training import JobOut, JobPage, JobState, TrainSettings
+from reachcurve.service.lookup import listed_dataset
+from reachcurve.service.paging import Serial, one_page, read_cursor
+from reachcurve.settings import Settings
+from reachcurve.storage import cascades, datasets, jobs
+from reachcurve.storage.database import Database
+
+_SERIAL: TypeAdapter[int] = TypeAdapter(Serial)
+
+
+def submit(database: Database, settings: Settings, name: str, request: TrainSettings) -> JobOut:
+    """Commit a job on the data set's current revision. Waking a runner is up to the caller, afterwards."""
+    with database.write() as connection:
+        dataset = datasets.find(connection, name, hold=True)
+        if dataset is None or dataset.cascades == 0:
+            raise Conflict(f"data set {quote(name)} has no cascades; check ?dataset=, or POST /cascades first")
+        if request.population is not None:
+            check_population(request.population, cascades.largest(connection, dataset.id, dataset.revision))
+        return _shown(jobs.add(connection, dataset, request.model_dump(), _wake_again(settings)))
+
+
+def get_job(database: Database, id: str, name: str | None) -> JobOut:
+    with database.read() as connection:
+        return _shown(_existing_job(connection, id, name))
+
+
+def list_jobs(database: Database, name: str, state: JobState | None, cursor: str | None, limit: int) -> JobPage:
+    before = read_cursor(cursor, _SERIAL)
+    with database.read() as connection:
+        dataset = listed_dataset(connection, name)
+        rows = jobs.page(connection, dataset.id, state, before, limit + 1) if dataset else []
+    rows, next_cursor = one_page(rows, limit, lambda job: job.serial)
+    return JobPage(jobs=[_shown(job) for job in rows], next_cursor=next_cursor)
+
+
+def cancel(database: Database, id: str, name: str | None) -> JobOut:
+    """Final at once: the runner stops at its next heartbeat, and cannot store a model even if it gets to the end."""
+    with database.write() as connection:
+        jobs.cancel(connection, id)
+        job = _existing_job(connection, id, name)
+    if job.state != "cancelled":
+        raise Conflict(f"job {quote(id)} has already {job.state}, so there is nothing to cancel")
+    return _shown(job)
+
+
+def sweep(database: Database, settings: Settings) -> list[str]:
+    """Requeue or fail jobs whose lease ran out. Returns the queued jobs that need another wake-up."""
+    with database.read() as connection:
+        if not jobs.any_due(connection):
+            return []
+    error = (
+        f"the process running this job died or lost the database on each of {settings.max_attempts} attempts. "
+        "It may have run out of memory: lower n_features, or give the worker more"
+    )
+    with database.write() as connection:
+        jobs.expire_leases(connection, settings.max_attempts, error)
+        return jobs.take_waiting(connection, _wake_again(settings))
+
+
+def next_queued(database: Database) -> str | None:
+    with database.read() as connection:
+        return jobs.oldest_queued(connection)
+
+
+def _wake_again(settings: Settings) -> timedelta:
+    return timedelta(seconds=settings.lease_seconds / 2)
+
+
+def _existing_job(connection: Connection, id: str, name: str | None) -> jobs.Job:
+    job = jobs.find(connection, id)
+    if job is None or name not in (None, job.dataset):
+        where = "" if name is None else f" in data set {quote(name)}"
+        raise NotFound(f"there is no job {quote(id)}{where}; GET /jobs lists them")
+    return job
+
+
+def _shown(job: jobs.Job) -> JobOut:
+    report = job.report or {"horizon": job.settings["horizon"], "warnings": []}
+    extra = {"attempts": job.attempt, "horizon": report["horizon"], "warnings": report["warnings"]}
+    return JobOut.model_validate({**vars(job), **extra})

@@ -1,0 +1,33 @@
+"""Finding what a request names, or saying what is there instead."""
+
+from sqlalchemy import Connection
+
+from reachcurve.errors import NotFound
+from reachcurve.notices import quote
+from reachcurve.schemas.fields import DEFAULT_DATASET
+from reachcurve.storage import datasets, models
+from reachcurve.storage.datasets import Dataset
+from reachcurve.storage.models import Version
+
+
+def existing_dataset(connection: Connection, name: str, *, lock: bool = False) -> Dataset:
+    dataset = datasets.find(connection, name, lock=lock)
+    if dataset is None:
+        raise NotFound(f"there is no data set {quote(name)}; GET /datasets lists them, and an upload creates one")
+    return dataset
+
+
+def listed_dataset(connection: Connection, name: str) -> Dataset | None:
+    """For listings: a new service has empty lists, but a mistyped name is an error."""
+    return datasets.find(connection, name) if name == DEFAULT_DATASET else existing_dataset(connection, name)
+
+
+def existing_version(connection: Connection, dataset: Dataset, version: int) -> Version:
+    found = models.find(connection, dataset.id, version)
+    if found is None:
+        raise NotFound(f"data set {quote(dataset.name)} has no model version {version}; GET /models lists them")
+    return found
+
+
+def no_such_cascade(dataset: str, id: str) -> NotFound:
+    return NotFound(f"data set {quote(dataset)} has no cascade {quote(id)}; GET /cascades lists them")

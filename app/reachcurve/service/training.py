@@ -1,0 +1,86 @@
+"""From one revision of a data set to a model."""
+
+import hashlib
+from array import array
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+
+import numpy as np
+
+from reachcurve.formats.times import SECONDS
+from reachcurve.learning.cascades import Cascade
+from reachcurve.learning.model import Model
+from reachcurve.learning.tcoverage import TCoverageLearner
+from reachcurve.notices import Notice
+from reachcurve.schemas.training import TrainSettings
+from reachcurve.storage import cascades
+from reachcurve.storage.database import Database
+from reachcurve.storage.jobs import Job
+
+_PAGE = 5000
+
+
+@dataclass(frozen=True)
+class Trained:
+    model: Model
+    fingerprint: str
+
+
+def train(database: Database, job: Job, on_progress: Callable[[float], None]) -> Trained:
+    settings = TrainSettings.model_validate(job.settings)
+    learner = TCoverageLearner(**settings.model_dump(exclude={"method", "promote"}))
+    digests: list[bytes] = []
+    calendar = _Calendar(SECONDS[job.time_unit])
+
+    def read() -> Iterator[Cascade]:
+        for row in _rows(database, job, lambda: on_progress(0.0)):
+            cascade = Cascade(row.sources, np.frombuffer(row.events, "<f8"), row.window)
+            digests.append(row.digest)
+            if row.start is not None:
+                calendar.add(datetime.fromisoformat(row.start), cascade)
+            yield cascade
+
+    model = learner.fit(read(), on_progress)
+    warnings = (*model.report.warnings, *calendar.warnings(model.horizon))
+    report = replace(model.report, warnings=warnings, time_unit=job.time_unit)
+    fingerprint = hashlib.sha256(job.time_unit.encode() + b"".join(sorted(digests))).hexdigest()
+    return Trained(replace(model, report=report), fingerprint)
+
+
+def _rows(database: Database, job: Job, between_pages: Callable[[], None]) -> Iterator[cascades.Stored]:
+    after = 0
+    while True:
+        between_pages()
+        with database.read() as connection:
+            rows = cascades.page(connection, job.dataset_id, job.revision, after, _PAGE, with_reached=False)
+        yield from rows
+        if len(rows) < _PAGE:
+            return
+        after = rows[-1].serial
+
+
+class _Calendar:
+    """Finds cascades that count as watched to the horizon, though the data ends sooner after their start."""
+
+    def __init__(self, unit_seconds: int) -> None:
+        self._unit = unit_seconds
+        self._last_time = -np.inf
+        self._open_starts = array("d")
+
+    def add(self, start: datetime, cascade: Cascade) -> None:
+        moment = start.replace(tzinfo=start.tzinfo or UTC).timestamp()
+        known_for = cascade.window or (cascade.events[-1] if len(cascade.events) else 0.0)
+        self._last_time = max(self._last_time, moment + known_for * self._unit)
+        if cascade.window is None:
+            self._open_starts.append(moment)
+
+    def warnings(self, horizon: float) -> Iterator[Notice]:
+        slack = 1e-3  # seconds, for rounding
+        if count := int((np.asarray(self._open_starts) + horizon * self._unit > self._last_time + slack).sum()):
+            yield Notice(
+                "recent_cascades",
+                f"{count:,} cascade(s) without a window started less than a horizon before the data's last time. "
+                "If they were still running, late values are too low: upload them again with "
+                "?observed_until=TIME&on_conflict=replace, or train with a shorter horizon.",
+            )

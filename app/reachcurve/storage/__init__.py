@@ -1,0 +1,1 @@
+"""All SQL. Functions here take a connection; transactions belong to the use cases."""

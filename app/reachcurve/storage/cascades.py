@@ -1,0 +1,127 @@
+"""Cascades: bulk writes, and reads of any revision."""
+
+from collections.abc import Collection, Sequence
+from typing import Any, NamedTuple, cast
+
+import psycopg
+from pydantic_core import from_json, to_json
+from sqlalchemy import ColumnElement, Connection, and_, func, insert, null, or_, select, update
+
+from reachcurve.formats.records import CascadeRecord
+from reachcurve.storage.database import is_postgresql
+from reachcurve.storage.tables import cascades
+
+_COPIED = {
+    "dataset_id": "int8",
+    "added_in": "int8",
+    "id": "text",
+    "sources": "text",
+    "events": "bytea",
+    "n_events": "int4",
+    "watched_for": "float8",
+    "start": "text",
+    "reached": "text",
+    "digest": "bytea",
+}
+
+
+class Current(NamedTuple):
+    """Enough of a stored cascade to compare it with a new one, and to take it out of the totals."""
+
+    serial: int
+    added_in: int
+    digest: bytes
+    sources: list[str]
+    n_events: int
+
+
+class Stored(NamedTuple):
+    serial: int
+    id: str
+    sources: list[str]
+    events: bytes
+    window: float | None
+    start: str | None
+    reached: list[str] | None
+    digest: bytes
+
+
+def add(connection: Connection, dataset_id: int, revision: int, records: Sequence[CascadeRecord]) -> None:
+    rows = [
+        (
+            dataset_id,
+            revision,
+            record.id,
+            to_json(record.sources).decode(),
+            record.events,
+            len(record.events) // 8,
+            record.window,
+            record.start,
+            None if record.reached is None else to_json(record.reached).decode(),
+            record.digest,
+        )
+        for record in records
+    ]
+    if is_postgresql(connection):
+        driver = cast(psycopg.Connection[Any], connection.connection.driver_connection)
+        statement = f"COPY cascades ({', '.join(_COPIED)}) FROM STDIN (FORMAT BINARY)"
+        with driver.cursor() as cursor, cursor.copy(statement) as copy:
+            copy.set_types(list(_COPIED.values()))
+            for row in rows:
+                copy.write_row(row)
+    elif rows:
+        connection.execute(insert(cascades), [dict(zip(_COPIED, row, strict=True)) for row in rows])
+
+
+def current(connection: Connection, dataset_id: int, ids: Collection[str]) -> dict[str, Current]:
+    if not ids:
+        return {}
+    c = cascades.c
+    query = select(c.id, c.serial, c.added_in, c.digest, c.sources, c.n_events).where(
+        c.dataset_id == dataset_id, c.removed_in.is_(None), c.id.in_(ids)
+    )
+    return {
+        id: Current(serial, added_in, digest, from_json(sources), n_events)
+        for id, serial, added_in, digest, sources, n_events in connection.execute(query)
+    }
+
+
+def retire(connection: Connection, serials: Collection[int], revision: int) -> None:
+    if serials:
+        connection.execute(update(cascades).where(cascades.c.serial.in_(serials)).values(removed_in=revision))
+
+
+def find(connection: Connection, dataset_id: int, id: str) -> Stored | None:
+    c = cascades.c
+    found = _read(connection, and_(c.dataset_id == dataset_id, c.removed_in.is_(None), c.id == id), 1, True)
+    return found[0] if found else None
+
+
+def page(
+    connection: Connection, dataset_id: int, revision: int, after: int, limit: int, *, with_reached: bool = True
+) -> list[Stored]:
+    """The cascades of one revision that follow serial `after`."""
+    wanted = and_(_in_revision(dataset_id, revision), cascades.c.serial > after)
+    return _read(connection, wanted, limit, with_reached)
+
+
+def largest(connection: Connection, dataset_id: int, revision: int) -> int:
+    return connection.scalar(select(func.max(cascades.c.n_events)).where(_in_revision(dataset_id, revision))) or 0
+
+
+def _in_revision(dataset_id: int, revision: int) -> ColumnElement[bool]:
+    c = cascades.c
+    still_there = or_(c.removed_in.is_(None), c.removed_in > revision)
+    return and_(c.dataset_id == dataset_id, c.added_in <= revision, still_there)
+
+
+def _read(connection: Connection, wanted: ColumnElement[bool], limit: int, with_reached: bool) -> list[Stored]:
+    c = cascades.c
+    people = c.reached if with_reached else null()
+    query = select(c.serial, c.id, c.sources, c.events, c.watched_for, c.start, people, c.digest)
+    return [
+        Stored(serial, id, from_json(sources), events, window, start, reached and from_json(reached), digest)
+        for serial, id, sources, events, window, start, reached, digest in connection.execute(
+            query.where(wanted).order_by(c.serial).limit(limit)
+        )
+    ]

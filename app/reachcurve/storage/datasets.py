@@ -1,0 +1,54 @@
+"""Data sets. Whoever changes a data set's cascades or versions first takes its row lock."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from sqlalchemy import Connection, delete, select, update
+
+from reachcurve.schemas.fields import TimeUnit
+from reachcurve.storage.database import now, upsert
+from reachcurve.storage.tables import datasets
+
+
+@dataclass(frozen=True)
+class Dataset:
+    id: int
+    name: str
+    time_unit: TimeUnit
+    revision: int
+    cascades: int
+    events: int
+    sources: int
+    last_version: int
+    promoted_version: int | None
+    created_at: datetime
+
+
+def find(connection: Connection, name: str, *, lock: bool = False, hold: bool = False) -> Dataset | None:
+    """`lock` waits for other writers and keeps them out; `hold` only keeps the data set from being deleted."""
+    query = select(datasets).where(datasets.c.name == name)
+    if lock or hold:
+        query = query.with_for_update(key_share=True, read=hold)
+    row = connection.execute(query).first()
+    return Dataset(*row) if row else None
+
+
+def lock_or_create(connection: Connection, name: str, time_unit: TimeUnit) -> Dataset:
+    while (dataset := find(connection, name, lock=True)) is None:
+        empty = dict.fromkeys(("revision", "cascades", "events", "sources", "last_version"), 0)
+        new = upsert(connection, datasets).values(name=name, time_unit=time_unit, created_at=now(connection), **empty)
+        connection.execute(new.on_conflict_do_nothing())
+    return dataset
+
+
+def list_all(connection: Connection) -> list[Dataset]:
+    return [Dataset(*row) for row in connection.execute(select(datasets).order_by(datasets.c.name))]
+
+
+def change(connection: Connection, dataset: Dataset, **values: int) -> None:
+    connection.execute(update(datasets).where(datasets.c.id == dataset.id).values(**values))
+
+
+def remove(connection: Connection, dataset: Dataset) -> None:
+    """With all its cascades, jobs and models."""
+    connection.execute(delete(datasets).where(datasets.c.id == dataset.id))

@@ -1,0 +1,64 @@
+"""Model versions. A row is written once, with its weights, and never changed."""
+
+import uuid
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import Connection, insert, select
+
+from reachcurve import __version__
+from reachcurve.storage.database import now
+from reachcurve.storage.jobs import Job
+from reachcurve.storage.tables import model_weights, models
+
+
+@dataclass(frozen=True)
+class Version:
+    id: str
+    dataset_id: int
+    version: int
+    job_id: str
+    revision: int
+    fingerprint: str
+    settings: dict[str, Any]
+    report: dict[str, Any]
+    reachcurve_version: str
+    created_at: datetime
+
+
+def add(connection: Connection, job: Job, version: int, fingerprint: str, report: dict[str, Any], npz: bytes) -> None:
+    id = str(uuid.uuid4())
+    row = Version(
+        id,
+        job.dataset_id,
+        version,
+        job.id,
+        job.revision,
+        fingerprint,
+        job.settings,
+        report,
+        __version__,
+        now(connection),
+    )
+    connection.execute(insert(models).values(vars(row)))
+    connection.execute(insert(model_weights).values(model_id=id, npz=npz))
+
+
+def find(connection: Connection, dataset_id: int, version: int) -> Version | None:
+    query = select(models).where(models.c.dataset_id == dataset_id, models.c.version == version)
+    row = connection.execute(query).first()
+    return Version(*row) if row else None
+
+
+def page(connection: Connection, dataset_id: int, before: int | None, limit: int) -> list[Version]:
+    """Newest first."""
+    query = select(models).where(models.c.dataset_id == dataset_id)
+    if before is not None:
+        query = query.where(models.c.version < before)
+    return [Version(*row) for row in connection.execute(query.order_by(models.c.version.desc()).limit(limit))]
+
+
+def weights(connection: Connection, model_id: str) -> bytes | None:
+    npz: bytes | None = connection.scalar(select(model_weights.c.npz).where(model_weights.c.model_id == model_id))
+    return npz
