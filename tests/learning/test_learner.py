@@ -1,0 +1,190 @@
+"""What the learner finds in worlds with a known truth, what it reports, and what it refuses."""
+
+import itertools
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+import reachcurve
+from reachcurve import Cascade, InvalidInput, TCoverageLearner, UnknownSource
+from reachcurve.learning.selection import BANDWIDTHS
+from reachcurve.simulation.audiences import SHOP, AudienceWorld, Channel
+
+TIMES = np.array([1.0, 4, 12, 48])
+CROWD = AudienceWorld((300,), {f"c{i}": Channel((0.1 + 0.04 * i,), delay=2 + 3 * i) for i in range(6)})
+
+
+def fit(cascades, **settings):
+    return TCoverageLearner(**{"n_features": 2048, **settings}).fit(cascades)
+
+
+def codes(answer):
+    return [warning.code for warning in answer.warnings]
+
+
+@pytest.fixture(scope="module")
+def campaigns():
+    return SHOP.campaigns(300, 48, np.random.default_rng(0))
+
+
+@pytest.fixture(scope="module")
+def shop(campaigns):
+    return fit(campaigns)
+
+
+def test_sets_larger_than_any_seen_beat_the_sum_of_the_true_single_curves(shop):
+    errors, sum_errors = [], []
+    for sources in itertools.combinations(SHOP.channels, 5):
+        truth = SHOP.influence(sources, TIMES)
+        errors.append(np.abs(shop.influence(sources, TIMES).influence - truth).mean())
+        sum_errors.append(np.abs(sum(SHOP.influence([source], TIMES) for source in sources) - truth).mean())
+    assert np.mean(errors) < 0.5 * np.mean(sum_errors)
+
+
+def test_the_population_is_estimated_from_combinations():
+    model = fit(CROWD.campaigns(400, 48, np.random.default_rng(0)))
+    assert model.report.fitted.overlap_from == "combinations"
+    assert model.report.fitted.population == pytest.approx(300, rel=0.15)
+    everyone = model.influence(CROWD.channels, TIMES)
+    assert everyone.influence == pytest.approx(CROWD.influence(CROWD.channels, TIMES), rel=0.08)
+    assert codes(everyone) == []
+
+
+def test_single_source_cascades_show_no_overlap_so_it_comes_from_the_population_or_a_warning():
+    rng = np.random.default_rng(0)
+    cascades = [CROWD.cascade([source], 48, rng) for source in CROWD.channels for _ in range(30)]
+    told, untold = fit(cascades, population=300), fit(cascades)
+    truth = CROWD.influence(CROWD.channels, TIMES)
+    assert told.influence(CROWD.channels, TIMES).influence == pytest.approx(truth, rel=0.06)
+    added_up = sum(CROWD.influence([source], TIMES) for source in CROWD.channels)
+    assert untold.influence(CROWD.channels, TIMES).influence == pytest.approx(added_up, rel=0.08)
+    assert codes(untold.influence(["c0", "c1"], 1)) == ["overlap_assumed"]
+    assert codes(untold.influence(["c0"], 1)) == codes(told.influence(["c0", "c1"], 1)) == []
+
+
+def test_sources_with_one_audience_do_not_add_up():
+    model = fit([Cascade(sources, np.arange(1, 11)) for sources in (["a"], ["b"], ["a", "b"])] * 20)
+    assert model.influence(["a", "b"], 10).influence == pytest.approx([10], rel=0.02)
+    assert model.influence(["a"], 10).influence == pytest.approx([10], rel=0.02)
+
+
+def test_a_large_set_does_not_inflate_its_members():
+    members = [f"s{index}" for index in range(20)]
+    model = fit([Cascade(members, np.linspace(1, 5, 100))] * 10, population=10_000)
+    assert [model.influence([source], 5).influence[0] for source in members] == pytest.approx([5] * 20, rel=0.1)
+
+
+def test_a_small_source_in_a_huge_audience_is_not_lost():
+    cascades = [Cascade(["star"], np.linspace(0, 9, 5000))] * 4 + [Cascade([f"s{i}"], [3]) for i in range(50)] * 4
+    model = fit(cascades, population=10**8)
+    assert model.solo_reach[:-1] == pytest.approx([1] * 50, rel=0.02)
+
+
+def test_small_sources_are_not_dragged_up_by_large_ones_in_a_crowded_audience():
+    large = [Cascade([f"large{i}"], np.linspace(0, 9, 300)) for i in range(20)]
+    model = fit((large + [Cascade([f"small{i}"], [3, 5]) for i in range(20)]) * 5, population=1000)
+    assert model.solo_reach == pytest.approx([300] * 20 + [2] * 20, rel=0.1)
+
+
+def test_the_bandwidth_is_wide_for_one_shared_timing_and_narrow_for_distinct_ones():
+    rng = np.random.default_rng(0)
+    shared = [Cascade([f"s{i}"], rng.exponential(3, 4)) for i in range(80) for _ in range(4)]
+    distinct = [Cascade([f"s{i}"], rng.uniform(i, i + 1, 20)) for i in range(10) for _ in range(10)]
+    assert fit(shared).report.fitted.bandwidth >= 0.15
+    assert fit(distinct).report.fitted.bandwidth <= 0.02
+
+
+def test_the_chosen_bandwidth_is_no_wider_than_the_best_on_held_out_cascades(shop):
+    fitted = shop.report.fitted
+    at_first_cap = [trial for trial in fitted.trials if trial.weight_cap == fitted.trials[0].weight_cap]
+    assert 1 < len(at_first_cap) < len(fitted.trials)
+    assert BANDWIDTHS[0] < fitted.bandwidth <= min(at_first_cap, key=lambda trial: trial.held_out_loss).bandwidth
+
+
+def test_a_tighter_cap_is_chosen_when_it_clearly_predicts_better():
+    cliquey = AudienceWorld((100, 900), {f"c{i}": Channel((0.3, 0), delay=5) for i in range(30)})
+    fitted = fit(cliquey.campaigns(400, 48, np.random.default_rng(0)), population=1000).report.fitted
+    assert fitted.total_weight <= fitted.weight_cap * (1 + 1e-9) < fitted.trials[0].weight_cap
+
+
+def test_the_cap_gives_way_when_sources_overlap_less_than_chance():
+    apart = [Cascade(sources, np.linspace(1, 5, 10 * len(sources))) for sources in (["a"], ["b"], ["a", "b"])]
+    assert fit(apart * 20, population=20).influence(["a", "b"], 5).influence == pytest.approx([20], rel=0.01)
+
+
+def test_the_same_settings_give_the_same_model_and_another_random_state_another(campaigns, shop):
+    assert (fit(campaigns).function.weights == shop.function.weights).all()
+    assert (fit(campaigns, random_state=1).function.weights != shop.function.weights).any()
+
+
+def test_a_fit_stopped_by_its_iteration_limit_says_so_on_every_answer(campaigns):
+    model = fit(campaigns, max_iterations=1, bandwidth=0.06)
+    assert not model.report.convergence.converged
+    assert model.report.convergence.gap > model.report.convergence.tolerance
+    assert codes(model.influence(["flyer"], 1)) == ["not_converged"]
+
+
+def test_too_few_features_are_flagged(campaigns):
+    assert "few_features" in codes(fit(campaigns, n_features=4).report)
+
+
+def test_progress_rises_and_the_callback_can_stop_the_fit(campaigns):
+    seen = []
+    learner = TCoverageLearner(n_features=256)
+    learner.fit(campaigns, seen.append)
+    assert seen == sorted(seen)
+    assert seen[0] == 0 < 0.75 < seen[-1] < 1
+    with pytest.raises(ZeroDivisionError):
+        learner.fit(campaigns, lambda done: 1 / (done < 0.5))
+
+
+@pytest.mark.parametrize(
+    ("cascade", "message"),
+    [
+        (Cascade([], [1]), "sources"),
+        (Cascade("ab", [1]), "sources"),
+        (Cascade([7], [1]), "sources"),
+        (Cascade(["a"], [float("nan")]), "event at nan"),
+        (Cascade(["a"], [float("inf")]), "event at inf"),
+        (Cascade(["a"], [-1]), "event at -1"),
+        (Cascade(["a"], ["1"]), "events"),
+        (Cascade(["a"], [True]), "events"),
+        (Cascade(["a"], [5], 4), "event at 5"),
+        (Cascade(["a"], [], 0), "window"),
+        (Cascade(["a"], [], float("nan")), "window"),
+    ],
+)
+def test_a_bad_cascade_is_named(cascade, message):
+    with pytest.raises(InvalidInput, match=f"cascade 2: {message}"):
+        fit([Cascade(["a"], [1]), cascade])
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [{"horizon": 0}, {"horizon": float("nan")}, {"population": 2}, {"n_features": 1.5}, {"bandwidth": 2}],
+    ids=str,
+)
+def test_a_bad_setting_is_named(settings):
+    with pytest.raises(InvalidInput, match=next(iter(settings))):
+        fit([Cascade(["a"], [1, 2, 3])], **settings)
+
+
+def test_a_bad_query_is_refused(shop):
+    for t in (-1, float("nan"), [], "soon", [[1]]):
+        with pytest.raises(InvalidInput, match=r"^t "):
+            shop.influence(["flyer"], t)
+    with pytest.raises(InvalidInput, match="list of ids"):
+        shop.influence("flyer", 1)
+    with pytest.raises(UnknownSource, match="'flier'"):
+        shop.influence(["flier"], 1)
+
+
+def test_the_public_names_load_without_any_server_package():
+    script = (
+        "import sys; from reachcurve import *; TCoverageLearner().fit([Cascade(['a'], [1])]);"
+        "sys.exit(bool({'fastapi', 'pydantic', 'sqlalchemy', 'celery'} & set(sys.modules)))"
+    )
+    assert subprocess.run([sys.executable, "-c", script]).returncode == 0
+    assert not hasattr(reachcurve, "Problem")

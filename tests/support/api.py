@@ -1,0 +1,80 @@
+"""A thin hand on the HTTP API, the same for an app in this process and for a server."""
+
+import json
+
+import httpx
+import numpy as np
+
+from reachcurve.simulation.audiences import SHOP
+from tests.support.servers import eventually
+
+NDJSON = {"Content-Type": "application/x-ndjson"}
+JSON = {"Content-Type": "application/json"}
+
+
+def shop_cascades(count=60, seed=0):
+    campaigns = SHOP.campaigns(count, 48, np.random.default_rng(seed))
+    return [{"sources": c.sources, "events": c.events.tolist(), "window": c.window} for c in campaigns]
+
+
+def lines(cascades):
+    return "".join(json.dumps(cascade) + "\n" for cascade in cascades)
+
+
+def ok(response, status=200):
+    assert response.status_code == status, response.text
+    return response.json()
+
+
+def refused(response, status):
+    """The `detail` of an error, which must be RFC 9457."""
+    assert response.status_code == status, response.text
+    assert response.headers["content-type"] == "application/problem+json"
+    assert response.json()["status"] == status
+    return response.json()["detail"]
+
+
+def codes(answer):
+    return [warning["code"] for warning in answer["warnings"]]
+
+
+class Api:
+    def __init__(self, client, run_jobs=lambda: None):
+        self.client, self.run_jobs = client, run_jobs
+        self.get, self.post, self.put, self.delete = client.get, client.post, client.put, client.delete
+
+    @classmethod
+    def at(cls, address):
+        return cls(httpx.Client(base_url=address, timeout=60, trust_env=False))
+
+    def upload(self, cascades, **params):
+        return ok(self.post("/cascades", json=cascades, params=params), 201)
+
+    def stored(self, **params):
+        return ok(self.get("/cascades", params={"limit": 1000, **params}))["cascades"]
+
+    def submit(self, dataset="default", **settings):
+        return ok(self.post("/train", json=settings, params={"dataset": dataset}), 202)
+
+    def job(self, job):
+        return ok(self.get(f"/jobs/{job['id']}"))
+
+    def wait(self, job, until=lambda job: job["state"] not in ("queued", "running")):
+        self.run_jobs()
+        return eventually(lambda: until(latest := self.job(job)) and latest)
+
+    def train(self, dataset="default", **settings):
+        job = self.wait(self.submit(dataset, **settings))
+        assert job["state"] == "succeeded", job
+        return job
+
+    def influence(self, sources, t, **params):
+        return ok(self.get("/influence", params={"source": sources, "t": t, **params}))
+
+    def versions(self):
+        return [model["version"] for model in ok(self.get("/models"))["models"]]
+
+    def start_long_job(self, n_features=40_000):
+        """A job of some seconds, once it is under way."""
+        self.upload(shop_cascades())
+        return self.wait(self.submit(n_features=n_features, population=1000), until=lambda job: job["progress"] > 0)

@@ -1,0 +1,94 @@
+"""The product as real processes."""
+
+import os
+import re
+import signal
+import subprocess
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+from tests.support.api import Api
+from tests.support.servers import eventually
+
+BIN = Path(sys.executable).parent
+
+
+class Process:
+    def __init__(self, command, environment, folder, log):
+        self._log = log
+        with log.open("wb") as output:
+            self.popen = subprocess.Popen(
+                command, env=environment, cwd=folder, stdout=output, stderr=subprocess.STDOUT, start_new_session=True
+            )
+
+    @property
+    def output(self):
+        return self._log.read_text()
+
+    def wait_for(self, pattern):
+        def found():
+            ended = self.popen.poll() is not None
+            match = re.search(pattern, self.output)
+            assert match or not ended, self.output
+            return match
+
+        return eventually(found)
+
+    def children(self):
+        table = subprocess.run(["ps", "-A", "-o", "pid=,ppid="], capture_output=True, text=True, check=True).stdout
+        return [int(pid) for pid, parent in map(str.split, table.splitlines()) if int(parent) == self.popen.pid]
+
+    def stop(self, how=signal.SIGTERM):
+        self.popen.send_signal(how)
+        return self.popen.wait(60)
+
+    def kill(self):
+        """The process and its group. A local runner is outside the group, and leaves by itself."""
+        if self.popen.poll() is None:
+            with suppress(ProcessLookupError):
+                os.killpg(self.popen.pid, signal.SIGKILL)
+        self.popen.wait()
+
+
+class Launcher:
+    """Starts commands in a scratch folder, with only the REACHCURVE_* settings in `environment`."""
+
+    def __init__(self, folder):
+        self.folder = folder
+        self.bin = BIN
+        self.environment = {"REACHCURVE_LEASE_SECONDS": "3"}
+        self._processes, self._clients = [], []
+
+    def start(self, *command):
+        inherited = {name: value for name, value in os.environ.items() if not name.startswith("REACHCURVE_")}
+        environment = {**inherited, "PATH": f"{self.bin}{os.pathsep}{os.environ['PATH']}", **self.environment}
+        log = self.folder / f"process-{len(self._processes)}.log"
+        self._processes.append(Process(command, environment, self.folder, log))
+        return self._processes[-1]
+
+    def run(self, *command):
+        process = self.start(*command)
+        return process.popen.wait(120), process.output
+
+    def connect(self, process):
+        api = Api.at(process.wait_for(r"http://127\.0\.0\.1:\d+")[0])
+        self._clients.append(api.client)
+        assert api.get("/healthz").status_code == 200
+        return api
+
+    def serve(self):
+        process = self.start("reachcurve", "serve", "--port", "0")
+        return process, self.connect(process)
+
+    def worker(self):
+        process = self.start("reachcurve", "worker")
+        process.wait_for(r"celery@\S+ ready")
+        return process
+
+    def close(self):
+        for client in self._clients:
+            client.close()
+        for process in self._processes:
+            process.kill()
+            print(process.popen.args, process.output)  # pytest shows it when the test failed
