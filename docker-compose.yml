@@ -1,0 +1,83 @@
+x-reachcurve: &reachcurve
+  build: .
+  init: true
+  environment:
+    REACHCURVE_DATABASE_URL: postgresql+psycopg://reachcurve@postgres:5432/reachcurve
+    REACHCURVE_BROKER_URL: redis://redis:6379/0
+    # Outside the URL, so that any character may be in it.
+    PGPASSWORD: ${POSTGRES_PASSWORD:-reachcurve}
+
+x-after-migration: &after-migration
+  migrate:
+    condition: service_completed_successfully
+  redis:
+    condition: service_healthy
+
+services:
+  postgres:
+    # The data path goes with the major version: from 18 on it is /var/lib/postgresql.
+    image: postgres:15-bookworm
+    restart: unless-stopped
+    environment:
+      POSTGRES_USER: reachcurve
+      POSTGRES_DB: reachcurve
+      POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:-reachcurve}
+    volumes:
+      - postgres:/var/lib/postgresql/data
+    healthcheck:
+      # Over TCP: the server that runs the first start's scripts listens on a socket only.
+      test: [CMD, pg_isready, -h, 127.0.0.1, -U, reachcurve]
+      interval: 2s
+      timeout: 5s
+      retries: 30
+
+  redis:
+    image: redis:7-bookworm
+    restart: unless-stopped
+    command: [redis-server, --appendonly, "yes"]
+    volumes:
+      - redis:/data
+    healthcheck:
+      test: [CMD, redis-cli, ping]
+      interval: 2s
+      timeout: 5s
+      retries: 30
+
+  migrate:
+    <<: *reachcurve
+    command: [reachcurve, migrate]
+    restart: "no"
+    depends_on:
+      postgres:
+        condition: service_healthy
+
+  api:
+    <<: *reachcurve
+    command: [reachcurve, serve, --host, 0.0.0.0, --port, "8000"]
+    restart: unless-stopped
+    stop_grace_period: 30s
+    depends_on: *after-migration
+    ports:
+      - 127.0.0.1:${REACHCURVE_PORT:-8000}:8000
+    healthcheck:
+      test: [CMD, python, -c, "import httpx; httpx.get('http://127.0.0.1:8000/readyz', trust_env=False).raise_for_status()"]
+      interval: 10s
+      timeout: 10s
+      retries: 3
+      start_period: 20s
+
+  worker:
+    <<: *reachcurve
+    command: [reachcurve, worker]
+    restart: unless-stopped
+    depends_on: *after-migration
+    healthcheck:
+      test: [CMD-SHELL, 'celery --broker "$$REACHCURVE_BROKER_URL" inspect ping --timeout 5 --destination "celery@$$(hostname)"']
+      interval: 30s
+      timeout: 20s
+      retries: 3
+      start_period: 20s
+
+volumes:
+  postgres:
+  redis:

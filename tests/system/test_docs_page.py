@@ -1,0 +1,38 @@
+"""The OpenAPI pages in a real browser."""
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from tests.support.api import ok
+from tests.support.servers import program
+
+
+@pytest.fixture
+def page():
+    chromium = program("chromium", "it with `apt-get install chromium`")
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=chromium, args=["--disable-quic"])
+        yield browser.new_page()
+        browser.close()
+
+
+def test_the_examples_run_from_the_page_which_loads_nothing_from_outside(launcher, page):
+    _, api = launcher.serve()
+    address, outside = str(api.client.base_url), []
+    page.route(
+        lambda url: not url.startswith(address), lambda route: (outside.append(route.request.url), route.abort())
+    )
+    page.goto(address)
+
+    def execute(operation):
+        block = page.locator(f".opblock[id$='-{operation}']")
+        block.locator(".opblock-summary-control").click()
+        block.get_by_role("button", name="Execute").click()
+        return block.locator(".live-responses-table")
+
+    expect(execute("upload_cascades")).to_contain_text('"accepted": 3', timeout=30_000)
+    expect(execute("train")).to_contain_text('"state": "queued"', timeout=30_000)
+    api.wait(ok(api.get("/jobs"))["jobs"][0])
+    expect(execute("influence")).to_contain_text('"model_version": 1', timeout=30_000)
+    expect(execute("seeds")).to_contain_text('"stop_reason": "k"', timeout=30_000)
+    assert outside == []

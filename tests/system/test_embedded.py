@@ -1,0 +1,130 @@
+"""`reachcurve serve` with no settings, as a real process."""
+
+import json
+import os
+import signal
+import socket
+import subprocess
+import urllib.error
+import urllib.request
+from urllib.parse import quote
+
+import pytest
+
+from reachcurve.limits import MAX_NDJSON_UPLOAD_BYTES
+from tests.support.api import NDJSON, lines, ok, shop_cascades
+from tests.support.servers import eventually, free_port
+
+
+def has_ended(pid):
+    state = subprocess.run(["ps", "-o", "stat=", "-p", str(pid)], capture_output=True, text=True).stdout.strip()
+    return state == "" or state.startswith("Z")
+
+
+def begin_upload(api, length):
+    connection = socket.create_connection(("127.0.0.1", api.client.base_url.port), timeout=60)
+    head = (
+        f"POST /cascades HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/x-ndjson\r\nContent-Length: {length}"
+    )
+    connection.sendall(f"{head}\r\n\r\n{lines([{'sources': ['a'], 'events': [1]}] * 6000)}".encode())
+    return connection
+
+
+def test_queries_go_on_during_training_and_cancelling_frees_the_runner(launcher):
+    _, api = launcher.serve()
+    api.upload(shop_cascades())
+    api.train(n_features=64)
+    job = api.start_long_job(n_features=500_000)
+    assert api.influence(["flyer"], 5)["model_version"] == 1
+    assert api.job(job)["state"] == "running"
+    ok(api.post(f"/jobs/{job['id']}/cancel"))
+    assert api.train(n_features=64)["model_version"] == 2
+
+
+@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+def test_a_restart_keeps_data_and_models_and_finishes_the_job(launcher, how):
+    server, api = launcher.serve()
+    api.upload({"sources": ["a"], "events": [1, 2]})
+    api.train(n_features=64)
+    before = api.influence(["a"], 2)
+    job = api.start_long_job()
+    (runner,) = server.children()
+    assert server.stop(how) == (-how if how == signal.SIGKILL else 0)
+    eventually(lambda: has_ended(runner))
+    assert "Traceback" not in server.output
+
+    _, api = launcher.serve()
+    assert api.influence(["a"], 2, model=1) == before
+    assert (api.wait(job)["state"], api.job(job)["attempts"], api.versions()) == ("succeeded", 2, [2, 1])
+
+
+def test_a_killed_runner_is_replaced_and_its_job_finished(launcher):
+    server, api = launcher.serve()
+    job = api.start_long_job()
+    os.kill(*server.children(), signal.SIGKILL)
+    assert (api.wait(job)["state"], api.job(job)["attempts"], api.versions()) == ("succeeded", 2, [1])
+
+
+def test_uploads_over_a_real_connection(launcher):
+    server, api = launcher.serve()
+    with begin_upload(api, 10**6):  # stalls, then hangs up
+        assert api.upload({"id": "a%2F/ b", "sources": ["b"], "events": []})["total"] == 1
+    with begin_upload(api, MAX_NDJSON_UPLOAD_BYTES + 1) as refused_unread:
+        assert refused_unread.recv(12) == b"HTTP/1.1 413"
+
+    # urllib reads nothing until it has sent everything.
+    body = ("oops\n" + lines([{"sources": ["a"], "events": [1] * 1000}]) * 5000).encode()
+    opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    with pytest.raises(urllib.error.HTTPError) as caught:
+        opener.open(urllib.request.Request(f"{api.client.base_url}/cascades", body, NDJSON))
+    with caught.value as answer:
+        assert json.load(answer)["detail"].startswith("line 1 is not valid JSON")
+
+    assert api.stored() == [ok(api.get(f"/cascades/{quote('a%2F/ b', safe='')}"))]
+    assert "Traceback" not in server.output
+
+
+def test_the_demo_trains_prints_and_keeps_serving(launcher):
+    launcher.environment["REACHCURVE_DATABASE_URL"] = f"postgresql://127.0.0.1:{free_port()}/not-the-demos"
+    demo = launcher.start("reachcurve", "demo", "--port", "0")
+    demo.wait_for("Ctrl-C")
+    learned, true = map(float, demo.wait_for(r"\n +48 +([\d.]+) +([\d.]+)").groups())
+    assert learned == pytest.approx(true, rel=0.08)
+    first_seed = ok(launcher.connect(demo).get("/seeds?k=3&t=24"))["seeds"][0]
+    demo.wait_for(rf"{first_seed['source']} +{first_seed['gain']:.1f}")
+    assert demo.stop(signal.SIGINT) == 0
+
+
+def test_the_demo_does_not_mix_with_real_data(launcher):
+    _, api = launcher.serve()
+    api.upload({"sources": ["mine"], "events": []})
+    code, output = launcher.run("reachcurve", "demo", "--port", "0", "--data-dir", "reachcurve-data")
+    assert (code, len(api.stored())) == (1, 1)
+    assert "choose an empty folder" in output
+
+
+@pytest.mark.parametrize(
+    ("command", "environment", "cause"),
+    [
+        ("worker", {}, "a worker needs"),
+        ("serve", {"REACHCURVE_BROKER_URL": "redis://127.0.0.1:{port}"}, "needs REACHCURVE_DATABASE_URL"),
+        ("serve", {"REACHCURVE_DATABASE_URL": "mysql://me:secret@127.0.0.1:{port}"}, "postgresql://"),
+        ("migrate", {"REACHCURVE_DATABASE_URL": "postgresql://me:secret@127.0.0.1:port/x"}, "REACHCURVE_DATABASE_URL"),
+        ("migrate", {"REACHCURVE_DATABASE_URL": "postgresql://me:secret@127.0.0.1:{port}/x"}, "unavailable"),
+        ("serve", {"REACHCURVE_LEASE_SECONDS": "soon"}, "REACHCURVE_LEASE_SECONDS"),
+    ],
+)
+def test_a_wrong_setting_is_one_plain_message(launcher, command, environment, cause):
+    launcher.environment |= {name: value.format(port=free_port()) for name, value in environment.items()}
+    code, output = launcher.run("reachcurve", command)
+    assert code == 1
+    assert cause in output
+    assert "Traceback" not in output
+    assert "secret" not in output
+
+
+def test_a_busy_port_is_one_plain_message(launcher):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        code, output = launcher.run("reachcurve", "serve", "--port", str(taken.getsockname()[1]))
+    assert code == 1
+    assert "choose another --port" in output
