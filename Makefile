@@ -3,7 +3,7 @@ PORT ?= 8000
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip --quiet --disable-pip-version-check
 
-.PHONY: demo test lint bench-speed bench-binning pins
+.PHONY: demo test lint chaos bench-speed bench-binning bench-paper pins
 
 demo: .venv/runtime-installed
 	$(BIN)/reachcurve demo --port $(PORT)
@@ -17,12 +17,19 @@ lint: .venv/dev-installed
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# CASCADES=file.jsonl[.gz] measures on that file instead of a simulated network.
-bench-speed: .venv/runtime-installed
-	$(BIN)/python -m benchmarks.speed $(CASCADES)
+chaos: .venv/dev-installed
+	$(BIN)/python -m benchmarks.chaos
 
-bench-binning: .venv/runtime-installed
-	$(BIN)/python -m benchmarks.binning $(CASCADES)
+# ONLY="fit plans" picks parts. CASCADES=file.jsonl[.gz] fits on that file instead of a simulated network.
+bench-speed: .venv/bench-installed
+	$(BIN)/python -m benchmarks.speed $(ONLY) $(if $(CASCADES),--cascades "$(CASCADES)")
+
+bench-binning: .venv/dev-installed
+	$(BIN)/python -m benchmarks.binning $(if $(CASCADES),--cascades "$(CASCADES)")
+
+# QUICK=1 runs a small version. REAL=file adds real cascades in the forest format.
+bench-paper: .venv/dev-installed
+	$(BIN)/python -m benchmarks.paper $(if $(QUICK),--quick) $(if $(REAL),--real "$(REAL)")
 
 pins: .venv/dev-installed
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
@@ -39,4 +46,8 @@ pins: .venv/dev-installed
 
 .venv/dev-installed: .venv/runtime-installed requirements-dev.txt
 	$(PIP) install --requirement requirements-dev.txt
+	touch $@
+
+.venv/bench-installed: .venv/dev-installed
+	$(PIP) install --constraint requirements.txt --editable '.[bench]'
 	touch $@

@@ -11,15 +11,17 @@ from reachcurve.errors import InvalidInput, ReachcurveError, UnknownSource
 
 if TYPE_CHECKING:
     from reachcurve.learning.cascades import Cascade
+    from reachcurve.learning.learner import Learner
     from reachcurve.learning.model import Model
     from reachcurve.learning.tcoverage import TCoverageLearner
     from reachcurve.learning.weights_file import load_model, save_model
-    from reachcurve.planning.greedy import select_seeds
+    from reachcurve.planning import select_seeds
 
 __version__ = version("reachcurve")
 __all__ = [
     "Cascade",
     "InvalidInput",
+    "Learner",
     "Model",
     "ReachcurveError",
     "TCoverageLearner",
@@ -32,11 +34,12 @@ __all__ = [
 # Imported on first use: the command line must limit BLAS threads before NumPy loads.
 _HOMES = {
     "Cascade": "learning.cascades",
+    "Learner": "learning.learner",
     "Model": "learning.model",
     "TCoverageLearner": "learning.tcoverage",
     "load_model": "learning.weights_file",
     "save_model": "learning.weights_file",
-    "select_seeds": "planning.greedy",
+    "select_seeds": "planning",
 }
 
 

@@ -9,7 +9,7 @@ from fastapi.responses import RedirectResponse
 from fastapi_offline import FastAPIOffline
 
 from reachcurve import __version__
-from reachcurve.api import cascades, datasets, health, jobs, models, openapi, queries
+from reachcurve.api import cascades, datasets, health, jobs, models, openapi, plans, queries
 from reachcurve.api.context import Services
 from reachcurve.api.problems import handle_errors
 from reachcurve.queues import Queue
@@ -43,7 +43,7 @@ def create_app(settings: Settings, open_queue: Callable[[Database, Settings], Qu
         swagger_ui_parameters={"tryItOutEnabled": True, "defaultModelsExpandDepth": 0, "validatorUrl": None},
     )
     handle_errors(app)
-    for resource in (cascades, jobs, queries, models, datasets, health):
+    for resource in (cascades, jobs, queries, plans, models, datasets, health):
         app.include_router(resource.router)
 
     @app.get("/", include_in_schema=False)

@@ -6,6 +6,7 @@ import math
 from array import array
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
+from datetime import datetime
 
 import numpy as np
 from scipy import sparse
@@ -20,11 +21,14 @@ class Cascade:
     """`sources` were activated at time 0, and a response came at each of `events`.
 
     `window` is how long the cascade was watched. Without it, it was watched at least to the training horizon.
+    `reached` names who responded, one id for each event. `start` is only needed to hold cascades out by date.
     """
 
     sources: Collection[str]
     events: Sequence[float] | FloatArray
     window: float | None = None
+    reached: Sequence[str] | None = None
+    start: datetime | None = None
 
 
 @dataclass(frozen=True)

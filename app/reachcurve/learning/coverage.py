@@ -10,6 +10,7 @@ from scipy import sparse
 from reachcurve.learning.arrays import FloatArray, IndexArray, concatenated_ranges, sum_by
 from reachcurve.learning.features import Features
 from reachcurve.learning.kernel import arrival_shares
+from reachcurve.learning.snapshot import FeaturesAt, Snapshot
 from reachcurve.learning.time_axis import TimeAxis
 
 
@@ -33,19 +34,34 @@ class FeatureCoverage:
     def _edges(self) -> FloatArray:
         return self.axis.edges
 
+    @cached_property
+    def _typical_share(self) -> FloatArray:
+        """The share of all weight that the average source covers, at the bins' edges."""
+        jumping = sum_by(self.jump_bins, self.weights[self.jump_features], len(self.arrived)) / (len(self.starts) - 1)
+        share = jumping @ self.arrived / max(float(self.weights.sum()), 1e-300)
+        return np.minimum(np.maximum.accumulate(share), 1 - 1e-12)
+
     def curve(self, sources: IndexArray, times: FloatArray) -> FloatArray:
-        n_bins = len(self.arrived)
-        jumps = concatenated_ranges(self.starts[sources], self.starts[sources + 1] - self.starts[sources])
+        """Index n_sources, which may repeat, is a typical source: it covers every feature by chance."""
+        n_bins, positions = len(self.arrived), self.axis.position(times)
+        known = sources[sources < len(self.starts) - 1]
+        jumps = concatenated_ranges(self.starts[known], self.starts[known + 1] - self.starts[known])
         features, bins = np.divmod(np.sort(self.jump_features[jumps] * n_bins + self.jump_bins[jumps]), n_bins)
         earliest = np.diff(features, prepend=-1) > 0
         jumping = sum_by(bins[earliest], self.weights[features[earliest]], n_bins)
         at_edges = np.maximum.accumulate(jumping @ self.arrived)  # rounding must not make the curve dip
-        return np.interp(self.axis.position(times), self._edges, at_edges)
+        covered = np.interp(positions, self._edges, at_edges)
+        if len(known) == len(sources):
+            return covered
+        missed = (1 - np.interp(positions, self._edges, self._typical_share)) ** (len(sources) - len(known))
+        return np.asarray(covered * missed + self.weights.sum() * (1 - missed))
 
-    def covered(self, time: float) -> sparse.csr_array:
-        """C[s, w]: how much of feature w source s covers by `time`. f(S, time) sums the columns' maxima over S."""
+    def at(self, time: float) -> Snapshot:
         position = self.axis.position(np.array([time]))[0]
         arrived = np.array([np.interp(position, self._edges, row) for row in self.arrived])
         values = self.weights[self.jump_features] * arrived[self.jump_bins]
-        shape = (len(self.starts) - 1, len(self.weights))
-        return sparse.csr_array((values, self.jump_features, self.starts), shape=shape)
+        starts = np.append(self.starts, self.starts[-1])
+        covered = sparse.csr_array((values, self.jump_features, starts), shape=(len(self.starts), len(self.weights)))
+        hazard = np.zeros(len(self.starts))
+        hazard[-1] = -np.log1p(-np.interp(position, self._edges, self._typical_share))
+        return (FeaturesAt(float(self.weights.sum()), covered, hazard),)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
+from typing import Literal, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,9 +12,10 @@ from reachcurve.errors import InvalidInput, UnknownSource
 from reachcurve.learning.arrays import FloatArray, IndexArray
 from reachcurve.learning.coverage import FeatureCoverage
 from reachcurve.learning.report import Report
+from reachcurve.learning.snapshot import Snapshot
 from reachcurve.notices import Notice, quote, quote_some
 
-Unknown = Literal["error", "ignore"]
+Unknown = Literal["error", "ignore", "typical"]
 
 _EVEN_TIMES = 51
 _ROUNDING = 1 + 1e-12
@@ -53,7 +54,7 @@ class Model:
     @cached_property
     def solo_reach(self) -> FloatArray:
         """f({s}, horizon) for every source."""
-        return np.asarray(self.function.covered(self.horizon).sum(axis=1))
+        return np.asarray(self.at(self.horizon)[0].covered.sum(axis=1))[:-1]  # type: ignore[union-attr]
 
     @cached_property
     def _longest_window(self) -> float:
@@ -63,7 +64,7 @@ class Model:
         """The curve of a source set at one time, at several, or without `t` from 0 to the horizon."""
         times = self.times(t)
         sources = distinct_sources(sources)
-        indices, ignored = self.indices(sources, unknown)
+        _, indices, ignored = self.resolve(sources, unknown)
         warnings = (*ignored, *self.caveats(indices, float(times.max())))
         if not sources:
             warnings = (Notice("empty_set", "No source was named, so the curve is zero."), *warnings)
@@ -80,25 +81,35 @@ class Model:
             raise InvalidInput(f"t holds {times[~valid][0]:g}; a time must be finite and at least 0")
         return times.astype(np.float64)
 
-    def indices(self, sources: tuple[str, ...], unknown: Unknown) -> tuple[IndexArray, tuple[Notice, ...]]:
-        """The known sources' indices, and a warning if others were left out."""
-        if unknown not in ("error", "ignore"):
-            raise InvalidInput(f"unknown is {quote(unknown)}; give 'error' or 'ignore'")
-        known = np.array([self.index_of[source] for source in sources if source in self.index_of], dtype=np.int64)
-        if len(known) == len(sources):
-            return known, ()
-        unseen = quote_some([source for source in sources if source not in self.index_of])
+    def resolve(
+        self, sources: Iterable[str], unknown: Unknown
+    ) -> tuple[tuple[str, ...], IndexArray, tuple[Notice, ...]]:
+        """The ids that count, their rows, and a warning about unseen ones. The last row is a typical source."""
+        if unknown not in get_args(Unknown):
+            raise InvalidInput(f"unknown is {quote(unknown)}; give 'error', 'ignore' or 'typical'")
+        ids, typical = distinct_sources(sources), len(self.source_ids)
+        rows = np.array([self.index_of.get(source, typical) for source in ids], dtype=np.int64)
+        if typical not in rows:
+            return ids, rows, ()
+        unseen = quote_some([source for source in ids if source not in self.index_of])
         if unknown == "error":
             raise UnknownSource(
                 f"the model never saw {unseen} as a source. Check the spelling, train on cascades that have it, "
-                "or pass unknown=ignore to leave it out"
+                "or pass unknown=ignore to leave it out or unknown=typical to take it for an average source"
             )
-        return known, (Notice("unknown_sources", f"Left out, as the model never saw them: {unseen}."),)
+        if unknown == "typical":
+            return ids, rows, (Notice("unknown_sources", f"Never seen, and taken for average sources: {unseen}."),)
+        left_out = Notice("unknown_sources", f"Left out, as the model never saw them: {unseen}.")
+        return tuple(source for source in ids if source in self.index_of), rows[rows < typical], (left_out,)
+
+    def at(self, time: float) -> Snapshot:
+        return self.function.at(time)
 
     def caveats(self, sources: IndexArray, latest: float) -> list[Notice]:
         """What a reader of this set's curve up to `latest` should know."""
         applies = {"overlap_assumed": len(sources) > 1, "horizon_unwatched": latest > self._longest_window}
         found = [notice for notice in self.report.warnings if applies.get(notice.code, True)]
+        sources = sources[sources < len(self.source_ids)]
         if latest > self.horizon * _ROUNDING:
             found.append(
                 Notice(

@@ -11,7 +11,7 @@ from scipy import sparse
 
 from reachcurve.errors import InvalidInput
 from reachcurve.learning.arrays import IndexArray
-from reachcurve.learning.model import Model, Unknown, distinct_sources
+from reachcurve.learning.model import Model, Unknown
 from reachcurve.notices import Notice, quote
 
 StopReason = Literal["k", "no_gain", "no_candidates"]
@@ -53,9 +53,9 @@ def select_seeds(
     pool: IndexArray = np.arange(len(model.source_ids))
     ignored: tuple[Notice, ...] = ()
     if candidates is not None:
-        pool, ignored = model.indices(distinct_sources(candidates), unknown)
+        _, pool, ignored = model.resolve(candidates, unknown)
 
-    gains, stop_reason = lazy_greedy(model.function.covered(deadline), pool, k)
+    gains, stop_reason = lazy_greedy(model.at(deadline)[0].covered, pool, k)
     chosen = np.array(list(gains), dtype=np.int64)
     return Plan(
         deadline,

@@ -1,13 +1,12 @@
-"""Curves and seed sets."""
+"""Curves."""
 
 from typing import Annotated, Self
 
 from pydantic import BaseModel, BeforeValidator, Field, model_validator
 
 from reachcurve.learning.model import Unknown
-from reachcurve.limits import MAX_NAMED_SOURCES, MAX_SEEDS, MAX_SETS, MAX_TIMES
+from reachcurve.limits import MAX_NAMED_SOURCES, MAX_SETS, MAX_TIMES
 from reachcurve.notices import Notice
-from reachcurve.planning.greedy import Seed, StopReason
 from reachcurve.schemas.fields import IdList, Strict, Time, TimeUnit
 
 TimeList = Annotated[list[Time], Field(min_length=1, max_length=MAX_TIMES, fail_fast=True)]
@@ -35,13 +34,6 @@ class InfluenceRequest(Strict):
         return self
 
 
-class SeedsRequest(Strict):
-    k: int = Field(ge=1, le=MAX_SEEDS, description="The most sources to pick.")
-    t: Time | None = Field(None, description="The deadline. Default: the model's horizon.")
-    candidates: IdList | None = Field(None, description="Default: every source that the model knows.")
-    unknown: Unknown = Field("error", description="What to do with a candidate that the model never saw.")
-
-
 class FromModel(BaseModel):
     model_version: int
     model_id: str
@@ -61,11 +53,3 @@ class InfluenceAnswer(SetInfluence, FromModel):
 class InfluenceBatch(FromModel):
     t: list[float]
     results: list[SetInfluence]
-
-
-class SeedsAnswer(FromModel):
-    t: float
-    seeds: list[Seed] = Field(description="In the order picked; the gains sum to `influence`.")
-    influence: float
-    stop_reason: StopReason
-    warnings: list[Notice]

@@ -1,16 +1,13 @@
-"""Curves and seed sets from a model in memory."""
+"""Curves from a model in memory."""
 
 from typing import Any
 
 from reachcurve.errors import InvalidInput, UnknownSource
 from reachcurve.limits import MAX_VALUES
-from reachcurve.planning.greedy import select_seeds
 from reachcurve.schemas.queries import (
     InfluenceAnswer,
     InfluenceBatch,
     InfluenceRequest,
-    SeedsAnswer,
-    SeedsRequest,
     SetInfluence,
     SetRequest,
 )
@@ -20,7 +17,7 @@ from reachcurve.service.registry import Served
 def influence(served: Served, request: SetRequest) -> InfluenceAnswer:
     curve = served.model.influence(request.sources, request.t, request.unknown)
     return InfluenceAnswer(
-        **_origin(served),
+        **origin(served),
         sources=list(curve.sources),
         t=curve.t.tolist(),
         influence=curve.influence.tolist(),
@@ -43,13 +40,8 @@ def influence_batch(served: Served, request: InfluenceRequest) -> InfluenceBatch
             raise UnknownSource(f"sets[{index}]: {error}") from None
         values = curve.influence.tolist()
         results.append(SetInfluence(sources=list(curve.sources), influence=values, warnings=list(curve.warnings)))
-    return InfluenceBatch(**_origin(served), t=times.tolist(), results=results)
+    return InfluenceBatch(**origin(served), t=times.tolist(), results=results)
 
 
-def seeds(served: Served, request: SeedsRequest) -> SeedsAnswer:
-    plan = select_seeds(served.model, request.k, request.t, candidates=request.candidates, unknown=request.unknown)
-    return SeedsAnswer(**_origin(served), **vars(plan))
-
-
-def _origin(served: Served) -> dict[str, Any]:
+def origin(served: Served) -> dict[str, Any]:
     return {"model_version": served.model_version, "model_id": served.model_id, "time_unit": served.time_unit}

@@ -1,0 +1,39 @@
+"""Speed and memory, as ratios within one run. Every module here with a `measure` function is one part."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import median
+
+
+@dataclass(frozen=True)
+class Options:
+    cascades: Path | None
+
+
+@dataclass(frozen=True)
+class Figure:
+    """One line of the report. Without a bound it is only reported."""
+
+    name: str
+    value: float
+    detail: str = ""
+    at_least: float | None = None
+    at_most: float | None = None
+
+    @property
+    def missed(self) -> bool:
+        return (self.at_least is not None and self.value < self.at_least) or (
+            self.at_most is not None and self.value > self.at_most
+        )
+
+
+def median_seconds(work: Callable[[], object], repeats: int) -> float:
+    work()
+    times = []
+    for _ in range(repeats):
+        started = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - started)
+    return median(times)
