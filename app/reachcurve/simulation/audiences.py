@@ -12,7 +12,8 @@ from reachcurve.learning.cascades import Cascade
 @dataclass(frozen=True)
 class Channel:
     chances: tuple[float, ...]  # of reaching a person of each group, in the end
-    delay: float  # the mean of an exponential wait
+    delay: float  # the scale of a Weibull wait
+    shape: float = 1.0  # 1 makes the wait exponential, with mean `delay`
 
 
 @dataclass(frozen=True)
@@ -27,14 +28,20 @@ class AudienceWorld:
     def influence(self, sources: Sequence[str], times: FloatArray) -> FloatArray:
         missed = np.ones((len(self.group_sizes), len(times)))
         for channel in (self.channels[source] for source in sources):
-            missed *= 1 + np.outer(channel.chances, np.expm1(-times / channel.delay))
+            missed *= 1 + np.outer(channel.chances, np.expm1(-((times / channel.delay) ** channel.shape)))
         return np.asarray(np.array(self.group_sizes) @ (1 - missed))
 
-    def cascade(self, sources: Sequence[str], window: float, rng: np.random.Generator) -> Cascade:
+    def first_contacts(self, sources: Sequence[str], rng: np.random.Generator) -> FloatArray:
+        """When each person is first reached; infinite for never."""
         first = np.full(self.population, np.inf)
         for channel in (self.channels[source] for source in sources):
             reached = rng.random(self.population) < np.repeat(channel.chances, self.group_sizes)
-            first = np.minimum(first, np.where(reached, rng.exponential(channel.delay, self.population), np.inf))
+            waits = channel.delay * rng.standard_exponential(self.population) ** (1 / channel.shape)
+            first = np.minimum(first, np.where(reached, waits, np.inf))
+        return first
+
+    def cascade(self, sources: Sequence[str], window: float, rng: np.random.Generator) -> Cascade:
+        first = self.first_contacts(sources, rng)
         return Cascade(list(sources), np.sort(first[first <= window]), window)
 
     def campaigns(self, count: int, window: float, rng: np.random.Generator) -> list[Cascade]:

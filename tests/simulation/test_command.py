@@ -1,0 +1,53 @@
+import json
+
+import pytest
+import typer
+from typer.testing import CliRunner
+
+from reachcurve.cli.simulate import WorldName, simulate
+from reachcurve.formats.json_cascades import read_ndjson
+from reachcurve.simulation import WORLDS
+
+
+def run(*arguments):
+    app = typer.Typer(rich_markup_mode=None)
+    app.command()(simulate)
+    return CliRunner().invoke(app, [str(argument) for argument in arguments])
+
+
+def test_the_command_offers_every_world():
+    assert tuple(WorldName) == WORLDS
+
+
+@pytest.mark.parametrize("world", WORLDS)
+def test_the_service_reads_the_file(world, tmp_path):
+    result = run(world, "--sets", 30, "--repeats", 2, "--output", tmp_path / "out.jsonl")
+    with (tmp_path / "out.jsonl").open("rb") as file:
+        cascades = [cascade for _, cascade in read_ndjson(file)]
+    assert len({cascade.id for cascade in cascades}) == 60
+    assert f"60 cascades, {sum(len(cascade.reached) for cascade in cascades):,} events" in result.stderr
+
+
+def test_the_random_state_decides_the_output():
+    first, again, other = (run("dic", "--nodes", 16, "--anonymous", "--random-state", n).stdout for n in (1, 1, 2))
+    assert first == again != other
+    records = [json.loads(line) for line in first.splitlines()]
+    assert len(records) == 16 * 8
+    assert all("reached" not in record for record in records)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["lt", "--nodes", 1000], "try 1024"),
+        (["bundles", "--nodes", 64], "not a network"),
+        (["sir"], "bundles-solo"),
+        (["lt", "--sets", 0], "--sets"),
+        (["lt", "--output", "no/such/folder.jsonl"], "cannot write"),
+    ],
+)
+def test_bad_arguments_get_a_message(arguments, message):
+    result = run(*arguments)
+    assert result.exit_code != 0
+    assert message in result.stderr
+    assert result.stdout == ""
