@@ -4,8 +4,19 @@ MIB = 1024 * 1024
 
 MAX_BODY_BYTES = 16 * MIB  # any request but an upload
 MAX_JSON_UPLOAD_BYTES = 64 * MIB  # read whole
-MAX_NDJSON_UPLOAD_BYTES = 4096 * MIB  # streamed
+MAX_NDJSON_UPLOAD_BYTES = 4096 * MIB  # streamed, as are CSV and the research formats
 MAX_LINE_BYTES = 64 * MIB
+MAX_INFLATION = 200  # of gzip, as a ratio, once past MAX_JSON_UPLOAD_BYTES
+
+MAX_TABLE_ROWS = 50_000_000
+MAX_ROW_BYTES = 1 * MIB
+MAX_HEADER_ROW = 100  # the header is looked for this far down
+MAX_NODE_NAMES = 2_000_000  # above the cascades of a netinf or infopath file
+MAX_XLSX_BYTES = 64 * MIB
+MAX_XLSX_INFLATED_BYTES = 256 * MIB
+MAX_XLSX_SETTINGS_BYTES = 8 * MIB  # styles and other parts that are read whole
+MAX_XLSX_ROWS = 1_048_576  # as in Excel
+MAX_XLSX_CELLS = 5_000_000
 
 MAX_EVENTS = 1_000_000  # in one cascade
 MAX_SOURCES = 100_000  # in one cascade, set or list of candidates

@@ -1,13 +1,29 @@
-"""Time units and ISO 8601 times."""
+"""Time units, durations and ISO 8601 times."""
 
 import re
 from datetime import datetime, timedelta
+from decimal import Decimal
 
 from reachcurve.errors import InvalidInput
+from reachcurve.limits import MAX_TIME
 from reachcurve.notices import quote
 from reachcurve.schemas.fields import TimeUnit
 
 SECONDS: dict[TimeUnit, int] = {"seconds": 1, "minutes": 60, "hours": 3600, "days": 86_400, "years": 31_557_600}
+
+# Each word as a multiple of a time unit. A month has no fixed length, so it is not here.
+UNIT_WORDS: dict[str, tuple[TimeUnit, Decimal]] = {
+    **dict.fromkeys(("ms", "millis", "millisecond", "milliseconds"), ("seconds", Decimal("0.001"))),
+    **dict.fromkeys(("s", "sec", "secs", "second", "seconds"), ("seconds", Decimal(1))),
+    **dict.fromkeys(("m", "min", "mins", "minute", "minutes"), ("minutes", Decimal(1))),
+    **dict.fromkeys(("h", "hr", "hrs", "hour", "hours"), ("hours", Decimal(1))),
+    **dict.fromkeys(("d", "day", "days"), ("days", Decimal(1))),
+    **dict.fromkeys(("w", "wk", "wks", "week", "weeks"), ("days", Decimal(7))),
+    **dict.fromkeys(("y", "yr", "yrs", "year", "years"), ("years", Decimal(1))),
+}
+
+_AMOUNT = r"(?:\d{1,40}(?:\.\d{0,40})?|\.\d{1,40})(?:[eE][+-]?\d{1,3})?"
+_PART = re.compile(rf"({_AMOUNT}) *([a-zA-Z]+) *")
 
 # fromisoformat alone would also read a run of digits, such as an epoch time in quotes, as some date.
 _STARTS_WITH_A_DATE = re.compile(r"\d{4}-\d\d-\d\d([Tt ]|$)|\d{8}T")
@@ -22,6 +38,35 @@ def parse_time(text: str, field: str) -> datetime:
         except ValueError as error:
             hint = "" if "isoformat" in str(error) else f" ({error})"
     raise InvalidInput(f"{field} is {quote(text)}, not an ISO 8601 time such as 2025-03-30T14:05:00+01:00{hint}")
+
+
+def parse_duration(text: str, unit: TimeUnit, field: str = "t") -> float:
+    """`36h`, `7d`, `2 weeks` or `1h30m` in `unit`. A bare number is in that unit already."""
+    text = text.strip()
+    if re.fullmatch(rf"\+?{_AMOUNT}", text):
+        value = float(text)
+    elif (seconds := duration_seconds(text)) is not None:
+        value = _tidy(float(seconds / SECONDS[unit]))
+    else:
+        raise InvalidInput(
+            f"{field} is {quote(text)}; give a finite number of {unit} from 0 up, "
+            "or a duration such as 45s, 90m, 36h, 7d, 2w or 1y"
+        )
+    if value > MAX_TIME:
+        raise InvalidInput(f"{field} is {quote(text)}; give a finite time of at most {MAX_TIME:.0e} {unit}")
+    return value
+
+
+def duration_seconds(text: str) -> Decimal | None:
+    """The length of a duration that names its units, or None if the text is not one."""
+    total, position = Decimal(0), 0
+    while part := _PART.match(text, position):
+        if part[2] == "M" or part[2].lower() not in UNIT_WORDS:  # 3M is as often months as minutes
+            return None
+        unit, multiple = UNIT_WORDS[part[2].lower()]
+        total += Decimal(part[1]) * multiple * SECONDS[unit]
+        position = part.end()
+    return total if 0 < position == len(text) else None
 
 
 def elapsed(start: datetime, end: datetime, unit: TimeUnit, field: str) -> float:
