@@ -44,18 +44,6 @@ def test_each_set_of_a_batch_has_its_own_warnings(trained):
     ]
 
 
-def test_seeds_agree_with_influence(trained):
-    plan = ok(trained.get("/seeds?k=5&t=10"))
-    assert [seed["source"] for seed in plan["seeds"]] == ["a", "b"]
-    assert (plan["model_version"], plan["t"], plan["stop_reason"]) == (1, 10, "no_candidates")
-    assert sum(seed["gain"] for seed in plan["seeds"]) == pytest.approx(plan["influence"], rel=1e-12)
-    assert [plan["influence"]] == trained.influence(["a", "b"], 10)["influence"]
-    assert ok(trained.post("/seeds", json={"k": 5})) == plan
-    only_b = ok(trained.post("/seeds", json={"k": 1, "t": 2, "candidates": ["b"]}))
-    assert (only_b["seeds"][0]["source"], only_b["stop_reason"]) == ("b", "k")
-    assert ok(trained.get("/seeds?k=1&t=2&candidates=b")) == only_b
-
-
 def test_without_a_model_queries_say_what_to_do_next(api):
     assert "POST /cascades" in refused(api.get("/influence?sources=a"), 409)
     api.upload({"sources": ["a"], "events": [1]})

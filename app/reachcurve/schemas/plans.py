@@ -1,25 +1,81 @@
-"""Seed sets."""
+"""Plans."""
+
+from typing import Annotated, Literal
 
 from pydantic import Field
 
 from reachcurve.learning.model import Unknown
-from reachcurve.limits import MAX_SEEDS
+from reachcurve.limits import MAX_SEEDS, MAX_SOURCES
 from reachcurve.notices import Notice
-from reachcurve.planning.greedy import Seed, StopReason
+from reachcurve.planning.breakdown import PlanCurve, Seed
+from reachcurve.planning.evaluation import DEFAULT_ADDITIONS, Addition, Overlap
+from reachcurve.planning.frontier import DEFAULT_POINTS, FrontierPoint
+from reachcurve.planning.limits import MAX_ADDITIONS, MAX_AMOUNT, MAX_FRONTIER_POINTS
+from reachcurve.planning.search import StopReason, Strategy
 from reachcurve.schemas.fields import IdList, Strict, Time
 from reachcurve.schemas.queries import FromModel
 
+Amount = Annotated[float, Field(ge=0, le=MAX_AMOUNT, allow_inf_nan=False)]
+Costs = Annotated[dict[str, Amount], Field(max_length=MAX_SOURCES, fail_fast=True)]
 
-class SeedsRequest(Strict):
-    k: int = Field(ge=1, le=MAX_SEEDS, description="The most sources to pick.")
+
+class OfferRequest(Strict):
     t: Time | None = Field(None, description="The deadline. Default: the model's horizon.")
+    costs: Costs | None = Field(None, description="The price of each source. Default: each counts 1.")
     candidates: IdList | None = Field(None, description="Default: every source that the model knows.")
-    unknown: Unknown = Field("error", description="What to do with a candidate that the model never saw.")
+    exclude: IdList = Field([], description="Never picked.")
+    unknown: Unknown = Field("error", description="What to do with a source that the model never saw.")
 
 
-class SeedsAnswer(FromModel):
+class LimitsRequest(OfferRequest):
+    k: int | None = Field(None, ge=1, le=MAX_SEEDS, description="The most sources, included ones counted.")
+    budget: Amount | None = Field(None, description="The most to spend. Needs a cost for each candidate.")
+    include: IdList = Field([], description="Always in the plan, whether candidates or not.")
+    strategy: Strategy = Field("best", description="`greedy` is plain lazy greedy selection, with a looser bound.")
+
+
+class SeedsRequest(LimitsRequest):
+    target: Amount | None = Field(None, description="The reach to attain at the least cost.")
+
+
+class FrontierRequest(LimitsRequest):
+    points: int = Field(DEFAULT_POINTS, ge=1, le=MAX_FRONTIER_POINTS, description="The most steps.")
+
+
+class EvaluationRequest(OfferRequest):
+    sources: IdList = Field(description="The plan. Gains are counted in this order.")
+    target: Amount | None = Field(None, description="A reach whose time is wanted.")
+    additions: int = Field(DEFAULT_ADDITIONS, ge=0, le=MAX_ADDITIONS, description="How many next picks to suggest.")
+
+
+class BreakdownAnswer(FromModel):
     t: float
-    seeds: list[Seed] = Field(description="In the order picked; the gains sum to `influence`.")
-    influence: float
-    stop_reason: StopReason
+    seeds: list[Seed] = Field(description="Each gain is over the seeds before it; the gains sum to `influence`.")
+    influence: float = Field(description="The expected number of events at or before `t`.")
+    cost: float | None = Field(description="Without `costs`, the number of seeds. Null if a seed has no cost.")
     warnings: list[Notice]
+    curve: PlanCurve
+
+
+class SeedsAnswer(BreakdownAnswer):
+    stop_reason: StopReason
+    budget_left: float | None
+    upper_bound: float | None = Field(description="No allowed plan reaches more under this model. Null at a target.")
+    share_of_best: float | None = Field(description="`influence / upper_bound`: at least this share of the best.")
+    cost_lower_bound: float | None = Field(description="If the target is met: no plan meets it for less.")
+    optimal: bool = Field(description="Proven best under this model. False means not proven.")
+
+
+class FrontierAnswer(FromModel):
+    t: float
+    by: Literal["k", "budget"] = Field(description="What each point's `limit` is.")
+    points: list[FrontierPoint]
+    warnings: list[Notice]
+
+
+class EvaluationAnswer(BreakdownAnswer):
+    upper_bound: float = Field(description="No plan of this cost, or without costs of this size, reaches more.")
+    share_of_best: float
+    overlap: Overlap
+    additions: list[Addition] = Field(description="Alternatives for the next pick, the best first.")
+    time_to_target: float | None = Field(description="When the reach first meets `target`. Null if it does not.")

@@ -1,0 +1,38 @@
+"""The query parameters of the GET forms of /seeds."""
+
+from typing import Annotated
+
+from fastapi import Query
+
+from reachcurve.api.context import TextId
+from reachcurve.api.examples import example
+from reachcurve.api.parameters import split_ids
+from reachcurve.errors import InvalidInput
+from reachcurve.notices import quote
+from reachcurve.planning.search import Strategy
+
+Count = Annotated[int | None, Query(description="The most sources to pick.", openapi_examples=example(2))]
+Deadline = Annotated[float | None, Query(description="The deadline. Default: the model's horizon.")]
+Budget = Annotated[float | None, Query(description="The most to spend. Needs a `cost` for each candidate.")]
+CostPairs = Annotated[list[str], Query(description="One source's price, as `id:price`. May be repeated.")]
+Candidates = Annotated[list[str], Query(description="Ids between commas. Default: all sources.")]
+OneId = Annotated[list[TextId], Query(description="One id, commas and all. May be repeated.")]
+Included = Annotated[list[str], Query(description="Always in the plan. Ids between commas; POST takes any id.")]
+Excluded = Annotated[list[str], Query(description="Never picked. Ids between commas; POST takes any id.")]
+Search = Annotated[Strategy, Query(description="`greedy` is plain lazy greedy selection, with a looser bound.")]
+
+
+def offer(candidates: list[str], candidate: list[str], exclude: list[str], cost: list[str]) -> dict[str, object]:
+    """The fields that these parameters stand for in a body."""
+    costs: dict[str, str] = {}
+    for pair in cost:
+        source, _, price = pair.rpartition(":")
+        if not source:
+            raise InvalidInput(f"cost is {quote(pair)}; give an id and its price, such as cost=podcast:450")
+        if costs.setdefault(source, price) != price:
+            raise InvalidInput(f"cost gives {quote(source)} two prices; give one")
+    return {
+        "candidates": [*split_ids(candidates), *candidate] if candidates or candidate else None,
+        "exclude": split_ids(exclude),
+        "costs": costs or None,
+    }

@@ -1,0 +1,144 @@
+"""A plan that the user brings."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from reachcurve.errors import InvalidInput
+from reachcurve.learning.model import Model, Unknown, distinct_sources
+from reachcurve.limits import MAX_SEEDS
+from reachcurve.notices import Notice
+from reachcurve.planning.breakdown import Breakdown, break_down, cascades_seen, certified, thin_picks
+from reachcurve.planning.greedy import leaders
+from reachcurve.planning.limits import MAX_ADDITIONS, MAX_AMOUNT, MAX_OVERLAP_SOURCES, TARGET_TOLERANCE
+from reachcurve.planning.offer import Offer, amount, whole_number
+from reachcurve.planning.problem import SAME_REACH, Problem
+from reachcurve.planning.search import solve
+
+DEFAULT_ADDITIONS = 5
+_DOUBLINGS = 10  # of the horizon: how far ahead a target is looked for
+_GRID, _REFINEMENTS = 33, 10
+
+
+@dataclass(frozen=True)
+class Overlap:
+    """`shared[i][j]` is f({i}) + f({j}) - f({i, j}): what both would reach. The diagonal is each one's own reach."""
+
+    sources: tuple[str, ...]
+    shared: tuple[tuple[float, ...], ...]
+
+
+@dataclass(frozen=True)
+class Addition:
+    source: str
+    gain: float  # if it alone joins the plan
+    cost: float | None
+    cascades: int
+
+
+@dataclass(frozen=True)
+class Evaluation(Breakdown):
+    """`upper_bound` holds for plans of the same cost, or of the same size unless all candidates have costs."""
+
+    upper_bound: float
+    share_of_best: float
+    overlap: Overlap
+    additions: tuple[Addition, ...]
+    time_to_target: float | None
+
+
+def evaluate_plan(
+    model: Model,
+    sources: Iterable[str],
+    t: float | None = None,
+    *,
+    target: float | None = None,
+    additions: int = DEFAULT_ADDITIONS,
+    costs: Mapping[str, float] | None = None,
+    candidates: Iterable[str] | None = None,
+    exclude: Iterable[str] = (),
+    unknown: Unknown = "error",
+) -> Evaluation:
+    """What these sources, in this order, bring by `t`; what to add from `candidates`; and when they reach `target`."""
+    if len(sources := distinct_sources(sources)) > MAX_SEEDS:
+        raise InvalidInput(f"sources holds {len(sources):,} ids, but a plan holds at most {MAX_SEEDS:,}")
+    count = whole_number("additions", additions, 0, MAX_ADDITIONS)
+    level = None if target is None else amount("target", target)
+    offer = Offer.of(model, t, candidates, sources, exclude, costs, unknown, include_field="sources")
+    found = break_down(offer, offer.pinned)
+    warnings = list(found.warnings)
+    if not sources:
+        warnings.insert(0, Notice("empty_set", "No source was named, so the plan reaches nobody."))
+
+    rivals = _rivals(offer, found.cost)
+    if offer.prices is not None and rivals.budget == np.inf:
+        warnings.append(Notice("compared_by_size", "Not every candidate has a cost, so plans are compared by size."))
+    bound = solve(rivals, "best").bound
+    bound, share = certified(found.influence, bound, found.influence >= bound * (1 - SAME_REACH))
+    if len(offer.pinned) > MAX_OVERLAP_SOURCES:
+        warnings.append(Notice("overlap_cut", f"The overlap shows the {MAX_OVERLAP_SOURCES} sources that reach most."))
+    rows, gains = _best_additions(offer, rivals, count)
+    seen = cascades_seen(offer, rows)
+    best = tuple(Addition(offer.ids[row], gains[i], offer.cost([row]), seen[i]) for i, row in enumerate(rows))
+    warnings += thin_picks(offer, rows)
+    when = None
+    if level is not None:
+        when, notices = _time_to(offer, level)
+        warnings += [notice for notice in notices if notice not in warnings]
+    return Evaluation(
+        **{**vars(found), "warnings": tuple(warnings)},
+        upper_bound=bound,
+        share_of_best=share,
+        overlap=_overlap(offer),
+        additions=best,
+        time_to_target=when,
+    )
+
+
+def _rivals(offer: Offer, cost: float | None) -> Problem:
+    """The plans that this one is measured against."""
+    free = offer.free.copy()
+    free[offer.pinned] = True
+    by_size = Problem(offer.objective, np.ones(len(free)), free, [], len(offer.pinned))
+    if offer.prices is None or cost is None or np.isnan(offer.prices[free]).any():
+        return by_size
+    return replace(by_size, costs=np.nan_to_num(offer.prices), k=MAX_SEEDS, budget=cost)
+
+
+def _best_additions(offer: Offer, rivals: Problem, count: int) -> tuple[list[int], list[float]]:
+    """By gain, or by gain per cost where plans are compared by cost."""
+    reached = offer.objective.reached(offer.pinned)
+    gains = offer.objective.gains(reached)
+    adding = offer.free & (gains > 0) & (gains >= rivals.least_gain * reached.value)
+    rows = leaders(gains / rivals.divisors, adding, count)
+    return rows.tolist(), gains[rows].tolist()
+
+
+def _overlap(offer: Offer) -> Overlap:
+    rows = np.array(offer.pinned, dtype=np.int64)
+    rows = rows[np.sort(np.argsort(-offer.objective.alone[rows], kind="stable")[:MAX_OVERLAP_SOURCES])]
+    objective, shared = offer.objective.take(rows).compact(), np.zeros((len(rows), len(rows)))
+    for index in range(len(rows)):
+        shared[index] = np.maximum(objective.alone - objective.gains(objective.reached([index])), 0)
+    shared = np.minimum(shared, shared.T)  # equal but for rounding
+    np.fill_diagonal(shared, offer.objective.alone[rows])
+    return Overlap(tuple(offer.names(rows)), tuple(map(tuple, shared.tolist())))
+
+
+def _time_to(offer: Offer, target: float) -> tuple[float | None, list[Notice]]:
+    """The first time at which the expected reach meets the target."""
+    model, sources, level = offer.model, offer.names(offer.pinned), target * (1 - TARGET_TOLERANCE)
+    ahead = np.minimum(model.horizon * 2.0 ** np.arange(_DOUBLINGS + 1), MAX_AMOUNT)
+    times = np.unique([0, offer.deadline, *ahead])
+    values = model.influence(sources, times, offer.unknown).influence
+    if values[-1] < level:
+        message = f"The plan does not reach {target:.7g}: by t = {times[-1]:g} it has {values[-1]:.7g}."
+        return None, [Notice("target_unreachable", message)]
+    for _ in range(_REFINEMENTS):
+        first = min(int(np.searchsorted(values, level)), len(times) - 1)
+        times = np.linspace(times[max(first - 1, 0)], times[first], _GRID)
+        values = model.influence(sources, times, offer.unknown).influence
+    when = float(times[-1])
+    caveats = model.caveats(offer.model_rows[offer.pinned], when)
+    return when, list(caveats) if when > offer.deadline else []

@@ -1,0 +1,99 @@
+"""Reach against the number of sources or the budget: where more stops paying."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+
+from reachcurve.errors import InvalidInput
+from reachcurve.learning.model import Model, Unknown
+from reachcurve.notices import Notice
+from reachcurve.planning.breakdown import at_deadline, certified, warnings_for
+from reachcurve.planning.limits import MAX_FRONTIER_POINTS
+from reachcurve.planning.offer import Offer, check_strategy, whole_number
+from reachcurve.planning.plan import SEARCH_LIMITED
+from reachcurve.planning.problem import Problem
+from reachcurve.planning.search import Solution, Strategy, solve
+
+DEFAULT_POINTS = 20
+_EFFORT = 3  # of all points together, in single plans
+
+
+@dataclass(frozen=True)
+class FrontierPoint:
+    limit: float  # the k or the budget
+    sources: tuple[str, ...]
+    influence: float
+    cost: float | None
+    upper_bound: float
+    share_of_best: float
+    optimal: bool
+
+
+@dataclass(frozen=True)
+class Frontier:
+    """Each point is a plan of its own: a larger one need not contain a smaller one."""
+
+    t: float
+    by: Literal["k", "budget"]
+    points: tuple[FrontierPoint, ...]
+    warnings: tuple[Notice, ...]
+
+
+def plan_frontier(
+    model: Model,
+    k: int | None = None,
+    t: float | None = None,
+    *,
+    budget: float | None = None,
+    points: int = DEFAULT_POINTS,
+    costs: Mapping[str, float] | None = None,
+    candidates: Iterable[str] | None = None,
+    include: Iterable[str] = (),
+    exclude: Iterable[str] = (),
+    strategy: Strategy = "best",
+    unknown: Unknown = "error",
+) -> Frontier:
+    """Plans at up to `points` even steps to `budget` (each within `k`, if given), or without a budget to `k`."""
+    if k is None and budget is None:
+        raise InvalidInput("k is required, unless a budget is given")
+    check_strategy(strategy)
+    points = whole_number("points", points, 1, MAX_FRONTIER_POINTS)
+    offer = Offer.of(model, t, candidates, include, exclude, costs, unknown)
+    steps = _steps(offer.problem(k, budget), points)
+    solutions: list[Solution] = []
+    for step in steps.values():
+        solutions.append(
+            solve(step, strategy, min(_EFFORT / len(steps), 1), solutions[-1].choice if solutions else None)
+        )
+
+    bounds = np.minimum.accumulate([solution.bound for solution in reversed(solutions)])[::-1]
+    found = []
+    for limit, solution, bound in zip(steps, solutions, bounds.tolist(), strict=True):
+        rows = solution.choice.rows
+        then = at_deadline(offer, rows)
+        reach = float(then.influence[0])
+        bound, share = certified(reach, bound, solution.optimal)
+        cost = offer.cost(rows)
+        found.append(FrontierPoint(limit, then.sources, reach, cost, bound, share, solution.optimal))
+
+    used = list(dict.fromkeys(row for solution in solutions for row in solution.choice.rows))
+    warnings = warnings_for(offer, used, at_deadline(offer, used))
+    if any(solution.cut_short for solution in solutions):
+        warnings = (SEARCH_LIMITED, *warnings)
+    return Frontier(offer.deadline, "k" if budget is None else "budget", tuple(found), warnings)
+
+
+def _steps(widest: Problem, points: int) -> dict[float, Problem]:
+    """From what the included sources take, to the limit or to what all candidates would take."""
+    shares = np.arange(1, points + 1) / points
+    if widest.budget == np.inf:
+        least = max(len(widest.pinned), 1)
+        most = max(min(widest.k, len(widest.pinned) + int(widest.free.sum())), least)
+        counts = least - 1 + np.ceil(shares * (most - least + 1) - 1e-9)
+        return {count: replace(widest, k=int(count)) for count in counts.tolist()}
+    paid = min(widest.cost(widest.pinned), widest.budget)
+    top = min(widest.budget, paid + widest.cost(np.flatnonzero(widest.free)))
+    budgets = [min(float(f"{budget:.14g}"), top) for budget in paid + shares[:-1] * (top - paid)]
+    return {budget: replace(widest, budget=budget) for budget in [*budgets, top]}

@@ -1,0 +1,23 @@
+"""The stated limits of planning. docs/plans.md lists them, and a test keeps the two in step."""
+
+from reachcurve.limits import MIB
+
+NEGLIGIBLE_GAIN = 1e-3  # of the reach so far
+TARGET_TOLERANCE = 1e-6
+THIN_CASCADES = 5  # a pick seen in fewer brings a warning
+
+MIN_COST = 1e-12  # but for 0
+MAX_AMOUNT = 10**18  # a cost, budget or target
+EXACT_CANDIDATES = 16  # of so few, every subset is tried
+MAX_FRONTIER_POINTS = 100
+MAX_OVERLAP_SOURCES = 50
+MAX_ADDITIONS = 100
+PLANS_AT_ONCE = 4  # in one API process; others wait their turn
+CACHE_BYTES = 512 * MIB  # models prepared for a deadline
+
+# Work is counted in numbers read, never in seconds, so that an answer does not depend on the machine or its load.
+GREEDY_WORK = 1_000_000_000
+SWAP_WORK = 50_000_000
+BOUND_WORK = 100_000_000
+BRANCH_WORK = 50_000_000
+CALL_WORK = 10_000  # what any pass costs, however short

@@ -1,0 +1,97 @@
+"""A model at one deadline, in the form that searches use: the sum of its parts."""
+
+from __future__ import annotations
+
+import threading
+import weakref
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property, reduce
+from typing import Any
+
+import numpy as np
+
+from reachcurve.learning.arrays import FloatArray, IndexArray
+from reachcurve.learning.model import Model
+from reachcurve.learning.snapshot import FeaturesAt, Snapshot
+from reachcurve.planning import limits
+from reachcurve.planning.features import FeaturePart
+from reachcurve.planning.part import Part
+from reachcurve.planning.segments import SegmentPart
+
+Rows = Sequence[int] | IndexArray
+
+_MOST_CACHED = 64
+
+
+@dataclass
+class Reached:
+    """A set of sources: its reach, and a state for each part."""
+
+    value: float
+    states: list[Any]
+
+
+@dataclass(frozen=True, eq=False)
+class Objective:
+    """`Part` says what the methods mean."""
+
+    parts: tuple[Part[Any], ...]
+
+    @classmethod
+    def of(cls, snapshot: Snapshot) -> Objective:
+        return cls(tuple(FeaturePart.of(p) if isinstance(p, FeaturesAt) else SegmentPart.of(p) for p in snapshot))
+
+    @property
+    def work(self) -> int:
+        return sum(part.work + limits.CALL_WORK for part in self.parts)
+
+    @cached_property
+    def alone(self) -> FloatArray:
+        return self.gains(self.reached([]))
+
+    def take(self, rows: Rows) -> Objective:
+        return Objective(tuple(part.take(np.asarray(rows, dtype=np.int64)) for part in self.parts))
+
+    def compact(self) -> Objective:
+        return Objective(tuple(part.compact() for part in self.parts))
+
+    def reached(self, rows: Rows) -> Reached:
+        states, values = zip(*(part.of_all() for part in self.take(rows).parts), strict=True)
+        return Reached(sum(values), list(states))
+
+    def add(self, reached: Reached, row: int) -> float:
+        gain = sum(part.add(state, row) for part, state in zip(self.parts, reached.states, strict=True))
+        reached.value += gain
+        return gain
+
+    def gains(self, reached: Reached) -> FloatArray:
+        return reduce(np.add, [part.gains(state) for part, state in zip(self.parts, reached.states, strict=True)])
+
+    def losses(self, rows: Rows) -> FloatArray:
+        return reduce(np.add, [part.losses() for part in self.take(rows).parts])
+
+    def subset_values(self, reached: Reached, rows: Rows) -> FloatArray:
+        parts = zip(self.take(rows).parts, reached.states, strict=True)
+        return reached.value + reduce(np.add, [part.subset_gains(state) for part, state in parts])
+
+
+_cache: dict[tuple[weakref.ref[Model], float], Objective] = {}  # the longest unused first
+_cache_lock = threading.Lock()
+
+
+def objective_at(model: Model, deadline: float) -> Objective:
+    """With the model's rows. Preparing one costs more than most searches, and users ask many things of one deadline."""
+    key = weakref.ref(model), deadline
+    objective = _cache.get(key) or Objective.of(model.at(deadline))
+    with _cache_lock:
+        _cache.pop(key, None)
+        _cache[key] = objective
+        room = limits.CACHE_BYTES
+        for age, (known, held) in enumerate(reversed(list(_cache.items()))):
+            size = sum(part.nbytes for part in held.parts)
+            if known[0]() is None or size > room or age >= _MOST_CACHED:
+                del _cache[known]
+            else:
+                room -= size
+    return objective

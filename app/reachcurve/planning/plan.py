@@ -1,0 +1,104 @@
+"""The best sources for a count, a budget or a target."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from decimal import Decimal
+
+import numpy as np
+
+from reachcurve.errors import InvalidInput
+from reachcurve.learning.model import Model, Unknown
+from reachcurve.notices import Notice, quote
+from reachcurve.planning.breakdown import Breakdown, break_down, certified
+from reachcurve.planning.offer import Offer, check_strategy
+from reachcurve.planning.problem import Problem
+from reachcurve.planning.search import Solution, StopReason, Strategy, solve, stop_reason
+
+SEARCH_LIMITED = Notice(
+    "search_limited",
+    "Selection reached its limit of work, and made the last picks from shortlists. The bound still holds; "
+    "fewer candidates allow a closer search.",
+)
+
+
+@dataclass(frozen=True)
+class Plan(Breakdown):
+    """A plan that meets a target has `cost_lower_bound`; any other has `upper_bound` and `share_of_best`."""
+
+    stop_reason: StopReason
+    budget_left: float | None
+    upper_bound: float | None
+    share_of_best: float | None
+    cost_lower_bound: float | None
+    optimal: bool  # proven
+
+
+def select_seeds(
+    model: Model,
+    k: int | None = None,
+    t: float | None = None,
+    *,
+    budget: float | None = None,
+    target: float | None = None,
+    costs: Mapping[str, float] | None = None,
+    candidates: Iterable[str] | None = None,
+    include: Iterable[str] = (),
+    exclude: Iterable[str] = (),
+    strategy: Strategy = "best",
+    unknown: Unknown = "error",
+) -> Plan:
+    """The candidates (default: all sources) that reach most by `t` (default: the horizon) within `k` and `budget`.
+
+    With a `target`, the cheapest ones that reach it; without `costs`, the fewest.
+    """
+    if k is None and budget is None and target is None:
+        raise InvalidInput("k is required, unless a budget or a target is given")
+    check_strategy(strategy)
+    offer = Offer.of(model, t, candidates, include, exclude, costs, unknown)
+    problem = offer.problem(k, budget, target)
+    solution = solve(problem, strategy)
+    reason = stop_reason(problem, solution)
+    found = break_down(offer, solution.choice.rows)
+
+    upper_bound = share = least_cost = left = None
+    if reason == "target":
+        least_cost = found.cost if solution.optimal else float(f"{solution.bound:.15g}")
+    else:
+        upper_bound, share = certified(found.influence, solution.bound, solution.optimal)
+    if budget is not None:
+        left = max(float(Decimal(repr(problem.budget)) - Decimal(repr(found.cost))), 0.0)
+    warnings = (*_shortfalls(offer, problem, solution, reason, target), *found.warnings)
+    return Plan(
+        **{**vars(found), "warnings": warnings},
+        stop_reason=reason,
+        budget_left=left,
+        upper_bound=upper_bound,
+        share_of_best=share,
+        cost_lower_bound=least_cost,
+        optimal=solution.optimal and (target is None or reason == "target"),
+    )
+
+
+def _shortfalls(
+    offer: Offer, problem: Problem, solution: Solution, reason: StopReason, target: float | None
+) -> Iterator[Notice]:
+    if solution.unreachable is not None:
+        yield Notice(
+            "target_unreachable",
+            f"The target is {target:.7g}, but all candidates together reach {solution.unreachable:.7g} by "
+            f"t = {offer.deadline:g}. Lower it, or allow more time or more candidates.",
+        )
+    elif target is not None and reason != "target":
+        limits = f"{problem.k:,} sources" + (" and the budget" if problem.budget < np.inf else "")
+        verdict = "was found that reaches" if problem.meets_target(solution.bound) else "reaches"
+        yield Notice("target_not_met", f"No plan within {limits} {verdict} {target:.7g}; this one comes closest.")
+    if reason == "budget" and not solution.choice.rows:
+        adding = np.flatnonzero(problem.free & (problem.objective.alone > 0))
+        cheapest = adding[problem.costs[adding].argmin()]
+        yield Notice(
+            "nothing_affordable",
+            f"The budget is {problem.budget:.12g}, and the cheapest source that reaches anyone, "
+            f"{quote(offer.ids[cheapest])}, costs {problem.costs[cheapest]:.12g}.",
+        )
+    if solution.cut_short:
+        yield SEARCH_LIMITED

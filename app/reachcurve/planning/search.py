@@ -1,0 +1,118 @@
+"""From a problem to a plan and its certificate."""
+
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+
+from reachcurve.planning import limits
+from reachcurve.planning.bounds import Certificate, most_reach
+from reachcurve.planning.exact import branch_and_bound, try_every_subset
+from reachcurve.planning.greedy import cost_aware_greedy, greedy
+from reachcurve.planning.problem import SAME_COST, SAME_REACH, Choice, Meter, Problem
+from reachcurve.planning.swaps import improve, prefer_first_twins
+
+Strategy = Literal["best", "greedy"]
+StopReason = Literal["k", "no_gain", "no_candidates", "budget", "target", "target_unreachable"]
+
+
+@dataclass(frozen=True)
+class Solution:
+    choice: Choice
+    bound: float  # on the cost if the plan meets a target, else on the reach
+    optimal: bool
+    cut_short: bool  # greedy selection itself ran out of work
+    unreachable: float | None = None  # the reach of all candidates together, if the target is beyond it
+
+
+def solve(problem: Problem, strategy: Strategy, effort: float = 1.0, known: Choice | None = None) -> Solution:
+    """`effort` scales all work. `known` is an allowed plan, which the answer will be no worse than."""
+    if problem.target is None:
+        return _Search(problem, strategy, effort).run(known)
+    without_target = _Search(replace(problem, target=None), strategy, effort)
+    if (most := most_reach(replace(problem, k=len(problem.costs) + 1, budget=np.inf))) < problem.target:
+        return replace(without_target.run(), unreachable=most)
+    search = _Search(problem, strategy, effort)
+    if problem.meets_target((first := search.first()).value):
+        return search.finish(first)
+    widest = without_target.run()  # k or the budget is in the way, unless a better plan gets round it
+    return search.finish(widest.choice) if problem.meets_target(widest.choice.value) else widest
+
+
+def stop_reason(problem: Problem, solution: Solution) -> StopReason:
+    rows = solution.choice.rows
+    if solution.unreachable is not None:
+        return "target_unreachable"
+    if problem.meets_target(solution.choice.value):
+        return "target"
+    if len(rows) >= problem.k:
+        return "k"
+    outside = problem.free.copy()
+    outside[rows] = False
+    if not outside.any():
+        return "no_candidates"
+    if problem.budget == np.inf:
+        return "no_gain"
+    gains = problem.objective.gains(problem.objective.reached(rows))
+    adding = outside & (gains > 0) & (gains >= problem.least_gain * solution.choice.value)
+    return "budget" if adding.any() else "no_gain"
+
+
+class _Search:
+    def __init__(self, problem: Problem, strategy: Strategy, effort: float) -> None:
+        self._problem, self._effort, self._plain = problem, effort, strategy == "greedy"
+        self._small = not self._plain and problem.open.sum() <= limits.EXACT_CANDIDATES
+        self._greedy_meter = Meter(limits.GREEDY_WORK * effort)
+
+    def run(self, known: Choice | None = None) -> Solution:
+        first = self.first()
+        if known is None:
+            return self.finish(first)
+        grown = cost_aware_greedy(self._problem, known.rows, self._greedy_meter)
+        solution = self.finish(self._problem.best_of(first, grown))
+        return self._solution(self._problem.best_of(solution.choice, grown), solution.bound)
+
+    def first(self) -> Choice:
+        if self._small:
+            return try_every_subset(self._problem)
+        return cost_aware_greedy(self._problem, self._problem.pinned, self._greedy_meter)
+
+    def finish(self, first: Choice) -> Solution:
+        problem = self._problem
+        if self._plain:
+            return self._solution(first, Certificate(problem, first).bound)
+        if self._small:
+            choice = self._in_order(first)
+            if choice.value < first.value * (1 - SAME_REACH):  # the best set has seeds that count as no gain
+                choice = problem.best_of(choice, cost_aware_greedy(problem, problem.pinned, self._greedy_meter))
+            return self._solution(choice, self._score(first))
+        swaps = Meter(limits.SWAP_WORK * self._effort)
+        best = improve(problem, first, swaps)
+        certificate = Certificate(problem, best)
+        certificate.tighten(best, Meter(limits.BOUND_WORK * self._effort))
+        bound = certificate.bound
+        if not certificate.proves(best):
+            best, proven = branch_and_bound(problem, best, certificate.cut, Meter(limits.BRANCH_WORK * self._effort))
+            bound = self._score(best) if proven else bound
+        best = self._in_order(prefer_first_twins(problem, best, Meter(limits.SWAP_WORK * self._effort / 10)))
+        return self._solution(problem.best_of(best, first), bound)
+
+    def _in_order(self, choice: Choice) -> Choice:
+        """The largest gain first, without seeds that count as no gain, and with whatever then still fits and adds."""
+        problem = self._problem
+        inner, rows = problem.within(choice.rows)
+        meter = Meter(limits.GREEDY_WORK * self._effort)
+        ordered = greedy(inner, inner.pinned, meter)
+        if inner.priced and len(ordered.rows) < len(choice.rows):  # small, cheap seeds count if they come first
+            ordered = inner.best_of(ordered, greedy(inner, inner.pinned, meter, per_cost=True))
+        return cost_aware_greedy(problem, rows[ordered.rows].tolist(), self._greedy_meter)
+
+    def _score(self, choice: Choice) -> float:
+        return choice.value if self._problem.target is None else choice.cost
+
+    def _solution(self, choice: Choice, bound: float) -> Solution:
+        if self._problem.target is None:
+            optimal = choice.value >= bound * (1 - SAME_REACH)
+        else:
+            optimal = choice.cost <= bound * (1 + SAME_COST)
+        return Solution(choice, self._score(choice) if optimal else bound, bool(optimal), self._greedy_meter.cut_short)

@@ -1,0 +1,64 @@
+"""Plans on trained models agree with those models' curves."""
+
+from itertools import combinations, pairwise
+
+import numpy as np
+import pytest
+
+from reachcurve import TCoverageLearner, select_seeds
+from reachcurve.planning import evaluate_plan, plan_frontier
+from reachcurve.simulation.audiences import SHOP
+from tests.planning.worlds import names
+from tests.support.models import odd_cascades
+
+MODELS = {
+    **{f"odd {n}": lambda n=n: TCoverageLearner(n_features=128, bandwidth=0.1).fit(odd_cascades(n)) for n in range(6)},
+    "shop": lambda: TCoverageLearner(n_features=512, bandwidth=0.1).fit(
+        SHOP.campaigns(60, 48, np.random.default_rng(0))
+    ),
+}
+
+
+@pytest.fixture(scope="module", params=MODELS)
+def model(request):
+    return MODELS[request.param]()
+
+
+def close(expected):
+    return pytest.approx(expected, rel=1e-7, abs=1e-9)
+
+
+@pytest.mark.parametrize("share_of_horizon", [0.05, 1, 3])
+def test_a_plan_is_the_best_by_the_models_own_curves(model, share_of_horizon):
+    t, pool = share_of_horizon * model.horizon, [*model.source_ids[:7], "new", "newer"]
+
+    def reach(sources):
+        return model.influence(sources, t, "typical").influence[0]
+
+    plan = select_seeds(model, 3, t, candidates=pool, unknown="typical")
+    assert plan.influence == reach(names(plan))
+    assert sum(seed.gain for seed in plan.seeds) == close(plan.influence)
+    assert plan.upper_bound == close(max(map(reach, combinations(pool, 3))))
+    for seed in plan.seeds:
+        assert seed.alone == close(reach([seed.source]))
+        assert seed.loss_if_dropped == close(plan.influence - reach(set(names(plan)) - {seed.source}))
+
+
+def test_the_frontier_rises_and_matches_single_plans(model):
+    points = plan_frontier(model, 4).points
+    assert all(before.influence <= after.influence * (1 + 1e-9) for before, after in pairwise(points))
+    assert [point.influence for point in points] == close([select_seeds(model, int(p.limit)).influence for p in points])
+
+
+def test_an_evaluation_matches_the_curves(model):
+    def reach(sources, t=model.horizon):
+        return model.influence(sources, t).influence[0]
+
+    sources = model.source_ids[:3]
+    found = evaluate_plan(model, sources, target=(level := reach(sources) * 0.6))
+    for (i, a), (j, b) in combinations(enumerate(sources), 2):
+        assert found.overlap.shared[i][j] == close(reach([a]) + reach([b]) - reach([a, b]))
+    for addition in found.additions:
+        assert addition.gain == close(reach([*sources, addition.source]) - reach(sources))
+    assert reach(sources, found.time_to_target) >= level * (1 - 1.001e-6)
+    assert found.time_to_target == 0 or reach(sources, found.time_to_target * 0.999) < level
