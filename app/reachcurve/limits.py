@@ -10,6 +10,7 @@ MAX_INFLATION = 200  # of gzip, as a ratio, once past MAX_JSON_UPLOAD_BYTES
 
 MAX_TABLE_ROWS = 50_000_000
 MAX_ROW_BYTES = 1 * MIB
+MAX_COLUMNS = 1_000  # among which the needed ones are looked for
 MAX_HEADER_ROW = 100  # the header is looked for this far down
 MAX_NODE_NAMES = 2_000_000  # above the cascades of a netinf or infopath file
 MAX_XLSX_BYTES = 64 * MIB

@@ -4,9 +4,8 @@ import gzip
 import json
 
 from reachcurve import limits
-from reachcurve.api import cascades as cascade_routes
-from reachcurve.api.bodies import NDJSON as NDJSON_TYPE
 from reachcurve.formats import json_cascades
+from reachcurve.formats.readers import READERS
 from reachcurve.service import ingest
 from tests.support.api import JSON, NDJSON, lines, ok, refused
 
@@ -77,7 +76,11 @@ def test_a_body_of_the_wrong_kind_is_explained(api):
         (GOOD.decode().encode("utf-16"), NDJSON, 422, "not UTF-8"),
         (GOOD, {}, 415, "missing"),
         (GOOD, {"Content-Type": "application/x-www-form-urlencoded"}, 415, "application/json"),
-        (gzip.compress(GOOD), {**JSON, "Content-Encoding": "gzip"}, 415, "uncompressed"),
+        (GOOD, {"Content-Type": "text/plain"}, 415, "format="),
+        (GOOD, {**JSON, "Content-Encoding": "br"}, 415, "uncompressed"),
+        (GOOD, {**JSON, "Content-Encoding": "gzip"}, 422, "not gzip"),
+        (gzip.compress(GOOD)[:-6], {**JSON, "Content-Encoding": "gzip"}, 422, "cut short"),
+        (gzip.compress(GOOD), JSON, 422, "Content-Encoding: gzip"),
     ]:
         assert cause in refused(api.post("/cascades", content=body, headers=headers), status)
     assert nothing_is_stored(api)
@@ -91,7 +94,7 @@ def test_uploads_past_a_limit_are_refused(api, monkeypatch):
 
     monkeypatch.setattr(json_cascades, "MAX_LINE_BYTES", 100)
     assert "line 2 is longer" in refused(api.post("/cascades", content=GOOD + b"\n" + GOOD * 9, headers=NDJSON), 413)
-    monkeypatch.setitem(cascade_routes._FORMATS, NDJSON_TYPE, (json_cascades.read_ndjson, 1000, "split it"))
+    monkeypatch.setitem(READERS, "ndjson", READERS["ndjson"]._replace(limit=1000, advice="split it"))
     assert "split it" in refused(api.post("/cascades", content=iter([GOOD + b"\n"] * 50), headers=NDJSON), 413)
     assert nothing_is_stored(api)
 

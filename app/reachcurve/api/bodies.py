@@ -26,6 +26,17 @@ _DRAIN_SECONDS = 2
 def media_type(request: Request, accepted: Collection[str]) -> str:
     if (encoding := request.headers.get("content-encoding", "identity")).lower() != "identity":
         raise UnsupportedFormat(f"Content-Encoding is {quote(encoding)}; send the body uncompressed")
+    return content_type(request, accepted)
+
+
+def is_gzipped(request: Request) -> bool:
+    encoding = request.headers.get("content-encoding", "identity").lower()
+    if encoding not in ("identity", "gzip", "x-gzip"):
+        raise UnsupportedFormat(f"Content-Encoding is {quote(encoding)}; use gzip, or send the body uncompressed")
+    return encoding != "identity"
+
+
+def content_type(request: Request, accepted: Collection[str]) -> str:
     given = request.headers.get("content-type", "").partition(";")[0].strip().lower()
     if given not in accepted:
         raise UnsupportedFormat(f"Content-Type is {quote(given) if given else 'missing'}; use {' or '.join(accepted)}")
@@ -57,7 +68,7 @@ async def consume_in_thread(
     body = _Body(request)
     try:
         return await to_thread.run_sync(consume, io.BufferedReader(body, MIB), limiter=threads)
-    except InvalidInput:
+    except (InvalidInput, TooLarge):
         # Many clients read no answer until they have sent everything, and would see only a broken connection.
         with move_on_after(_DRAIN_SECONDS):
             while await body.next_chunk():
@@ -69,12 +80,16 @@ class _Body(io.RawIOBase):
     def __init__(self, request: Request) -> None:
         self._chunks = request.stream()
         self._pending = memoryview(b"")
+        self._position = 0
 
     async def next_chunk(self) -> bytes:
         return await anext(self._chunks, b"")
 
     def readable(self) -> bool:
         return True
+
+    def tell(self) -> int:
+        return self._position
 
     def readinto(self, buffer: "WriteableBuffer") -> int:
         if not self._pending:
@@ -83,4 +98,5 @@ class _Body(io.RawIOBase):
         count = min(len(target), len(self._pending))
         target[:count] = self._pending[:count]
         self._pending = self._pending[count:]
+        self._position += count
         return count

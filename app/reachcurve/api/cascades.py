@@ -1,29 +1,27 @@
 """/cascades"""
 
-from collections.abc import Callable, Iterator
-from datetime import datetime
 from typing import Annotated, Any, Literal
+from urllib.parse import quote
 
 from fastapi import Header, Path, Query, Request, Response
+from fastapi.responses import StreamingResponse
 
 from reachcurve.api import examples, guards
-from reachcurve.api.bodies import JSON, NDJSON, consume_in_thread, limited, media_type
-from reachcurve.api.context import DEFAULT_PAGE, Cursor, Dataset, Limit, ModelVersion, Services, TextId, Use
+from reachcurve.api.bodies import JSON, NDJSON, content_type
+from reachcurve.api.context import DEFAULT_PAGE, Cursor, Dataset, Limit, ModelVersion, TextId, Use
+from reachcurve.api.uploads import format_of, read_upload, takes_read_options, with_choices
 from reachcurve.errors import InvalidInput
-from reachcurve.formats.json_cascades import Placed, read_json, read_ndjson
-from reachcurve.formats.times import parse_time
-from reachcurve.limits import MAX_JSON_UPLOAD_BYTES, MAX_NDJSON_UPLOAD_BYTES
+from reachcurve.formats.export import to_csv, to_ndjson
+from reachcurve.formats.reading import Ambiguous, Reading
+from reachcurve.formats.spreadsheet import CSV_MEDIA_TYPE
 from reachcurve.schemas.cascades import CascadeOut, CascadePage, UploadResult
-from reachcurve.schemas.fields import DEFAULT_DATASET, TimeUnit
-from reachcurve.service import browse, ingest
+from reachcurve.schemas.fields import DEFAULT_DATASET
+from reachcurve.schemas.files import Preview, ReadOptions
+from reachcurve.service import browse, export, ingest
 from reachcurve.service.ingest import Upload
 
 router = guards.router("Cascades")
 
-_FORMATS = {
-    JSON: (read_json, MAX_JSON_UPLOAD_BYTES, f"send one cascade a line as {NDJSON}, which is streamed"),
-    NDJSON: (read_ndjson, MAX_NDJSON_UPLOAD_BYTES, "split the file into several uploads"),
-}
 _ONE = {"$ref": "#/components/schemas/CascadeIn"}
 _MANY = {"type": "array", "items": _ONE}
 _WRAPPED = {
@@ -32,68 +30,90 @@ _WRAPPED = {
     "required": ["cascades"],
     "additionalProperties": False,
 }
+_TABLE = "cascade,source,time,window\nspring-5,newsletter|podcast,0.5,48\nspring-5,newsletter|podcast,9,48\n"
 _UPLOAD_BODY = {
     JSON: {"schema": {"anyOf": [_MANY, _ONE, _WRAPPED]}, "example": examples.CASCADES},
     NDJSON: {"schema": {"type": "string"}, "example": examples.NDJSON},
+    "text/csv": {"schema": {"type": "string"}, "example": _TABLE},
 }
+_EXPORTS = {"ndjson": (to_ndjson, NDJSON), "csv": (to_csv, CSV_MEDIA_TYPE)}
+_EXPORT_BODY = {"content": {kind: {"schema": {"type": "string"}} for kind in (NDJSON, "text/csv")}}
 
 CascadeId = Annotated[TextId, Path(openapi_examples=examples.example("spring-4"))]
-GivenUnit = Annotated[
-    TimeUnit | None,
-    Query(description="The unit of this upload's numbers. The first upload sets the data set's; later ones convert."),
-]
-ObservedUntil = Annotated[
-    str | None,
-    Query(description="An ISO 8601 time. Cascades with a `start` and no `window` get the window that ends then."),
-]
 
 
 def _streamed(content: dict[str, Any]) -> dict[str, Any]:
     return {"requestBody": {"required": True, "content": content}}
 
 
-@router.post("/cascades", status_code=201, openapi_extra=_streamed(_UPLOAD_BODY))
+@router.post(
+    "/cascades",
+    status_code=201,
+    response_model=UploadResult,
+    responses={200: {"model": Preview, "description": "A dry run."}},
+    openapi_extra=_streamed(_UPLOAD_BODY),
+)
+@takes_read_options(*ReadOptions.model_fields)
 async def upload_cascades(
     request: Request,
     use: Use,
     dataset: Dataset = DEFAULT_DATASET,
-    time_unit: GivenUnit = None,
-    observed_until: ObservedUntil = None,
+    dry_run: Annotated[bool, Query(description="Tell what was understood, and store nothing.")] = False,
     on_conflict: Annotated[
         Literal["error", "replace"], Query(description="What to do when an id is stored with other content.")
     ] = "error",
     idempotency_key: Annotated[TextId | None, Header(description="A repeat gets the first answer.")] = None,
-) -> UploadResult:
-    """Store all of the cascades or none. The first upload creates the data set."""
-    upload = Upload(dataset, time_unit, _moment(observed_until), on_conflict == "replace", idempotency_key)
-    return await _read(request, use, [JSON, NDJSON], lambda given: ingest.ingest(use.database, upload, given))
+    **given: Any,
+) -> UploadResult | Response:
+    """Store all of the cascades or none. The first upload creates the data set.
+
+    Besides the bodies below it takes TSV, .xlsx and, with `format`, the research formats as text/plain.
+    Any of them may come with `Content-Encoding: gzip`.
+    """
+    reading = Reading(ReadOptions(**given | {"format": format_of(request, given["format"])}))
+    upload = Upload(dataset, reading, on_conflict == "replace", idempotency_key)
+    store = ingest.dry_run if dry_run else ingest.ingest
+    try:
+        result = await read_upload(request, use, reading, lambda cascades: store(use.database, upload, cascades))
+    except Ambiguous as error:
+        return with_choices(error)
+    return Response(result.model_dump_json(), media_type=JSON) if dry_run else result
 
 
-@router.get("/cascades")
+@router.get("/cascades", response_model=CascadePage, responses={200: _EXPORT_BODY})
 def list_cascades(
+    request: Request,
     use: Use,
     dataset: Dataset = DEFAULT_DATASET,
     model: Annotated[ModelVersion, Query(description="List the cascades that made this version instead.")] = None,
+    format: Annotated[
+        Literal["ndjson", "csv"] | None, Query(description="Export all of them, as a file that loads back unchanged.")
+    ] = None,
     cursor: Cursor = None,
     limit: Limit = DEFAULT_PAGE,
-) -> CascadePage:
+) -> CascadePage | Response:
     """In the order stored. Later pages show the data set as it was at the first."""
-    return browse.list_cascades(use.database, dataset, model, cursor, limit)
+    if format is None:
+        return browse.list_cascades(use.database, dataset, model, cursor, limit)
+    if cursor is not None or "limit" in request.query_params:
+        raise InvalidInput(f"format={format} exports the whole data set; leave out cursor and limit, or format")
+    write, media_type = _EXPORTS[format]
+    name = quote(f"{dataset}.{format}", safe="")
+    headers = {"Content-Disposition": f"attachment; filename*=UTF-8''{name}"}
+    return StreamingResponse(write(*export.all_cascades(use.database, dataset, model)), 200, headers, media_type)
 
 
 @router.put("/cascades/{id:text}", openapi_extra=_streamed({JSON: {"schema": _ONE, "example": examples.DATED}}))
+@takes_read_options("time_unit", "observed_until")
 async def put_cascade(
-    request: Request,
-    response: Response,
-    use: Use,
-    id: CascadeId,
-    dataset: Dataset = DEFAULT_DATASET,
-    time_unit: GivenUnit = None,
-    observed_until: ObservedUntil = None,
+    request: Request, response: Response, use: Use, id: CascadeId, dataset: Dataset = DEFAULT_DATASET, **given: Any
 ) -> UploadResult:
     """Replace one cascade (200), or create it (201)."""
-    upload = Upload(dataset, time_unit, _moment(observed_until), replace=True)
-    result = await _read(request, use, [JSON], lambda given: ingest.put_cascade(use.database, upload, id, given))
+    content_type(request, [JSON])
+    upload = Upload(dataset, Reading(ReadOptions(format="json", **given)), replace=True)
+    result = await read_upload(
+        request, use, upload.reading, lambda cascades: ingest.put_cascade(use.database, upload, id, cascades)
+    )
     response.status_code = 201 if result.accepted > result.replaced else 200
     return result
 
@@ -107,19 +127,3 @@ def get_cascade(use: Use, id: CascadeId, dataset: Dataset = DEFAULT_DATASET) -> 
 def delete_cascade(use: Use, id: CascadeId, dataset: Dataset = DEFAULT_DATASET) -> None:
     """Leave it out of later training. Existing versions, and their record of what made them, do not change."""
     ingest.delete_cascade(use.database, dataset, id)
-
-
-async def _read(
-    request: Request, use: Services, accepted: list[str], store: Callable[[Iterator[Placed]], UploadResult]
-) -> UploadResult:
-    reader, limit, advice = _FORMATS[media_type(request, accepted)]
-    return await consume_in_thread(
-        limited(request, limit, advice), lambda body: store(reader(body)), use.upload_threads
-    )
-
-
-def _moment(observed_until: str | None) -> datetime | None:
-    try:
-        return None if observed_until is None else parse_time(observed_until, "observed_until")
-    except InvalidInput as error:
-        raise InvalidInput(f"{error}. In an address, write + as %2B") from None

@@ -23,6 +23,7 @@ _WARNINGS = {
     "source_responded": "`reached` names one of the cascade's own sources. It was kept as a response; "
     "remove it if it only marks the activation.",
     "repeated_id": "its id came earlier in this upload with other content. The later one was kept.",
+    "no_start": "it has no start date, so observed_until gave it no window.",
 }
 
 
@@ -42,17 +43,18 @@ class Findings:
     """Warnings about an upload: one for each kind, with its first place and its count."""
 
     _counts: Counter[str] = field(default_factory=Counter)
-    _first: dict[str, str] = field(default_factory=dict)
+    _first: dict[str, tuple[str, str]] = field(default_factory=dict)
 
-    def add(self, code: str, place: str) -> None:
+    def add(self, code: str, place: str, message: str | None = None) -> None:
         self._counts[code] += 1
-        self._first.setdefault(code, place)
+        self._first.setdefault(code, (place, message or _WARNINGS[code]))
 
     def notices(self) -> list[Notice]:
         notices = []
         for code, count in self._counts.items():
             others = f" and {count - 1:,} more" if count > 1 else ""
-            notices.append(Notice(code, f"{self._first[code].capitalize()}{others}: {_WARNINGS[code]}"))
+            place, message = self._first[code]
+            notices.append(Notice(code, f"{place[:1].upper()}{place[1:]}{others}: {message}"))
         return notices
 
 
@@ -67,11 +69,13 @@ class Normaliser:
         try:
             start = None if cascade.start is None else parse_time(cascade.start, "start")
             window = self._window(cascade, start)
-            events = self._offsets(cascade.events, start)
+            events = self._offsets(cascade, start)
             self._check_latest(place, cascade, events, window)
             events, reached = self._first_responses(place, cascade, events)
         except InvalidInput as error:
             raise InvalidInput(f"{place}: {error}") from None
+        if window is None and self.observed_until is not None:
+            self.findings.add("no_start", place)
         sources = list(dict.fromkeys(cascade.sources))
         packed = struct.pack(f"<{len(events)}d", *events)
         digest = _digest(sources, packed, window, start, reached)
@@ -80,7 +84,7 @@ class Normaliser:
 
     def _window(self, cascade: CascadeIn, start: datetime | None) -> float | None:
         if cascade.window is not None:
-            window = convert(cascade.window, self.given_unit, self.stored_unit)
+            window = convert(cascade.window, cascade.time_unit or self.given_unit, self.stored_unit)
             if not 0 < window <= MAX_TIME:
                 raise InvalidInput(f"window is {cascade.window:g}, which is out of range in {self.stored_unit}")
             return window
@@ -91,11 +95,11 @@ class Normaliser:
             raise InvalidInput(f"start is {cascade.start}, not before observed_until; check both, or leave it out")
         return window
 
-    def _offsets(self, events: list[float | str], start: datetime | None) -> list[float]:
-        given, stored = self.given_unit, self.stored_unit
+    def _offsets(self, cascade: CascadeIn, start: datetime | None) -> list[float]:
+        given, stored = cascade.time_unit or self.given_unit, self.stored_unit
         return [  # adding 0.0 turns -0.0 into 0.0
             self._since(start, event, index) if isinstance(event, str) else convert(event, given, stored) + 0.0
-            for index, event in enumerate(events)
+            for index, event in enumerate(cascade.events)
         ]
 
     def _since(self, start: datetime | None, event: str, index: int) -> float:

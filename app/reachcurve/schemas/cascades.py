@@ -33,6 +33,7 @@ class CascadeIn(Strict):
     reached: Annotated[list[Id], Field(max_length=MAX_EVENTS, fail_fast=True)] | None = Field(
         None, description="Who responded: one id for each event."
     )
+    time_unit: TimeUnit | None = Field(None, description="The unit of this cascade's numbers. Default: the upload's.")
 
 
 class CascadeOut(BaseModel):

@@ -30,7 +30,7 @@ def get_cascade(database: Database, name: str, id: str) -> CascadeOut:
         found = cascades.find(connection, existing_dataset(connection, name).id, id)
     if found is None:
         raise no_such_cascade(name, id)
-    return _shown(found)
+    return shown(found)
 
 
 def list_cascades(database: Database, name: str, version: int | None, cursor: str | None, limit: int) -> CascadePage:
@@ -40,11 +40,11 @@ def list_cascades(database: Database, name: str, version: int | None, cursor: st
         dataset = listed_dataset(connection, name) if version is None else existing_dataset(connection, name)
         if dataset is None:
             return CascadePage(time_unit=None, cascades=[], next_cursor=None)
-        shown = dataset if version is None else existing_version(connection, dataset, version)
-        revision, after = position or (shown.revision, 0)
+        listed = dataset if version is None else existing_version(connection, dataset, version)
+        revision, after = position or (listed.revision, 0)
         rows = cascades.page(connection, dataset.id, revision, after, limit + 1)
     rows, next_cursor = one_page(rows, limit, lambda row: (revision, row.serial))
-    return CascadePage(time_unit=dataset.time_unit, cascades=[_shown(row) for row in rows], next_cursor=next_cursor)
+    return CascadePage(time_unit=dataset.time_unit, cascades=[shown(row) for row in rows], next_cursor=next_cursor)
 
 
 def list_sources(
@@ -70,5 +70,5 @@ def list_sources(
     )
 
 
-def _shown(row: cascades.Stored) -> CascadeOut:
+def shown(row: cascades.Stored) -> CascadeOut:
     return CascadeOut(**{**row._asdict(), "events": np.frombuffer(row.events, "<f8").tolist()})

@@ -4,23 +4,28 @@ import hashlib
 import pickle
 import tempfile
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from datetime import datetime
-from typing import IO
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+from sqlalchemy import Connection
 
 from reachcurve.errors import Conflict, InvalidInput
-from reachcurve.formats.json_cascades import Placed
-from reachcurve.formats.records import CascadeRecord, Findings, Normaliser
+from reachcurve.formats.reading import Placed, Reading
+from reachcurve.formats.records import CascadeRecord
 from reachcurve.limits import MIB
 from reachcurve.notices import Notice, quote
 from reachcurve.schemas.cascades import UploadResult
 from reachcurve.schemas.fields import TimeUnit
+from reachcurve.schemas.files import Preview
 from reachcurve.service.lookup import existing_dataset, no_such_cascade
+from reachcurve.service.preview import Tally
 from reachcurve.service.revision import Revision
 from reachcurve.storage import cascades, datasets, uploads
 from reachcurve.storage.database import Database
+from reachcurve.storage.datasets import Dataset
 
-_DEFAULT_UNIT: TimeUnit = "hours"
+Batches = Iterator[list[CascadeRecord]]
+
 _BATCH_CASCADES = 5000
 _BATCH_BYTES = 4 * MIB
 
@@ -28,55 +33,33 @@ _BATCH_BYTES = 4 * MIB
 @dataclass(frozen=True)
 class Upload:
     dataset: str
-    time_unit: TimeUnit | None = None
-    observed_until: datetime | None = None
+    reading: Reading = field(default_factory=Reading)
     replace: bool = False
     idempotency_key: str | None = None
 
 
 def ingest(database: Database, upload: Upload, given: Iterable[Placed]) -> UploadResult:
     """Store all of the cascades, or none."""
-    with database.read() as connection:
-        existing = datasets.find(connection, upload.dataset)
-    unit = existing.time_unit if existing else upload.time_unit or _DEFAULT_UNIT
-    findings = Findings()
-    normaliser = Normaliser(upload.time_unit or unit, unit, upload.observed_until, findings)
-
-    with tempfile.SpooledTemporaryFile(max_size=_BATCH_BYTES) as spool:
-        fingerprint = hashlib.blake2b(b"replace" if upload.replace else b"refuse", digest_size=16)
-        n_batches = 0
-        for batch in _batches(normaliser.record(place, cascade) for place, cascade in given):
-            fingerprint.update(b"".join(record.digest + f"{record.id or ''}\0".encode() for record in batch))
-            pickle.dump(batch, spool)
-            n_batches += 1
-        if n_batches == 0:
-            raise InvalidInput('the upload holds no cascade; one looks like {"sources": ["a"], "events": [0.5, 2]}')
-
+    with _spooled(_records(database, upload, given), upload.replace) as (batches, fingerprint):
+        key = upload.idempotency_key
         with database.write() as connection:
-            dataset = datasets.lock_or_create(connection, upload.dataset, unit)
-            if dataset.time_unit != unit:
-                raise Conflict(f"data set {quote(dataset.name)} was just created in {dataset.time_unit}; send again")
-            key = upload.idempotency_key
+            dataset = _locked_dataset(connection, upload)
             if key is not None and (first := uploads.find(connection, dataset.id, key)):
-                return _first_answer(key, fingerprint.digest(), *first)
-
-            revision = Revision(connection, dataset)
-            for batch in _unspool(spool, n_batches):
-                revision.store(batch, replace=upload.replace, findings=findings)
-            result = UploadResult(
-                dataset=dataset.name,
-                time_unit=unit,
-                accepted=revision.added,
-                replaced=revision.replaced,
-                duplicates=revision.duplicates,
-                total=revision.finish(),
-                warnings=findings.notices(),
-            )
-            if dataset.revision == 0 and upload.time_unit is None:
-                result.warnings.append(_unit_assumed(unit))
+                return _first_answer(key, fingerprint, *first)
+            result = _store(connection, dataset, upload, batches)
             if key is not None:
-                uploads.add(connection, dataset.id, key, fingerprint.digest(), result.model_dump(mode="json"))
+                uploads.add(connection, dataset.id, key, fingerprint, result.model_dump(mode="json"))
             return result
+
+
+def dry_run(database: Database, upload: Upload, given: Iterable[Placed]) -> Preview:
+    """The same steps, rolled back, so that the counts and the refusals are those of the upload itself."""
+    tally = Tally()
+    records = tally.counted(_records(database, upload, given))
+    with _spooled(records, upload.replace) as (batches, _), database.write() as connection:
+        result = _store(connection, _locked_dataset(connection, upload), upload, batches)
+        connection.rollback()
+    return tally.preview(result, upload.reading)
 
 
 def put_cascade(database: Database, upload: Upload, id: str, given: Iterable[Placed]) -> UploadResult:
@@ -105,7 +88,51 @@ def delete_dataset(database: Database, name: str) -> None:
         datasets.remove(connection, existing_dataset(connection, name, lock=True))
 
 
-def _batches(records: Iterable[CascadeRecord]) -> Iterator[list[CascadeRecord]]:
+def _records(database: Database, upload: Upload, given: Iterable[Placed]) -> Iterator[CascadeRecord]:
+    with database.read() as connection:
+        if existing := datasets.find(connection, upload.dataset):
+            upload.reading.dataset_unit = existing.time_unit
+    return upload.reading.records(given)
+
+
+def _locked_dataset(connection: Connection, upload: Upload) -> Dataset:
+    dataset = datasets.lock_or_create(connection, upload.dataset, upload.reading.unit)
+    if dataset.time_unit != upload.reading.unit:
+        raise Conflict(f"data set {quote(dataset.name)} was just created in {dataset.time_unit}; send again")
+    return dataset
+
+
+def _store(connection: Connection, dataset: Dataset, upload: Upload, batches: Batches) -> UploadResult:
+    revision, findings = Revision(connection, dataset), upload.reading.findings
+    for batch in batches:
+        revision.store(batch, replace=upload.replace, findings=findings)
+    assumed = dataset.revision == 0 and upload.reading.unit_assumed
+    return UploadResult(
+        dataset=dataset.name,
+        time_unit=dataset.time_unit,
+        accepted=revision.added,
+        replaced=revision.replaced,
+        duplicates=revision.duplicates,
+        total=revision.finish(),
+        warnings=[*findings.notices(), *([_unit_assumed(dataset.time_unit)] if assumed else [])],
+    )
+
+
+@contextmanager
+def _spooled(records: Iterable[CascadeRecord], replace: bool) -> Iterator[tuple[Batches, bytes]]:
+    """The records in batches, read back from disk, and a fingerprint of them all."""
+    with tempfile.SpooledTemporaryFile(max_size=_BATCH_BYTES) as spool:
+        fingerprint = hashlib.blake2b(b"replace" if replace else b"refuse", digest_size=16)
+        n_batches = 0
+        for batch in _batches(records):
+            fingerprint.update(b"".join(record.digest + f"{record.id or ''}\0".encode() for record in batch))
+            pickle.dump(batch, spool)
+            n_batches += 1
+        spool.seek(0)
+        yield (pickle.load(spool) for _ in range(n_batches)), fingerprint.digest()
+
+
+def _batches(records: Iterable[CascadeRecord]) -> Batches:
     batch: list[CascadeRecord] = []
     size = 0
     for record in records:
@@ -116,11 +143,6 @@ def _batches(records: Iterable[CascadeRecord]) -> Iterator[list[CascadeRecord]]:
             batch, size = [], 0
     if batch:
         yield batch
-
-
-def _unspool(spool: IO[bytes], n_batches: int) -> Iterator[list[CascadeRecord]]:
-    spool.seek(0)
-    return (pickle.load(spool) for _ in range(n_batches))
 
 
 def _first_answer(key: str, fingerprint: bytes, first_fingerprint: bytes, answer: object) -> UploadResult:

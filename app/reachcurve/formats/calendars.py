@@ -1,0 +1,124 @@
+"""Numbers that stand for dates: Unix times, a spreadsheet's serial days, years, and 20250330.
+
+Read as plain numbers, these give curves that look fine and are wrong, so a column that looks like one must be settled.
+"""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from decimal import Decimal
+from typing import Literal
+
+from reachcurve.errors import InvalidInput
+from reachcurve.formats.reading import Ambiguous, Reading
+from reachcurve.formats.times import looks_like_epoch
+from reachcurve.schemas.fields import TimeUnit
+
+Calendar = Literal["seconds", "milliseconds", "microseconds", "nanoseconds", "excel", "years", "digits"]
+Look = Literal["epoch", "excel", "years", "digits"]
+
+_MICROSECONDS = {
+    "seconds": Decimal(10**6),
+    "milliseconds": Decimal(1000),
+    "microseconds": Decimal(1),
+    "nanoseconds": Decimal("0.001"),
+}
+_UNIX_ZERO = datetime(1970, 1, 1, tzinfo=UTC)
+_EXCEL_ZERO = datetime(1899, 12, 30)
+_YEARS = (1500, 2100)
+_SERIAL_DAYS = (32_874, 54_789)  # 1990 to 2050
+_LATEST_IN_SECONDS = 1e10  # the year 2286
+_LOOKS = {"epoch": "Unix times", "excel": "a spreadsheet's serial dates", "years": "years", "digits": "dates"}
+
+
+@dataclass
+class Span:
+    """Enough about the numbers of a column to tell what they look like."""
+
+    low: float = float("inf")
+    high: float = float("-inf")
+    whole: bool = True
+    digits: bool = True  # all are dates such as 20250330 or 20250330140500
+
+    def __bool__(self) -> bool:
+        return self.low <= self.high
+
+    def add(self, number: float) -> None:
+        if number < self.low:
+            self.low = number
+        if number > self.high:
+            self.high = number
+        if self.whole:
+            self.whole = number.is_integer()
+            self.digits = self.digits and self.whole and _from_digits(int(number)) is not None
+
+    def look(self, unit: TimeUnit) -> Look | None:
+        if not self:
+            return None
+        if self.digits:
+            return "digits"
+        if looks_like_epoch(self.high):
+            return "epoch"
+        if unit in ("seconds", "minutes"):  # 1,800 and 43,200 are ordinary there
+            return None
+        if self.whole and _YEARS[0] <= self.low and self.high <= _YEARS[1]:
+            return "years"
+        return "excel" if _SERIAL_DAYS[0] <= self.low and self.high <= _SERIAL_DAYS[1] else None
+
+    def described(self, place: str, look: Look) -> str:
+        return f"{place} holds numbers from {self.low:.15g} to {self.high:.15g}, which look like {_LOOKS[look]}"
+
+
+def calendar_of(span: Span, place: str, unit: TimeUnit, stated: bool, reading: Reading) -> Calendar | None:
+    """For numbers that are points in time. None if they are on a clock of their own, which counts in `unit`."""
+    given, look = reading.options.epoch_unit, span.look(unit)
+    if given == "none" or not span:
+        return None
+    if given is not None:
+        if (earliest := to_date(Decimal(span.low), given, place)).year < (1905 if given == "excel" else 1975):
+            message = f"with epoch_unit={given}, {span.low:.15g} is {earliest:%Y-%m-%d}. Check the unit and that time."
+            reading.findings.add("early_date", place, message)
+        return given
+    if look is None or look == "digits":
+        return look
+    found = span.described(place, look)
+    plain = "or epoch_unit=none if they are plain numbers in time_unit"
+    if look == "years":
+        if unit == "years":
+            return "years"
+        raise Ambiguous(f"{found}, but would be read as {unit}. Pass time_unit=years, {plain}", "time_unit", ["years"])
+    if look == "excel":
+        raise Ambiguous(f"{found}. Pass epoch_unit=excel, {plain}", "epoch_unit", ["excel", "none"])
+    if stated and unit == "seconds" and looks_like_epoch(span.low) and span.high < _LATEST_IN_SECONDS:
+        return "seconds"
+    likely = next((name for name, size in _MICROSECONDS.items() if span.high * float(size) < 1e16), "nanoseconds")
+    others = [name for name in _MICROSECONDS if name != likely]
+    raise Ambiguous(
+        f"{found}. Say what they count: epoch_unit={likely} fits their size (also: {', '.join(others)}), {plain}",
+        "epoch_unit",
+        [likely, *others, "none"],
+    )
+
+
+def to_date(number: Decimal, calendar: Calendar, place: str) -> datetime:
+    try:
+        if calendar == "years":
+            return datetime(int(number), 1, 1)
+        if calendar == "excel":  # a serial day's last digits are noise
+            return _EXCEL_ZERO + timedelta(milliseconds=round(number * 86_400_000))
+        if calendar != "digits":
+            return _UNIX_ZERO + timedelta(microseconds=round(number * _MICROSECONDS[calendar]))
+        if date := _from_digits(int(number)):
+            return date
+    except (OverflowError, ValueError):
+        pass
+    raise InvalidInput(f"{place}: {float(number):.15g} is no date when read as {calendar}; check it, and epoch_unit")
+
+
+def _from_digits(number: int) -> datetime | None:
+    text = str(number)
+    if len(text) not in (8, 14) or not 1900 <= int(text[:4]) <= _YEARS[1]:
+        return None
+    try:
+        return datetime.fromisoformat(f"{text[:8]}T{text[8:] or '00'}")
+    except ValueError:
+        return None

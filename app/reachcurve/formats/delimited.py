@@ -1,0 +1,74 @@
+"""Tables in CSV and TSV. The separator is the one under which a row near the top is a header."""
+
+import csv
+import itertools
+from collections.abc import Iterable, Iterator
+from contextlib import closing, suppress
+from typing import BinaryIO
+
+from reachcurve.errors import InvalidInput, TooLarge
+from reachcurve.formats.columns import Row, best_row, read_header
+from reachcurve.formats.reading import Placed, Reading
+from reachcurve.formats.tables import Table
+from reachcurve.formats.text import lines
+from reachcurve.limits import MAX_COLUMNS, MAX_HEADER_ROW, MAX_ROW_BYTES, MAX_TABLE_ROWS, MIB
+from reachcurve.notices import quote
+
+_SEPARATORS = ",;\t|"
+
+
+def read_delimited(body: BinaryIO, reading: Reading) -> Iterator[Placed]:
+    with closing(lines(body, reading.options.encoding, MAX_ROW_BYTES)) as text:
+        top = list(itertools.islice(text, MAX_HEADER_ROW))
+        found = {separator: best_row(_top_rows(top, separator), reading.options) for separator in _SEPARATORS}
+        separator = max(found, key=lambda separator: found[separator][0])
+        header = read_header(found[separator][1], reading.options)
+        below = _rows(itertools.chain(top[header.row - 1 :], text), separator, header.row)
+        # Where semicolons separate, a point is as often between thousands.
+        yield from Table(header, reading, "line", point_is_usual=separator != ";").cascades(below)
+
+
+def _top_rows(top: list[str], separator: str) -> list[Row]:
+    rows: list[Row] = []
+    reader, number = csv.reader(top, delimiter=separator, skipinitialspace=True), 1
+    with suppress(csv.Error):  # under the right separator, it comes up again with its line
+        for cells in reader:
+            rows.append((number, [cell.strip() for cell in cells[:MAX_COLUMNS]]))
+            number = reader.line_num + 1
+    return rows
+
+
+def _rows(text: Iterable[str], separator: str, header_row: int) -> Iterator[Row]:
+    """The rows below the header, from lines that begin with it."""
+    number, size, width, ended = header_row, 0, 0, False
+
+    def measured() -> Iterator[str]:
+        nonlocal size, ended
+        for line in text:
+            size += len(line)
+            if size > MAX_ROW_BYTES:
+                raise TooLarge(f"the row at line {number} is longer than {MAX_ROW_BYTES // MIB} MiB; check its quotes")
+            yield line
+        ended = True
+
+    # Not strict, which would refuse a space after a closing quote.
+    reader = csv.reader(measured(), delimiter=separator, skipinitialspace=True)
+    try:
+        for raw in reader:
+            cells = [cell.strip() for cell in raw]
+            if ended:
+                raise InvalidInput(f"line {number} opens a quote that is never closed; is the file cut short?")
+            if number > MAX_TABLE_ROWS:
+                raise TooLarge(f"the table has more than {MAX_TABLE_ROWS:,} lines; split it between cascades")
+            if number == header_row:
+                width = len(cells)
+            elif any(cells[width:]):
+                raise InvalidInput(
+                    f"line {number} has {len(cells):,} cells, but the header has {width}. "
+                    f"Put quotes around a value that holds {quote(separator)}, or name every column"
+                )
+            else:
+                yield number, cells
+            number, size = header_row + reader.line_num, 0
+    except csv.Error as error:
+        raise InvalidInput(f"line {number} cannot be read as CSV: {error}. Look for a quote left open") from None

@@ -1,0 +1,76 @@
+"""Ids in the cells of a table. Most stand as they are; one that a cell would change is written as a JSON list."""
+
+import json
+import re
+from collections.abc import Sequence
+from datetime import datetime, time
+
+from pydantic_core import from_json
+
+from reachcurve.errors import InvalidInput
+from reachcurve.formats.spellings import Cell
+from reachcurve.formats.spreadsheet import unprotect
+
+NOBODY = "[]"  # in `reached` of a cascade without events: responders were recorded, and there were none
+NOT_RECORDED = "null"
+NOT_CALCULATED = "#NOT CALCULATED"
+
+TOTAL = re.compile(r"(?i)(grand |sub)?totals?:?|sum")
+_ERROR = re.compile(r"#(N/A|REF!|VALUE!|NAME\?|DIV/0!|NULL!|NUM!|SPILL!|CALC!|NOT CALCULATED)")
+_ROUNDED = re.compile(r"\d[.,]\d+E\+(1[1-9]|[2-9]\d)")  # how a spreadsheet saves a long number
+_LIST = re.compile(r"""\[\s*["'].*["']\s*\]|\[\s*\d+(\s*,\s*\d+)+\s*\]""", re.S)
+_EXACT_IN_A_SPREADSHEET = 1e15
+
+
+def write_ids(ids: Sequence[str]) -> str:
+    joined = "|".join(ids)
+    plain = all(id == id.strip() and id.isprintable() and "|" not in id for id in ids)
+    if plain and not any(pattern.fullmatch(joined) for pattern in (TOTAL, _ERROR, _ROUNDED, _LIST)):
+        return joined
+    return json.dumps(list(ids), ensure_ascii=False)
+
+
+def read_ids(cell: Cell) -> list[str]:
+    text = _text(cell)
+    return _listed(text) or [id for part in text.split("|") if (id := part.strip())]
+
+
+def read_id(cell: Cell) -> str:
+    text = _text(cell)
+    listed = _listed(text)
+    return listed[0] if len(listed) == 1 else text
+
+
+def _text(cell: Cell) -> str:
+    if isinstance(cell, str):
+        if cell[:1] == "#" and _ERROR.fullmatch(cell):
+            raise InvalidInput("that is a spreadsheet's error, not an id; mend the formula")
+        if "E+" in cell and _ROUNDED.fullmatch(cell):
+            raise _rounded()
+        return unprotect(cell)
+    if isinstance(cell, datetime):
+        return str(cell.date()) if cell.time() == time() else str(cell)
+    if isinstance(cell, int | float):
+        if not abs(cell) < _EXACT_IN_A_SPREADSHEET:
+            raise _rounded()
+        return f"{cell:.15g}"
+    return str(cell)
+
+
+def _rounded() -> InvalidInput:
+    return InvalidInput(
+        "a spreadsheet has rounded this id as a number, so different ids may now be equal. "
+        "Format the column as text, and fill it again from the original"
+    )
+
+
+def _listed(text: str) -> list[str]:
+    if text[:1] != "[" or not _LIST.fullmatch(text):
+        return []
+    try:
+        ids = from_json(text)
+    except ValueError:
+        ids = [None]
+    if not all(type(id) in (str, int) for id in ids):
+        raise InvalidInput('write several ids as a|b, or as a JSON list such as ["a", "b"]')
+    return [str(id) for id in ids]

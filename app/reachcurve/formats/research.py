@@ -1,0 +1,172 @@
+"""The text formats of diffusion research: netinf, infopath, forest and deephawkes. Each has a cascade a line."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from decimal import Decimal
+from typing import BinaryIO
+
+from reachcurve.errors import InvalidInput, TooLarge
+from reachcurve.formats.calendars import Span, calendar_of, to_date
+from reachcurve.formats.nodes import first_times, split_at_start
+from reachcurve.formats.reading import Ambiguous, Placed, Reading, placed
+from reachcurve.formats.text import lines
+from reachcurve.formats.times import elapsed, looks_like_epoch
+from reachcurve.limits import MAX_EVENTS, MAX_ID_BYTES, MAX_LINE_BYTES, MAX_NODE_NAMES, MAX_SOURCES
+from reachcurve.notices import quote
+
+Act = tuple[str, Decimal]
+
+_NUMBER = re.compile(r"[+-]?(\d{1,30}(\.\d*)?|\.\d+)([eE][+-]?\d{1,2})?", re.A)
+_MOST_NODES = MAX_EVENTS + MAX_SOURCES
+_LINES = {
+    "netinf": "id,time,id,time,...",
+    "infopath": "cascade;id,time,id,time,...",
+    "forest": "id,time id,time ...",
+    "deephawkes": "id, root, Unix start, count and paths such as root/id:offset, between tabs",
+}
+
+
+def read_forest(body: BinaryIO, reading: Reading) -> Iterator[Placed]:
+    for place, line in _lines(body, reading):
+        if line:
+            pairs = [pair.rpartition(",") for pair in _split(r"(?<![,\s])\s+(?![,\s])", line, place)]
+            if not all(node and "," not in node for node, _, _ in pairs):
+                raise _malformed(place, line, reading)
+            yield _cascade(place, None, [(node.strip(), _number(time, place)) for node, _, time in pairs], reading)
+
+
+def read_netinf(body: BinaryIO, reading: Reading) -> Iterator[Placed]:
+    return _named(body, reading, lambda line: (None, line))
+
+
+def read_infopath(body: BinaryIO, reading: Reading) -> Iterator[Placed]:
+    def cut(line: str) -> tuple[str | None, str]:
+        id, _, rest = line.partition(";")
+        return id.strip(), rest
+
+    return _named(body, reading, cut)
+
+
+def read_deephawkes(body: BinaryIO, reading: Reading) -> Iterator[Placed]:
+    for place, line in _lines(body, reading):
+        if not line:
+            continue
+        fields = line.split(maxsplit=4)
+        if len(fields) < 4 or not (fields[3].isdecimal() and len(fields[3]) < 10):
+            raise _malformed(place, line, reading)
+        id, root, start, count, *rest = fields
+        acts = []
+        for path in _split(r"\s+", rest[0], place) if rest else []:
+            nodes, _, offset = path.rpartition(":")
+            if not nodes:
+                raise _malformed(place, path, reading)
+            acts.append((nodes.rpartition("/")[2], _number(offset, place)))
+        if len(acts) - int(count) not in (0, 1):  # some files count the root, and some do not
+            message = f"it says {count} paths, but has {len(acts):,}. Is the line cut short?"
+            reading.findings.add("count_mismatch", place, message)
+        if (root, Decimal(0)) not in acts:
+            acts.append((root, Decimal(0)))
+        later = first_times(acts, place, reading.findings)
+        del later[root]
+        began = _number(start, place)
+        fields_read = {"id": id, "sources": [root], "events": list(map(float, later.values())), "reached": list(later)}
+        dated = to_date(began, "seconds", place).isoformat() if looks_like_epoch(float(began)) else None
+        yield placed(place, {**fields_read, "start": dated, "time_unit": "seconds"})
+
+
+def _named(body: BinaryIO, reading: Reading, cut: Callable[[str], tuple[str | None, str]]) -> Iterator[Placed]:
+    """Lines of `id,name`, a blank line, then cascades. The names may be left out altogether."""
+    names = _Names(use=reading.options.node_names is not False)
+    in_table = True
+    for place, line in _lines(body, reading):
+        if not line:
+            in_table = in_table and not names
+            continue
+        id, rest = cut(line)
+        parts = [part.strip() for part in _split("[,;]", rest.rstrip(",; "), place, 2)]
+        well_formed = len(parts) % 2 == 0
+        if in_table and not names and well_formed and (id or len(parts) > 2):
+            in_table = not all(_NUMBER.fullmatch(time) for time in parts[1::2])
+        if in_table:
+            if "," not in line or ";" in line.partition(",")[0]:
+                raise _malformed(place, line, reading)
+            names.add(place, line)
+            continue
+        if not well_formed:
+            raise _malformed(place, line, reading)
+        pairs = zip(parts[::2], parts[1::2], strict=True)
+        yield _cascade(place, id, [(names.of(node, place), _number(time, place)) for node, time in pairs], reading)
+    if in_table and names:
+        raise InvalidInput("the file has lines of id,name but no cascade; a blank line must stand between the two")
+
+
+class _Names:
+    def __init__(self, *, use: bool) -> None:
+        self._use = use
+        self._names: dict[str, str] = {}
+        self._taken: set[str] = set()
+
+    def __bool__(self) -> bool:
+        return bool(self._names)
+
+    def add(self, place: str, line: str) -> None:
+        id, _, name = (part.strip() for part in line.partition(","))
+        name = (name or id) if self._use else id
+        if self._names.get(id) == name:
+            return
+        if id in self._names:
+            raise InvalidInput(f"{place} names node {quote(id)} again; is the blank line above the cascades missing?")
+        if name in self._taken:
+            message = f"{place}: two nodes are named {quote(name)}. Rename one, or pass node_names=false to use ids"
+            raise Ambiguous(message, "node_names", ["false"])
+        if len(self._names) == MAX_NODE_NAMES:
+            raise TooLarge(f"the file names more than {MAX_NODE_NAMES:,} nodes; remove the names to use ids")
+        if max(len(id), len(name)) > MAX_ID_BYTES:
+            raise InvalidInput(f"{place} is too long for id,name; is the blank line above the cascades missing?")
+        self._names[id] = name
+        self._taken.add(name)
+
+    def of(self, id: str, place: str) -> str:
+        if self._names and id not in self._names:
+            raise InvalidInput(
+                f"{place}: node {quote(id)} is not among the id,name lines above the first blank line; add it there"
+            )
+        return self._names.get(id, id)
+
+
+def _cascade(place: str, id: str | None, acts: Sequence[Act], reading: Reading) -> Placed:
+    start, sources, later = split_at_start(first_times(acts, place, reading.findings))
+    fields: dict[str, object] = {"id": id, "sources": sources, "reached": list(later)}
+    span = Span(float(start), float(max(time for _, time in acts)), whole=False, digits=False)
+    unit, options = reading.number_unit(), reading.options
+    # One line is too little to tell years or serial dates from plain numbers, but a Unix time is plain to see.
+    if (options.epoch_unit or looks_like_epoch(span.high)) and (
+        calendar := calendar_of(span, place, unit, options.time_unit is not None, reading)
+    ):
+        began = to_date(start, calendar, place)
+        events = [elapsed(began, to_date(time, calendar, place), reading.unit, "time") for time in later.values()]
+        return placed(place, {**fields, "events": events, "start": began.isoformat(), "time_unit": reading.unit})
+    return placed(place, {**fields, "events": [float(time - start) for time in later.values()]})
+
+
+def _lines(body: BinaryIO, reading: Reading) -> Iterator[tuple[str, str]]:
+    for number, line in enumerate(lines(body, reading.options.encoding, MAX_LINE_BYTES), 1):
+        yield f"line {number}", line.strip()
+
+
+def _split(separator: str, line: str, place: str, per_node: int = 1) -> list[str]:
+    parts = re.split(separator, line, maxsplit=per_node * _MOST_NODES)
+    if len(parts) > per_node * _MOST_NODES:
+        raise TooLarge(f"{place} lists more than {_MOST_NODES:,} nodes; put each cascade on its own line")
+    return parts
+
+
+def _number(text: str, place: str) -> Decimal:
+    if not _NUMBER.fullmatch(text := text.strip()):
+        raise InvalidInput(f"{place}: the time {quote(text)} is not a number such as 12.5; check it, and the format")
+    return Decimal(text)
+
+
+def _malformed(place: str, text: str, reading: Reading) -> InvalidInput:
+    format = str(reading.options.format)
+    return InvalidInput(f"{place} has {quote(text)}, but a cascade in {format} is {_LINES[format]}; check the format")

@@ -1,0 +1,56 @@
+"""What a dry run tells about a file."""
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from reachcurve.formats.reading import Reading
+from reachcurve.formats.records import CascadeRecord
+from reachcurve.schemas.cascades import UploadResult
+from reachcurve.schemas.files import Preview, PreviewedCascade
+
+_FIRST_CASCADES = 5
+_FIRST_VALUES = 20
+
+
+class Tally:
+    def __init__(self) -> None:
+        self._cascades = self._events = 0
+        self._sources: set[str] = set()
+        self._latest: float | None = None
+        self._first: list[PreviewedCascade] = []
+
+    def counted(self, records: Iterable[CascadeRecord]) -> Iterator[CascadeRecord]:
+        for record in records:
+            events = np.frombuffer(record.events, "<f8")
+            self._cascades += 1
+            self._events += len(events)
+            self._sources.update(record.sources)
+            if len(events):
+                self._latest = max(self._latest or 0.0, float(events[-1]))
+            if len(self._first) < _FIRST_CASCADES:
+                self._first.append(
+                    PreviewedCascade(
+                        id=record.id,
+                        sources=record.sources[:_FIRST_VALUES],
+                        events=events[:_FIRST_VALUES].tolist(),
+                        window=record.window,
+                        start=record.start,
+                        reached=record.reached and record.reached[:_FIRST_VALUES],
+                        n_sources=len(record.sources),
+                        n_events=len(events),
+                    )
+                )
+            yield record
+
+    def preview(self, result: UploadResult, reading: Reading) -> Preview:
+        return Preview(
+            **dict(result),
+            format=reading.options.format or "json",
+            table=reading.layout,
+            cascades=self._cascades,
+            events=self._events,
+            sources=len(self._sources),
+            latest_event=self._latest,
+            first_cascades=self._first,
+        )
