@@ -16,4 +16,5 @@ ENV PATH=/opt/reachcurve/bin:$PATH PYTHONUNBUFFERED=1
 USER 10001
 WORKDIR /home/reachcurve
 EXPOSE 8000
+# Starts only with REACHCURVE_API_KEYS, or with REACHCURVE_OPEN_WITHOUT_KEYS=true.
 CMD ["reachcurve", "serve", "--host", "0.0.0.0", "--port", "8000"]

@@ -25,19 +25,37 @@ def postgres():
         yield server
 
 
+@pytest.fixture(scope="session")
+def migrated_template(postgres):
+    """The name of a database to copy, which is quicker than migrating for each test."""
+    url = postgres.new_database()
+    with closing(Database(Settings(database_url=url))) as database:
+        migrate(database)
+    return url.rpartition("/")[2]
+
+
 @pytest.fixture(params=["sqlite", "postgresql"])
-def empty_settings(request, tmp_path):
-    """Each of the two databases, with no schema."""
-    if request.param == "sqlite":
+def dialect(request):
+    """Every test that uses a database runs on both, unless it is parametrized with one `dialect`."""
+    return request.param
+
+
+@pytest.fixture
+def empty_settings(dialect, request, tmp_path):
+    """A database with no schema."""
+    if dialect == "sqlite":
         return Settings(data_dir=tmp_path)
     return Settings(database_url=request.getfixturevalue("postgres").new_database())
 
 
 @pytest.fixture
-def settings(empty_settings):
-    with closing(Database(empty_settings)) as database:
+def settings(dialect, request, tmp_path):
+    if dialect == "postgresql":
+        template = request.getfixturevalue("migrated_template")
+        return Settings(database_url=request.getfixturevalue("postgres").new_database(template))
+    with closing(Database(settings := Settings(data_dir=tmp_path))) as database:
         migrate(database)
-    return empty_settings
+    return settings
 
 
 @pytest.fixture

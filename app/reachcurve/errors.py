@@ -29,5 +29,9 @@ class Conflict(ReachcurveError):
     """A request that is well formed, but clashes with what is stored."""
 
 
+class Busy(ReachcurveError):
+    """More work is waiting than a stated limit allows. The same request may succeed later."""
+
+
 class SchemaMismatch(ReachcurveError):
     """The database schema is not the one that this release works with."""

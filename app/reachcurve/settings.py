@@ -1,23 +1,53 @@
 """Settings, from REACHCURVE_* environment variables. docs/operations.md describes each."""
 
+import re
 from pathlib import Path
-from typing import Self
+from typing import Annotated, Literal, Self
 
-from pydantic import Field, field_validator, model_validator
-from pydantic_settings import BaseSettings, SettingsConfigDict
+from pydantic import BeforeValidator, Field, field_validator, model_validator
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 from sqlalchemy import make_url
 from sqlalchemy.exc import ArgumentError
 
+READ_ONLY = "read:"
+
+_KEY = re.compile(r"[!-9;-~]+")  # printable ASCII but the colon, so that a mistyped prefix cannot make a full key
+_HOST = re.compile(r"(?:https?://)?(\*|[\w.-]+|\[[0-9a-f:.]+\])(?::\d+)?/?", re.ASCII)
+
+
+def _split(given: object) -> object:
+    if not isinstance(given, str):
+        return given
+    if not (entries := [entry.strip() for entry in given.split(",") if entry.strip()]):
+        raise ValueError("is set, but lists nothing; give entries between commas, or unset it")
+    return entries
+
+
+CommaList = Annotated[tuple[str, ...], NoDecode, BeforeValidator(_split)]
+
 
 class Settings(BaseSettings):
-    model_config = SettingsConfigDict(env_prefix="REACHCURVE_", env_ignore_empty=True, frozen=True)
+    model_config = SettingsConfigDict(
+        env_prefix="REACHCURVE_", env_ignore_empty=True, frozen=True, hide_input_in_errors=True
+    )
 
     database_url: str | None = Field(None, repr=False)
     broker_url: str | None = Field(None, repr=False)
     data_dir: Path = Path("reachcurve-data")
     lease_seconds: float = Field(30, ge=1, le=86_400)
     max_attempts: int = Field(3, ge=1)
+    drain_seconds: int = Field(20, ge=0, le=86_400)
+    job_memory_mib: int | None = Field(None, ge=128, le=2**30)
+    keep_versions: int | None = Field(None, ge=1, lt=2**31)
     cached_models: int = Field(16, ge=1)
+    log_level: Annotated[Literal["debug", "info", "warning", "error"], BeforeValidator(str.lower)] = "info"
+
+    api_keys: CommaList = Field((), repr=False)
+    allowed_hosts: CommaList = ()
+    open_without_keys: bool = False
+    max_queued_jobs: int = Field(100, ge=1)
+    max_running_queries: int = Field(4, ge=1, le=32)
+    max_waiting_queries: int = Field(64, ge=0)
 
     @property
     def sweep_seconds(self) -> float:
@@ -43,6 +73,26 @@ class Settings(BaseSettings):
         if url is not None and not url.startswith(("redis://", "rediss://", "redis+socket://")):
             raise ValueError("must start with redis:// or rediss://")
         return url
+
+    @field_validator("api_keys")
+    @classmethod
+    def _are_keys(cls, entries: tuple[str, ...]) -> tuple[str, ...]:
+        for number, entry in enumerate(entries, 1):  # by number: a message must not show a key
+            if not _KEY.fullmatch(entry.removeprefix(READ_ONLY)):
+                raise ValueError(f"entry {number} must be KEY or read:KEY, in ASCII with no space or further colon")
+            if READ_ONLY + entry in entries:
+                raise ValueError(f"entry {number} is also listed as read-only; give each kind its own key")
+        return entries
+
+    @field_validator("allowed_hosts")
+    @classmethod
+    def _host_names(cls, entries: tuple[str, ...]) -> tuple[str, ...]:
+        names = []
+        for entry in entries:
+            if not (match := _HOST.fullmatch(entry.lower())):
+                raise ValueError(f"{entry!r} is no host; write it like reach.example.org, 192.0.2.7 or [2001:db8::7]")
+            names.append(match[1].strip("[]"))
+        return tuple(names)
 
     @model_validator(mode="after")
     def _workers_share_the_database(self) -> Self:

@@ -7,6 +7,7 @@ from fastapi.testclient import TestClient
 
 from reachcurve.api.app import create_app
 from reachcurve.service.runner import run_job
+from reachcurve.settings import Settings
 from tests.support.api import Api
 
 
@@ -23,14 +24,15 @@ class HeldQueue:
 def open_api(settings, database):
     with ExitStack() as stack:
 
-        def open_one():
-            queue = HeldQueue()
+        def open_one(**changes):
+            """Another API process on the same database, with some settings changed."""
+            queue, own = HeldQueue(), Settings(**{**dict(settings), **changes})
 
             def run_jobs():
                 while queue.woken:
-                    run_job(database, settings, queue.woken.pop(0))
+                    run_job(database, own, queue.woken.pop(0))
 
-            return Api(stack.enter_context(TestClient(create_app(settings, lambda *_: queue))), run_jobs)
+            return Api(stack.enter_context(TestClient(create_app(own, lambda *_: queue))), run_jobs)
 
         yield open_one
 
@@ -45,5 +47,5 @@ def trained(api):
     """`a` brings 4 events and `b` 2, at the same times in every cascade."""
     cascades = [{"sources": ["a"], "events": [1, 2, 3, 4]}, {"sources": ["b"], "events": [1, 10]}]
     api.upload(cascades * 10, time_unit="days")
-    api.train(population=1000, n_features=256)
+    api.train(method="tcoverage", population=1000, n_features=256)
     return api

@@ -3,7 +3,7 @@ import re
 
 from tests.support.api import ok
 
-WITHOUT_AN_EXAMPLE = {"get_job", "cancel_job", "delete_dataset"}
+WITHOUT_AN_EXAMPLE = {"get_job", "cancel_job", "delete_dataset", "delete_model"}
 
 
 def example(described):

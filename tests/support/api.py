@@ -77,4 +77,7 @@ class Api:
     def start_long_job(self, n_features=40_000):
         """A job of some seconds, once it is under way."""
         self.upload(shop_cascades())
-        return self.wait(self.submit(n_features=n_features, population=1000), until=lambda job: job["progress"] > 0)
+        return self.wait(
+            self.submit(method="tcoverage", n_features=n_features, population=1000),
+            until=lambda job: job["progress"] > 0,
+        )

@@ -83,7 +83,7 @@ class Launcher:
 
     def worker(self):
         process = self.start("reachcurve", "worker")
-        process.wait_for(r"celery@\S+ ready")
+        process.wait_for("worker ready")
         return process
 
     def close(self):

@@ -70,9 +70,9 @@ class Postgres:
         with psycopg.connect(self.url("postgres"), autocommit=True) as connection:
             connection.execute(sql.SQL(statement).format(*map(sql.Identifier, names)))
 
-    def new_database(self):
+    def new_database(self, template="template1"):
         name = f"test_{uuid.uuid4().hex}"
-        self.execute("CREATE DATABASE {}", name)
+        self.execute("CREATE DATABASE {} TEMPLATE {}", name, template)
         return self.url(name)
 
     def _run(self, name, *arguments):

@@ -9,8 +9,11 @@ from fastapi.responses import RedirectResponse
 from fastapi_offline import FastAPIOffline
 
 from reachcurve import __version__
-from reachcurve.api import cascades, datasets, health, jobs, models, openapi, plans, queries
+from reachcurve.api import cascades, datasets, health, jobs, metrics, models, openapi, plans, queries
+from reachcurve.api.access import Access
+from reachcurve.api.admission import Admission
 from reachcurve.api.context import Services
+from reachcurve.api.observation import Observation
 from reachcurve.api.problems import handle_errors
 from reachcurve.queues import Queue
 from reachcurve.queues.celery import CeleryQueue
@@ -43,12 +46,16 @@ def create_app(settings: Settings, open_queue: Callable[[Database, Settings], Qu
         swagger_ui_parameters={"tryItOutEnabled": True, "defaultModelsExpandDepth": 0, "validatorUrl": None},
     )
     handle_errors(app)
-    for resource in (cascades, jobs, queries, plans, models, datasets, health):
+    app.state.metrics = metrics.Metrics()
+    app.add_middleware(Admission, settings)
+    app.add_middleware(Access, settings)
+    app.add_middleware(Observation, app.state.metrics)  # the last one added sees a request first
+    for resource in (cascades, jobs, queries, plans, models, datasets, health, metrics):
         app.include_router(resource.router)
 
     @app.get("/", include_in_schema=False)
     async def front_page(request: Request) -> RedirectResponse:
         return RedirectResponse(f"{request.scope.get('root_path', '')}/docs")
 
-    openapi.complete(app.openapi())  # the app keeps the document that it returns
+    openapi.complete(app.openapi(), needs_key=bool(settings.api_keys))  # the app keeps the document that it returns
     return app

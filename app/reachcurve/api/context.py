@@ -44,5 +44,6 @@ TextId = Annotated[str, AfterValidator(checked_id)]
 Dataset = Annotated[DatasetName, Query(description="The data set.")]
 ModelVersion = Annotated[int | None, Query(ge=1, le=_MAX_VERSION, description="A version. Default: the promoted one.")]
 VersionPath = Annotated[int, Path(ge=1, le=_MAX_VERSION, openapi_examples={"first": {"value": 1}})]
+DoomedVersion = Annotated[int, Path(ge=1, le=_MAX_VERSION)]  # no example: one click must not delete
 Cursor = Annotated[str | None, Query(description="The `next_cursor` of the page before.")]
 Limit = Annotated[int, Query(ge=1, le=MAX_PAGE)]

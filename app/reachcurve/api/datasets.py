@@ -29,7 +29,7 @@ def get_dataset(use: Use, name: Annotated[DatasetName, Path(openapi_examples=exa
 def delete_dataset(use: Use, name: DatasetName) -> None:
     """Delete its cascades, jobs and models for good."""
     ingest.delete_dataset(use.database, name)
-    use.registry.forget(name)
+    use.registry.evict(name)
 
 
 @router.get("/sources")

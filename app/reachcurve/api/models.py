@@ -3,7 +3,7 @@
 from fastapi import Response
 
 from reachcurve.api import guards
-from reachcurve.api.context import DEFAULT_PAGE, Cursor, Dataset, Limit, Use, VersionPath
+from reachcurve.api.context import DEFAULT_PAGE, Cursor, Dataset, DoomedVersion, Limit, Use, VersionPath
 from reachcurve.schemas.fields import DEFAULT_DATASET
 from reachcurve.schemas.training import ModelOut, ModelPage
 from reachcurve.service import versions
@@ -44,3 +44,10 @@ def download_weights(use: Use, version: VersionPath, dataset: Dataset = DEFAULT_
     """An .npz file with no pickle, for `reachcurve.load_model` or `numpy.load`."""
     headers = {"Content-Disposition": f'attachment; filename="reachcurve-model-{version}.npz"'}
     return Response(versions.get_weights(use.database, dataset, version), headers=headers, media_type=_BINARY)
+
+
+@router.delete("/models/{version}", status_code=204)
+def delete_model(use: Use, version: DoomedVersion, dataset: Dataset = DEFAULT_DATASET) -> None:
+    """Delete a version for good. Its number is never used again. The promoted version is a 409."""
+    versions.delete(use.database, dataset, version)
+    use.registry.evict(dataset, version)

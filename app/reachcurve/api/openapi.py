@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from reachcurve.api.access import is_public
 from reachcurve.api.problems import MEDIA_TYPE, Problem
 from reachcurve.schemas.cascades import CascadeIn
 
@@ -13,16 +14,21 @@ If I activate these sources, how many responses will I have by time t, and which
 3. **GET /influence** gives a set's curve, and **GET /seeds** picks a set.
 
 The examples work in that order. Read each answer's `warnings`: they say what the data could not show.
+If this server asks for an API key, enter it under **Authorize**.
 """
 
 
-def complete(document: dict[str, Any]) -> None:
+def complete(document: dict[str, Any], *, needs_key: bool) -> None:
     schemas = document["components"]["schemas"]
     del schemas["HTTPValidationError"], schemas["ValidationError"]
     schemas.update({shape.__name__: shape.model_json_schema() for shape in (CascadeIn, Problem)})
     content = {MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}}
-    for path in document["paths"].values():
-        for operation in path.values():
+    key = {"type": "http", "scheme": "bearer", "description": "Needed only if the server has REACHCURVE_API_KEYS."}
+    document["components"]["securitySchemes"] = {"key": key}
+    for path, operations in document["paths"].items():
+        for method, operation in operations.items():
+            if not is_public(method.upper(), path):
+                operation["security"] = [{"key": []}] if needs_key else [{"key": []}, {}]
             operation["responses"].pop("422", None)
             operation["responses"]["4XX"] = {"description": "Refused; `detail` says why.", "content": content}
             operation["responses"]["503"] = {"description": "The database is unavailable.", "content": content}

@@ -5,13 +5,15 @@ import logging
 from collections.abc import Mapping
 from http import HTTPStatus
 
+from anyio import move_on_after
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
+from starlette.types import Receive, Send
 
-from reachcurve import errors
+from reachcurve import errors, logs
 from reachcurve.notices import quote
 from reachcurve.schemas.fields import describe
 from reachcurve.storage.database import UNAVAILABLE
@@ -20,12 +22,15 @@ logger = logging.getLogger(__name__)
 
 MEDIA_TYPE = "application/problem+json"
 
+_LINGER_SECONDS = 2
+_RETRY = {"Retry-After": "2"}
 _STATUS = {
     errors.NotFound: 404,
     errors.Conflict: 409,
     errors.TooLarge: 413,
     errors.UnsupportedFormat: 415,
     errors.InvalidInput: 422,
+    errors.Busy: 429,
     errors.SchemaMismatch: 503,
 }
 
@@ -45,6 +50,20 @@ def problem(status: int, detail: str, headers: Mapping[str, str] | None = None) 
     return Response(text, status, headers, MEDIA_TYPE)
 
 
+async def refuse_unread(answer: Response, receive: Receive, send: Send) -> None:
+    """Answer at once, then discard the body for a while: many clients read nothing until they have sent it all."""
+    await send({"type": "http.response.start", "status": answer.status_code, "headers": answer.raw_headers})
+    await send({"type": "http.response.body", "body": answer.body, "more_body": True})
+    with move_on_after(_LINGER_SECONDS):
+        while (await receive()).get("more_body"):
+            pass
+    await send({"type": "http.response.body", "body": b""})
+
+
+def busy(detail: str) -> Response:
+    return problem(429, detail, _RETRY)
+
+
 def handle_errors(app: FastAPI) -> None:
     for kind in (*_STATUS, *UNAVAILABLE, RequestValidationError, HTTPException, ClientDisconnect, Exception):
         app.add_exception_handler(kind, _answer)
@@ -53,18 +72,19 @@ def handle_errors(app: FastAPI) -> None:
 async def _answer(request: Request, error: Exception) -> Response:
     for kind, status in _STATUS.items():
         if isinstance(error, kind):
-            return problem(status, str(error))
+            return problem(status, str(error), _RETRY if status == 429 else None)
     if isinstance(error, RequestValidationError):
         # The first part of a place is "body", "query" or "path", which the field's name makes plain.
         return problem(422, describe([{**found, "loc": found["loc"][1:]} for found in error.errors()]))
     if isinstance(error, UNAVAILABLE):
         logger.warning("the database is unavailable: %s", str(error).partition("\n")[0])
         detail = "the database is unavailable; try again shortly. With an Idempotency-Key an upload is safe to repeat"
-        return problem(503, detail, {"Retry-After": "2"})
+        return problem(503, detail, _RETRY)
     if isinstance(error, HTTPException):
         route = f"{request.method} {quote(request.url.path)}"
         detail = f"there is no route {route}; /docs lists them" if error.status_code in (404, 405) else error.detail
         return problem(error.status_code, detail, error.headers)
     if isinstance(error, ClientDisconnect):
         return problem(400, "the client hung up before the end of the body; nothing was stored")
-    return problem(500, "an unexpected error; the server's log has the details")
+    id = logs.request_id.get() or ""  # this answer is sent from outside the middleware that adds the header
+    return problem(500, f"an unexpected error; the server's log has the details under {id}", {"X-Request-ID": id})

@@ -16,7 +16,7 @@ from reachcurve.settings import Settings
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
 LOOPBACK = "127.0.0.1"
-Host = Annotated[str, typer.Option(help="The address to listen on. The API has no login: keep it private.")]
+Host = Annotated[str, typer.Option(help="Where to listen. Beyond loopback, set REACHCURVE_API_KEYS first.")]
 Port = Annotated[int, typer.Option(min=0, max=65_535, help="0 picks a free port.")]
 DataDir = Annotated[
     Path | None, typer.Option(file_okay=False, help="Where SQLite keeps its file.", show_default="./reachcurve-data")
@@ -48,7 +48,8 @@ def serve(host: Host = LOOPBACK, port: Port = 8000, data_dir: DataDir = None) ->
 @app.command()
 def worker(concurrency: Annotated[int, typer.Option(min=1, help="Jobs at a time; each uses one core.")] = 1) -> None:
     """Run training jobs from Redis. Needs REACHCURVE_DATABASE_URL and REACHCURVE_BROKER_URL."""
-    from reachcurve.cli.server import prepare_database
+    from reachcurve import logs
+    from reachcurve.cli.startup import prepare_database
     from reachcurve_worker.app import run_worker
 
     with _plain_errors():
@@ -58,6 +59,7 @@ def worker(concurrency: Annotated[int, typer.Option(min=1, help="Jobs at a time;
                 "a worker needs REACHCURVE_DATABASE_URL and REACHCURVE_BROKER_URL. "
                 "Without them `reachcurve serve` runs jobs itself"
             )
+        logs.configure(settings.log_level)
         prepare_database(settings)
     run_worker(settings, concurrency)
 
@@ -74,6 +76,19 @@ def migrate(data_dir: DataDir = None) -> None:
 
 
 @app.command()
+def backup(
+    folder: Annotated[Path, typer.Argument(help="A new folder. To restore, serve a copy of it with --data-dir.")],
+    data_dir: DataDir = None,
+) -> None:
+    """Copy the SQLite database as of one moment, even while it is being served. For PostgreSQL use pg_dump."""
+    from reachcurve.storage.backup import back_up
+
+    with _plain_errors():
+        back_up(_settings(data_dir), folder)
+    typer.echo(f"Backed up to {folder}.")
+
+
+@app.command()
 def demo(
     host: Host = LOOPBACK,
     port: Port = 8000,
@@ -81,12 +96,14 @@ def demo(
         Path | None, typer.Option(file_okay=False, help="Keep the demo here.", show_default="a temporary folder")
     ] = None,
 ) -> None:
-    """Serve simulated campaigns, train on them, and print a curve and a seed set. Ignores REACHCURVE_* servers."""
+    """Serve simulated campaigns, train on them, and print a curve and a seed set. Ignores servers and keys."""
     from reachcurve.cli.demo import tour
     from reachcurve.cli.server import run_server
 
     with _plain_errors(), tempfile.TemporaryDirectory(prefix="reachcurve-demo-") as scratch:
-        run_server(Settings(database_url=None, broker_url=None, data_dir=data_dir or Path(scratch)), host, port, tour)
+        folder = data_dir or Path(scratch)
+        settings = Settings(database_url=None, broker_url=None, api_keys=(), log_level="warning", data_dir=folder)
+        run_server(settings, host, port, tour)
 
 
 def _settings(data_dir: Path | None) -> Settings:

@@ -1,47 +1,41 @@
 """Starting the API under uvicorn."""
 
-import logging
+import ipaddress
 import os
 import signal
 import socket
 import sys
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import closing, suppress
+from contextlib import suppress
 
 import uvicorn
 
+from reachcurve import logs
 from reachcurve.api.app import create_app
+from reachcurve.api.protocol import BoundedHead
+from reachcurve.cli.startup import prepare_database
 from reachcurve.errors import InvalidInput
 from reachcurve.settings import Settings
-from reachcurve.storage.database import UNAVAILABLE, Database
-from reachcurve.storage.schema import check_schema, migrate
-
-logger = logging.getLogger(__name__)
-
-_DRAIN_SECONDS = 20
-
-
-def prepare_database(settings: Settings) -> None:
-    """Migrate SQLite. PostgreSQL is shared, so it is only checked; and if it is down, it may yet come up."""
-    with closing(Database(settings)) as database:
-        if not settings.database_url:
-            migrate(database)
-            return
-        try:
-            check_schema(database)
-        except UNAVAILABLE as error:
-            logger.warning("starting without the database: %s", getattr(error, "orig", error))
 
 
 def run_server(settings: Settings, host: str, port: int, client: Callable[[str], None] | None = None) -> None:
     """Serve until a signal comes. `client` runs beside the server with its address; if it fails, the server stops."""
-    logging.basicConfig(level=logging.WARNING, format="%(levelname)s: %(message)s")
-    with _listen(host, port) as listener, ThreadPoolExecutor(1) as beside:
+    logs.configure(settings.log_level)
+    with _listen(settings, host, port) as listener, ThreadPoolExecutor(1) as beside:
         prepare_database(settings)
         address = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
-        app = create_app(settings)
-        server = uvicorn.Server(uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=_DRAIN_SECONDS))
+        app = create_app(settings.model_copy(update={"allowed_hosts": (*settings.allowed_hosts, host.lower())}))
+        config = uvicorn.Config(
+            app,
+            http=BoundedHead,
+            ws="none",
+            log_config=None,
+            log_level="warning",
+            access_log=False,
+            timeout_graceful_shutdown=settings.drain_seconds,
+        )
+        server = uvicorn.Server(config)
 
         def stop_on_failure(visit: Future[None]) -> None:
             server.should_exit = server.should_exit or visit.exception() is not None
@@ -61,9 +55,16 @@ def run_server(settings: Settings, host: str, port: int, client: Callable[[str],
             visit.result()
 
 
-def _listen(host: str, port: int) -> socket.socket:
+def _listen(settings: Settings, host: str, port: int) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
-        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+        address = socket.getaddrinfo(host, port, family, socket.SOCK_STREAM)[0][4]
+        if not (ipaddress.ip_address(address[0]).is_loopback or settings.api_keys or settings.open_without_keys):
+            raise InvalidInput(
+                f"without keys, anyone who can reach {host} could read and delete the data. Run `reachcurve serve` "
+                "with REACHCURVE_API_KEYS, or set REACHCURVE_OPEN_WITHOUT_KEYS=true if something else keeps them out"
+            )
+        return socket.create_server(address, family=family, backlog=2048)
     except OSError as error:
         reason = os.strerror(error.errno) if error.errno and error.errno > 0 else "unknown host"
         raise InvalidInput(f"cannot listen on {host}:{port} ({reason}); choose another --port or --host") from None

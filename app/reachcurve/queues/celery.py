@@ -6,19 +6,24 @@ from concurrent.futures import ThreadPoolExecutor
 
 from celery import Celery
 
+from reachcurve import logs
 from reachcurve.service import jobs
 from reachcurve.settings import Settings
 from reachcurve.storage.database import Database
 
 logger = logging.getLogger(__name__)
 
-TASK = "reachcurve.run_job"
+TASK = "reachcurve.run_queued"
+
+_QUEUE = "reachcurve"
+_ENOUGH_WAKE_UPS = 100
+_SWEEP_END_SECONDS = 2
 
 
 def celery_app(settings: Settings) -> Celery:
     app = Celery("reachcurve", broker=settings.broker_url, set_as_current=False)
     app.conf.update(
-        task_default_queue="reachcurve",
+        task_default_queue=_QUEUE,
         # Celery 5.7 exits if Redis restarts while it holds an unacknowledged message. So acknowledge at once and
         # reserve nothing: the lease and the sweeper, not the broker, see to it that a job is finished.
         task_acks_late=False,
@@ -52,16 +57,20 @@ class CeleryQueue:
 
     def close(self) -> None:
         self._closed.set()
-        self._sweeper.join()
+        self._sweeper.join(_SWEEP_END_SECONDS)  # it may be waiting for a lock, and loses nothing if cut short
         self._publisher.shutdown(cancel_futures=True)
         self._app.close()
 
     def _publish(self, job_id: str) -> None:
         self._waiting.discard(job_id)
         try:
-            self._app.send_task(TASK, args=[job_id])
+            with self._app.producer_or_acquire() as producer:
+                # Any wake-up makes a worker run every queued job, so while none listens Redis need not fill up.
+                if producer.channel.queue_declare(_QUEUE).message_count < _ENOUGH_WAKE_UPS:
+                    self._app.send_task(TASK, producer=producer)
         except Exception as error:
-            logger.warning("job %s: Redis did not take the wake-up (%s); the sweeper will try again", job_id, error)
+            shown = logs.fields(job_id=job_id)
+            logger.warning("Redis did not take the wake-up (%s); the sweeper will try again", error, extra=shown)
 
     def _sweep(self, database: Database, settings: Settings) -> None:
         while not self._closed.wait(settings.sweep_seconds):

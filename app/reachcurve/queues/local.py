@@ -19,7 +19,8 @@ class LocalQueue:
     """Keeps one runner alive. A byte on its standard input wakes it; the end of that input stops it."""
 
     def __init__(self, settings: Settings) -> None:
-        given = {f"REACHCURVE_{name.upper()}": "" if value is None else str(value) for name, value in settings}
+        values = {**dict(settings), "api_keys": None, "allowed_hosts": None}  # the runner serves no one
+        given = {f"REACHCURVE_{name.upper()}": "" if value is None else str(value) for name, value in values.items()}
         self._environment = {**os.environ, **given}
         # Both ends stay open here, so a wake-up sent while the runner restarts is neither lost nor an error.
         self._read_end, self._write_end = os.pipe()

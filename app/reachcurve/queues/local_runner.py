@@ -2,11 +2,12 @@
 
 import logging
 import os
+import signal
 import threading
 
+from reachcurve import logs
 from reachcurve.errors import SchemaMismatch
-from reachcurve.service import jobs
-from reachcurve.service.runner import run_job
+from reachcurve.service.runner import run_queued
 from reachcurve.settings import Settings
 from reachcurve.storage.database import UNAVAILABLE, Database
 from reachcurve.storage.schema import check_schema
@@ -15,27 +16,26 @@ logger = logging.getLogger("reachcurve.runner")
 
 
 def main() -> None:
-    logging.basicConfig(level=logging.WARNING, format="%(levelname)s: %(message)s")
+    settings = Settings()
+    logs.configure(settings.log_level)
     if hasattr(os, "nice"):
         os.nice(10)  # queries come first
-    settings = Settings()
     database = Database(settings)
-    woken, orphaned = threading.Event(), threading.Event()
+    woken, leaving = threading.Event(), threading.Event()
 
     def listen() -> None:
         while os.read(0, 4096):
             woken.set()
-        orphaned.set()
+        leaving.set()
         woken.set()
 
     threading.Thread(target=listen, daemon=True).start()
-    while not orphaned.is_set():
+    # A service manager may signal every process at once. The server drains first, and then ends this one's input.
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    while not leaving.is_set():
         try:
             check_schema(database)
-            jobs.sweep(database, settings)
-            if job_id := jobs.next_queued(database):
-                run_job(database, settings, job_id, orphaned.is_set)
-                continue
+            run_queued(database, settings, lambda: 0.0 if leaving.is_set() else None)
         except (*UNAVAILABLE, SchemaMismatch) as error:
             logger.warning("the job runner is waiting for the database: %s", str(error).partition("\n")[0])
         woken.wait(settings.sweep_seconds)

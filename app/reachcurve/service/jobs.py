@@ -1,19 +1,24 @@
 """Training jobs as users see them, and the sweep that finds the ones whose runner or wake-up was lost."""
 
+import logging
 from datetime import timedelta
 
 from pydantic import TypeAdapter
 from sqlalchemy import Connection
 
-from reachcurve.errors import Conflict, NotFound
+from reachcurve import logs
+from reachcurve.errors import Busy, Conflict, NotFound
 from reachcurve.learning.tcoverage import check_population
 from reachcurve.notices import quote
 from reachcurve.schemas.training import JobOut, JobPage, JobState, TrainSettings
 from reachcurve.service.lookup import listed_dataset
+from reachcurve.service.memory import ADVICE
 from reachcurve.service.paging import Serial, one_page, read_cursor
 from reachcurve.settings import Settings
 from reachcurve.storage import cascades, datasets, jobs
 from reachcurve.storage.database import Database
+
+logger = logging.getLogger(__name__)
 
 _SERIAL: TypeAdapter[int] = TypeAdapter(Serial)
 
@@ -26,7 +31,14 @@ def submit(database: Database, settings: Settings, name: str, request: TrainSett
             raise Conflict(f"data set {quote(name)} has no cascades; check ?dataset=, or POST /cascades first")
         if request.population is not None:
             check_population(request.population, cascades.largest(connection, dataset.id, dataset.revision))
-        return _shown(jobs.add(connection, dataset, request.model_dump(), _wake_again(settings)))
+        if (queued := jobs.count_queued(connection)) >= settings.max_queued_jobs:
+            raise Busy(
+                f"{queued:,} jobs are queued, and REACHCURVE_MAX_QUEUED_JOBS allows no more; "
+                "wait for some to start, or cancel some with POST /jobs/{id}/cancel"
+            )
+        job = jobs.add(connection, dataset, request.model_dump(), _wake_again(settings))
+    logger.info("job queued", extra=logs.fields(job_id=job.id, dataset=name))
+    return _shown(job)
 
 
 def get_job(database: Database, id: str, name: str | None) -> JobOut:
@@ -60,16 +72,14 @@ def sweep(database: Database, settings: Settings) -> list[str]:
             return []
     error = (
         f"the process running this job died or lost the database on each of {settings.max_attempts} attempts. "
-        "It may have run out of memory: lower n_features, or give the worker more"
+        f"It may have run out of memory: {ADVICE}"
     )
     with database.write() as connection:
-        jobs.expire_leases(connection, settings.max_attempts, error)
+        for id in jobs.expire_leases(connection, settings.max_attempts, error):
+            logger.warning(
+                "the job's lease ran out: its runner died or lost the database", extra=logs.fields(job_id=id)
+            )
         return jobs.take_waiting(connection, _wake_again(settings))
-
-
-def next_queued(database: Database) -> str | None:
-    with database.read() as connection:
-        return jobs.oldest_queued(connection)
 
 
 def _wake_again(settings: Settings) -> timedelta:

@@ -25,7 +25,8 @@ def listed_dataset(connection: Connection, name: str) -> Dataset | None:
 def existing_version(connection: Connection, dataset: Dataset, version: int) -> Version:
     found = models.find(connection, dataset.id, version)
     if found is None:
-        raise NotFound(f"data set {quote(dataset.name)} has no model version {version}; GET /models lists them")
+        why = ", as it was deleted" if version <= dataset.last_version else ""
+        raise NotFound(f"data set {quote(dataset.name)} has no model version {version}{why}; GET /models lists them")
     return found
 
 

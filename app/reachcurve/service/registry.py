@@ -1,16 +1,17 @@
 """Models in memory, and which one each data set serves.
 
-Weights are cached by model id, which never changes its meaning. The pointer from a name to an id is trusted for
-POINTER_SECONDS, which is how every API process follows a promotion without talking to the others.
+Each request for a version is checked against the database at most POINTER_SECONDS before, which is how every API
+process follows a promotion or a deletion without talking to the others. Weights are reused only under the same model
+id, which never changes its meaning.
 """
 
 import io
 import threading
 import time
+from collections import OrderedDict
 from dataclasses import dataclass
-from functools import lru_cache
 
-from reachcurve.errors import Conflict
+from reachcurve.errors import Conflict, NotFound
 from reachcurve.learning.model import Model
 from reachcurve.learning.weights_file import load_model
 from reachcurve.notices import quote
@@ -38,7 +39,12 @@ class Registry:
         self._forgotten = 0
         self._pointers_lock = threading.Lock()
         self._loading_lock = threading.Lock()
-        self._weights = lru_cache(capacity)(lambda id: load_model(io.BytesIO(read_weights(database, id))))
+        self._capacity = capacity
+        self._loaded: OrderedDict[tuple[str, int], Served] = OrderedDict()  # least recently used first
+
+    @property
+    def size(self) -> int:
+        return len(self._loaded)
 
     def cached(self, name: str, version: int | None) -> Served | None:
         """Never waits, so the event loop may call it."""
@@ -63,18 +69,48 @@ class Registry:
             self._forgotten += 1
             self._pointers = {key: pointer for key, pointer in self._pointers.items() if key[0] != name}
 
+    def evict(self, name: str, version: int | None = None) -> None:
+        """Free a deleted version, or all of a deleted data set's."""
+        with self._pointers_lock:
+            for key in [key for key in self._loaded if key[0] == name and version in (None, key[1])]:
+                del self._loaded[key]
+        self.forget(name)
+
     def _look_up(self, name: str, version: int | None) -> Served:
+        try:
+            return self._read(name, version)
+        except NotFound:
+            if version is None:  # between two reads another was promoted, and this one deleted
+                return self._look_up(name, None)
+            self.evict(name, version)
+            raise
+
+    def _read(self, name: str, asked: int | None) -> Served:
         with self._database.read() as connection:
-            dataset = datasets.find(connection, name) if version is None else existing_dataset(connection, name)
-            if dataset is None or (wanted := version or dataset.promoted_version) is None:
+            dataset = datasets.find(connection, name) if asked is None else existing_dataset(connection, name)
+            if dataset is None or (version := asked or dataset.promoted_version) is None:
                 raise Conflict(f"data set {quote(name)} has no trained model to serve; {_next_step(dataset)}")
-            found = existing_version(connection, dataset, wanted)
+            id = existing_version(connection, dataset, version).id
         # Many requests arrive together after a promotion; one reads the weights. Loaded models skip the queue.
-        previous = self._pointers.get((name, version))
-        if previous and previous[1].model_id == found.id:
-            return previous[1]
+        if served := self._reuse((name, version), id):
+            return served
         with self._loading_lock:
-            return Served(found.version, found.id, dataset.time_unit, self._weights(found.id))
+            if served := self._reuse((name, version), id):
+                return served
+            served = Served(version, id, dataset.time_unit, load_model(io.BytesIO(read_weights(self._database, id))))
+            with self._pointers_lock:
+                self._loaded[name, version] = served
+                if len(self._loaded) > self._capacity:
+                    self._loaded.popitem(last=False)
+            return served
+
+    def _reuse(self, key: tuple[str, int], model_id: str) -> Served | None:
+        with self._pointers_lock:
+            served = self._loaded.pop(key, None)
+            if served is None or served.model_id != model_id:
+                return None
+            self._loaded[key] = served
+            return served
 
 
 def _next_step(dataset: datasets.Dataset | None) -> str:

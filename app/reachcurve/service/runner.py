@@ -5,15 +5,19 @@ import logging
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
+from contextvars import copy_context
 from dataclasses import asdict
 from datetime import timedelta
 
 from sqlalchemy import Connection
 
+from reachcurve import logs
 from reachcurve.errors import ReachcurveError, TooLarge
 from reachcurve.learning.weights_file import save_model
 from reachcurve.limits import MAX_WEIGHTS_BYTES, MIB
+from reachcurve.service import memory
+from reachcurve.service.jobs import sweep
 from reachcurve.service.training import Trained, train
 from reachcurve.settings import Settings
 from reachcurve.storage import datasets, jobs, models
@@ -29,29 +33,66 @@ class _Stopped(Exception):
     """The job is no longer this runner's, or the runner is shutting down."""
 
 
-def run_job(database: Database, settings: Settings, id: str, shutting_down: Callable[[], bool] = lambda: False) -> None:
+def run_queued(database: Database, settings: Settings, stopping: Callable[[], float | None], sharers: int = 1) -> None:
+    """Run jobs, oldest first, until none is queued or `stopping` gives the time.monotonic() to hand back by.
+
+    For a process that does nothing else, as its memory is capped during a job. `sharers` such run side by side.
+    """
+
+    def out_of_time() -> bool:
+        deadline = stopping()
+        return deadline is not None and time.monotonic() >= deadline
+
+    while stopping() is None:
+        sweep(database, settings)
+        with database.read() as connection:
+            id = jobs.oldest_queued(connection)
+        if id is None:
+            return
+        run_job(database, settings, id, out_of_time, memory.allowance(settings.job_memory_mib, sharers))
+
+
+def run_job(
+    database: Database,
+    settings: Settings,
+    id: str,
+    shutting_down: Callable[[], bool] = lambda: False,
+    memory_bytes: int | None = None,
+) -> None:
     """Safe to call any number of times for one job: only a call that claims it does anything."""
-    lease = timedelta(seconds=settings.lease_seconds)
     with database.write() as connection:
-        job = jobs.claim(connection, id, lease)
-    if job is None:
-        return
-    logger.info("job %s: attempt %d started", id, job.attempt)
+        job = jobs.claim(connection, id, timedelta(seconds=settings.lease_seconds))
+    if job is not None:
+        copy_context().run(_attempt, database, settings, job, shutting_down, memory_bytes)
+
+
+def _attempt(
+    database: Database, settings: Settings, job: Job, shutting_down: Callable[[], bool], memory_bytes: int | None
+) -> None:
+    logs.request_id.set(job.request_id)
+    logs.job_id.set(job.id)
+    logger.info("job started", extra=logs.fields(dataset=job.dataset, attempt=job.attempt, memory_bytes=memory_bytes))
+    lease, started = timedelta(seconds=settings.lease_seconds), time.monotonic()
     try:
         with _heartbeat(database, job, lease, shutting_down) as on_progress:
-            trained = train(database, job, on_progress)
-            npz = _packed(trained)
-            _persist(database, lease, lambda connection: _store(connection, job, trained, npz))
-    except _Stopped:
-        logger.info("job %s: attempt %d stopped", id, job.attempt)
+            with nullcontext(on_progress) if memory_bytes is None else memory.capped(memory_bytes, on_progress) as step:
+                trained = train(database, job, step)
+                npz = _packed(trained)
+            _persist(database, lease, lambda connection: _store(connection, settings, job, trained, npz))
+    except (_Stopped, SystemExit) as stop:
+        logger.info("job stopped: it was cancelled, or is handed back")
         with database.write() as connection:
             jobs.release(connection, job)
+        if isinstance(stop, SystemExit):  # how Celery's child takes a SIGTERM of its own
+            raise
     except UNAVAILABLE:
         raise  # not the job's fault: its lease runs out, and the sweeper gives it another attempt
     except Exception as error:
-        logger.exception("job %s failed", id)
         message = _explain(error)
+        logger.error("job failed: %s", message, exc_info=not isinstance(error, ReachcurveError))
         _persist(database, lease, lambda connection: jobs.fail(connection, job, message))
+    else:
+        logger.info("job finished", extra=logs.fields(seconds=round(time.monotonic() - started, 3)))
 
 
 @contextmanager
@@ -69,7 +110,9 @@ def _heartbeat(
                     if not jobs.renew(connection, job, lease, round(progress, 3)):
                         lost.set()
             except UNAVAILABLE:
-                logger.warning("job %s: the database did not take a heartbeat", job.id)
+                logger.warning("the database did not take a heartbeat")
+            except MemoryError:
+                continue  # the job is at its cap, and about to say so
 
     def on_progress(share: float) -> None:
         nonlocal progress
@@ -77,7 +120,7 @@ def _heartbeat(
         if lost.is_set() or shutting_down():
             raise _Stopped
 
-    thread = threading.Thread(target=beat, name="heartbeat")
+    thread = threading.Thread(target=copy_context().run, args=(beat,), name="heartbeat")
     thread.start()
     try:
         yield on_progress
@@ -94,14 +137,16 @@ def _packed(trained: Trained) -> bytes:
     return file.getvalue()
 
 
-def _store(connection: Connection, job: Job, trained: Trained, npz: bytes) -> None:
+def _store(connection: Connection, settings: Settings, job: Job, trained: Trained, npz: bytes) -> None:
     dataset = datasets.find(connection, job.dataset, lock=True)
     if dataset is None or not jobs.succeed(connection, job, version := dataset.last_version + 1):
         return
     models.add(connection, job, version, trained.fingerprint, asdict(trained.model.report), npz)
     promotion = {"promoted_version": version} if job.settings["promote"] else {}
     datasets.change(connection, dataset, last_version=version, **promotion)
-    logger.info("job %s: made version %d", job.id, version)
+    if settings.keep_versions is not None:
+        promoted = promotion.get("promoted_version", dataset.promoted_version)
+        models.keep_newest(connection, dataset.id, settings.keep_versions, promoted)
 
 
 def _persist(database: Database, patience: timedelta, write: Callable[[Connection], None]) -> None:
@@ -121,5 +166,5 @@ def _explain(error: Exception) -> str:
     if isinstance(error, ReachcurveError):
         return str(error)
     if isinstance(error, MemoryError):
-        return "the job ran out of memory; lower n_features, or give the worker more"
+        return f"the job ran out of memory; {memory.ADVICE}"
     return f"training failed with an unexpected {type(error).__name__}; the worker's log has the details"

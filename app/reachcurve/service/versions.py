@@ -1,10 +1,11 @@
-"""Model versions: listing, promotion (which is also rollback) and download."""
+"""Model versions: listing, promotion (which is also rollback), download and deletion."""
 
 from typing import Annotated
 
 from pydantic import Field, TypeAdapter
 
-from reachcurve.errors import NotFound
+from reachcurve.errors import Conflict, NotFound
+from reachcurve.notices import quote
 from reachcurve.schemas.training import ModelOut, ModelPage
 from reachcurve.service.lookup import existing_dataset, existing_version, listed_dataset
 from reachcurve.service.paging import one_page, read_cursor
@@ -39,6 +40,15 @@ def promote(database: Database, name: str, version: int) -> ModelOut:
     return _shown(name, found, True)
 
 
+def delete(database: Database, name: str, version: int) -> None:
+    with database.write() as connection:
+        dataset = existing_dataset(connection, name, lock=True)
+        found = existing_version(connection, dataset, version)
+        if version == dataset.promoted_version:
+            raise Conflict(f"version {version} is the one that data set {quote(name)} serves; promote another first")
+        models.remove(connection, found)
+
+
 def get_weights(database: Database, name: str, version: int) -> bytes:
     with database.read() as connection:
         found = existing_version(connection, existing_dataset(connection, name), version)
@@ -49,7 +59,7 @@ def read_weights(database: Database, model_id: str) -> bytes:
     with database.read() as connection:
         npz = models.weights(connection, model_id)
     if npz is None:
-        raise NotFound("the model's data set has just been deleted")
+        raise NotFound("the model version has just been deleted; GET /models lists the others")
     return npz
 
 

@@ -12,25 +12,35 @@ from sqlalchemy import URL, Connection, Engine, Table, create_engine, event, exc
 from sqlalchemy.dialects import postgresql, sqlite
 
 from reachcurve.settings import Settings
+from reachcurve.storage.silence import Watch
 
 # What a database that is down, restarting or overloaded raises. COPY bypasses SQLAlchemy, hence the driver's own.
 UNAVAILABLE = (exc.OperationalError, exc.InterfaceError, exc.TimeoutError, psycopg.OperationalError, filelock.Timeout)
 
+SQLITE_FILE = "reachcurve.db"
+
 _POOL = {"pool_size": 5, "max_overflow": 35, "pool_timeout": 10}  # as many as the API has threads
 _WRITE_WAIT_SECONDS = 300
-_POSTGRESQL_DEFAULTS = {"connect_timeout": "3", "client_encoding": "utf8"}
+_POSTGRESQL_DEFAULTS = {
+    "connect_timeout": "3",
+    "client_encoding": "utf8",
+    # After a failover new connections work, and nothing else would tell an old one that its server is gone.
+    "keepalives_idle": "10",
+    "keepalives_interval": "5",
+    "keepalives_count": "3",
+}
+# A process that freezes or vanishes in mid-write would otherwise keep its row locks for hours.
+_RELEASE_LOCKS_IF_SILENT = "SET LOCAL idle_in_transaction_session_timeout = '20s'"
 
 
 class Database:
     def __init__(self, settings: Settings) -> None:
         self._write_lock: AbstractContextManager[object] = nullcontext()
         if settings.database_url:
-            url = make_url(settings.database_url)
-            url = url.update_query_dict({**_POSTGRESQL_DEFAULTS, **url.query})
-            self.engine = create_engine(url, pool_pre_ping=True, hide_parameters=True, **_POOL)
+            self.engine = _postgresql_engine(make_url(settings.database_url))
         else:
             settings.data_dir.mkdir(parents=True, exist_ok=True)
-            self.engine = _sqlite_engine(settings.data_dir / "reachcurve.db")
+            self.engine = _sqlite_engine(settings.data_dir / SQLITE_FILE)
             # WAL lets queries read during a write, but before SQLite 3.51.3 a write that races another connection's
             # checkpoint can corrupt the file. Checkpoints run inside commits, so this lock outlasts them.
             self._write_lock = filelock.FileLock(
@@ -47,8 +57,15 @@ class Database:
         """One transaction, committed on leaving. `foreign_keys=False` is for SQLite's table rebuilds."""
         with self._write_lock, self.engine.connect() as connection:
             connection.execution_options(writing=True, foreign_keys=foreign_keys)
-            with connection.begin():
-                yield connection
+            try:
+                with connection.begin():
+                    if is_postgresql(connection):
+                        connection.exec_driver_sql(_RELEASE_LOCKS_IF_SILENT)
+                    yield connection
+            except (exc.InternalError, psycopg.InternalError) as error:
+                if isinstance(getattr(error, "orig", error), psycopg.errors.IdleInTransactionSessionTimeout):
+                    raise psycopg.OperationalError("PostgreSQL ended a transaction that stood still") from error
+                raise
 
     def close(self) -> None:
         self.engine.dispose()
@@ -66,8 +83,22 @@ def now(connection: Connection) -> datetime:
     return datetime.now(UTC)
 
 
+def take_lock(connection: Connection, number: int) -> None:
+    """Until the end of the write. SQLite has one writer at a time anyway."""
+    if is_postgresql(connection):
+        connection.execute(select(func.pg_advisory_xact_lock(number)))
+
+
 def upsert(connection: Connection, table: Table) -> postgresql.Insert | sqlite.Insert:
     return postgresql.insert(table) if is_postgresql(connection) else sqlite.insert(table)
+
+
+def _postgresql_engine(url: URL) -> Engine:
+    url = url.update_query_dict({**_POSTGRESQL_DEFAULTS, **url.query})
+    engine = create_engine(url, pool_pre_ping=True, hide_parameters=True, **_POOL)
+    watch = Watch()
+    event.listen(engine, "do_connect", lambda _dialect, _record, given, named: watch.connect(*given, **named))
+    return engine
 
 
 def _sqlite_engine(path: Path) -> Engine:

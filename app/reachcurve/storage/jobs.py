@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, and_, insert, select, update
+from sqlalchemy import ColumnElement, Connection, and_, func, insert, select, update
 
+from reachcurve import logs
 from reachcurve.schemas.fields import TimeUnit
 from reachcurve.schemas.training import JobState
-from reachcurve.storage.database import now
+from reachcurve.storage.database import now, take_lock
 from reachcurve.storage.datasets import Dataset
 from reachcurve.storage.tables import datasets, jobs, models
 
@@ -24,6 +25,8 @@ class Job:
     state: JobState
     progress: float
     attempt: int
+    lost_attempts: int
+    request_id: str | None
     due_at: datetime
     model_version: int | None
     error: str | None
@@ -35,6 +38,7 @@ class Job:
     report: dict[str, Any] | None
 
 
+_QUEUE_LOCK = 0x7175657565  # any fixed number
 _JOBS = select(jobs, datasets.c.name, datasets.c.time_unit, models.c.report).select_from(
     jobs.join(datasets).outerjoin(models, models.c.job_id == jobs.c.id)
 )
@@ -43,6 +47,7 @@ _JOBS = select(jobs, datasets.c.name, datasets.c.time_unit, models.c.report).sel
 def add(connection: Connection, dataset: Dataset, settings: dict[str, Any], wake_again: timedelta) -> Job:
     id, moment = str(uuid.uuid4()), now(connection)
     new = insert(jobs).values(id=id, dataset_id=dataset.id, revision=dataset.revision, settings=settings)
+    new = new.values(lost_attempts=0, request_id=logs.request_id.get())
     connection.execute(new.values(state="queued", progress=0, attempt=0, created_at=moment, due_at=moment + wake_again))
     return Job(*connection.execute(_JOBS.where(jobs.c.id == id)).one())
 
@@ -67,6 +72,26 @@ def oldest_queued(connection: Connection) -> str | None:
         select(jobs.c.id).where(jobs.c.state == "queued").order_by(jobs.c.serial).limit(1)
     )
     return id
+
+
+def count_by_state(connection: Connection) -> dict[str, int]:
+    return dict(connection.execute(select(jobs.c.state, func.count()).group_by(jobs.c.state)).all())
+
+
+def count_queued(connection: Connection) -> int:
+    """Other callers wait for this transaction, so that two cannot both take the last place."""
+    take_lock(connection, _QUEUE_LOCK)
+    return connection.execute(select(func.count()).where(jobs.c.state == "queued")).scalar_one()
+
+
+def count_lost_attempts(connection: Connection) -> int:
+    return connection.scalar(select(func.sum(jobs.c.lost_attempts))) or 0
+
+
+def longest_wait(connection: Connection) -> timedelta:
+    """The age of the oldest queued job."""
+    created: datetime | None = connection.scalar(select(func.min(jobs.c.created_at)).where(jobs.c.state == "queued"))
+    return now(connection) - created if created else timedelta(0)
 
 
 def claim(connection: Connection, id: str, lease: timedelta) -> Job | None:
@@ -104,11 +129,13 @@ def any_due(connection: Connection) -> bool:
     return connection.scalar(due.limit(1)) is not None
 
 
-def expire_leases(connection: Connection, max_attempts: int, error: str) -> None:
-    moment = now(connection)
-    expired = and_(jobs.c.state == "running", jobs.c.due_at <= moment)
-    _change(connection, and_(expired, jobs.c.attempt >= max_attempts), state="failed", error=error, finished_at=moment)
-    _change(connection, and_(expired, jobs.c.attempt < max_attempts), state="queued", progress=0)
+def expire_leases(connection: Connection, max_attempts: int, error: str) -> list[str]:
+    """Requeue the jobs whose lease ran out, or fail them if that has happened too often. Returns their ids."""
+    moment, lost = now(connection), jobs.c.lost_attempts + 1
+    expired = update(jobs).where(jobs.c.state == "running", jobs.c.due_at <= moment).values(lost_attempts=lost)
+    failed = expired.where(lost >= max_attempts).values(state="failed", error=error, finished_at=moment)
+    requeued = expired.where(lost < max_attempts).values(state="queued", progress=0)
+    return [id for change in (failed, requeued) for id in connection.scalars(change.returning(jobs.c.id))]
 
 
 def take_waiting(connection: Connection, wake_again: timedelta) -> list[str]:

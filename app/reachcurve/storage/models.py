@@ -1,11 +1,11 @@
-"""Model versions. A row is written once, with its weights, and never changed."""
+"""Model versions. A row is written once, with its weights, and never changed, though it may be deleted."""
 
 import uuid
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import Connection, insert, select
+from sqlalchemy import Connection, delete, func, insert, select
 
 from reachcurve import __version__
 from reachcurve.storage.database import now
@@ -62,3 +62,18 @@ def page(connection: Connection, dataset_id: int, before: int | None, limit: int
 def weights(connection: Connection, model_id: str) -> bytes | None:
     npz: bytes | None = connection.scalar(select(model_weights.c.npz).where(model_weights.c.model_id == model_id))
     return npz
+
+
+def count(connection: Connection) -> int:
+    return connection.execute(select(func.count()).select_from(models)).scalar_one()
+
+
+def remove(connection: Connection, version: Version) -> None:
+    connection.execute(delete(models).where(models.c.id == version.id))
+
+
+def keep_newest(connection: Connection, dataset_id: int, how_many: int, promoted: int | None) -> None:
+    """The promoted version stays too."""
+    own = models.c.dataset_id == dataset_id
+    newest = select(models.c.version).where(own).order_by(models.c.version.desc()).limit(how_many).correlate(None)
+    connection.execute(delete(models).where(own, models.c.version.not_in(newest), models.c.version != promoted))

@@ -6,10 +6,10 @@ from alembic import command
 from alembic.config import Config
 from alembic.runtime.migration import MigrationContext
 from alembic.script import ScriptDirectory
-from sqlalchemy import Connection, func, select
+from sqlalchemy import Connection
 
 from reachcurve.errors import SchemaMismatch
-from reachcurve.storage.database import Database, is_postgresql
+from reachcurve.storage.database import Database, is_postgresql, take_lock
 
 _MIGRATION_LOCK = 0x7265616368  # any fixed number
 
@@ -18,8 +18,7 @@ def migrate(database: Database) -> None:
     """Safe to run from several processes at once: Alembic takes no lock, so this does."""
     # With foreign keys on, SQLite's rebuild of a parent table would delete its children.
     with database.write(foreign_keys=False) as connection:
-        if is_postgresql(connection):
-            connection.execute(select(func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
+        take_lock(connection, _MIGRATION_LOCK)
         _stored_revision(connection)
         config = _config()
         config.attributes["connection"] = connection

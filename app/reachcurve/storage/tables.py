@@ -123,6 +123,8 @@ jobs = Table(
     Column("state", Text, nullable=False),
     Column("progress", Double, nullable=False),
     Column("attempt", Integer, nullable=False),
+    Column("lost_attempts", Integer, nullable=False),  # leases that ran out; a job that was handed back lost none
+    Column("request_id", Text),
     Column("due_at", UtcTime, nullable=False),  # running: the end of the lease; queued: when to wake a runner again
     Column("model_version", Integer),
     Column("error", Text),

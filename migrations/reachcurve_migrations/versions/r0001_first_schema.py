@@ -87,6 +87,8 @@ def upgrade() -> None:
         sa.Column("state", sa.Text, nullable=False),
         sa.Column("progress", sa.Double, nullable=False),
         sa.Column("attempt", sa.Integer, nullable=False),
+        sa.Column("lost_attempts", sa.Integer, nullable=False),
+        sa.Column("request_id", sa.Text),
         sa.Column("due_at", TIME, nullable=False),
         sa.Column("model_version", sa.Integer),
         sa.Column("error", sa.Text),

@@ -1,0 +1,80 @@
+"""/metrics. No label takes its value from a caller, so the number of series is bounded."""
+
+from collections.abc import Iterator
+from functools import cache
+
+from fastapi import Request, Response
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, Info, ProcessCollector, generate_latest
+from prometheus_client.core import GaugeMetricFamily, Metric
+from prometheus_client.registry import Collector
+
+from reachcurve import __version__
+from reachcurve.api import guards
+from reachcurve.api.context import Services, Use
+from reachcurve.errors import SchemaMismatch
+from reachcurve.service.status import read_status
+from reachcurve.storage.database import UNAVAILABLE
+
+router = guards.router("Health")
+
+_TEXT_FORMAT = "text/plain; version=0.0.4; charset=utf-8"
+_METHODS = {"GET", "HEAD", "POST", "PUT", "DELETE"}
+_SECONDS = (0.001, 0.005, 0.025, 0.1, 0.5, 2.5, 10, 60)
+
+
+class Metrics:
+    """This process's own."""
+
+    def __init__(self) -> None:
+        self.registry = registry = CollectorRegistry()
+        self.in_flight = 0
+        ProcessCollector(registry=registry)
+        Info("reachcurve_build", "The release.", registry=registry).info({"version": __version__})
+        in_flight = Gauge("reachcurve_http_requests_in_flight", "Requests running or waiting.", registry=registry)
+        in_flight.set_function(lambda: self.in_flight)
+        labels = ["method", "route"]
+        requests = Counter("reachcurve_http_requests", "Requests answered.", [*labels, "status"], registry=registry)
+        seconds = Histogram(
+            "reachcurve_http_request_duration_seconds", "Time to answer.", labels, registry=registry, buckets=_SECONDS
+        )
+        self._series = cache(
+            lambda method, route, status: (requests.labels(method, route, status), seconds.labels(method, route))
+        )
+
+    def observe(self, method: str, route: str, status: int, seconds: float) -> None:
+        counter, histogram = self._series(method if method in _METHODS else "other", route, status)
+        counter.inc()
+        histogram.observe(seconds)
+
+
+class _Stored(Collector):
+    """What the database says, and so the same from every API process. It covers the workers, which have no port."""
+
+    def __init__(self, use: Services) -> None:
+        self._use = use
+
+    def collect(self) -> Iterator[Metric]:
+        try:
+            status = read_status(self._use.database)
+        except (*UNAVAILABLE, SchemaMismatch):
+            status = None
+        yield GaugeMetricFamily("reachcurve_database_up", "1 if /readyz would pass.", float(status is not None))
+        yield GaugeMetricFamily("reachcurve_cached_models", "Models in memory.", self._use.registry.size)
+        if status is None:
+            return
+        jobs = GaugeMetricFamily("reachcurve_jobs", "Stored jobs.", labels=["state"])
+        for state, count in status.jobs.items():
+            jobs.add_metric([state], count)
+        yield jobs
+        yield GaugeMetricFamily("reachcurve_oldest_queued_job_seconds", "Its age, or 0.", status.longest_wait)
+        yield GaugeMetricFamily("reachcurve_lost_attempts", "Attempts whose runner died.", status.lost_attempts)
+        yield GaugeMetricFamily("reachcurve_datasets", "Stored data sets.", status.datasets)
+        yield GaugeMetricFamily("reachcurve_cascades", "Stored cascades.", status.cascades)
+        yield GaugeMetricFamily("reachcurve_model_versions", "Stored versions.", status.versions)
+
+
+@router.get("/metrics", response_class=Response, responses={200: {"content": {"text/plain": {}}}})
+def metrics(request: Request, use: Use) -> Response:
+    """For Prometheus. It answers even while the database is down."""
+    text = generate_latest(request.app.state.metrics.registry) + generate_latest(_Stored(use))
+    return Response(text, media_type=_TEXT_FORMAT)

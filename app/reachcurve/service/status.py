@@ -1,0 +1,33 @@
+"""The whole service in a few numbers."""
+
+from dataclasses import dataclass
+from typing import get_args
+
+from reachcurve.schemas.training import JobState
+from reachcurve.storage import datasets, jobs, models
+from reachcurve.storage.database import Database
+from reachcurve.storage.schema import check_schema
+
+
+@dataclass(frozen=True)
+class Status:
+    jobs: dict[str, int]
+    longest_wait: float
+    lost_attempts: int
+    datasets: int
+    cascades: int
+    versions: int
+
+
+def read_status(database: Database) -> Status:
+    check_schema(database)
+    with database.read() as connection:
+        stored = datasets.list_all(connection)
+        return Status(
+            jobs=dict.fromkeys(get_args(JobState), 0) | jobs.count_by_state(connection),
+            longest_wait=jobs.longest_wait(connection).total_seconds(),
+            lost_attempts=jobs.count_lost_attempts(connection),
+            datasets=len(stored),
+            cascades=sum(dataset.cascades for dataset in stored),
+            versions=models.count(connection),
+        )
