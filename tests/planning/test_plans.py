@@ -2,6 +2,7 @@
 
 import re
 from decimal import Decimal
+from itertools import combinations
 
 import numpy as np
 import pytest
@@ -110,6 +111,24 @@ def test_plain_greedy_stays_plain_and_is_not_called_optimal():
     assert names(select_seeds(SHOP, budget=6, costs=PRICES, candidates=["wide", "niche"], strategy="greedy")) == [
         "wide"
     ]
+
+
+def test_many_small_gains_are_pointed_out_and_a_target_takes_them():
+    model = exact_model({"huge": (range(2000), 1), **{f"small-{n}": ([2000 + n], 1) for n in range(60)}})
+    plan = select_seeds(model, 100)
+    assert (names(plan), plan.upper_bound, codes(plan)[0]) == (["huge"], 2060, "small_gains_left")
+    assert select_seeds(model, target=2050).cost == 51
+    short = select_seeds(model, 30, target=2050)
+    assert (short.influence, short.stop_reason, codes(short)[0]) == (2029, "k", "target_not_met")
+
+
+def test_sixteen_candidates_are_searched_in_full_with_no_work_to_spare(monkeypatch):
+    for name in ("SWAP_WORK", "BOUND_WORK", "BRANCH_WORK"):
+        monkeypatch.setattr(limits, name, 0)
+    rng = np.random.default_rng(0)
+    people = {f"s{n}": set(rng.choice(60, 12, replace=False).tolist()) for n in range(16)}
+    plan = select_seeds(exact_model({source: (reached, 1) for source, reached in people.items()}), 5)
+    assert (plan.influence, plan.optimal) == (max(len(set().union(*s)) for s in combinations(people.values(), 5)), True)
 
 
 def test_each_seed_has_its_reasons():

@@ -13,7 +13,8 @@ from reachcurve.planning import limits
 from reachcurve.planning.bounds import Certificate
 from reachcurve.planning.greedy import greedy
 from reachcurve.planning.objective import Objective
-from reachcurve.planning.packing import pack
+from reachcurve.planning.packing import MONEY_STEPS, pack, worth_by_money
+from reachcurve.planning.part import subset_sums
 from reachcurve.planning.problem import Meter, Problem
 from reachcurve.planning.search import solve, stop_reason
 from reachcurve.planning.swaps import improve
@@ -61,6 +62,7 @@ def check(problem, solution, reach, best):
 @pytest.mark.parametrize("ask", ASKS)
 @pytest.mark.parametrize("kind", KINDS)
 def test_plans_are_allowed_and_their_certificates_true(kind, ask, monkeypatch):
+    monkeypatch.setattr(greedy_module, "_SHORTLIST", 2)
     for seed in SEEDS:
         rng = np.random.default_rng([seed, *(kind + ask).encode()])
         snapshot = random_snapshot(rng, kind, n_rows := int(rng.integers(2, 11)))
@@ -85,8 +87,9 @@ def test_plans_are_allowed_and_their_certificates_true(kind, ask, monkeypatch):
 
 
 @pytest.mark.parametrize("per_cost", [False, True])
-@pytest.mark.parametrize("kind", KINDS)
-def test_lazy_greedy_picks_what_plain_greedy_does(kind, per_cost, monkeypatch):
+@pytest.mark.parametrize(("kind", "followed"), [*((kind, 0) for kind in KINDS), ("f", 100)])
+def test_lazy_greedy_picks_what_plain_greedy_does(kind, followed, per_cost, monkeypatch):
+    monkeypatch.setattr(greedy_module, "_MOST_FOLLOWED", followed)
     monkeypatch.setattr(greedy_module, "_SHORTLIST", 2)
     for seed in range(6):
         rng = np.random.default_rng([seed, *kind.encode()])
@@ -131,10 +134,11 @@ def test_no_single_swap_improves_a_finished_local_search():
         assert kept.value + problem.objective.gains(kept).max() <= best.value
 
 
-def test_greedy_out_of_work_still_meets_a_target_and_says_so(monkeypatch):
+@pytest.mark.parametrize("work", [0, 100_000])
+def test_greedy_out_of_work_still_meets_a_target_and_says_so(work, monkeypatch):
     problem, _ = coverage_problem(np.random.default_rng(2), 2000, 600, 10_000)
     assert not solve(replace(problem, target=590.0), "greedy").cut_short
-    monkeypatch.setattr(limits, "GREEDY_WORK", 0)
+    monkeypatch.setattr(limits, "GREEDY_WORK", work)
     solution = solve(replace(problem, target=590.0), "greedy")
     assert solution.cut_short
     assert problem.choice(solution.choice.rows).value == solution.choice.value >= 590
@@ -147,3 +151,15 @@ def test_packing_bounds_the_linear_programme_closely():
         worth, k, budget = rng.random(30) * (1 + costs), int(rng.integers(1, 9)), rng.uniform(0, 30)
         limit = -linprog(-worth, [costs, np.ones(30)], [budget, k], bounds=(0, 1)).fun
         assert limit - 1e-9 <= pack(worth, costs, k, budget).value <= 1.002 * limit
+
+
+def test_taking_dear_rows_whole_bounds_every_budget_closely():
+    for seed in range(20):
+        rng = np.random.default_rng(seed)
+        costs = rng.choice([0, 0.01, 1, 2.5, 4, 7], 10) * rng.choice([np.ones(10), rng.uniform(1, 2, 10)])
+        worth, spent = rng.random(10) * (0.1 + costs), subset_sums(costs)
+        bounds = worth_by_money(worth, costs, 10.0)
+        for step in range(0, MONEY_STEPS + 1, 400):
+            money = 10 * step / MONEY_STEPS
+            assert subset_sums(worth)[spent <= money].max() - 1e-9 <= bounds[step]
+            assert bounds[step] <= subset_sums(worth)[spent <= money + 0.2].max() + 1e-9

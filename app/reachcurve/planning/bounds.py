@@ -7,12 +7,11 @@ import numpy as np
 
 from reachcurve.learning.arrays import FloatArray
 from reachcurve.planning.limits import CALL_WORK
-from reachcurve.planning.objective import Reached
-from reachcurve.planning.packing import Packing, cover, pack, round_down, round_up
+from reachcurve.planning.packing import MONEY_STEPS, Packing, cover, pack, round_down, round_up, worth_by_money
 from reachcurve.planning.problem import SAME_COST, SAME_REACH, Choice, Meter, Problem
 
 _ROUNDS = 120
-_FIRST_STEP, _LAST_STEP = 0.5, 0.02
+_FIRST_STEP, _LAST_STEP = 0.4, 0.01
 
 
 @dataclass(frozen=True)
@@ -35,7 +34,8 @@ class Certificate:
         pinned = objective.reached(problem.pinned)
         self.cut = Cut(pinned.value, (objective.gains(pinned) if problem.pinned else objective.alone) * problem.open)
         self._consider(self.cut)
-        self._consider_gains(objective.reached(choice.rows))
+        reached = objective.reached(choice.rows)
+        self._consider(Cut(reached.value, objective.gains(reached) * problem.open))
 
     @property
     def bound(self) -> float:
@@ -51,26 +51,39 @@ class Certificate:
     def tighten(self, choice: Choice, meter: Meter) -> None:
         """Subgradient descent over the parts' envelopes. Every cut on the way holds, so it may stop anywhere."""
         problem, objective = self._problem, self._problem.objective
-        if problem.target is None and not self.proves(choice):
+        work = 4 * objective.work + 10 * len(problem.costs) + 4 * CALL_WORK
+        if meter.left >= work / 4:  # the first cut is worth some overtime
+            self._descend(choice, int(np.clip(meter.left // work, 1, _ROUNDS)))
+        if problem.priced and not self.proves(choice):
+            self._take_rows_whole(choice)
+        if problem.target is None and meter.left >= 2 * work and not self.proves(choice):
             self._score = min(self._score, most_reach(problem))
-        if self.proves(choice):
-            return
-        reached = objective.reached(choice.rows)
-        self._consider_gains(reached)
-        envelopes = [part.envelope(state) for part, state in zip(objective.parts, reached.states, strict=True)]
-        work = 3 * objective.work + 10 * len(problem.costs) + 4 * CALL_WORK
-        for step in np.geomspace(_FIRST_STEP, _LAST_STEP, int(np.clip(meter.left // work, 2, _ROUNDS))):
+
+    def _descend(self, choice: Choice, rounds: int) -> None:
+        problem, objective = self._problem, self._problem.objective
+        states = objective.reached(choice.rows).states
+        envelopes = [part.envelope(state) for part, state in zip(objective.parts, states, strict=True)]
+        for done, step in enumerate(np.geomspace(_FIRST_STEP, _LAST_STEP, rounds), 1):
             bases, worths = zip(*(envelope.cut() for envelope in envelopes), strict=True)
             worth = np.sum(worths, axis=0)
             best = self._consider(Cut(sum(bases) + float(worth[problem.pinned].sum()), worth * problem.open))
-            if self.proves(choice):
+            if done == rounds or self.proves(choice):
                 return
             rows = np.concatenate([np.array(problem.pinned, dtype=np.int64), best.rows])
             for envelope in envelopes:
                 envelope.lower_at(rows, np.concatenate([np.ones(len(problem.pinned)), best.shares]), step)
 
-    def _consider_gains(self, reached: Reached) -> None:
-        self._consider(Cut(reached.value, self._problem.objective.gains(reached) * self._problem.open))
+    def _take_rows_whole(self, choice: Choice) -> None:
+        problem = self._problem
+        money = self._money if problem.target is None else choice.cost - self._paid
+        if not 0 < money < math.inf:
+            return
+        reach = self.cut.base + worth_by_money(self.cut.worth, problem.costs, money)
+        if problem.target is None:
+            self._score = min(self._score, float(reach[-1]))
+        else:
+            too_little = int(np.searchsorted(reach, problem.target * (1 - 1e-12))) - 1
+            self._score = min(self._score, -too_little * money / MONEY_STEPS)
 
     def _consider(self, cut: Cut) -> Packing:
         problem = self._problem

@@ -41,7 +41,7 @@ def branch_and_bound(problem: Problem, choice: Choice, cut: Cut, meter: Meter) -
     root = pack(cut.worth, problem.costs, *room(problem, ceiling))
     penalty = np.maximum(root.place_price + root.money_price * problem.costs - cut.worth, 0)
     hopeful = np.flatnonzero(problem.open & (cut.base + root.value - penalty >= needed))
-    if problem.objective.work * len(hopeful) / len(problem.costs) * _FEWEST_NODES > meter.left:
+    if problem.objective.work * len(hopeful) * _FEWEST_NODES > meter.left * len(problem.costs):
         return choice, False
     core, rows = problem.within(hopeful)
     objective, costs, worth = core.objective, core.costs, cut.worth[rows]

@@ -3,11 +3,13 @@
 import numpy as np
 
 from reachcurve.learning.arrays import BoolArray, FloatArray, IndexArray
+from reachcurve.planning.features import FeaturePart
 from reachcurve.planning.limits import CALL_WORK
 from reachcurve.planning.problem import Choice, Meter, Problem
 
-_SHORTLIST = 32
+_SHORTLIST = 48
 _HURRIED_SHORTLIST, _HURRIED_PICKS = 256, 32
+_MOST_FOLLOWED = 5000  # rows; among more, few gains ever matter
 _ROW_BITS = 24
 _LAST_ROW = (1 << _ROW_BITS) - 1
 
@@ -34,55 +36,97 @@ def cost_aware_greedy(problem: Problem, start: list[int], meter: Meter, barred: 
 def greedy(
     problem: Problem, start: list[int], meter: Meter, *, per_cost: bool = False, barred: int | None = None
 ) -> Choice:
-    """Extend `start` until nothing more fits, adds or is needed.
+    """Extend `start` until nothing more fits, adds or is needed."""
+    run = _Selection(problem, start, meter, per_cost)
+    run.known[start if barred is None else [*start, barred]] = 0
+    part, *others = problem.objective.parts
+    middling = _SHORTLIST < len(run.known) <= _MOST_FOLLOWED
+    if middling and not others and isinstance(part, FeaturePart) and not part.hazard[problem.free].any():
+        run.follow_every_gain(part)
+    run.pick_from_shortlists()
+    return Choice(run.chosen, run.reached.value, problem.cost(run.chosen))
 
-    A gain only falls as the set grows, so a stale one is an upper bound. Only a shortlist of the leaders is kept
-    fresh, all in one pass, and it is drawn again when its best falls behind the best stale gain outside. Once the
-    meter is spent, a shortlist serves for some picks whatever waits outside.
-    """
-    objective, target = problem.objective, problem.target
-    chosen, reached, spent = list(start), objective.reached(start), problem.cost(start)
-    meter.left -= 2 * CALL_WORK * len(objective.parts)
 
-    def rank(gains: FloatArray, rows: IndexArray) -> IndexArray:
-        if per_cost and target is not None:  # reach beyond the target only breaks ties
-            gains = np.minimum(gains, target - reached.value) + 1e-6 * gains
-        return ranks(gains / problem.divisors[rows] if per_cost else gains, rows)
+class _Selection:
+    """Two ways to make the same picks."""
 
-    def useful(gains: FloatArray, costs: FloatArray) -> BoolArray:
-        return (gains >= max(problem.least_gain * reached.value, 1e-300)) & (costs <= problem.ceiling - spent)
+    def __init__(self, problem: Problem, start: list[int], meter: Meter, per_cost: bool) -> None:
+        self._problem, self._meter, self._per_cost = problem, meter, per_cost
+        self.chosen, self.reached, self._spent = list(start), problem.objective.reached(start), problem.cost(start)
+        self.known = problem.objective.alone * problem.free  # for each row, at least its gain; 0 once it is out
+        meter.left -= 2 * CALL_WORK * len(problem.objective.parts)
 
-    def done() -> bool:
-        return len(chosen) >= problem.k or problem.meets_target(reached.value)
-
-    stale = objective.alone * problem.free
-    stale[start if barred is None else [*start, barred]] = 0
-    waiting, size = np.arange(len(stale)), _SHORTLIST
-    while not done() and len(waiting := waiting[useful(stale[waiting], problem.costs[waiting])]):
-        hurried = meter.spent and len(waiting) > _HURRIED_SHORTLIST
-        size = _HURRIED_SHORTLIST if meter.spent else size
-        rows, outside = waiting, -1
-        if size < len(waiting):
-            keys = rank(stale[waiting], waiting)
-            order = np.argpartition(keys, -size - 1)
-            rows, outside = waiting[order[-size:]], int(keys[order[-size - 1]])
-        shortlist, costs, picks = objective.take(rows), problem.costs[rows], 0
-        work = shortlist.work
-        meter.left -= 2 * work + 5 * len(waiting)
-        while not done():
-            meter.left -= work
-            gains = shortlist.gains(reached)
-            keys = np.where(useful(gains, costs), rank(gains, rows), -1)
-            best = int(keys.argmax())
-            if keys[best] <= outside:
-                if not hurried or keys[best] < 0 or picks >= _HURRIED_PICKS:
-                    stale[rows] = np.where(keys < 0, 0, gains)
+    def follow_every_gain(self, part: FeaturePart) -> None:
+        """For features alone: a pick changes the gains only through the features that it covers better."""
+        (state,), rows, costs = self.reached.states, np.arange(len(self.known)), self._problem.costs
+        if self.chosen:
+            self._meter.left -= part.work
+        gains = np.where(self.known > 0, part.gains(state) if self.chosen else self.known, -np.inf)
+        while not self._done() and not self._meter.spent:
+            best = int(self._ranks(gains, rows).argmax())
+            if not self._useful(gains[best], costs[best]):
+                if not (useful := self._useful(gains, costs)).any():
                     break
-                meter.cut_short = True
-            shortlist.add(reached, best)
-            chosen.append(int(rows[best]))
-            spent += costs[best]
-            costs[best] = np.nan  # fits no budget, not even an endless one
-            picks += 1
-        size = 2 * size if picks < 2 else max(size // 2, _SHORTLIST)
-    return Choice(chosen, reached.value, problem.cost(chosen))
+                gains[~useful] = -np.inf
+                continue
+            gain, work = part.add_and_lower(state, best, gains)
+            self._meter.left -= CALL_WORK + 2 * len(gains) + 4 * work
+            self.reached.value += gain
+            self._record(best)
+            gains[best] = -np.inf
+        self.known = np.maximum(gains, 0)
+
+    def pick_from_shortlists(self) -> None:
+        """A gain only falls as the set grows, so a stale one is an upper bound.
+
+        Only a shortlist of the leaders is kept fresh, all in one pass, and it is drawn again when its best falls behind
+        the best stale gain outside. Once the meter is spent, it serves for some picks whatever waits outside.
+        """
+        problem, meter, stale = self._problem, self._meter, self.known
+        waiting, size = np.arange(len(stale)), _SHORTLIST
+        while not self._done() and len(waiting := waiting[self._useful(stale[waiting], problem.costs[waiting])]):
+            hurried, rows, outside = meter.spent, waiting, -1
+            size = _HURRIED_SHORTLIST if hurried else size
+            if size < len(waiting):
+                keys = self._ranks(stale[waiting], waiting)
+                order = np.argpartition(keys, -size - 1)
+                rows, outside = waiting[order[-size:]], int(keys[order[-size - 1]])
+            shortlist, costs, picks = problem.objective.take(rows), problem.costs[rows], 0
+            work = shortlist.work
+            meter.left -= 2 * work + 5 * len(waiting)
+            while not self._done():
+                meter.left -= work
+                gains = shortlist.gains(self.reached)
+                keys = np.where(self._useful(gains, costs), self._ranks(gains, rows), -1)
+                best = int(keys.argmax())
+                behind = keys[best] <= outside
+                if keys[best] < 0 or (behind and not (hurried and picks < _HURRIED_PICKS)):
+                    break
+                meter.cut_short |= bool(behind)
+                shortlist.add(self.reached, best)
+                self._record(int(rows[best]))
+                costs[best] = np.nan  # fits no budget, not even an endless one
+                picks += 1
+                if meter.spent and len(rows) > _HURRIED_SHORTLIST:
+                    keys[best] = -1
+                    break
+            stale[rows] = np.where(keys < 0, 0, gains)
+            size = 2 * size if picks < 2 else max(size // 2, _SHORTLIST)
+
+    def _ranks(self, gains: FloatArray, rows: IndexArray) -> IndexArray:
+        if not self._per_cost:
+            return ranks(gains, rows)
+        if (target := self._problem.target) is not None:  # reach beyond it only breaks ties
+            gains = np.minimum(gains, target - self.reached.value) + 1e-6 * gains
+        return ranks(gains / self._problem.divisors[rows], rows)
+
+    def _useful(self, gains: FloatArray, costs: FloatArray) -> BoolArray:
+        least = max(self._problem.least_gain * self.reached.value, 1e-300)
+        return (gains >= least) & (costs <= self._problem.ceiling - self._spent)
+
+    def _record(self, row: int) -> None:
+        self.chosen.append(row)
+        self._spent += self._problem.costs[row]
+
+    def _done(self) -> bool:
+        return len(self.chosen) >= self._problem.k or self._problem.meets_target(self.reached.value)

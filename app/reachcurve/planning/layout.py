@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 from scipy import sparse
 
-from reachcurve.learning.arrays import FloatArray, IndexArray, concatenated_ranges
+from reachcurve.learning.arrays import FloatArray, IndexArray
 
 
 class Layout:
@@ -13,7 +13,8 @@ class Layout:
 
     def __init__(self, starts: IndexArray, columns: IndexArray) -> None:
         self.starts, self.columns = starts, columns
-        self.lengths = starts[1:] - starts[:-1]
+        self._ends = starts[1:]
+        self.lengths = self._ends - starts[:-1]
         self._filled = self.lengths.nonzero()[0]
         self._firsts = starts[self._filled]
 
@@ -24,10 +25,16 @@ class Layout:
     def take(self, rows: IndexArray) -> tuple[Layout, IndexArray]:
         """Those rows, and where their entries were."""
         lengths = self.lengths[rows]
-        entries = concatenated_ranges(self.starts[rows], lengths)
+        entries = self.entries(rows, lengths)
         starts = np.zeros(len(rows) + 1, dtype=np.int64)
         lengths.cumsum(out=starts[1:])
         return Layout(starts, self.columns[entries]), entries
+
+    def entries(self, rows: IndexArray, lengths: IndexArray) -> IndexArray:
+        """`concatenated_ranges` in half the calls: greedy selection makes one at each step."""
+        entries: IndexArray = (self._ends[rows] - lengths.cumsum()).repeat(lengths)
+        entries += np.arange(len(entries))
+        return entries
 
     def compact(self) -> tuple[Layout, IndexArray]:
         """The same without empty columns, and which columns remain."""

@@ -8,6 +8,8 @@ import numpy as np
 from reachcurve.learning.arrays import FloatArray, IndexArray
 
 _BISECTIONS = 12
+_WHOLE_ROWS, _WHOLE_SHARE = 200, 1 / 40
+MONEY_STEPS = 8000
 
 
 @dataclass(frozen=True)
@@ -50,6 +52,20 @@ def cover(worth: FloatArray, costs: FloatArray, need: float) -> Packing:
         return Packing(0.0, rows[:0], np.zeros(0))
     rows, shares = _fill(rows, worth[rows], need)
     return Packing(float(costs[rows] @ shares), rows, shares)
+
+
+def worth_by_money(worth: FloatArray, costs: FloatArray, money: float) -> FloatArray:
+    """Bounds at even steps from 0 to `money`, with the dearer rows taken whole: a share of one can be a large gap."""
+    rows, unit = _by_worth_per_cost(worth * (costs <= money), costs), money / MONEY_STEPS
+    dear = costs[rows] >= _WHOLE_SHARE * money
+    dear &= np.cumsum(dear) <= _WHOLE_ROWS
+    gratis, divisible = rows[costs[rows] == 0], rows[~dear & (costs[rows] > 0)]
+    spent, bought = (np.concatenate([[0], np.cumsum(values[divisible])]) for values in (costs, worth))
+    best = worth[gratis].sum() + np.interp(np.arange(MONEY_STEPS + 1) * unit, spent, bought)
+    for row in rows[dear]:
+        steps = int(costs[row] / unit * (1 - 1e-9))  # rounded down, so that all that fits still does
+        best[steps:] = np.maximum(best[steps:], best[:-steps] + worth[row])
+    return np.asarray(best)
 
 
 def _top(worth: FloatArray, k: int) -> Packing:

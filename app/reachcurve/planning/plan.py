@@ -9,10 +9,13 @@ import numpy as np
 from reachcurve.errors import InvalidInput
 from reachcurve.learning.model import Model, Unknown
 from reachcurve.notices import Notice, quote
+from reachcurve.planning.bounds import most_reach
 from reachcurve.planning.breakdown import Breakdown, break_down, certified
 from reachcurve.planning.offer import Offer, check_strategy
 from reachcurve.planning.problem import Problem
 from reachcurve.planning.search import Solution, StopReason, Strategy, solve, stop_reason
+
+_NOTABLE = 0.01
 
 SEARCH_LIMITED = Notice(
     "search_limited",
@@ -91,7 +94,7 @@ def _shortfalls(
     elif target is not None and reason != "target":
         limits = f"{problem.k:,} sources" + (" and the budget" if problem.budget < np.inf else "")
         verdict = "was found that reaches" if problem.meets_target(solution.bound) else "reaches"
-        yield Notice("target_not_met", f"No plan within {limits} {verdict} {target:.7g}; this one comes closest.")
+        yield Notice("target_not_met", f"No plan within {limits} {verdict} {target:.7g}; this is the closest found.")
     if reason == "budget" and not solution.choice.rows:
         adding = np.flatnonzero(problem.free & (problem.objective.alone > 0))
         cheapest = adding[problem.costs[adding].argmin()]
@@ -99,6 +102,13 @@ def _shortfalls(
             "nothing_affordable",
             f"The budget is {problem.budget:.12g}, and the cheapest source that reaches anyone, "
             f"{quote(offer.ids[cheapest])}, costs {problem.costs[cheapest]:.12g}.",
+        )
+    notable = (1 + _NOTABLE) * solution.choice.value
+    if reason == "no_gain" and solution.bound > notable and (most := most_reach(problem)) > notable:
+        yield Notice(
+            "small_gains_left",
+            "Each source left out adds under a thousandth of the reach, but all candidates together reach "
+            f"{most:.7g}. A target takes such small gains too.",
         )
     if solution.cut_short:
         yield SEARCH_LIMITED

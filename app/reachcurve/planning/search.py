@@ -36,7 +36,11 @@ def solve(problem: Problem, strategy: Strategy, effort: float = 1.0, known: Choi
     if problem.meets_target((first := search.first()).value):
         return search.finish(first)
     widest = without_target.run()  # k or the budget is in the way, unless a better plan gets round it
-    return search.finish(widest.choice) if problem.meets_target(widest.choice.value) else widest
+    if problem.meets_target(widest.choice.value):
+        return search.finish(widest.choice)
+    if problem.prefers(first, widest.choice):  # with small gains, which count only on the way to a target
+        return replace(widest, choice=search.in_order(first), cut_short=search.cut_short)
+    return widest
 
 
 def stop_reason(problem: Problem, solution: Solution) -> StopReason:
@@ -62,7 +66,11 @@ class _Search:
     def __init__(self, problem: Problem, strategy: Strategy, effort: float) -> None:
         self._problem, self._effort, self._plain = problem, effort, strategy == "greedy"
         self._small = not self._plain and problem.open.sum() <= limits.EXACT_CANDIDATES
-        self._greedy_meter = Meter(limits.GREEDY_WORK * effort)
+        self._greedy_meter = self._meter(limits.GREEDY_WORK)
+
+    @property
+    def cut_short(self) -> bool:
+        return self._greedy_meter.cut_short
 
     def run(self, known: Choice | None = None) -> Solution:
         first = self.first()
@@ -82,26 +90,32 @@ class _Search:
         if self._plain:
             return self._solution(first, Certificate(problem, first).bound)
         if self._small:
-            choice = self._in_order(first)
+            choice = self.in_order(first)
             if choice.value < first.value * (1 - SAME_REACH):  # the best set has seeds that count as no gain
                 choice = problem.best_of(choice, cost_aware_greedy(problem, problem.pinned, self._greedy_meter))
             return self._solution(choice, self._score(first))
-        swaps = Meter(limits.SWAP_WORK * self._effort)
-        best = improve(problem, first, swaps)
-        certificate = Certificate(problem, best)
-        certificate.tighten(best, Meter(limits.BOUND_WORK * self._effort))
-        bound = certificate.bound
-        if not certificate.proves(best):
-            best, proven = branch_and_bound(problem, best, certificate.cut, Meter(limits.BRANCH_WORK * self._effort))
-            bound = self._score(best) if proven else bound
-        best = self._in_order(prefer_first_twins(problem, best, Meter(limits.SWAP_WORK * self._effort / 10)))
+        best, bound = self._certified(improve(problem, first, self._meter(limits.SWAP_WORK)))
+        best = self.in_order(prefer_first_twins(problem, best, self._meter(limits.SWAP_WORK / 10)))
         return self._solution(problem.best_of(best, first), bound)
 
-    def _in_order(self, choice: Choice) -> Choice:
+    def _certified(self, best: Choice) -> tuple[Choice, float]:
+        """A short search settles most small plans. Only the others pay for a tight cut, which a longer one uses."""
+        problem, certificate = self._problem, Certificate(self._problem, best)
+        best, proven = branch_and_bound(problem, best, certificate.cut, self._meter(limits.BRANCH_WORK / 10))
+        if not proven and not certificate.proves(best):
+            certificate.tighten(best, self._meter(limits.BOUND_WORK))
+        if not proven and not certificate.proves(best):
+            best, proven = branch_and_bound(problem, best, certificate.cut, self._meter(limits.BRANCH_WORK))
+        return best, self._score(best) if proven else certificate.bound
+
+    def _meter(self, work: float) -> Meter:
+        return Meter(work * self._effort)
+
+    def in_order(self, choice: Choice) -> Choice:
         """The largest gain first, without seeds that count as no gain, and with whatever then still fits and adds."""
         problem = self._problem
         inner, rows = problem.within(choice.rows)
-        meter = Meter(limits.GREEDY_WORK * self._effort)
+        meter = self._meter(limits.GREEDY_WORK)
         ordered = greedy(inner, inner.pinned, meter)
         if inner.priced and len(ordered.rows) < len(choice.rows):  # small, cheap seeds count if they come first
             ordered = inner.best_of(ordered, greedy(inner, inner.pinned, meter, per_cost=True))
@@ -115,4 +129,4 @@ class _Search:
             optimal = choice.value >= bound * (1 - SAME_REACH)
         else:
             optimal = choice.cost <= bound * (1 + SAME_COST)
-        return Solution(choice, self._score(choice) if optimal else bound, bool(optimal), self._greedy_meter.cut_short)
+        return Solution(choice, self._score(choice) if optimal else bound, bool(optimal), self.cut_short)

@@ -26,6 +26,7 @@ class SegmentPart:
     rest: FloatArray
     sizes: FloatArray
     segment_of: IndexArray
+    people: FloatArray  # (n_segments,): the rest and the fans
     shared: FloatArray  # (n_rows, n_segments)
     chance: FloatArray  # 1 - exp(-shared)
     layout: Layout
@@ -38,13 +39,16 @@ class SegmentPart:
     def of(cls, part: SegmentsAt) -> SegmentPart:
         matrix = part.own.copy()
         matrix.sum_duplicates()
+        matrix.eliminate_zeros()
         layout, own = Layout.of(matrix), np.minimum(matrix.data, _CERTAIN, dtype=np.float64)
         shared = np.minimum(part.shared, _CERTAIN, dtype=np.float64, order="C")
         chance = np.negative(shared)
         np.negative(np.expm1(chance, out=chance), out=chance)
         segments = part.segment_of[layout.columns]
         extra = np.exp(-shared[layout.rows(), segments]) * -np.expm1(-own)
-        return cls(part.rest, part.sizes, part.segment_of, shared, chance, layout, own, segments, extra)
+        sizes = np.asarray(part.sizes, dtype=np.float64)
+        people = part.rest + sum_by(part.segment_of, sizes, len(part.rest))
+        return cls(part.rest, sizes, part.segment_of, people, shared, chance, layout, own, segments, extra)
 
     @property
     def work(self) -> int:
@@ -58,24 +62,27 @@ class SegmentPart:
         layout, entries = self.layout.take(rows)
         shared, chance = self.shared[rows], self.chance[rows]
         own, segments, extra = self.own[entries], self.segments[entries], self.extra[entries]
-        return SegmentPart(self.rest, self.sizes, self.segment_of, shared, chance, layout, own, segments, extra)
+        return SegmentPart(
+            self.rest, self.sizes, self.segment_of, self.people, shared, chance, layout, own, segments, extra
+        )
 
     def compact(self) -> SegmentPart:
         layout, used = self.layout.compact()
-        others = self.sizes.astype(np.float64)
-        others[used] = 0
-        rest = self.rest + self.by_segment(others)
-        return replace(self, rest=rest, sizes=self.sizes[used], segment_of=self.segment_of[used], layout=layout)
+        sizes, segment_of = self.sizes[used], self.segment_of[used]
+        rest = np.maximum(self.people - sum_by(segment_of, sizes, len(self.rest)), self.rest)
+        return replace(self, rest=rest, sizes=sizes, segment_of=segment_of, layout=layout)
 
     def by_segment(self, of_fans: FloatArray) -> FloatArray:
         return sum_by(self.segment_of, of_fans, len(self.rest))
 
     def of_all(self) -> tuple[Unreached, float]:
-        shared, own = self.shared.sum(axis=0), sum_by(self.layout.columns, self.own, len(self.sizes))
-        fans = self.sizes * np.exp(-own)
-        people = self.rest + self.by_segment(fans)
-        value = -float(self.sizes @ np.expm1(-own) + people @ np.expm1(-shared))
-        return Unreached(np.exp(-shared), fans, people), value + 0.0
+        columns, fans, shared = self.layout.columns, self.sizes.copy(), self.shared.sum(axis=0)
+        own, sizes = sum_by(columns, self.own, len(fans))[columns], fans[columns]
+        reached = sizes * -np.expm1(-own)
+        fans[columns] = sizes - reached
+        won = sum_by(self.segments, reached * (self.own / own), len(shared))  # a fan's entries share the credit
+        people = np.maximum(self.people - won, self.rest)
+        return Unreached(np.exp(-shared), fans, people), float(won.sum() - people @ np.expm1(-shared))
 
     def add(self, state: Unreached, row: int) -> float:
         span = self.layout.span(row)
