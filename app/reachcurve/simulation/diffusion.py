@@ -15,6 +15,7 @@ from reachcurve.learning.arrays import FloatArray, IndexArray
 Delays = Callable[[int, np.random.Generator], FloatArray]  # runs -> (runs, n_edges)
 
 _BATCH = 2**16  # nodes and edges, over all runs that are searched as one graph; more would leave the CPU's cache
+_MOST_DRAWS = 2**21
 
 
 def weibull_delays(shapes: FloatArray, scales: FloatArray) -> Delays:
@@ -52,12 +53,13 @@ class Diffusion:
 
     def graphs(self, runs: int, horizon: float, rng: np.random.Generator) -> Iterator[sparse.csr_array]:
         """Independent draws of the delays, several side by side in one graph: node v of run r is r * n_nodes + v."""
-        batch = max(1, _BATCH // (self.n_nodes + len(self.tails)))
         tails, heads = self.tails[self._by_tail], self.heads[self._by_tail]
-        for done in range(0, runs, batch):
-            count = min(batch, runs - done)
+        in_time = len(tails)  # edges of a run that arrive within the horizon: far fewer, if most are weak
+        while runs > 0:
+            count = max(1, min(runs, _BATCH // (self.n_nodes + in_time), _MOST_DRAWS // (1 + len(tails))))
             delays = self.delays(count, rng)[:, self._by_tail]
             run, edge = np.nonzero(delays <= horizon)
+            runs, in_time = runs - count, len(edge) // count
             size, shift = count * self.n_nodes, run * self.n_nodes
             starts = np.append(0, np.cumsum(np.bincount(shift + tails[edge], minlength=size))).astype(np.int32)
             yield sparse.csr_array((delays[run, edge], (shift + heads[edge]).astype(np.int32), starts), (size, size))

@@ -1,0 +1,1 @@
+"""Other ways to learn influence from cascades. Each takes an `Observed` and gives an `Estimator`."""
