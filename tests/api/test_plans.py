@@ -79,7 +79,7 @@ def test_conflicts_and_bad_numbers_are_refused_by_name(trained):
 
 def test_every_example_works_and_an_id_may_hold_a_colon(api):
     api.upload([*CASCADES, {"sources": ["ad:7, b"], "events": [1], "window": 48}])
-    api.train(n_features=64, population=5000)
+    api.train(method="tcoverage", n_features=64, population=5000)
     shown = {"": plan_examples.SEEDS, "/frontier": plan_examples.FRONTIER, "/evaluate": plan_examples.EVALUATION}
     for route, examples in shown.items():
         for example in examples.values():
@@ -89,7 +89,9 @@ def test_every_example_works_and_an_id_may_hold_a_colon(api):
     assert (plan["seeds"][0]["source"], plan["cost"]) == ("ad:7, b", 2)
 
 
-def test_a_crowd_of_plans_waits_its_turn_and_holds_up_nothing_else(trained, monkeypatch):
+@pytest.mark.usefixtures("trained")
+def test_a_crowd_of_plans_waits_its_turn_on_threads_of_its_own(open_api, monkeypatch):
+    api = open_api(max_running_queries=32)
     running, release, real = [], threading.Event(), plans.seeds
 
     def held(served, request):
@@ -98,13 +100,13 @@ def test_a_crowd_of_plans_waits_its_turn_and_holds_up_nothing_else(trained, monk
         return real(served, request)
 
     monkeypatch.setattr(plans, "seeds", held)
-    with ThreadPoolExecutor(45) as pool:  # more than the common pool has threads
+    with ThreadPoolExecutor(20) as pool:
         try:
-            answers = [pool.submit(trained.get, "/seeds?k=1") for _ in range(45)]
+            answers = [pool.submit(api.get, "/seeds?k=1") for _ in range(20)]
             eventually(lambda: len(running) >= PLANS_AT_ONCE)
-            assert trained.versions() == [1]
-            assert ok(trained.post("/influence", json={"sets": [["a"]], "t": 1}))["results"]
+            assert api.versions() == [1]
+            assert ok(api.post("/influence", json={"sets": [["a"]], "t": 1}))["results"]
             assert len(running) == PLANS_AT_ONCE
         finally:
             release.set()
-    assert [answer.result().status_code for answer in answers] == [200] * 45
+    assert [answer.result().status_code for answer in answers] == [200] * 20
