@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from reachcurve.service import ingest
+from reachcurve.service.revision import Revision
 from tests.support.api import JSON, NDJSON, codes, lines, ok, refused
 
 ONE = {"id": "one", "sources": ["a", "b"], "events": [0.5, 7], "window": 48}
@@ -125,6 +126,26 @@ def test_an_id_repeated_within_an_upload_however_it_is_batched(api, monkeypatch,
     assert codes(answer) == ["repeated_id"]
     assert ok(api.get("/cascades/one"))["sources"] == ["d"]
     assert totals(api) == (2, 1, 2)
+
+
+@pytest.mark.parametrize("dialect", ["postgresql"])
+@pytest.mark.parametrize("analysed", [False, True])
+def test_looking_up_ids_does_not_read_the_upload_again_for_every_batch(api, database, monkeypatch, analysed):
+    api.upload(ONE, dataset="small")
+    if analysed:
+        with database.write() as connection:
+            connection.exec_driver_sql("ANALYZE cascades")
+    rows_read, finish = [], Revision.finish
+
+    def counting(revision):
+        query = "SELECT seq_tup_read + idx_tup_fetch FROM pg_stat_xact_user_tables WHERE relname = 'cascades'"
+        rows_read.append(revision._connection.exec_driver_sql(query).scalar_one())
+        return finish(revision)
+
+    monkeypatch.setattr(Revision, "finish", counting)
+    monkeypatch.setattr(ingest, "_BATCH_CASCADES", 500)
+    api.upload([{**ONE, "id": str(n)} for n in range(5000)])
+    assert rows_read[0] < 5000
 
 
 def test_an_idempotency_key_repeats_the_first_answer_and_refuses_another_body(api):

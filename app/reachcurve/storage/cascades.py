@@ -1,6 +1,7 @@
 """Cascades: bulk writes, and reads of any revision."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, NamedTuple, cast
 
 import psycopg
@@ -23,6 +24,14 @@ _COPIED = {
     "reached": "text",
     "digest": "bytea",
 }
+
+# One probe for each id. Asking for a range in order leaves only the index of ids to answer, under `_by_index`.
+_CURRENT = """
+    SELECT found.* FROM unnest(%b::text[]) AS wanted (id), LATERAL (
+        SELECT id, serial, added_in, digest, sources, n_events FROM cascades
+        WHERE dataset_id = %s AND id BETWEEN wanted.id AND wanted.id AND removed_in IS NULL ORDER BY id LIMIT 1
+    ) AS found
+"""
 
 
 class Current(NamedTuple):
@@ -76,19 +85,24 @@ def add(connection: Connection, dataset_id: int, revision: int, records: Sequenc
 def current(connection: Connection, dataset_id: int, ids: Collection[str]) -> dict[str, Current]:
     if not ids:
         return {}
-    c = cascades.c
-    query = select(c.id, c.serial, c.added_in, c.digest, c.sources, c.n_events).where(
-        c.dataset_id == dataset_id, c.removed_in.is_(None), c.id.in_(ids)
-    )
+    rows: Iterable[Sequence[Any]]
+    if is_postgresql(connection):
+        with _by_index(connection):
+            rows = connection.exec_driver_sql(_CURRENT, (list(ids), dataset_id)).all()
+    else:
+        c = cascades.c
+        query = select(c.id, c.serial, c.added_in, c.digest, c.sources, c.n_events)
+        rows = connection.execute(query.where(c.dataset_id == dataset_id, c.removed_in.is_(None), c.id.in_(ids)))
     return {
         id: Current(serial, added_in, digest, from_json(sources), n_events)
-        for id, serial, added_in, digest, sources, n_events in connection.execute(query)
+        for id, serial, added_in, digest, sources, n_events in rows
     }
 
 
 def retire(connection: Connection, serials: Collection[int], revision: int) -> None:
     if serials:
-        connection.execute(update(cascades).where(cascades.c.serial.in_(serials)).values(removed_in=revision))
+        with _by_index(connection):
+            connection.execute(update(cascades).where(cascades.c.serial.in_(serials)).values(removed_in=revision))
 
 
 def find(connection: Connection, dataset_id: int, id: str) -> Stored | None:
@@ -102,11 +116,28 @@ def page(
 ) -> list[Stored]:
     """The cascades of one revision that follow serial `after`."""
     wanted = and_(_in_revision(dataset_id, revision), cascades.c.serial > after)
-    return _read(connection, wanted, limit, with_reached)
+    with _by_index(connection):
+        return _read(connection, wanted, limit, with_reached)
 
 
 def largest(connection: Connection, dataset_id: int, revision: int) -> int:
     return connection.scalar(select(func.max(cascades.c.n_events)).where(_in_revision(dataset_id, revision))) or 0
+
+
+@contextmanager
+def _by_index(connection: Connection) -> Iterator[None]:
+    """Keep PostgreSQL to an index that gives the order asked for.
+
+    It has no statistics on the rows of a running or recent upload, so it takes the data set for tiny, and would read
+    all of it for every batch.
+    """
+    if not is_postgresql(connection):
+        yield
+        return
+    switch = "SELECT set_config('enable_sort', %(to)s, true), set_config('enable_seqscan', %(to)s, true)"
+    connection.exec_driver_sql(switch, {"to": "off"})
+    yield
+    connection.exec_driver_sql(switch, {"to": "on"})
 
 
 def _in_revision(dataset_id: int, revision: int) -> ColumnElement[bool]:
