@@ -44,6 +44,7 @@ BAD_LINES = [
     (DATED % b'"0001-01-01T00:00:00+14:00"', "before the start"),
     (b'{"sources": ["a"], "events": [1', "not valid JSON"),
     (b"[" * 100_000, "not valid JSON"),
+    (b"// spring", "near '// spring'"),
     (b"7", "expected a JSON object"),
 ]
 

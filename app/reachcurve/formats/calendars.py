@@ -51,15 +51,13 @@ class Span:
             self.whole = number.is_integer()
             self.digits = self.digits and self.whole and _from_digits(int(number)) is not None
 
-    def look(self, unit: TimeUnit) -> Look | None:
+    def look(self) -> Look | None:
         if not self:
             return None
         if self.digits:
             return "digits"
         if looks_like_epoch(self.high):
             return "epoch"
-        if unit in ("seconds", "minutes"):  # 1,800 and 43,200 are ordinary there
-            return None
         if self.whole and _YEARS[0] <= self.low and self.high <= _YEARS[1]:
             return "years"
         return "excel" if _SERIAL_DAYS[0] <= self.low and self.high <= _SERIAL_DAYS[1] else None
@@ -70,7 +68,7 @@ class Span:
 
 def calendar_of(span: Span, place: str, unit: TimeUnit, stated: bool, reading: Reading) -> Calendar | None:
     """For numbers that are points in time. None if they are on a clock of their own, which counts in `unit`."""
-    given, look = reading.options.epoch_unit, span.look(unit)
+    given, look = reading.options.epoch_unit, span.look()
     if given == "none" or not span:
         return None
     if given is not None:

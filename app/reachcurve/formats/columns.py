@@ -56,8 +56,7 @@ class Header:
 
     def unit(self, role: str) -> tuple[TimeUnit, Decimal] | None:
         """The unit that a name such as `delay (min)` or `adopt_year` states, and how many of it a number counts."""
-        stated = {_UNITS[word] for word in _words(self.name(role)) if word in _UNITS} if role in self.index else set()
-        return stated.pop() if len(stated) == 1 else None
+        return _UNITS.get(_split_unit(self.name(role))[0]) if role in self.index else None
 
     def names_offsets(self) -> bool:
         return "time_unit" in self.index or _core(self.name("time"), "time") in _OFFSET_NAMES.split(", ")
@@ -76,13 +75,13 @@ def likeness(cells: Sequence[Cell], options: ReadOptions) -> int:
 
 
 def best_row(rows: Sequence[Row], options: ReadOptions) -> tuple[tuple[int, int], Row]:
-    """The row most like a header, after its score. Failing known names, it is the first of the widest."""
+    """The row most like a header, after its score. It is the first with all three names, or else the widest."""
     best: tuple[tuple[int, int], Row] = ((0, 0), (0, []))
     for row in rows:
         width = sum(cell != "" for cell in row[1])
         score = (likeness(row[1], options) if width >= 3 else 0, width)
         if score[0] == 3:
-            return score, row
+            return (3, -row[0]), row
         # A single usual name, such as `post` or `user`, is as likely to be a value.
         best = max(best, ((score[0] if score[0] > 1 else 0, width), row), key=lambda scored: scored[0])
     return best
@@ -115,10 +114,12 @@ def _shape(names: list[str], options: ReadOptions) -> str:
             )
         return "node"
     sources, nodes = ([names[at] for at in _candidates(names, role, options)] for role in ("source", "node"))
-    if of_sources or not nodes or (sources and _rank(sources[0], "source") == 0):
+    if of_sources or not nodes:
         return "source"
-    if not sources or _rank(nodes[0], "node") == 0:
+    if not sources:
         return "node"
+    if (by_source := _rank(sources[0], "source") == 0) != (_rank(nodes[0], "node") == 0):
+        return "source" if by_source else "node"
     raise Ambiguous(
         f"the table has both {quote(sources[0])} and {quote(nodes[0])}. Pass source_column={sources[0]} if that "
         f"names what was activated, or node_column={nodes[0]} if the earliest of those are the sources",
@@ -176,8 +177,18 @@ def _names(cells: Sequence[Cell]) -> list[str]:
 def _core(name: str, role: str) -> str:
     words = _words(name)
     if role in ("time", "start", "window"):
-        return " ".join(word for word in words if word not in _UNITS and word not in ("in", "utc"))
+        return " ".join(word for word in _split_unit(name)[1] if word not in ("in", "utc"))
     return " ".join(words[:-1] if len(words) > 1 and words[-1] in ("id", "ids", "name") else words)
+
+
+def _split_unit(name: str) -> tuple[str, list[str]]:
+    """The unit in `delay (min)` or `hours since start`, and the other words. `min time` and `time of day` have none."""
+    words = _words(name)
+    if words and words[-1] in _UNITS and words[-2:-1] != ["of"]:
+        return words[-1], words[:-1]
+    if len(words) > 1 and words[0] in _UNITS and words[1] in ("since", "after", "from", "to", "elapsed", "watched"):
+        return words[0], words[1:]
+    return "", words
 
 
 @lru_cache(maxsize=1024)

@@ -9,6 +9,7 @@ from typing import BinaryIO
 from reachcurve.errors import InvalidInput, TooLarge
 from reachcurve.formats.columns import Row, best_row, read_header
 from reachcurve.formats.reading import Placed, Reading
+from reachcurve.formats.records import Findings
 from reachcurve.formats.tables import Table
 from reachcurve.formats.text import lines
 from reachcurve.limits import MAX_COLUMNS, MAX_HEADER_ROW, MAX_ROW_BYTES, MAX_TABLE_ROWS, MIB
@@ -23,7 +24,7 @@ def read_delimited(body: BinaryIO, reading: Reading) -> Iterator[Placed]:
         found = {separator: best_row(_top_rows(top, separator), reading.options) for separator in _SEPARATORS}
         separator = max(found, key=lambda separator: found[separator][0])
         header = read_header(found[separator][1], reading.options)
-        below = _rows(itertools.chain(top[header.row - 1 :], text), separator, header.row)
+        below = _rows(itertools.chain(top[header.row - 1 :], text), separator, header.row, reading.findings)
         # Where semicolons separate, a point is as often between thousands.
         yield from Table(header, reading, "line", point_is_usual=separator != ";").cascades(below)
 
@@ -38,7 +39,7 @@ def _top_rows(top: list[str], separator: str) -> list[Row]:
     return rows
 
 
-def _rows(text: Iterable[str], separator: str, header_row: int) -> Iterator[Row]:
+def _rows(text: Iterable[str], separator: str, header_row: int, findings: Findings) -> Iterator[Row]:
     """The rows below the header, from lines that begin with it."""
     number, size, width, ended = header_row, 0, 0, False
 
@@ -68,6 +69,10 @@ def _rows(text: Iterable[str], separator: str, header_row: int) -> Iterator[Row]
                     f"Put quotes around a value that holds {quote(separator)}, or name every column"
                 )
             else:
+                spans_lines = header_row + reader.line_num > number + 1
+                if spans_lines and any("\n" in cell and cell.count(separator) >= width - 1 for cell in cells):
+                    message = "a cell in quotes runs over several lines. If those are rows, a stray quote hid them."
+                    findings.add("hidden_rows", f"line {number}", message)
                 yield number, cells
             number, size = header_row + reader.line_num, 0
     except csv.Error as error:

@@ -1,6 +1,8 @@
 """Cascades from JSON and from NDJSON. Each comes with its place in the file."""
 
 import io
+import itertools
+import re
 from collections.abc import Iterator
 from typing import Any, BinaryIO
 
@@ -10,7 +12,7 @@ from reachcurve.errors import InvalidInput
 from reachcurve.formats.reading import Placed, Reading, placed
 from reachcurve.formats.text import lines
 from reachcurve.limits import MAX_JSON_UPLOAD_BYTES, MAX_LINE_BYTES
-from reachcurve.notices import quote_some
+from reachcurve.notices import quote, quote_some
 
 
 def read_ndjson(body: BinaryIO, reading: Reading | None = None) -> Iterator[Placed]:
@@ -42,5 +44,16 @@ def _parse(text: str, advice: str, line: str | None = None) -> Any:
         return from_json(text)
     except ValueError as error:
         if line is None:
-            raise InvalidInput(f"the body is not valid JSON: {error}. {advice}") from None
-        raise InvalidInput(f"{line} is not valid JSON: {str(error).replace('line 1 ', '')}. {advice}") from None
+            raise InvalidInput(f"the body is not valid JSON: {error}{_found(text, error)}. {advice}") from None
+        cause = str(error).replace("line 1 ", "") + _found(text, error)
+        raise InvalidInput(f"{line} is not valid JSON: {cause}. {advice}") from None
+
+
+def _found(text: str, error: ValueError) -> str:
+    """What stands where the parser stopped, which shows a comment or a code fence for what it is."""
+    place = re.search(r"line (\d+) column (\d+)$", str(error))
+    if place is None:
+        return ""
+    line = next(itertools.islice(io.BytesIO(text.encode()), int(place[1]) - 1, None), b"")
+    near = line[max(0, int(place[2]) - 20) : int(place[2]) + 20].decode(errors="ignore").strip()
+    return f", near {quote(near)}" if near else ""

@@ -51,12 +51,12 @@ def read_deephawkes(body: BinaryIO, reading: Reading) -> Iterator[Placed]:
     for place, line in _lines(body, reading):
         if not line:
             continue
-        fields = line.split(maxsplit=4)
+        fields = [field.strip('"') for field in line.split(maxsplit=4)]
         if len(fields) < 4 or not (fields[3].isdecimal() and len(fields[3]) < 10):
             raise _malformed(place, line, reading)
         id, root, start, count, *rest = fields
         acts = []
-        for path in _split(r"\s+", rest[0], place) if rest else []:
+        for path in _split(r"\s+", rest[0], place) if any(rest) else []:
             nodes, _, offset = path.rpartition(":")
             if not nodes:
                 raise _malformed(place, path, reading)
@@ -70,8 +70,9 @@ def read_deephawkes(body: BinaryIO, reading: Reading) -> Iterator[Placed]:
         del later[root]
         began = _number(start, place)
         fields_read = {"id": id, "sources": [root], "events": list(map(float, later.values())), "reached": list(later)}
-        dated = to_date(began, "seconds", place).isoformat() if looks_like_epoch(float(began)) else None
-        yield placed(place, {**fields_read, "start": dated, "time_unit": "seconds"})
+        if looks_like_epoch(float(began)):  # files of citations have a year there, and other units
+            fields_read |= {"start": to_date(began, "seconds", place).isoformat(), "time_unit": "seconds"}
+        yield placed(place, fields_read)
 
 
 def _named(body: BinaryIO, reading: Reading, cut: Callable[[str], tuple[str | None, str]]) -> Iterator[Placed]:

@@ -38,6 +38,7 @@ _NUMBERS: dict[DecimalMark, re.Pattern[str]] = {
     "point": re.compile(rf"[+-]?(?:(?:\d+|[1-9]\d{{0,2}}(?:[, '\u2019]\d{{3}})+)(?:\.\d*)?|\.\d+){_EXPONENT}", re.A),
     "comma": re.compile(rf"[+-]?(?:(?:\d+|[1-9]\d{{0,2}}(?:[. '\u2019]\d{{3}})+)(?:,\d+)?|,\d+){_EXPONENT}", re.A),
 }
+_SIMPLE = re.compile(r"\d{1,19}(?:\.(?:\d\d?|\d{4,}))?", re.A)
 _TO_PLAIN = {"point": str.maketrans("", "", ", '\u2019"), "comma": str.maketrans(",", ".", ". '\u2019")}
 _CLOCK = re.compile(r"(?:(\d+) days?,? )?(\d+):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?", re.A)
 _ISO = re.compile(r"\d{4}-\d\d-\d\d([T ]|$)|\d{8}T", re.A)
@@ -121,6 +122,9 @@ def _in_range(number: Decimal) -> Decimal:
 
 
 def _numbers(text: str) -> dict[DecimalMark, Decimal]:
+    if _SIMPLE.fullmatch(text):  # most numbers, and quicker
+        number = Decimal(text)
+        return {"point": number} if "." in text else {"point": number, "comma": number}
     return {
         mark: _in_range(Decimal(text.translate(_TO_PLAIN[mark])))
         for mark, pattern in _NUMBERS.items()

@@ -6,7 +6,7 @@ from datetime import datetime
 from decimal import Decimal
 
 from reachcurve.errors import InvalidInput
-from reachcurve.formats.calendars import Calendar, Span, calendar_of, to_date
+from reachcurve.formats.calendars import Calendar, Look, Span, calendar_of, to_date
 from reachcurve.formats.columns import Header
 from reachcurve.formats.reading import Ambiguous, Reading
 from reachcurve.formats.spellings import Length, Value
@@ -112,8 +112,6 @@ class TableTimes:
         named, multiple = self._header.unit(role) or (None, 1)
         if named == "seconds" and multiple < 1 and not self._options.epoch_unit and looks_like_epoch(numbers.low):
             return "milliseconds"
-        if role == "start" and not self._options.epoch_unit and numbers.look("days") == "excel":
-            return calendar_of(numbers, self._column(role), "days", False, self._reading)  # whatever the times' unit
         return calendar_of(numbers, self._column(role), named or self._unit, self._stated, self._reading)
 
     def _shares_the_clock_of_start(self) -> bool:
@@ -123,28 +121,36 @@ class TableTimes:
             return self._options.times == "absolute"
         if not times or self._header.names_offsets():
             return False
-        look = times.look("days" if self._options.epoch_unit == "excel" else self._unit)
-        if look == "epoch" and not looks_like_epoch(times.low):
-            look = None
-        if look and (start.date or self._calendars["start"]):
+        look, dated = self._look_of_offsets(), self._calendars["start"]
+        if look and (dated or start.date) and (look == "years") == (dated == "years"):
             return True
-        if look and not start.numbers:
-            raise Ambiguous(
-                f"{times.described(self._column('time'), look)}, but the table has no start to count from. Name one "
-                f"with start_column; or pass node_column={self._header.name('source')} if the earliest rows of a "
-                "cascade are its sources; or times=offsets if these do count from the start",
-                "times",
-                ["offsets"],
-                [name for name in self._header.names if name],
-            )
-        if start.numbers and not self._calendars["start"] and (start.numbers.low, start.numbers.high) != (0, 0):
+        if start.numbers and start.numbers.high != 0 and (not dated or times.low >= start.numbers.low):
             raise Ambiguous(
                 f"{self._column('start')} and {self._column('time')} both hold numbers. Pass times=absolute if they "
                 "are on one clock, or times=offsets if times count from the start",
                 "times",
                 ["absolute", "offsets"],
             )
+        if look:
+            raise Ambiguous(
+                f"{times.described(self._column('time'), look)}, but the table has no such start to count from. Name "
+                f"one with start_column; or pass node_column={self._header.name('source')} if the earliest rows of a "
+                "cascade are its sources; or times=offsets if these do count from the start",
+                "times",
+                ["offsets"],
+                [name for name in self._header.names if name],
+            )
         return False
+
+    def _look_of_offsets(self) -> Look | None:
+        times, start = self._surveys["time"].numbers, self._surveys["start"]
+        look = times.look()
+        if look == "epoch":  # a stray one gets a warning
+            return look if looks_like_epoch(times.low) else None
+        if self._options.epoch_unit == "none":
+            return None
+        ordinary = look == "years" or (look == "excel" and not (start.date or start.numbers))  # 1,800 or 43,200
+        return None if ordinary and self._unit in ("seconds", "minutes") else look
 
     def _check_clock_times(self) -> None:
         survey = self._surveys["time"]

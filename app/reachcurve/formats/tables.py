@@ -1,7 +1,5 @@
 """From the rows of a table to cascades, in either shape: `cascade, source, time` or `cascade, node, time`."""
 
-import re
-import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing
 from datetime import datetime
@@ -12,19 +10,19 @@ from reachcurve.errors import InvalidInput
 from reachcurve.formats.columns import Header, Row
 from reachcurve.formats.grouping import Groups
 from reachcurve.formats.id_cells import NOBODY, NOT_CALCULATED, NOT_RECORDED, TOTAL, read_id, read_ids
+from reachcurve.formats.near_misses import NearMisses
 from reachcurve.formats.nodes import first_times, split_at_start
 from reachcurve.formats.reading import Ambiguous, Placed, Reading, placed
 from reachcurve.formats.spellings import Cell, Spellings, Value
 from reachcurve.formats.table_times import Point, Survey, TableTimes
 from reachcurve.formats.times import UNIT_WORDS
-from reachcurve.notices import quote
+from reachcurve.notices import quote, quote_some
 from reachcurve.schemas.fields import TimeUnit
 from reachcurve.schemas.files import Layout
 
 Result = TypeVar("Result")
 
 _TIMED = ("time", "start", "window")
-_MOST_COMPARED = 200_000  # sources, for near misses
 
 
 class Table:
@@ -48,7 +46,7 @@ class Table:
         self._surveys = {role: Survey() for role in _TIMED}
         self._stated_unit: TimeUnit | None = None
         self._names_responders = False
-        self._sources: dict[str, None] = {}
+        self._ids, self._sources = NearMisses("cascade", reading.findings), NearMisses("source", reading.findings)
         reading.layout = Layout(
             shape="nodes" if "node" in header.index else "sources",
             columns={role: header.name(role) for role in header.index},
@@ -62,18 +60,21 @@ class Table:
         with closing(Groups[Row]()) as groups:
             self._gather(rows, groups)
             self._times = TableTimes(self._header, self._reading, self._surveys, self._stated_unit)
+            n_cascades = n_rows = 0
             for id, group in groups:
+                n_cascades, n_rows = n_cascades + 1, n_rows + len(group)
+                self._ids.add([id])
                 place = f"cascade {quote(id)} at {self._row_word} {group[0][0]}"
                 fields = self._of_nodes(place, group) if "node" in self._at else self._of_sources(place, group)
                 if fields is not None:
                     yield placed(place, {"id": id, "time_unit": self._reading.unit, **fields})
-        self._warn_of_near_misses()
+        self._check_the_whole(n_cascades, n_rows)
 
     def _gather(self, rows: Iterable[Row], groups: Groups[Row]) -> None:
         in_use, width = itemgetter(*self._header.index.values()), len(self._header.names)
         names, timed = in_use(self._header.names), [role for role in _TIMED if role in self._at]
         last: Row = (0, [""] * len(names))
-        id, alone = "", False
+        id, alone, any_time = "", False, False
         for number, cells in rows:
             row: Row = (number, in_use(cells if len(cells) >= width else [*cells, *[""] * width]))
             if row[1] == names or all(cell == "" for cell in row[1]):  # joined files repeat their header
@@ -94,11 +95,13 @@ class Table:
             if "time_unit" in self._at and self._cell(row, "time_unit") not in ("", self._stated_unit):
                 self._stated_unit = self._read(row, "time_unit", self._same_unit)
             if not self._names_responders and self._cell(row, "time") != "":
-                self._names_responders = self._cell(row, "reached") != ""
+                self._names_responders, any_time = self._cell(row, "reached") != "", True
             groups.add(id, row, sum(len(cell) for cell in row[1] if isinstance(cell, str)))
             last = row
         if not id:
             raise InvalidInput(f"the table has a header at {self._row_word} {self._header.row}, but no rows below it")
+        if "node" in self._at and not any_time:
+            raise InvalidInput(f"column {quote(self._header.name('time'))} is empty; name another with time_column")
         if alone and TOTAL.fullmatch(str(self._cell(last, "cascade"))):
             raise InvalidInput(f"{self._row_word} {last[0]} looks like a row of totals; remove it")
 
@@ -121,8 +124,7 @@ class Table:
                 f"{place} has nothing in column {quote(self._header.name('source'))}. "
                 "Name its sources, or remove the row if it is a total or a note"
             )
-        if len(self._sources) < _MOST_COMPARED:
-            self._sources.update(dict.fromkeys(sources))
+        self._sources.add(sources)
         start = self._single(rows, "start", lambda value: self._times.point(value, "start"))
 
         def offset(cell: Cell) -> float:
@@ -170,8 +172,7 @@ class Table:
         if not acts:
             return None
         start, sources, later = split_at_start(first_times(acts, place, self._reading.findings))
-        if len(self._sources) < _MOST_COMPARED:
-            self._sources.update(dict.fromkeys(sources))
+        self._sources.add(sources)
         events = [self._times.offset(when, start) for when in later.values()]
         return {"sources": sources, "events": events, "reached": list(later), **self._start_and_window(rows, start)}
 
@@ -201,16 +202,18 @@ class Table:
         first.pop("", None)
         return first.values()
 
-    def _warn_of_near_misses(self) -> None:
-        findings, alike = self._reading.findings, dict[str, str]()
-        for source in self._sources:
-            if (other := alike.setdefault(unicodedata.normalize("NFKC", source).casefold(), source)) != source:
-                message = f"it is spelled almost like {quote(other)}, but counts as another source."
-                findings.add("similar_sources", f"source {quote(source)}", message)
-            parts = [part.strip() for part in re.split("[,;]", source)]
-            if len(parts) > 1 and any(part in self._sources for part in parts):
-                message = "it was read as one source. If it is several, put | between them."
-                findings.add("joined_sources", f"source {quote(source)}", message)
+    def _check_the_whole(self, n_cascades: int, n_rows: int) -> None:
+        findings, named = self._reading.findings, self._header.name("cascade")
+        guessed = named.casefold() == "id" and self._reading.options.cascade_column is None
+        if guessed and n_cascades == n_rows > 1 and (others := self._header.unused()):
+            raise Ambiguous(
+                f"column {quote(named)} differs on every row, so it may number rows rather than cascades; "
+                f"name the right one with cascade_column. The others are {quote_some(others, 30)}",
+                "cascade_column",
+                [*others, named],
+            )
+        self._ids.warn()
+        self._sources.warn()
         if "source" in self._at and "reached" not in self._at and self._reading.options.reached_column is None:
             for name in self._header.unused("node"):
                 message = f"it was not used. If it says who responded, pass reached_column={name}."

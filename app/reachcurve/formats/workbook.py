@@ -64,7 +64,7 @@ def _choose_sheet(book: "_Book", reading: Reading) -> tuple[str, Row]:
         with closing(book.rows(name)) as rows:
             found[name] = best_row(list(itertools.islice(rows, MAX_HEADER_ROW)), reading.options)
     most = max(score[0] for score, _ in found.values())
-    tied = [name for name, (score, _) in found.items() if score[0] == most and score[1] >= 3] or names[:1]
+    tied = [name for name, (score, _) in found.items() if score[0] == most and (most or score[1] >= 3)] or names[:1]
     if len(tied) > 1:
         raise Ambiguous(f"the table could be on the sheets {quote_some(tied, 20)}; name one with sheet", "sheet", tied)
     return tied[0], found[tied[0]][1]

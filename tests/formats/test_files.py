@@ -1,0 +1,81 @@
+"""Files by their name, gzip, and exports read back."""
+
+import csv
+import gzip
+import io
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from reachcurve.errors import InvalidInput, TooLarge
+from reachcurve.formats import text
+from reachcurve.formats.export import to_csv, to_ndjson
+from reachcurve.formats.files import file_kind, read_file
+from reachcurve.formats.readers import READERS, read
+from reachcurve.formats.reading import Reading
+from reachcurve.formats.spreadsheet import protect, unprotect, write_csv
+from reachcurve.limits import MIB
+from reachcurve.schemas.cascades import CascadeOut
+from reachcurve.schemas.files import ReadOptions
+
+LINE = '{"id": "x", "sources": ["a"], "events": [36], "time_unit": "hours"}\n'
+TRICKY = ["null", "[]", '["a"]', "[1, 2]", "Total", "#N/A", "#NOT CALCULATED", "1.5E+15", "cascade", "'=1", "\ufeff"]
+IDS = st.sampled_from(TRICKY) | st.text("a7|,;\"'=@- \t\r\n\\[]é\x85", min_size=1, max_size=4)
+TIMES = st.sampled_from([1.234, 1957.0, 45728.0, 20250330.0, 1743298200000.0]) | st.floats(0, 1e18)
+
+
+@st.composite
+def cascades(draw):
+    events = sorted(draw(st.lists(TIMES, max_size=3, unique=True)))
+    return {
+        "sources": draw(st.lists(IDS, min_size=1, max_size=3, unique=True)),
+        "events": events,
+        "window": draw(st.sampled_from([None, max([*events, 1.234])])),
+        "start": draw(st.sampled_from([None, "2025-03-04T00:00:00", "0001-01-01T00:30:00.000001+01:00"])),
+        "reached": draw(st.none() | st.lists(IDS, min_size=len(events), max_size=len(events), unique=True)),
+    }
+
+
+@pytest.mark.parametrize(("format", "write"), [("csv", to_csv), ("ndjson", to_ndjson)])
+@given(stored=st.dictionaries(IDS, cascades(), min_size=1, max_size=3))
+def test_an_export_reads_back_unchanged(format, write, stored):
+    content = b"".join(write([CascadeOut(id=id, **fields) for id, fields in stored.items()], "days"))
+    back = [cascade for _, cascade in read(io.BytesIO(content), Reading(ReadOptions(format=format)))]
+    assert [cascade.model_dump() for cascade in back] == [
+        {"id": id, **fields, "time_unit": "days"} for id, fields in stored.items()
+    ]
+
+
+def test_a_formula_stays_text_and_a_number_stays_a_number():
+    texts = ["=1+1", "+1", "-1", "@a", "\t=1", " =1", "'=1", "'s", "a=1"]
+    content = b"".join(write_csv(["=name"], [[cell] for cell in (*texts, -0.1, None)])).decode("utf-8-sig")
+    cells = [cell for (cell,) in csv.reader(io.StringIO(content))]
+    assert cells == ["'=name", "'=1+1", "'+1", "'-1", "'@a", "'\t=1", "' =1", "''=1", "'s", "a=1", "-0.1", ""]
+    assert [unprotect(protect(cell)) for cell in texts] == texts
+
+
+def test_the_name_tells_the_format():
+    assert file_kind("my files/Spring.CSV") == ("csv", "text/csv", False)
+    assert file_kind("all.jsonl.gz") == ("ndjson", "application/x-ndjson", True)
+    assert file_kind("blogs.netinf.txt") == file_kind("blogs.csv", "netinf") == ("netinf", "text/plain", False)
+    for name in ("blogs.txt", "old.xls"):
+        with pytest.raises(InvalidInput, match="give format"):
+            file_kind(name)
+
+
+def test_a_file_is_read_as_an_upload_is(files, tmp_path):
+    assert files.cascades(gzip.compress(LINE.encode() * 2), "a.ndjson.gz", time_unit="days") == [(["a"], [1.5])]
+    assert "line 2: id 'x' came earlier" in files.refusal(LINE + LINE.replace("36", "1"), "a.ndjson")
+    assert "sheet does not apply" in files.refusal(LINE, "a.ndjson", sheet="Data")
+    assert files.warnings('{"sources": ["a"], "events": []}', "a.json", time_unit=None) == ["time_unit_assumed"]
+    with pytest.raises(InvalidInput, match="No such file"):
+        read_file(tmp_path / "missing.csv")
+
+
+def test_gzip_past_a_limit_is_refused_before_any_is_parsed(files, monkeypatch):
+    packed = gzip.compress(b"not JSON\n" * MIB)
+    monkeypatch.setattr(text, "MAX_JSON_UPLOAD_BYTES", 2 * MIB)
+    assert "more than 200 times" in files.refusal(packed, "a.ndjson.gz", kind=TooLarge)
+    monkeypatch.setitem(READERS, "ndjson", READERS["ndjson"]._replace(limit=MIB))
+    assert "more than 1 MiB" in files.refusal(packed, "a.ndjson.gz", kind=TooLarge)
