@@ -11,9 +11,8 @@ from reachcurve.errors import InvalidInput, ReachcurveError, UnknownSource
 
 if TYPE_CHECKING:
     from reachcurve.learning.cascades import Cascade
-    from reachcurve.learning.learner import Learner
+    from reachcurve.learning.learner import Learner, TCoverageLearner
     from reachcurve.learning.model import Model
-    from reachcurve.learning.tcoverage import TCoverageLearner
     from reachcurve.learning.weights_file import load_model, save_model
     from reachcurve.planning import select_seeds
 
@@ -36,7 +35,7 @@ _HOMES = {
     "Cascade": "learning.cascades",
     "Learner": "learning.learner",
     "Model": "learning.model",
-    "TCoverageLearner": "learning.tcoverage",
+    "TCoverageLearner": "learning.learner",
     "load_model": "learning.weights_file",
     "save_model": "learning.weights_file",
     "select_seeds": "planning",

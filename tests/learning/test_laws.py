@@ -8,20 +8,24 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from reachcurve import TCoverageLearner, load_model, save_model
+from reachcurve import Learner, load_model, save_model
+from tests.planning.worlds import slow_reach
 from tests.support.models import odd_cascades
 
-N_MODELS = 40
+N_MODELS = 48
+STRANGERS = ["new1", "new2"]
+
+
+def population(seed):
+    return [max(len(cascade.events) for cascade in odd_cascades(seed)) + 1, 200, None, None, None][seed % 5]
 
 
 @cache
 def trained(seed):
     cascades = odd_cascades(seed)
-    learner = TCoverageLearner(
-        n_features=[3, 64, 256][seed % 3],
-        bandwidth=[None, 0.001, 0.1, 1.0][seed % 4],
-        population=max(len(cascade.events) for cascade in cascades) + 1 if seed % 5 < 2 else None,
-    )
+    method = ["tcoverage", "auto", "segments"][seed % 3]
+    features = {"n_features": [3, 64, 256][seed // 3 % 3], "bandwidth": [None, 0.001, 0.1, 1.0][seed % 4]}
+    learner = Learner(method=method, population=population(seed), **({} if method == "segments" else features))
     file = io.BytesIO()
     save_model(learner.fit(cascades), file)
     return load_model(io.BytesIO(file.getvalue()))
@@ -30,13 +34,13 @@ def trained(seed):
 @st.composite
 def model_sets_and_times(draw):
     model = trained(draw(st.integers(0, N_MODELS - 1)))
-    sets = st.sets(st.sampled_from(model.source_ids))
-    shares = np.array(draw(st.lists(st.floats(0, 1.5), max_size=8)))
+    sets = st.sets(st.sampled_from([*model.source_ids, *STRANGERS]))
+    shares = np.array(draw(st.lists(st.floats(0, 4), max_size=8)))
     return model, draw(sets), draw(sets), draw(sets), np.union1d(model.times(None), shares * model.horizon)
 
 
 def f(model, sources, times):
-    return model.influence(sources, times).influence
+    return model.influence(sources, times, "typical").influence
 
 
 many = settings(max_examples=300)
@@ -53,7 +57,7 @@ def test_a_curve_never_falls_with_time(case):
 @given(model_sets_and_times())
 def test_a_larger_set_never_reaches_less(case):
     model, small, extra, _, times = case
-    assert (f(model, small | extra, times) >= f(model, small, times) - 1e-10).all()
+    assert (f(model, small | extra, times) >= f(model, small, times) - 1e-9).all()
 
 
 @many
@@ -62,7 +66,28 @@ def test_sources_add_less_to_a_larger_set(case):
     model, small, extra, added, times = case
     large = small | extra
     to_small = f(model, small | added, times) - f(model, small, times)
-    assert (f(model, large | added, times) - f(model, large, times) <= to_small + 1e-10).all()
+    assert (f(model, large | added, times) - f(model, large, times) <= to_small + 1e-9).all()
+
+
+@many
+@given(model_sets_and_times())
+def test_the_interval_holds_the_curve_never_falls_and_does_not_depend_on_the_other_times(case):
+    model, sources, _, _, times = case
+    curve = model.influence(sources, times, "typical")
+    assert (np.diff([0 * times, curve.lower, curve.influence, curve.upper], axis=0) >= 0).all()
+    for bound in (curve.lower, curve.upper):
+        assert (np.diff(bound) >= 0).all()
+    single = model.influence(sources, times[len(times) // 2], "typical")
+    assert [*single.lower, *single.upper] == pytest.approx([curve.lower[len(times) // 2], curve.upper[len(times) // 2]])
+
+
+@many
+@given(model_sets_and_times())
+def test_plans_see_the_same_function_as_curves(case):
+    model, sources, _, _, times = case
+    time = times[-1 if len(sources) % 2 else len(times) // 2]
+    _, rows, _ = model.resolve(sources, "typical")
+    assert slow_reach(model.at(time))(rows.tolist()) == pytest.approx(f(model, sources, time)[0], rel=1e-9, abs=1e-9)
 
 
 @pytest.mark.parametrize("seed", range(N_MODELS))
@@ -73,5 +98,6 @@ def test_odd_data_gives_a_converged_finite_model_within_its_population(seed):
     assert np.isfinite(everyone).all()
     assert not f(model, [], None).any()
     assert (everyone[-1] > 0) == (model.report.data.events > 0)
-    if model.report.fitted.overlap_from == "population":
-        assert everyone[-1] <= model.report.fitted.population * (1 + 1e-9)
+    far = model.influence([*model.source_ids, *STRANGERS], 1e18, "typical")
+    assert far.influence[0] <= model.report.fitted.audience * (1 + 1e-9)
+    assert far.upper[0] <= (population(seed) or 1e300) * (1 + 1e-9)

@@ -3,7 +3,10 @@
 import numpy as np
 
 from reachcurve import Cascade, Model
+from reachcurve.learning.blend import Blend
 from reachcurve.learning.coverage import FeatureCoverage
+from reachcurve.learning.history import History
+from reachcurve.learning.intervals import Intervals
 from reachcurve.learning.report import Convergence, DataUsed, Fitted, Report
 from reachcurve.learning.time_axis import TimeAxis
 
@@ -23,23 +26,32 @@ def exact_model(reaches, horizon=10.0):
         jump_features=features,
         jump_bins=np.repeat([np.searchsorted(times, reaches[s][1]) for s in ids], [len(p) for p in people]),
     )
-    data = DataUsed(len(ids), len(features), 0, len(ids), len(ids))
-    fitted = Fitted(len(function.weights), 0.001, None, function.weights.sum(), 100, "population", ())
-    report = Report("tcoverage", horizon, data, fitted, Convergence(True, 0, 0, 0, 1), ())
-    return Model(ids, np.ones(len(ids), dtype=np.int64), np.full(len(ids), horizon), function, report)
+    n, blend = len(ids), Blend((function,))
+    everyone = np.ones(n, dtype=bool)
+    history = History(np.full(n, 100), np.full(n, horizon), everyone, everyone, np.arange(n))
+    alone, zeros = blend.alone(np.array([len(times)])), np.zeros(n + 1)
+    sure = Intervals(np.array([horizon]), alone, 0 * alone, np.full(n + 1, -1), zeros[:0], zeros, zeros, zeros > 0, 100)
+    data = DataUsed(n, len(features), 0, n, n, n, 0, 0)
+    fitted = Fitted("population", function.audience, (), None)
+    return Model(
+        ids, history, blend, sure, Report("tcoverage", horizon, data, fitted, None, Convergence(True, 0, 0, 0), ())
+    )
 
 
 def odd_cascades(seed):
-    """A small data set with some of: ties, zeros, empty cascades, heavy tails, windows, large sets."""
+    """A small data set with some of: ties, zeros, empty cascades, heavy tails, windows, large sets, `reached`."""
     rng = np.random.default_rng(seed)
     sources = [f"s{index}" for index in range(rng.integers(1, 9))]
     scale = 10.0 ** rng.integers(-3, 7)
     tied, windowed = rng.random(2) < 0.5
+    named = rng.choice([0, 0, 0.5, 1])
     cascades = []
     for _ in range(rng.integers(1, 40)):
         chosen = rng.choice(sources, rng.integers(1, len(sources) + 1), replace=False).tolist()
         events = rng.lognormal(0, 2, rng.geometric(0.1) - 1)
         events = scale * (np.floor(events) if tied else events)
         window = scale * rng.uniform(0.1, 20) if windowed and rng.random() < 0.7 else None
-        cascades.append(Cascade(chosen, events[events <= (window or np.inf)], window))
+        events = events[events <= (window or np.inf)][:150]
+        people = [f"p{person}" for person in rng.choice(200, len(events), replace=False)]
+        cascades.append(Cascade(chosen, events, window, people if rng.random() < named else None))
     return cascades

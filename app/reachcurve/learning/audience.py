@@ -17,9 +17,9 @@ from reachcurve.learning.cascades import CascadeTable
 from reachcurve.learning.counts import Counts
 from reachcurve.learning.time_axis import TimeAxis
 
-OverlapOrigin = Literal["population", "combinations", "assumed"]
+OverlapOrigin = Literal["ids", "population", "combinations", "assumed"]
 
-_ASSUMED_AUDIENCE = 10  # times the sum of all sources' reach: all of them together then lose 5% to overlap
+ASSUMED_AUDIENCE = 10  # times the sum of all sources' reach: all of them together then lose 5% to overlap
 _EVIDENCE = 4.0  # deviance, in units of the counts' dispersion, by which overlap must beat that assumption
 _ROUNDS = 100
 
@@ -33,7 +33,7 @@ class Audience:
 
 def find_audience(table: CascadeTable, axis: TimeAxis, counts: Counts, population: float | None) -> Audience:
     """The user's population; else the one that multi-source cascades show; else one that gives little overlap."""
-    sizes = np.bincount(table.cascade_of, minlength=table.n_cascades).astype(np.float64)
+    sizes = table.sizes().astype(np.float64)
     watched = np.round(axis.position(table.windows), 6)
     order = np.lexsort((sizes, watched, table.set_of))  # sums must not depend on the order of the input
     set_of, sizes, watched = table.set_of[order], sizes[order], watched[order]
@@ -50,7 +50,7 @@ def find_audience(table: CascadeTable, axis: TimeAxis, counts: Counts, populatio
     if population is not None:
         return Audience(float(population), "population", dispersion)
 
-    assumed = Audience(_ASSUMED_AUDIENCE * max(float(_equal_shares(counts).sum()), 1.0), "assumed", dispersion)
+    assumed = Audience(ASSUMED_AUDIENCE * max(float(_equal_shares(counts).sum()), 1.0), "assumed", dispersion)
     n_sources = len(table.source_ids)
     if table.n_sets <= n_sources or not events.any():
         return assumed  # one level a source already fits every set, whatever the audience

@@ -38,6 +38,12 @@ class Counts:
         exposure += ending.sum(axis=1, keepdims=True) - np.cumsum(ending, axis=1)
         return cls(table.members, edges, events, exposure)
 
+    def until(self, edge: int) -> Counts:
+        """The bins before that edge, stretched over the whole axis."""
+        return Counts(
+            self.members, self.edges[: edge + 1] / self.edges[edge], self.events[:, :edge], self.exposure[:, :edge]
+        )
+
     @property
     def widths(self) -> FloatArray:
         return np.diff(self.edges)

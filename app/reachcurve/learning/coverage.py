@@ -1,6 +1,6 @@
 """The learned function itself, on source indices."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
@@ -30,9 +30,18 @@ class FeatureCoverage:
         arrived = arrival_shares(axis.edges, bandwidth)
         return cls(axis, arrived, weights, features.starts, features.index, features.bins(axis.edges))
 
-    @cached_property
-    def _edges(self) -> FloatArray:
-        return self.axis.edges
+    @property
+    def audience(self) -> float:
+        return float(self.weights.sum())
+
+    def scaled(self, share: float) -> Self:
+        return replace(self, weights=share * self.weights)
+
+    def alone(self, edges: IndexArray) -> FloatArray:
+        """Each row's reach alone by those edges."""
+        shape = (len(self.starts) - 1, len(self.arrived))
+        jumping = sparse.csr_array((self.weights[self.jump_features], self.jump_bins, self.starts), shape=shape)
+        return np.vstack([np.asarray(jumping @ self.arrived[:, edges]), self.audience * self._typical_share[edges]])
 
     @cached_property
     def _typical_share(self) -> FloatArray:
@@ -49,19 +58,19 @@ class FeatureCoverage:
         features, bins = np.divmod(np.sort(self.jump_features[jumps] * n_bins + self.jump_bins[jumps]), n_bins)
         earliest = np.diff(features, prepend=-1) > 0
         jumping = sum_by(bins[earliest], self.weights[features[earliest]], n_bins)
-        at_edges = np.maximum.accumulate(jumping @ self.arrived)  # rounding must not make the curve dip
-        covered = np.interp(positions, self._edges, at_edges)
+        at_edges = jumping @ self.arrived
+        covered = np.interp(positions, self.axis.edges, at_edges)
         if len(known) == len(sources):
             return covered
-        missed = (1 - np.interp(positions, self._edges, self._typical_share)) ** (len(sources) - len(known))
+        missed = (1 - np.interp(positions, self.axis.edges, self._typical_share)) ** (len(sources) - len(known))
         return np.asarray(covered * missed + self.weights.sum() * (1 - missed))
 
     def at(self, time: float) -> Snapshot:
         position = self.axis.position(np.array([time]))[0]
-        arrived = np.array([np.interp(position, self._edges, row) for row in self.arrived])
+        arrived = np.array([np.interp(position, self.axis.edges, row) for row in self.arrived])
         values = self.weights[self.jump_features] * arrived[self.jump_bins]
         starts = np.append(self.starts, self.starts[-1])
         covered = sparse.csr_array((values, self.jump_features, starts), shape=(len(self.starts), len(self.weights)))
         hazard = np.zeros(len(self.starts))
-        hazard[-1] = -np.log1p(-np.interp(position, self._edges, self._typical_share))
+        hazard[-1] = -np.log1p(-np.interp(position, self.axis.edges, self._typical_share))
         return (FeaturesAt(float(self.weights.sum()), covered, hazard),)

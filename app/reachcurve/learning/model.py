@@ -10,7 +10,10 @@ from numpy.typing import ArrayLike
 
 from reachcurve.errors import InvalidInput, UnknownSource
 from reachcurve.learning.arrays import FloatArray, IndexArray
-from reachcurve.learning.coverage import FeatureCoverage
+from reachcurve.learning.blend import Blend
+from reachcurve.learning.caveats import Caveats
+from reachcurve.learning.history import History
+from reachcurve.learning.intervals import Intervals
 from reachcurve.learning.report import Report
 from reachcurve.learning.snapshot import Snapshot
 from reachcurve.notices import Notice, quote, quote_some
@@ -18,26 +21,29 @@ from reachcurve.notices import Notice, quote, quote_some
 Unknown = Literal["error", "ignore", "typical"]
 
 _EVEN_TIMES = 51
-_ROUNDING = 1 + 1e-12
-_NO_EVENT = 0.01  # over all of a source's cascades
 
 
 @dataclass(frozen=True, eq=False)
 class Curve:
-    """`influence[i]` is the expected number of events at or before `t[i]`."""
+    """`influence[i]` is the expected number of events at or before `t[i]`.
+
+    `lower` and `upper` are a 90% interval for that expected number, not for the outcome of one campaign.
+    """
 
     sources: tuple[str, ...]
     t: FloatArray
     influence: FloatArray
+    lower: FloatArray
+    upper: FloatArray
     warnings: tuple[Notice, ...]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Model:
     source_ids: tuple[str, ...]  # sorted
-    cascades_seen: IndexArray  # for each source
-    watched_until: FloatArray  # for each source: its longest window, at most the horizon
-    function: FeatureCoverage
+    history: History
+    function: Blend
+    intervals: Intervals
     report: Report
 
     def __repr__(self) -> str:
@@ -51,24 +57,31 @@ class Model:
     def index_of(self) -> dict[str, int]:
         return {source: index for index, source in enumerate(self.source_ids)}
 
-    @cached_property
+    @property
+    def cascades_seen(self) -> IndexArray:
+        return self.history.cascades
+
+    @property
     def solo_reach(self) -> FloatArray:
         """f({s}, horizon) for every source."""
-        return np.asarray(self.at(self.horizon)[0].covered.sum(axis=1))[:-1]  # type: ignore[union-attr]
+        return self.intervals.alone[:-1, -1]
 
     @cached_property
-    def _longest_window(self) -> float:
-        return float(self.watched_until.max())
+    def _caveats(self) -> Caveats:
+        return Caveats(self)
 
     def influence(self, sources: Iterable[str], t: ArrayLike | None = None, unknown: Unknown = "error") -> Curve:
         """The curve of a source set at one time, at several, or without `t` from 0 to the horizon."""
         times = self.times(t)
         sources = distinct_sources(sources)
-        _, indices, ignored = self.resolve(sources, unknown)
-        warnings = (*ignored, *self.caveats(indices, float(times.max())))
+        _, rows, ignored = self.resolve(sources, unknown)
+        warnings = (*ignored, *self.caveats(rows, float(times.max())))
         if not sources:
             warnings = (Notice("empty_set", "No source was named, so the curve is zero."), *warnings)
-        return Curve(sources, times, self.function.curve(indices, times), warnings)
+        values = self.function.curve(rows, np.concatenate((times, self.intervals.times)))
+        curve, at_checkpoints = values[: len(times)], values[len(times) :]
+        bounds = self.intervals.bounds(rows, times, curve, at_checkpoints, self.function.extends)
+        return Curve(sources, times, curve, *bounds, warnings)
 
     def times(self, t: ArrayLike | None) -> FloatArray:
         if t is None:  # even steps for the plot's sake, and the bins' ends, which lie where the events do
@@ -105,40 +118,9 @@ class Model:
     def at(self, time: float) -> Snapshot:
         return self.function.at(time)
 
-    def caveats(self, sources: IndexArray, latest: float) -> list[Notice]:
+    def caveats(self, rows: IndexArray, latest: float) -> list[Notice]:
         """What a reader of this set's curve up to `latest` should know."""
-        applies = {"overlap_assumed": len(sources) > 1, "horizon_unwatched": latest > self._longest_window}
-        found = [notice for notice in self.report.warnings if applies.get(notice.code, True)]
-        sources = sources[sources < len(self.source_ids)]
-        if latest > self.horizon * _ROUNDING:
-            found.append(
-                Notice(
-                    "beyond_horizon",
-                    f"The model was trained up to t = {self.horizon:g}. Later times repeat the value there, "
-                    "so they are a lower bound.",
-                )
-            )
-        if len(short := sources[self.watched_until[sources] * _ROUNDING < min(latest, self.horizon)]):
-            found.append(
-                Notice(
-                    "beyond_window",
-                    f"No cascade of {self._named(short)} was watched this long (the shortest record ends at t = "
-                    f"{self.watched_until[short].min():g}). The rest follows other sources' timing, if any.",
-                )
-            )
-        credited = self.solo_reach[sources] * self.cascades_seen[sources]
-        if self.report.data.events and len(silent := sources[credited < _NO_EVENT]):
-            found.append(
-                Notice(
-                    "no_response",
-                    f"The model credits no response to {self._named(silent)}: their cascades were empty, or other "
-                    "sources explain them. With few cascades that can be chance.",
-                )
-            )
-        return found
-
-    def _named(self, sources: IndexArray) -> str:
-        return quote_some([self.source_ids[index] for index in sources])
+        return self._caveats.of(rows, latest)
 
 
 def distinct_sources(sources: Iterable[str]) -> tuple[str, ...]:

@@ -14,7 +14,7 @@ from scipy.special import stdtrit
 
 from reachcurve.learning.arrays import BoolArray, FloatArray
 from reachcurve.learning.audience import Audience, saturate, source_levels
-from reachcurve.learning.cascades import CascadeTable
+from reachcurve.learning.binned import Binned
 from reachcurve.learning.counts import Counts
 from reachcurve.learning.problem import Problem
 from reachcurve.learning.report import Trial
@@ -46,19 +46,24 @@ class _Outcome:
     losses: FloatArray  # one for each source set that could be scored
 
 
+def usual_choice(counts: Counts, audience: Audience, bandwidth: float | None) -> Choice:
+    """Without a search: the cap of independent sources, which gives way to the population or to none."""
+    independent = float(saturate(source_levels(counts, audience.size, audience.dispersion).sum(), audience.size))
+    loosest = audience.size if audience.origin == "population" else math.inf
+    return Choice(bandwidth or BANDWIDTHS[1], (independent, loosest), ())
+
+
 def choose(
-    table: CascadeTable,
-    axis: TimeAxis,
-    counts: Counts,
+    data: Binned,
     audience: Audience,
     n_features: int,
     bandwidth: float | None,
     rng: np.random.Generator,
     on_progress: Callable[[float], None],
 ) -> Choice:
-    loosest = audience.size if audience.origin == "population" else math.inf
-    first = split_in_two(table, axis, rng)
-    halves = Counts.of(table, axis, first), Counts.of(table, axis, ~first)
+    table, axis = data.table, data.axis
+    independent, loosest = usual_choice(data.counts, audience, bandwidth).caps
+    halves = data.halves(rng)
     scorable = [_scorable(train, test) for train, test in (halves, halves[::-1])]
     scored = scorable[0] | scorable[1]
     if not scored.any() or len(table.times) == 0:
@@ -66,7 +71,6 @@ def choose(
 
     # Each half draws its own features: they hold event times, so shared ones would leak the held-out half.
     problems = [Problem(half, audience, n_features, rng) for half in halves]
-    independent = float(saturate(source_levels(counts, audience.size, audience.dispersion).sum(), audience.size))
     bandwidths = BANDWIDTHS if bandwidth is None else (bandwidth,)
     trials: list[Trial] = []
 
@@ -97,17 +101,6 @@ def choose(
             best = tighter
     caps = sorted({cap for cap in (independent, loosest) if cap > best.cap} | {best.cap})
     return Choice(best.trial.bandwidth, tuple(caps), tuple(trials))
-
-
-def split_in_two(table: CascadeTable, axis: TimeAxis, rng: np.random.Generator) -> BoolArray:
-    """A random half of each set's cascades. Cascades are first ordered by content, so input order cannot matter."""
-    fingerprints = np.zeros(table.n_cascades, dtype=np.int64)
-    np.add.at(fingerprints, table.cascade_of, rng.integers(2**40, size=len(axis.bin_ends))[axis.bin_of(table.times)])
-    by_content = np.lexsort((fingerprints, table.windows, table.set_of))
-    shuffled = by_content[np.lexsort((rng.random(table.n_cascades), table.set_of[by_content]))]
-    first = np.zeros(table.n_cascades, dtype=bool)
-    first[shuffled[::2]] = True
-    return first
 
 
 def _scorable(train: Counts, test: Counts) -> BoolArray:

@@ -9,6 +9,7 @@ which t crosses in one step.
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -40,18 +41,31 @@ class TimeAxis:
         knots = np.union1d(np.append(ends, 0), _quantile_indices(before, after, N_KNOTS))
         return cls(times[knots], before[knots], after[knots], times[ends])
 
-    @property
+    @cached_property
     def edges(self) -> FloatArray:
         """Positions of the bins' edges, from 0 to 1."""
         return np.concatenate([[0.0], self.after[np.searchsorted(self.knots, self.bin_ends)]])
 
     def position(self, times: FloatArray) -> FloatArray:
-        passed = np.searchsorted(self.knots * (1 - _ROUNDING), times, side="right") - 1
-        left = np.maximum(passed, 0)
-        right = np.minimum(left + 1, len(self.knots) - 1)
-        span = np.where(right > left, self.knots[right] - self.knots[left], np.inf)
-        share = np.clip(times - self.knots[left], 0, span) / span
-        return np.where(passed < 0, 0.0, self.after[left] + share * (self.before[right] - self.after[left]))
+        passed = self._thresholds.searchsorted(times, side="right")
+        knot, span, start, rise = self._pieces[:, passed]
+        return np.asarray(start + np.minimum(np.maximum(times - knot, 0), span) / span * rise)
+
+    def locate(self, times: FloatArray) -> tuple[IndexArray, FloatArray]:
+        """The bin that each time has come to, and the share of that bin that lies behind it."""
+        places = np.interp(self.position(times), self.edges, np.arange(len(self.edges)))
+        bins = np.minimum(places.astype(np.int64), len(self.bin_ends) - 1)
+        return bins, places - bins
+
+    @cached_property
+    def _thresholds(self) -> FloatArray:
+        return self.knots * (1 - _ROUNDING)
+
+    @cached_property
+    def _pieces(self) -> FloatArray:
+        """For each number of knots passed: where the linear piece begins, how long it is, its start and its rise."""
+        inner = np.stack([self.knots[:-1], np.diff(self.knots), self.after[:-1], self.before[1:] - self.after[:-1]])
+        return np.column_stack([(0.0, 1.0, 0.0, 0.0), inner, (0.0, 1.0, self.after[-1], 0.0)])
 
     def bin_of(self, times: FloatArray) -> IndexArray:
         return np.searchsorted(self.bin_ends, times, side="left")

@@ -1,42 +1,54 @@
-"""A model as an .npz file of plain arrays, with no pickle. Every format version ever written stays readable."""
+"""A model as an .npz file of plain arrays, with no pickle. Every format version ever written stays readable.
+
+The names are written out here, not taken from the classes, so that renaming a field cannot change the format.
+"""
 
 import json
 import os
 import zipfile
 from dataclasses import asdict
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import numpy as np
 
 from reachcurve.errors import InvalidInput
+from reachcurve.learning.blend import Blend, Part
 from reachcurve.learning.coverage import FeatureCoverage
+from reachcurve.learning.history import History
+from reachcurve.learning.intervals import Intervals
 from reachcurve.learning.model import Model
 from reachcurve.learning.report import Report
+from reachcurve.learning.segments.function import Extension, Fans, SegmentCoverage
 from reachcurve.learning.time_axis import TimeAxis
 
 FORMAT_VERSION = 1
 
+_NAMES = {  # in the order of each class's fields
+    TimeAxis: "knots position_before position_after bin_ends",
+    History: "cascades_seen watched_until answered linked company",
+    Intervals: "checkpoints alone deviations team correlations unheard doubt unknowable ceiling",
+    FeatureCoverage: "arrived weights jump_starts jump_features jump_bins",
+    SegmentCoverage: "sizes chances arrived",
+    Fans: "fan_sizes fan_segments fan_starts fan_index fan_chances",
+    Extension: "horizon late_rate late_trend",
+}
+
 
 def save_model(model: Model, file: str | os.PathLike[str] | BinaryIO) -> None:
     """Write a model. As in NumPy, a file name without `.npz` gets that ending."""
-    function, axis = model.function, model.function.axis
+    arrays = {**_named(model.function.axis), **_named(model.history), **_named(model.intervals)}
+    for number, part in enumerate(model.function.parts):
+        pieces = [part, part.fans, part.extension] if isinstance(part, SegmentCoverage) else [part]
+        for piece in filter(None, pieces):
+            arrays |= {f"part{number}_{name}": array for name, array in _named(piece).items()}
     np.savez_compressed(
         file,
         allow_pickle=False,
         format_version=FORMAT_VERSION,
         report=json.dumps(asdict(model.report), allow_nan=False),
-        source_ids=np.array(model.source_ids),
-        cascades_seen=model.cascades_seen,
-        watched_until=model.watched_until,
-        weights=function.weights,
-        jump_starts=function.starts,
-        jump_features=function.jump_features.astype(np.int32),
-        jump_bins=function.jump_bins.astype(np.int16),
-        arrived=function.arrived,
-        knots=axis.knots,
-        position_before=axis.before,
-        position_after=axis.after,
-        bin_ends=axis.bin_ends,
+        source_ids=json.dumps(model.source_ids).encode(),  # an array of text pads every id to the longest
+        parts=len(model.function.parts),
+        **arrays,
     )
 
 
@@ -46,18 +58,34 @@ def load_model(file: str | os.PathLike[str] | BinaryIO) -> Model:
         with np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:  # type: ignore[arg-type]
             stored = dict(archive)
         version = int(stored["format_version"])
+        if version <= FORMAT_VERSION:
+            return _model(stored)
     except (zipfile.BadZipFile, KeyError, ValueError) as error:
         raise InvalidInput(f"this is not a whole reachcurve weights file ({error}); download it again") from error
-    if version > FORMAT_VERSION:
-        raise InvalidInput(f"these weights have format {version}, newer than {FORMAT_VERSION}; upgrade reachcurve")
-    function = FeatureCoverage(
-        TimeAxis(stored["knots"], stored["position_before"], stored["position_after"], stored["bin_ends"]),
-        stored["arrived"],
-        stored["weights"],
-        stored["jump_starts"],
-        stored["jump_features"].astype(np.int64),
-        stored["jump_bins"].astype(np.int64),
+    raise InvalidInput(f"these weights have format {version}, newer than {FORMAT_VERSION}; upgrade reachcurve")
+
+
+def _named(piece: Any) -> dict[str, Any]:
+    fields = [name for name in piece.__dataclass_fields__ if name != "axis"]
+    return {name: getattr(piece, field) for name, field in zip(_NAMES[type(piece)].split(), fields, strict=False)}
+
+
+def _model(stored: dict[str, Any]) -> Model:
+    def read(kind: type, prefix: str = "") -> list[Any]:
+        return [stored[prefix + name][()] for name in _NAMES[kind].split()]
+
+    def part(prefix: str) -> Part:
+        if prefix + "weights" in stored:
+            return FeatureCoverage(axis, *read(FeatureCoverage, prefix))
+        sizes, chances, arrived = read(SegmentCoverage, prefix)
+        extension = Extension(*read(Extension, prefix)) if prefix + "horizon" in stored else None
+        return SegmentCoverage(axis, sizes, chances, arrived, Fans(*read(Fans, prefix)), extension)
+
+    axis = TimeAxis(*read(TimeAxis))
+    return Model(
+        tuple(json.loads(stored["source_ids"].item())),
+        History(*read(History)),
+        Blend(tuple(part(f"part{number}_") for number in range(stored["parts"]))),
+        Intervals(*read(Intervals)),
+        Report.from_dict(json.loads(stored["report"].item())),
     )
-    report = Report.from_dict(json.loads(stored["report"].item()))
-    source_ids = tuple(stored["source_ids"].tolist())
-    return Model(source_ids, stored["cascades_seen"], stored["watched_until"], function, report)

@@ -43,6 +43,10 @@ class FromModel(BaseModel):
 class SetInfluence(BaseModel):
     sources: list[str]
     influence: list[float] = Field(description="The expected number of events at or before each `t`.")
+    lower: list[float] = Field(
+        description="With `upper`, a 90% interval for that expected number, not for one outcome."
+    )
+    upper: list[float]
     warnings: list[Notice]
 
 

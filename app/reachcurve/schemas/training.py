@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Literal
+from typing import Literal, Self
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, model_validator
 
-from reachcurve.learning.report import Convergence, DataUsed, Fitted
-from reachcurve.learning.tcoverage import DEFAULT_ITERATIONS
+from reachcurve.learning.report import Convergence, DataUsed, Fitted, HeldOut
+from reachcurve.learning.settings import DEFAULT_ITERATIONS, FitSettings, Holdout, Method
 from reachcurve.limits import MAX_FEATURES, MAX_ITERATIONS, MAX_POPULATION, MIN_BANDWIDTH
 from reachcurve.notices import Notice
 from reachcurve.schemas.fields import Duration, Strict, TimeUnit
@@ -16,25 +16,38 @@ JobState = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 
 
 class TrainSettings(Strict):
-    method: Literal["auto", "tcoverage"] = Field("auto", description="`auto` picks the best method: now `tcoverage`.")
+    method: Method = Field(
+        "auto",
+        description="`segments` learns its features, `tcoverage` is the paper's method, and `auto` blends what does "
+        "best on held-out cascades.",
+    )
     horizon: Duration | None = Field(
         None,
         description="Later events are left out. Default: the longest window if all cascades have one, "
         "else the latest event.",
     )
     population: float | None = Field(None, ge=1, le=MAX_POPULATION, description="How many could respond at all.")
+    holdout: Holdout = Field("random", description="`date` scores on the latest quarter; all cascades need a `start`.")
     n_features: int | None = Field(
-        None, ge=1, le=MAX_FEATURES, description="Default: 8,192, or two for each source if that is more."
+        None,
+        ge=1,
+        le=MAX_FEATURES,
+        description="Of `tcoverage`. Default: 8,192, or two for each source if that is more.",
     )
     bandwidth: float | None = Field(
         None,
         ge=MIN_BANDWIDTH,
         le=1,
-        description="Smoothing, as a share of the warped time axis. Default: chosen on held-out cascades.",
+        description="Smoothing of `tcoverage`, as a share of the warped time axis. Default: cross-validated.",
     )
     max_iterations: int = Field(DEFAULT_ITERATIONS, ge=1, le=MAX_ITERATIONS)
     random_state: int = Field(0, ge=0, lt=2**63)
     promote: bool = Field(True, description="Serve the new version as soon as it is ready.")
+
+    @model_validator(mode="after")
+    def _fit_together(self) -> Self:
+        FitSettings(**self.model_dump(exclude={"promote"}))
+        return self
 
 
 class JobOut(BaseModel):
@@ -78,6 +91,7 @@ class ModelOut(BaseModel):
     settings: TrainSettings = Field(description="As asked; `fitted` has what was chosen for the rest.")
     data: DataRecord
     fitted: Fitted
+    held_out: HeldOut | None = Field(description="Null if there were too few cascades to hold any out.")
     convergence: Convergence
     warnings: list[Notice]
     job_id: str

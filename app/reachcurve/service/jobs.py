@@ -8,7 +8,7 @@ from sqlalchemy import Connection
 
 from reachcurve import logs
 from reachcurve.errors import Busy, Conflict, NotFound
-from reachcurve.learning.tcoverage import check_population
+from reachcurve.learning.settings import check_population
 from reachcurve.notices import quote
 from reachcurve.schemas.training import JobOut, JobPage, JobState, TrainSettings
 from reachcurve.service.lookup import listed_dataset

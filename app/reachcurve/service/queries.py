@@ -3,6 +3,7 @@
 from typing import Any
 
 from reachcurve.errors import InvalidInput, UnknownSource
+from reachcurve.learning.model import Curve
 from reachcurve.limits import MAX_VALUES
 from reachcurve.schemas.queries import (
     InfluenceAnswer,
@@ -18,10 +19,8 @@ def influence(served: Served, request: SetRequest) -> InfluenceAnswer:
     curve = served.model.influence(request.sources, request.t, request.unknown)
     return InfluenceAnswer(
         **origin(served),
-        sources=list(curve.sources),
         t=curve.t.tolist(),
-        influence=curve.influence.tolist(),
-        warnings=list(curve.warnings),
+        **_shown(curve),
     )
 
 
@@ -38,9 +37,13 @@ def influence_batch(served: Served, request: InfluenceRequest) -> InfluenceBatch
             curve = served.model.influence(sources, times, request.unknown)
         except UnknownSource as error:
             raise UnknownSource(f"sets[{index}]: {error}") from None
-        values = curve.influence.tolist()
-        results.append(SetInfluence(sources=list(curve.sources), influence=values, warnings=list(curve.warnings)))
+        results.append(SetInfluence(**_shown(curve)))
     return InfluenceBatch(**origin(served), t=times.tolist(), results=results)
+
+
+def _shown(curve: Curve) -> dict[str, Any]:
+    values = {name: getattr(curve, name).tolist() for name in ("influence", "lower", "upper")}
+    return {"sources": list(curve.sources), **values, "warnings": list(curve.warnings)}
 
 
 def origin(served: Served) -> dict[str, Any]:

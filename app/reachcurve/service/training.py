@@ -10,8 +10,8 @@ import numpy as np
 
 from reachcurve.formats.times import SECONDS
 from reachcurve.learning.cascades import Cascade
+from reachcurve.learning.learner import Learner
 from reachcurve.learning.model import Model
-from reachcurve.learning.tcoverage import TCoverageLearner
 from reachcurve.notices import Notice
 from reachcurve.schemas.training import TrainSettings
 from reachcurve.storage import cascades
@@ -29,16 +29,17 @@ class Trained:
 
 def train(database: Database, job: Job, on_progress: Callable[[float], None]) -> Trained:
     settings = TrainSettings.model_validate(job.settings)
-    learner = TCoverageLearner(**settings.model_dump(exclude={"method", "promote"}))
+    learner = Learner(**settings.model_dump(exclude={"promote"}))
     digests: list[bytes] = []
     calendar = _Calendar(SECONDS[job.time_unit])
 
     def read() -> Iterator[Cascade]:
         for row in _rows(database, job, lambda: on_progress(0.0)):
-            cascade = Cascade(row.sources, np.frombuffer(row.events, "<f8"), row.window)
+            start = None if row.start is None else datetime.fromisoformat(row.start)
+            cascade = Cascade(row.sources, np.frombuffer(row.events, "<f8"), row.window, row.reached, start)
             digests.append(row.digest)
-            if row.start is not None:
-                calendar.add(datetime.fromisoformat(row.start), cascade)
+            if start is not None:
+                calendar.add(start, cascade)
             yield cascade
 
     model = learner.fit(read(), on_progress)
@@ -53,7 +54,7 @@ def _rows(database: Database, job: Job, between_pages: Callable[[], None]) -> It
     while True:
         between_pages()
         with database.read() as connection:
-            rows = cascades.page(connection, job.dataset_id, job.revision, after, _PAGE, with_reached=False)
+            rows = cascades.page(connection, job.dataset_id, job.revision, after, _PAGE)
         yield from rows
         if len(rows) < _PAGE:
             return

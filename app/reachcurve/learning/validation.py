@@ -1,0 +1,133 @@
+"""Fit every candidate without some cascades, score it on them, and decide each one's share of the model."""
+
+from __future__ import annotations
+
+import hashlib
+import itertools
+from dataclasses import dataclass
+
+import numpy as np
+
+from reachcurve.learning.arrays import BoolArray, FloatArray, IndexArray
+from reachcurve.learning.binned import Binned
+from reachcurve.learning.blend import Part
+from reachcurve.learning.candidates import Lineup, fit_candidate, fit_curves
+from reachcurve.learning.folds import Folds
+from reachcurve.learning.progress import Progress
+from reachcurve.learning.report import Candidate, CandidateName, HeldOut
+from reachcurve.learning.scoring import Exam, errors
+from reachcurve.learning.segments.curves import SourceCurves
+from reachcurve.learning.selection import Choice
+from reachcurve.learning.settings import FitSettings
+
+_STEPS = 10  # shares are tenths,
+_LEAST_STEPS = 2  # and a candidate that earns less than this would only slow the queries
+_MARGIN, _TCOVERAGE_MARGIN = 1.0, 2.5  # standard errors; random features add noise that held-out sets hardly show
+_TRIFLE = 1e-3  # a gain that does not pay for one more part
+_MOST_TCOVERAGE = 0.5  # it cannot go on past the horizon, so the others must keep enough to do so
+
+
+@dataclass(frozen=True)
+class Validation:
+    lineup: Lineup
+    folds: Folds
+    exams: list[Exam]
+    answers: FloatArray  # (n_candidates, n_sets, n_times), the exams end to end
+    first_fits: tuple[list[Part], IndexArray] | None  # without the first fold, and each source's row in them
+
+    @classmethod
+    def run(
+        cls,
+        data: Binned,
+        lineup: Lineup,
+        folds: Folds,
+        settings: FitSettings,
+        progress: Progress,
+        choice: Choice | None = None,
+    ) -> Validation:
+        exams, answers, first_fits = [], [], None
+        for held, fold_progress in zip(folds.held, progress.split(*[1] * len(folds.held)), strict=True):
+            needs_curves = lineup.names != ("tcoverage",)
+            measuring, *fitting = fold_progress.split(float(needs_curves), *lineup.cost(rough=True))
+            exams.append(Exam.of(data, held))
+            table, rows = data.table.only(~held)
+            training = Binned.of(table, data.horizon)
+            curves = fit_curves(training, settings, measuring) if needs_curves else None
+            functions, found = [], []
+            for name, part in zip(lineup.names, fitting, strict=True):
+                fit = fit_candidate(
+                    name, training, curves, settings, lineup.n_features, part.part(0, 0.9), rough=True, choice=choice
+                )
+                functions.append(fit.function)
+                found.append(exams[-1].answers(fit.function, rows, part.part(0.9, 1)))
+            answers.append(np.array(found))
+            first_fits = first_fits or (functions, rows)
+        return cls(lineup, folds, exams, np.concatenate(answers, axis=1) if answers else np.zeros(0), first_fits)
+
+    def shares(self, curves: SourceCurves | None) -> FloatArray:
+        """The blend whose gain over the preferred candidate is largest, less a margin for luck."""
+        names = self.lineup.names
+        blends = _blends(names)
+        if curves is None or len(blends) == 1 or not self.exams or self._ids_alone_show_overlap:
+            return np.asarray(blends[0])
+        losses = np.einsum("bi,isj,bj->bs", blends, self._error_products(curves), blends)
+        gains = losses[0] - losses
+        if (n := gains.shape[1]) < 2:
+            return np.asarray(blends[0])
+        margin = np.where(blends @ np.equal(names, "tcoverage") > 0, _TCOVERAGE_MARGIN, _MARGIN)
+        proven = gains.mean(axis=1) - margin * gains.std(axis=1, ddof=1) / np.sqrt(n)
+        return np.asarray(blends[np.argmax(proven - _TRIFLE * (blends > 0)[:, 1:].sum(axis=1))])
+
+    def _error_products(self, curves: SourceCurves) -> FloatArray:
+        """P[i, s, j]: the mean product of candidates' errors on a set, in units of how well it can be foretold."""
+        real = ~self._flags("is_union")
+        observed = np.vstack([exam.observed for exam in self.exams])[real]
+        cascades = np.vstack([exam.cascades for exam in self.exams])[real]
+        sets = itertools.compress((sources for exam in self.exams for sources in exam.sets), real)
+        expected = self.answers[:, real].mean(axis=0) + 1e-9
+        noise = curves.evidence.noise.variance(np.maximum(expected, 0.1 * expected[:, -1:])) / np.maximum(cascades, 1)
+        unsure = np.array([[curves.variances[sources, -1].sum()] for sources in sets]) * expected / expected[:, -1:]
+        misses = (self.answers[:, real] - observed) * (cascades > 0) / np.sqrt(noise + unsure + 1e-9)
+        return np.asarray(np.einsum("ist,jst->isj", misses, misses) / misses.shape[2])
+
+    def candidates(self, shares: FloatArray) -> tuple[Candidate, ...]:
+        found = []
+        for index, name in enumerate(self.lineup.names):
+            scored = errors(self.exams, self.answers[index], ~self._flags("is_union")) if self.exams else None
+            blind = index > 0 and self._ids_alone_show_overlap
+            note = "It ignores who responded, and no held-out set could show what that costs." if blind else None
+            found.append(Candidate(name, float(shares[index]), scored.error if scored else None, note))
+        return (*found, *(Candidate(name, 0.0, None, note) for name, note in self.lineup.left_out.items()))
+
+    def held_out(self, shares: FloatArray) -> HeldOut | None:
+        if not self.exams:
+            return None
+        answers = np.tensordot(shares, self.answers, 1)
+        if (overall := errors(self.exams, answers, ~self._flags("is_union"))) is None:
+            return None
+        asked = [array for exam in self.exams for array in (*exam.sets, exam.observed, exam.cascades)]
+        return HeldOut(
+            **vars(overall),
+            split=self.folds.split,
+            split_id=hashlib.sha256(b"".join(array.tobytes() for array in asked)).hexdigest()[:12],
+            cascades=int(sum(held.sum() for held in self.folds.held)),
+            combined=errors(self.exams, answers, self._flags("is_combined")),
+        )
+
+    def first_fit(self, name: CandidateName) -> tuple[Part, IndexArray] | None:
+        return self.first_fits and (self.first_fits[0][self.lineup.names.index(name)], self.first_fits[1])
+
+    @property
+    def _ids_alone_show_overlap(self) -> bool:
+        real_sets = bool(self.exams) and (self._flags("is_combined") & ~self._flags("is_union")).any()
+        return self.lineup.preferred == "people" and not real_sets
+
+    def _flags(self, name: str) -> BoolArray:
+        return np.concatenate([getattr(exam, name) for exam in self.exams])
+
+
+def _blends(names: tuple[CandidateName, ...]) -> FloatArray:
+    """Every allowed set of shares. The first is the preferred candidate alone."""
+    steps = np.array(list(itertools.product([*range(_STEPS, _LEAST_STEPS - 1, -1), 0], repeat=len(names))))
+    blends = steps[steps.sum(axis=1) == _STEPS] / _STEPS
+    return np.asarray(blends if len(names) == 1 else blends[blends @ np.equal(names, "tcoverage") <= _MOST_TCOVERAGE])
