@@ -27,6 +27,12 @@ def test_the_frontier_by_budget():
     assert line(plan_frontier(SHOP, 1, budget=6, costs=PRICES, points=2)) == [(3, 4), (6, 6)]
     assert line(plan_frontier(SHOP, budget=6, costs=PRICES, include=["wide"])) == [(6, 6)]
     assert line(plan_frontier(SHOP, budget=1e9, costs=PRICES, points=2)) == [(7.75, 9), (15.5, 9)]
+    cents = {"east": 0.1, "west": 0.2}
+    assert line(plan_frontier(SHOP, budget=1, costs=cents, candidates=cents, points=3)) == [
+        (0.1, 4),
+        (0.2, 4),
+        (0.3, 8),
+    ]
 
 
 def test_an_own_plan_is_broken_down_in_its_own_order():

@@ -3,6 +3,7 @@
 import re
 from decimal import Decimal
 from itertools import combinations
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -197,3 +198,11 @@ def test_costs_that_decide_nothing_may_be_partial_but_never_silently():
 def test_a_bad_request_is_refused_with_its_cause(request_, cause):
     with pytest.raises(InvalidInput, match=re.escape(cause)):
         select_seeds(SHOP, **request_)
+
+
+def test_the_docs_state_every_limit():
+    page = (Path(__file__).parents[2] / "docs" / "plans.md").read_text()
+    for name, value in vars(limits).items():
+        if name.isupper() and name != "MIB":
+            shown = f"{value:,}" if isinstance(value, int) and value < 10**12 else f"{value:g}"
+            assert re.search(rf"`{name}` \| {re.escape(shown)} \|", page), name

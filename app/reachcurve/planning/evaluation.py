@@ -7,11 +7,11 @@ import numpy as np
 
 from reachcurve.errors import InvalidInput
 from reachcurve.learning.model import Model, Unknown, distinct_sources
-from reachcurve.limits import MAX_SEEDS
+from reachcurve.limits import MAX_SEEDS, MAX_TIME
 from reachcurve.notices import Notice
 from reachcurve.planning.breakdown import Breakdown, break_down, cascades_seen, certified, thin_picks
 from reachcurve.planning.greedy import leaders
-from reachcurve.planning.limits import MAX_ADDITIONS, MAX_AMOUNT, MAX_OVERLAP_SOURCES, TARGET_TOLERANCE
+from reachcurve.planning.limits import MAX_ADDITIONS, MAX_OVERLAP_SOURCES, TARGET_TOLERANCE
 from reachcurve.planning.offer import Offer, amount, whole_number
 from reachcurve.planning.problem import SAME_REACH, Problem
 from reachcurve.planning.search import solve
@@ -129,7 +129,7 @@ def _overlap(offer: Offer) -> Overlap:
 def _time_to(offer: Offer, target: float) -> tuple[float | None, list[Notice]]:
     """The first time at which the expected reach meets the target."""
     model, sources, level = offer.model, offer.names(offer.pinned), target * (1 - TARGET_TOLERANCE)
-    ahead = np.minimum(model.horizon * 2.0 ** np.arange(_DOUBLINGS + 1), MAX_AMOUNT)
+    ahead = np.minimum(model.horizon * 2.0 ** np.arange(_DOUBLINGS + 1), MAX_TIME)
     times = np.unique([0, offer.deadline, *ahead])
     values = model.influence(sources, times, offer.unknown).influence
     if values[-1] < level:

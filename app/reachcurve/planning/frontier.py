@@ -95,5 +95,5 @@ def _steps(widest: Problem, points: int) -> dict[float, Problem]:
         return {count: replace(widest, k=int(count)) for count in counts.tolist()}
     paid = min(widest.cost(widest.pinned), widest.budget)
     top = min(widest.budget, paid + widest.cost(np.flatnonzero(widest.free)))
-    budgets = [min(float(f"{budget:.14g}"), top) for budget in paid + shares[:-1] * (top - paid)]
-    return {budget: replace(widest, budget=budget) for budget in [*budgets, top]}
+    budgets = [min(float(f"{budget:.14g}"), widest.budget) for budget in paid + shares * (top - paid)]
+    return {budget: replace(widest, budget=budget) for budget in budgets}
