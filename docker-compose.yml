@@ -84,6 +84,7 @@ services:
     <<: *reachcurve
     command: [reachcurve, worker]
     restart: unless-stopped
+    stop_grace_period: 30s
     depends_on: *after-migration
     healthcheck:
       test: [CMD-SHELL, 'celery --broker "$$REACHCURVE_BROKER_URL" inspect ping --timeout 5 --destination "celery@$$(hostname)"']

@@ -4,12 +4,15 @@ import json
 
 import httpx
 import numpy as np
+from prometheus_client.parser import text_string_to_metric_families
 
 from reachcurve.simulation.audiences import SHOP
 from tests.support.servers import eventually
 
 NDJSON = {"Content-Type": "application/x-ndjson"}
 JSON = {"Content-Type": "application/json"}
+TINY_JOB = {"method": "tcoverage", "n_features": 16, "bandwidth": 0.1}
+LONG_JOB = {"method": "tcoverage", "n_features": 8192, "population": 1000}  # on shop_cascades(): a second or two
 
 
 def shop_cascades(count=60, seed=0):
@@ -74,10 +77,13 @@ class Api:
     def versions(self):
         return [model["version"] for model in ok(self.get("/models"))["models"]]
 
-    def start_long_job(self, n_features=40_000):
-        """A job of some seconds, once it is under way."""
+    def metric(self, name, **labels):
+        """The sum over the samples that have these labels."""
+        samples = [s for family in text_string_to_metric_families(self.get("/metrics").text) for s in family.samples]
+        matching = [s.value for s in samples if s.name == name and labels.items() <= s.labels.items()]
+        return sum(matching) if matching else None
+
+    def start_long_job(self, **settings):
+        """Returns once the job is under way."""
         self.upload(shop_cascades())
-        return self.wait(
-            self.submit(method="tcoverage", n_features=n_features, population=1000),
-            until=lambda job: job["progress"] > 0,
-        )
+        return self.wait(self.submit(**LONG_JOB | settings), until=lambda job: job["progress"] > 0)

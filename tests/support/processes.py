@@ -1,15 +1,17 @@
 """The product as real processes."""
 
+import json
 import os
 import re
 import signal
+import socket
 import subprocess
 import sys
 from contextlib import suppress
 from pathlib import Path
 
 from tests.support.api import Api
-from tests.support.servers import eventually
+from tests.support.servers import children, eventually
 
 BIN = Path(sys.executable).parent
 
@@ -35,9 +37,13 @@ class Process:
 
         return eventually(found)
 
+    def logged(self, message):
+        """The log lines with this message."""
+        lines = [json.loads(line) for line in self.output.splitlines() if line[:1] + line[-1:] == "{}"]
+        return [line for line in lines if line["message"] == message]
+
     def children(self):
-        table = subprocess.run(["ps", "-A", "-o", "pid=,ppid="], capture_output=True, text=True, check=True).stdout
-        return [int(pid) for pid, parent in map(str.split, table.splitlines()) if int(parent) == self.popen.pid]
+        return children(self.popen.pid)
 
     def stop(self, how=signal.SIGTERM):
         self.popen.send_signal(how)
@@ -63,6 +69,7 @@ class Launcher:
     def start(self, *command):
         inherited = {name: value for name, value in os.environ.items() if not name.startswith("REACHCURVE_")}
         environment = {**inherited, "PATH": f"{self.bin}{os.pathsep}{os.environ['PATH']}", **self.environment}
+        environment.pop("PYTHONDONTWRITEBYTECODE", None)  # or each start may compile SciPy and the rest again
         log = self.folder / f"process-{len(self._processes)}.log"
         self._processes.append(Process(command, environment, self.folder, log))
         return self._processes[-1]
@@ -86,9 +93,18 @@ class Launcher:
         process.wait_for("worker ready")
         return process
 
-    def close(self):
+    def close(self, *, show_output=True):
         for client in self._clients:
             client.close()
         for process in self._processes:
             process.kill()
-            print(process.popen.args, process.output)  # pytest shows it when the test failed
+            if show_output:  # pytest shows it when the test failed
+                print(process.popen.args, process.output[-20_000:])
+
+
+def begin_upload(api, length, first_part, dataset="default"):
+    """A connection on which an NDJSON upload of `length` bytes is under way."""
+    connection = socket.create_connection(("127.0.0.1", api.client.base_url.port), timeout=60)
+    headers = f"Host: localhost\r\nContent-Type: application/x-ndjson\r\nContent-Length: {length}"
+    connection.sendall(f"POST /cascades?dataset={dataset} HTTP/1.1\r\n{headers}\r\n\r\n{first_part}".encode())
+    return connection

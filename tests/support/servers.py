@@ -3,11 +3,13 @@
 import glob
 import os
 import shutil
+import signal
 import socket
 import subprocess
 import tempfile
 import time
 import uuid
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import psycopg
@@ -38,6 +40,29 @@ def eventually(condition, seconds=90):
     return value
 
 
+def children(parent):
+    table = subprocess.run(["ps", "-A", "-o", "pid=,ppid="], capture_output=True, text=True, check=True).stdout
+    return [int(pid) for pid, its_parent in map(str.split, table.splitlines()) if int(its_parent) == parent]
+
+
+@contextmanager
+def frozen(pid):
+    """A process and its children stand still, with their connections open."""
+
+    def send(how, pids):
+        for each in pids:
+            with suppress(ProcessLookupError):
+                os.kill(each, how)
+
+    send(signal.SIGSTOP, [pid])
+    family = children(pid)
+    try:
+        send(signal.SIGSTOP, family)
+        yield
+    finally:
+        send(signal.SIGCONT, [*family, pid])
+
+
 class Postgres:
     def __init__(self):
         debian = sorted(glob.glob("/usr/lib/postgresql/*/bin"), reverse=True)
@@ -50,6 +75,10 @@ class Postgres:
             shutil.chown(self.folder, self.user)
         self._run("initdb", "--username=postgres", "--auth=trust", "--encoding=UTF8", "--locale=C", "--no-sync")
         self.start()
+
+    @property
+    def pid(self):
+        return int(Path(self.folder, "postmaster.pid").read_text().split()[0])
 
     def start(self):
         options = f"-p {self.port} -h 127.0.0.1 -k {self.folder} -c fsync=off -c timezone=Asia/Tokyo"

@@ -9,7 +9,8 @@ from pathlib import Path
 import pytest
 import yaml
 
-from tests.support.api import shop_cascades
+from reachcurve.settings import Settings
+from tests.support.api import TINY_JOB, shop_cascades
 from tests.support.servers import Redis, eventually, free_port, program
 
 ROOT = Path(__file__).parents[2]
@@ -33,6 +34,11 @@ def test_the_services_start_in_order_keep_their_data_and_publish_only_the_api(se
     assert waits_for("api") == {"migrate": "service_completed_successfully", "redis": "service_healthy"}
     assert [name for name, service in services.items() if "ports" in service] == ["api"]
     assert all("127.0.0.1" in str(port) for port in services["api"]["ports"])
+    given = services["api"]["environment"]
+    assert (given["REACHCURVE_OPEN_WITHOUT_KEYS"], given["REACHCURVE_API_KEYS"]) == ("true", "")
+    for name in ("api", "worker"):
+        assert services[name]["stop_grace_period"] == "30s"
+    assert Settings().drain_seconds < 30
     for name in ("postgres", "redis", "api", "worker"):
         assert services[name]["restart"] == "unless-stopped"
     assert "/var/lib/postgresql/data" in str(services["postgres"]["volumes"])
@@ -76,9 +82,9 @@ def test_its_commands_environment_and_health_checks_work(services, postgres, lau
         assert start("migrate", services["migrate"]["command"]).popen.wait() == 0
         assert not healthy("api")
         assert not healthy("worker")
-        start("worker", services["worker"]["command"])
+        start("worker", services["worker"]["command"]).wait_for("worker ready")
         api = launcher.connect(start("api", services["api"]["command"]))
         eventually(lambda: healthy("api") and healthy("worker"))
         api.upload(shop_cascades(20))
-        api.train(n_features=256)
+        api.train(**TINY_JOB)
         assert api.influence(["podcast"], 48)["influence"][0] > 0

@@ -16,13 +16,19 @@ def page():
         browser.close()
 
 
-def test_the_examples_run_from_the_page_which_loads_nothing_from_outside(launcher, page):
-    _, api = launcher.serve()
+def test_the_examples_run_with_a_key_from_the_page_which_loads_nothing_from_outside(launcher, page):
+    launcher.environment["REACHCURVE_API_KEYS"] = "s3cret"
+    server, api = launcher.serve()
+    api.client.headers["Authorization"] = "Bearer s3cret"
     address, outside = str(api.client.base_url), []
     page.route(
         lambda url: not url.startswith(address), lambda route: (outside.append(route.request.url), route.abort())
     )
-    page.goto(address)
+    page.goto(f"{address}/docs")
+    page.get_by_role("button", name="Authorize", exact=True).click()
+    page.locator(".auth-container input").fill("s3cret")
+    page.locator(".auth-btn-wrapper .authorize").click()
+    page.locator(".auth-btn-wrapper .btn-done").click()
 
     def execute(operation):
         block = page.locator(f".opblock[id$='-{operation}']")
@@ -36,3 +42,4 @@ def test_the_examples_run_from_the_page_which_loads_nothing_from_outside(launche
     expect(execute("influence")).to_contain_text('"model_version": 1', timeout=30_000)
     expect(execute("seeds")).to_contain_text('"stop_reason": "k"', timeout=30_000)
     assert outside == []
+    assert "s3cret" not in server.output

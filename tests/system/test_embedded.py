@@ -1,7 +1,6 @@
 """`reachcurve serve` with no settings, as a real process."""
 
 import json
-import os
 import signal
 import socket
 import subprocess
@@ -12,7 +11,8 @@ from urllib.parse import quote
 import pytest
 
 from reachcurve.limits import MAX_NDJSON_UPLOAD_BYTES
-from tests.support.api import NDJSON, lines, ok, shop_cascades
+from tests.support.api import NDJSON, TINY_JOB, lines, ok, shop_cascades
+from tests.support.processes import begin_upload
 from tests.support.servers import eventually, free_port
 
 
@@ -21,55 +21,40 @@ def has_ended(pid):
     return state == "" or state.startswith("Z")
 
 
-def begin_upload(api, length):
-    connection = socket.create_connection(("127.0.0.1", api.client.base_url.port), timeout=60)
-    head = (
-        f"POST /cascades HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/x-ndjson\r\nContent-Length: {length}"
-    )
-    connection.sendall(f"{head}\r\n\r\n{lines([{'sources': ['a'], 'events': [1]}] * 6000)}".encode())
-    return connection
-
-
 def test_queries_go_on_during_training_and_cancelling_frees_the_runner(launcher):
     _, api = launcher.serve()
     api.upload(shop_cascades())
-    api.train(n_features=64)
-    job = api.start_long_job(n_features=500_000)
+    api.train(**TINY_JOB)
+    job = api.start_long_job(n_features=200_000)
     assert api.influence(["flyer"], 5)["model_version"] == 1
     assert api.job(job)["state"] == "running"
     ok(api.post(f"/jobs/{job['id']}/cancel"))
-    assert api.train(n_features=64)["model_version"] == 2
+    assert api.train(**TINY_JOB)["model_version"] == 2
 
 
-@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
-def test_a_restart_keeps_data_and_models_and_finishes_the_job(launcher, how):
+def test_restarts_keep_data_and_models_and_finish_the_job(launcher):
     server, api = launcher.serve()
     api.upload({"sources": ["a"], "events": [1, 2]})
-    api.train(n_features=64)
+    api.train(**TINY_JOB)
     before = api.influence(["a"], 2)
-    job = api.start_long_job()
-    (runner,) = server.children()
-    assert server.stop(how) == (-how if how == signal.SIGKILL else 0)
-    eventually(lambda: has_ended(runner))
-    assert "Traceback" not in server.output
-
-    _, api = launcher.serve()
-    assert api.influence(["a"], 2, model=1) == before
-    assert (api.wait(job)["state"], api.job(job)["attempts"], api.versions()) == ("succeeded", 2, [2, 1])
-
-
-def test_a_killed_runner_is_replaced_and_its_job_finished(launcher):
-    server, api = launcher.serve()
-    job = api.start_long_job()
-    os.kill(*server.children(), signal.SIGKILL)
-    assert (api.wait(job)["state"], api.job(job)["attempts"], api.versions()) == ("succeeded", 2, [1])
+    job = api.start_long_job(n_features=20_000)
+    for attempt, how in enumerate([signal.SIGINT, signal.SIGTERM, signal.SIGKILL], 1):
+        api.wait(job, until=lambda job, attempt=attempt: job["attempts"] == attempt)
+        (runner,) = server.children()
+        assert server.stop(how) == (-how if how == signal.SIGKILL else 0)
+        eventually(lambda runner=runner: has_ended(runner))
+        assert "Traceback" not in server.output
+        server, api = launcher.serve()
+        assert api.influence(["a"], 2, model=1) == before
+    assert (api.wait(job)["state"], api.job(job)["attempts"], api.versions()) == ("succeeded", 4, [2, 1])
 
 
 def test_uploads_over_a_real_connection(launcher):
     server, api = launcher.serve()
-    with begin_upload(api, 10**6):  # stalls, then hangs up
+    some = lines([{"sources": ["a"], "events": [1]}] * 6000)
+    with begin_upload(api, 10**6, some):  # stalls, then hangs up
         assert api.upload({"id": "a%2F/ b", "sources": ["b"], "events": []})["total"] == 1
-    with begin_upload(api, MAX_NDJSON_UPLOAD_BYTES + 1) as refused_unread:
+    with begin_upload(api, MAX_NDJSON_UPLOAD_BYTES + 1, some) as refused_unread:
         assert refused_unread.recv(12) == b"HTTP/1.1 413"
 
     # urllib reads nothing until it has sent everything.
@@ -86,6 +71,7 @@ def test_uploads_over_a_real_connection(launcher):
 
 def test_the_demo_trains_prints_and_keeps_serving(launcher):
     launcher.environment["REACHCURVE_DATABASE_URL"] = f"postgresql://127.0.0.1:{free_port()}/not-the-demos"
+    launcher.environment["REACHCURVE_API_KEYS"] = "not-the-demos"
     demo = launcher.start("reachcurve", "demo", "--port", "0")
     demo.wait_for("Ctrl-C")
     learned, true = map(float, demo.wait_for(r"\n +48 +([\d.]+) +([\d.]+)").groups())
@@ -112,6 +98,7 @@ def test_the_demo_does_not_mix_with_real_data(launcher):
         ("migrate", {"REACHCURVE_DATABASE_URL": "postgresql://me:secret@127.0.0.1:port/x"}, "REACHCURVE_DATABASE_URL"),
         ("migrate", {"REACHCURVE_DATABASE_URL": "postgresql://me:secret@127.0.0.1:{port}/x"}, "unavailable"),
         ("serve", {"REACHCURVE_LEASE_SECONDS": "soon"}, "REACHCURVE_LEASE_SECONDS"),
+        ("migrate", {"REACHCURVE_API_KEYS": "readonly:secret"}, "REACHCURVE_API_KEYS: entry 1"),
     ],
 )
 def test_a_wrong_setting_is_one_plain_message(launcher, command, environment, cause):

@@ -1,92 +1,65 @@
-"""PostgreSQL, Redis, Celery workers and API processes, all real."""
+"""PostgreSQL, Redis, Celery workers and API processes, all real. test_chaos.py has the faults."""
 
+import json
 import os
 import signal
 import time
 from contextlib import closing
 
-from reachcurve.queues.celery import TASK, celery_app
+from redis import Redis
+
+from reachcurve.queues.celery import CeleryQueue
 from reachcurve.settings import Settings
-from tests.support.api import ok, refused, shop_cascades
-from tests.support.servers import Postgres
+from reachcurve.storage.database import Database
+from tests.support.api import TINY_JOB, ok, shop_cascades
+from tests.support.servers import eventually
 
-SMALL = {"sources": ["a"], "events": [1, 2]}
 
-
-def test_two_workers_make_one_version_of_a_repeated_message_and_every_api_follows(stack, redis):
-    workers = [stack.worker(), stack.worker()]
-    (_, api), (_, other) = stack.serve(), stack.serve()
+def test_every_api_follows_a_worker_whose_log_names_the_request(stack):
+    worker, second = stack.start("reachcurve", "worker"), stack.start("reachcurve", "serve", "--port", "0")
+    (_, api), other = stack.serve(), stack.connect(second)
     api.upload(shop_cascades())
-    job = api.submit(n_features=4096)
-    with celery_app(Settings(database_url="postgresql://", broker_url=redis.url)) as celery:
-        for _ in range(3):
-            celery.send_task(TASK)
-    api.wait(job)
-    assert sum(worker.output.count("job started") for worker in workers) == 1
-    assert (api.job(job)["attempts"], api.versions()) == (1, [1])
+    job = api.wait(ok(api.post("/train", json=TINY_JOB, headers={"X-Request-ID": "trace-7"}), 202))
+    (line,) = eventually(lambda: worker.logged("job finished"))
+    assert (line["request_id"], line["job_id"]) == ("trace-7", job["id"])
 
     first = other.influence(["flyer"], 5)
-    api.train(n_features=64)
+    cancelled = api.start_long_job(n_features=200_000)
+    ok(other.post(f"/jobs/{cancelled['id']}/cancel"))
+    api.train(**TINY_JOB)
     assert api.influence(["flyer"], 5)["model_version"] == 2
     time.sleep(1)
     assert other.influence(["flyer"], 5)["model_version"] == 2
     ok(api.post("/models/1/promote"))
     time.sleep(1)
     assert other.influence(["flyer"], 5) == first
+    assert all(json.loads(line)["level"] != "error" for line in worker.output.splitlines())
 
 
-def test_a_job_outlives_its_workers_child_and_then_the_worker(stack):
-    worker, (_, api) = stack.worker(), stack.serve()
-    job = api.start_long_job()
-    os.kill(*worker.children(), signal.SIGKILL)
-    api.wait(job, until=lambda job: job["attempts"] == 2)
-    worker.kill()
-    stack.worker()
-    assert (api.wait(job)["state"], api.job(job)["attempts"], api.versions()) == ("succeeded", 3, [1])
+def test_a_worker_hands_back_a_job_that_outlasts_its_drain(stack):
+    stack.environment |= {"REACHCURVE_DRAIN_SECONDS": "0", "REACHCURVE_MAX_ATTEMPTS": "1"}
+    worker, (_, api) = stack.start("reachcurve", "worker"), stack.serve()
+    job = api.start_long_job(n_features=100_000)
+    assert worker.stop() == 0
+    assert api.job(job)["state"] == "queued"
+
+    worker = stack.worker()
+    api.wait(job, until=lambda job: job["progress"] > 0)
+    os.killpg(worker.popen.pid, signal.SIGTERM)  # as a service manager may: the child gets it too
+    assert worker.popen.wait(60) == 0
+    assert (api.job(job)["state"], api.job(job)["attempts"]) == ("queued", 2)
 
 
-def test_a_job_that_dies_on_its_last_attempt_fails_with_a_reason(stack):
-    stack.environment["REACHCURVE_MAX_ATTEMPTS"] = "1"
-    worker, (_, api) = stack.worker(), stack.serve()
-    job = api.start_long_job()
-    os.kill(*worker.children(), signal.SIGKILL)
-    assert "died" in api.wait(job)["error"]
-
-    cancelled = api.start_long_job(n_features=500_000)
-    ok(api.post(f"/jobs/{cancelled['id']}/cancel"))
-    assert api.train(n_features=64)["model_version"] == 1
+def test_wake_ups_do_not_pile_up_while_no_worker_listens(redis):
+    settings = Settings(database_url="postgresql://", broker_url=redis.url, lease_seconds=86_400)
+    with closing(CeleryQueue(Database(settings), settings)) as queue, Redis.from_url(redis.url) as client:
+        for number in range(120):
+            queue._publish(str(number))
+        assert client.llen("reachcurve") == 100
 
 
-def test_redis_lost_during_a_job_with_a_backlog_loses_nothing(stack, redis):
-    worker, (_, api) = stack.worker(), stack.serve()
-    jobs = [api.start_long_job(), api.submit(n_features=64)]
-    redis.close()
-    jobs.append(api.submit(n_features=64))
-    redis.start()
-    assert [api.wait(job)["state"] for job in jobs] == ["succeeded"] * 3
-    assert worker.popen.poll() is None
-
-    redis.process.send_signal(signal.SIGSTOP)
-    while_frozen = api.submit(n_features=64)
-    assert api.influence(["flyer"], 5)["model_version"] == 3
-    redis.process.send_signal(signal.SIGCONT)
-    assert api.wait(while_frozen)["model_version"] == 4
-
-
-def test_postgresql_down_is_a_503_and_coming_back_needs_no_restart(launcher):
-    with closing(Postgres()) as own:
-        launcher.environment["REACHCURVE_DATABASE_URL"] = own.new_database()
-        code, output = launcher.run("reachcurve", "serve", "--port", "0")
-        assert code == 1
-        assert "run `reachcurve migrate`" in output
-        assert launcher.run("reachcurve", "migrate")[0] == 0
-        _, api = launcher.serve()
-        job = api.start_long_job()
-
-        own.stop()
-        ok(api.get("/healthz"))
-        for response in (api.get("/readyz"), api.post("/cascades", json=SMALL), api.get("/influence?sources=a")):
-            assert "database is unavailable" in refused(response, 503)
-        own.start()
-        ok(api.get("/readyz"))
-        assert (api.wait(job)["state"], api.versions()) == ("succeeded", [1])
+def test_a_server_does_not_start_on_a_database_that_was_not_migrated(postgres, launcher):
+    launcher.environment["REACHCURVE_DATABASE_URL"] = postgres.new_database()
+    code, output = launcher.run("reachcurve", "serve", "--port", "0")
+    assert code == 1
+    assert "run `reachcurve migrate`" in output

@@ -9,6 +9,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from reachcurve.api.access import is_query, route_path
 from reachcurve.api.problems import busy, refuse_unread
+from reachcurve.errors import Busy
 from reachcurve.settings import Settings
 
 STALL_SECONDS = 30
@@ -44,46 +45,81 @@ class _Gate:
         self._turns.release()
 
 
+class _Turn:
+    """One request's place at a gate."""
+
+    def __init__(self, gate: _Gate) -> None:
+        self.gate = gate
+        self._held = False
+
+    async def take(self) -> bool:
+        self._held = self._held or await self.gate.enter()
+        return self._held
+
+    def give_back(self) -> None:
+        if self._held:
+            self._held = False
+            self.gate.leave()
+
+
 class Admission:
     def __init__(self, app: ASGIApp, settings: Settings) -> None:
         self._app = app
-        self._queries = _Gate(settings.max_running_queries, settings.max_waiting_queries, QUERY_WAIT_SECONDS, "queries")
+        running, waiting = settings.max_running_queries, settings.max_waiting_queries
+        self._queries = _Gate(running, waiting, QUERY_WAIT_SECONDS, "queries")
         self._bodies = _Gate(_RUNNING_LARGE_BODIES, _WAITING_LARGE_BODIES, _BODY_WAIT_SECONDS, "large uploads")
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
-        headers = dict(scope["headers"])
-        unknown = b"transfer-encoding" in headers or b"content-encoding" in headers
-        body_bytes = math.inf if unknown else int(headers.get(b"content-length", 0))
-        if body_bytes:
+        headers, path, query = dict(scope["headers"]), route_path(scope), scope["query_string"]
+        kind, packed = headers.get(b"content-type", b"").lower(), b"content-encoding" in headers
+        size = math.inf if b"transfer-encoding" in headers else int(headers.get(b"content-length", 0))
+        if size:
             receive = _impatient(receive)
-        if (gate := self._gate(scope, body_bytes, headers.get(b"content-type", b"").lower())) is None:
+        if is_query(path):
+            if path == "/influence" and not size and len(query) <= _SMALL_QUERY_BYTES:
+                return await self._app(scope, receive, send)
+            return await self._in_turn(_Turn(self._queries), scope, receive, send)
+        inflates = packed or b"spreadsheet" in kind or b"format=xlsx" in query
+        if size <= _SMALL_BODY_BYTES and not inflates:
             return await self._app(scope, receive, send)
-        if not await gate.enter():
-            return await refuse_unread(busy(gate.refusal), receive, send)
-        left = False
+        streamed = path == "/cascades" and kind.startswith(b"application/x-ndjson") and b"format=" not in query
+        turn = _Turn(self._bodies)
+        if streamed and not inflates:
+            return await self._run(turn, scope, _in_turn_from_a_long_line(turn, receive), send)
+        return await self._in_turn(turn, scope, receive, send)
 
-        async def leave_then_send(message: Message) -> None:
-            nonlocal left
-            if not left:  # the work is done, and a client that reads slowly must not keep the turn
-                left = True
-                gate.leave()
+    async def _in_turn(self, turn: _Turn, scope: Scope, receive: Receive, send: Send) -> None:
+        if await turn.take():
+            return await self._run(turn, scope, receive, send)
+        return await refuse_unread(busy(turn.gate.refusal), receive, send)
+
+    async def _run(self, turn: _Turn, scope: Scope, receive: Receive, send: Send) -> None:
+        async def give_back_and_send(message: Message) -> None:
+            turn.give_back()  # the work is done, and a client that reads slowly must not keep the turn
             await send(message)
 
         try:
-            return await self._app(scope, receive, leave_then_send)
+            await self._app(scope, receive, give_back_and_send)
         finally:
-            if not left:
-                gate.leave()
+            turn.give_back()
 
-    def _gate(self, scope: Scope, body_bytes: float, kind: bytes) -> _Gate | None:
-        path = route_path(scope)
-        if is_query(path):
-            one_curve = scope["method"] == "GET" and path == "/influence" and body_bytes == 0
-            return None if one_curve and len(scope["query_string"]) <= _SMALL_QUERY_BYTES else self._queries
-        streamed = path == "/cascades" and kind.startswith(b"application/x-ndjson")
-        return self._bodies if (body_bytes > _SMALL_BODY_BYTES or b"spreadsheet" in kind) and not streamed else None
+
+def _in_turn_from_a_long_line(turn: _Turn, receive: Receive) -> Receive:
+    """NDJSON is held a line at a time, so however long an upload takes, it needs no turn while its lines are short."""
+    line_bytes = 0
+
+    async def receive_in_turn() -> Message:
+        nonlocal line_bytes
+        message = await receive()
+        body = message.get("body", b"")
+        line_bytes = len(body) - body.rfind(b"\n") if b"\n" in body else line_bytes + len(body)
+        if line_bytes > _SMALL_BODY_BYTES and not await turn.take():
+            raise Busy(turn.gate.refusal)
+        return message
+
+    return receive_in_turn
 
 
 def _impatient(receive: Receive) -> Receive:

@@ -3,14 +3,17 @@
 from collections.abc import Callable, Coroutine
 from typing import Any, get_origin
 
+import numpy as np
 from fastapi import APIRouter, Request, Response
 from fastapi.routing import APIRoute
 from pydantic_core import from_json
 
 from reachcurve.api.bodies import JSON, limited, media_type
-from reachcurve.errors import InvalidInput
-from reachcurve.limits import MAX_BODY_BYTES
+from reachcurve.errors import InvalidInput, TooLarge
+from reachcurve.limits import MAX_BODY_BYTES, MAX_NAMED_SOURCES
 from reachcurve.notices import quote
+
+MAX_BODY_VALUES = MAX_NAMED_SOURCES + 200_000  # the largest request that can be valid, with room to spare
 
 
 def router(tag: str) -> APIRouter:
@@ -52,7 +55,17 @@ def _check_body(request: Request, body: bytes, *, expected: bool) -> None:
             raise InvalidInput(f"this route takes no body, but got {quote(body[:200])}; use its query parameters")
     elif body:
         media_type(request, [JSON])
+        # Parsing blocks every other request, and takes up to forty times the body's size.
+        if len(body) > MAX_BODY_VALUES and _count_values(body) > MAX_BODY_VALUES:
+            raise TooLarge(f"the body holds more than {MAX_BODY_VALUES:,} values; split the request")
         try:  # FastAPI's own parse fails in several ways, some of them a 400 that names no place
             from_json(body.removeprefix(b"\xef\xbb\xbf"))
         except ValueError as error:
             raise InvalidInput(f"the body is not valid JSON in UTF-8: {error}") from None
+
+
+def _count_values(json: bytes) -> int:
+    """Commas and opening brackets outside strings."""
+    text = np.frombuffer(json.replace(b"\\\\", b"").replace(b'\\"', b""), np.uint8)
+    outside = text[~np.logical_xor.accumulate(text == ord('"'))].tobytes()
+    return sum(map(outside.count, (b",", b"[", b"{")))

@@ -2,6 +2,7 @@
 
 import json
 import logging
+import traceback
 from collections.abc import Mapping
 from http import HTTPStatus
 
@@ -65,11 +66,21 @@ def busy(detail: str) -> Response:
 
 
 def handle_errors(app: FastAPI) -> None:
-    for kind in (*_STATUS, *UNAVAILABLE, RequestValidationError, HTTPException, ClientDisconnect, Exception):
+    for kind in (
+        *_STATUS,
+        *UNAVAILABLE,
+        RequestValidationError,
+        HTTPException,
+        ClientDisconnect,
+        MemoryError,
+        Exception,
+    ):
         app.add_exception_handler(kind, _answer)
 
 
 async def _answer(request: Request, error: Exception) -> Response:
+    if isinstance(error, errors.ReachcurveError | RequestValidationError | MemoryError):
+        _free_locals(error)
     for kind, status in _STATUS.items():
         if isinstance(error, kind):
             return problem(status, str(error), _RETRY if status == 429 else None)
@@ -84,7 +95,16 @@ async def _answer(request: Request, error: Exception) -> Response:
         route = f"{request.method} {quote(request.url.path)}"
         detail = f"there is no route {route}; /docs lists them" if error.status_code in (404, 405) else error.detail
         return problem(error.status_code, detail, error.headers)
+    if isinstance(error, MemoryError):
+        return problem(413, "the server has no memory left for this request; split it, or give the server more")
     if isinstance(error, ClientDisconnect):
         return problem(400, "the client hung up before the end of the body; nothing was stored")
     id = logs.request_id.get() or ""  # this answer is sent from outside the middleware that adds the header
     return problem(500, f"an unexpected error; the server's log has the details under {id}", {"X-Request-ID": id})
+
+
+def _free_locals(error: BaseException | None) -> None:
+    """A traceback is a reference cycle, which would keep a refused body in memory until the next full collection."""
+    while error is not None:
+        traceback.clear_frames(error.__traceback__)
+        error.__context__, error = None, error.__context__

@@ -1,0 +1,1 @@
+"""Faults against real processes on loopback, during uploads and training, judged through the HTTP API alone."""

@@ -1,0 +1,31 @@
+"""docs/operations.md names every setting and metric, and no others."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+from reachcurve.settings import Settings
+
+DOCS = Path(__file__).parents[2] / "docs"
+OPERATIONS = (DOCS / "operations.md").read_text()
+VARIABLES = {f"REACHCURVE_{name.upper()}": field.default for name, field in Settings.model_fields.items()}
+
+
+def test_every_setting_is_documented_with_its_default():
+    documented = dict(re.findall(r"^\| `(REACHCURVE_\w+)` \| ?`?([^`|]*)`? \|", OPERATIONS, re.MULTILINE))
+    assert documented == {name: "" if value in (None, ()) else str(value).lower() for name, value in VARIABLES.items()}
+
+
+def test_no_page_names_a_setting_that_does_not_exist():
+    texts = [
+        (DOCS / name).read_text() for name in ("operations.md", "access.md", "runbook.md", "../docker-compose.yml")
+    ]
+    assert set(re.findall(r"REACHCURVE_\w+", "".join(texts))) == {*VARIABLES, "REACHCURVE_PORT"}  # that is Compose's
+
+
+@pytest.mark.parametrize("dialect", ["sqlite"])
+def test_every_metric_is_documented(api):
+    served = set(re.findall(r"^# TYPE (reachcurve_\w+)", api.get("/metrics").text, re.MULTILINE))
+    documented = set(re.findall(r"`(reachcurve_\w+)", OPERATIONS + (DOCS / "runbook.md").read_text()))
+    assert documented == {name for name in served if not name.endswith("_created")}

@@ -1,0 +1,57 @@
+"""Schemathesis makes requests, valid and not, for every route in the live document."""
+
+import pytest
+import schemathesis
+from hypothesis import HealthCheck, Phase, given, seed, settings
+from hypothesis.errors import Unsatisfiable
+from schemathesis import GenerationMode
+from schemathesis.checks import not_a_server_error
+
+from tests.api.conftest import api, open_api, trained  # noqa: F401
+from tests.support.api import ok
+
+EXAMPLES = 12  # for each route and mode
+
+
+def aim(case, job):
+    """Made-up names end at a 404, before the code worth testing."""
+    for name in ("dataset", "model", "cursor"):
+        (case.query or {}).pop(name, None)
+    real = {"version": 1, "id": job["id"] if case.path.startswith("/jobs") else None}
+    for name in case.path_parameters or {}:
+        case.path_parameters[name] = real.get(name) or case.path_parameters[name]
+
+
+@pytest.mark.parametrize("dialect", ["postgresql"])  # the stricter one about what it stores
+def test_no_request_is_a_500(trained):  # noqa: F811
+    document, (job,) = ok(trained.get("/openapi.json")), ok(trained.get("/jobs"))["jobs"]
+    schema = schemathesis.openapi.from_dict(document)
+    operations = sorted((found.ok() for found in schema.get_all_operations()), key=lambda o: o.method == "delete")
+    assert len(operations) == sum(map(len, document["paths"].values()))
+    statuses = []
+
+    def send(case):
+        request = case.as_transport_kwargs(base_url=str(trained.client.base_url))
+        request.pop("cookies", None)
+        if isinstance(request.get("data"), str | bytes):
+            request["content"] = request.pop("data")
+        response = trained.client.request(**request)
+        statuses.append(response.status_code)
+        case.validate_response(response, checks=[not_a_server_error])
+
+    for operation in operations:
+        for mode in GenerationMode:
+
+            @seed(0)
+            @settings(max_examples=EXAMPLES, phases=[Phase.generate], suppress_health_check=list(HealthCheck))
+            @given(operation.as_strategy(generation_mode=mode))
+            def fuzz(case):
+                send(case)
+                aim(case, job)
+                send(case)
+
+            try:
+                fuzz()
+            except Unsatisfiable:  # a route that takes nothing, or any text, has no invalid request
+                assert mode is GenerationMode.NEGATIVE
+    assert {200, 201, 202, 404, 422} <= set(statuses)
