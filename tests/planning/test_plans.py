@@ -135,8 +135,8 @@ def test_sixteen_candidates_are_searched_in_full_with_no_work_to_spare(monkeypat
 def test_each_seed_has_its_reasons():
     plan = select_seeds(SHOP, 2, 9, costs=PRICES, strategy="greedy")
     assert [(s.gain, s.alone, s.loss_if_dropped, s.cost, s.cascades) for s in plan.seeds] == [
-        (6, 6, 3, 6, 1),
-        (1, 4, 1, 3, 1),
+        (6, 6, 3, 6, 100),
+        (1, 4, 1, 3, 100),
     ]
     assert plan.curve.influence[plan.curve.t.index(9)] == plan.influence == 7
     assert (plan.curve.t[0], plan.curve.t[-1], select_seeds(SHOP, 1, 30).curve.t[-1]) == (0, 10, 30)
@@ -144,7 +144,7 @@ def test_each_seed_has_its_reasons():
 
 def test_only_picks_on_thin_data_are_warned_of():
     model = exact_model({"often": ({0, 1}, 1), "once": ({2}, 1)})
-    model.cascades_seen[model.index_of["often"]] = limits.THIN_CASCADES
+    model.cascades_seen[:] = limits.THIN_CASCADES, 1
     assert "thin_picks" not in codes(select_seeds(model, 1))
     assert "thin_picks" not in codes(select_seeds(model, 2, include=["once"]))
     assert ": 'once'." in select_seeds(model, 2).warnings[-1].message

@@ -5,7 +5,7 @@ from itertools import combinations, pairwise
 import numpy as np
 import pytest
 
-from reachcurve import TCoverageLearner, select_seeds
+from reachcurve import Learner, TCoverageLearner, select_seeds
 from reachcurve.planning import evaluate_plan, plan_frontier
 from reachcurve.simulation.audiences import SHOP
 from tests.planning.worlds import names
@@ -13,6 +13,7 @@ from tests.support.models import odd_cascades
 
 MODELS = {
     **{f"odd {n}": lambda n=n: TCoverageLearner(n_features=128, bandwidth=0.1).fit(odd_cascades(n)) for n in range(6)},
+    **{f"auto {n}": lambda n=n: Learner().fit(odd_cascades(n)) for n in range(4)},
     "shop": lambda: TCoverageLearner(n_features=512, bandwidth=0.1).fit(
         SHOP.campaigns(60, 48, np.random.default_rng(0))
     ),
@@ -36,7 +37,9 @@ def test_a_plan_is_the_best_by_the_models_own_curves(model, share_of_horizon):
         return model.influence(sources, t, "typical").influence[0]
 
     plan = select_seeds(model, 3, t, candidates=pool, unknown="typical")
-    assert plan.influence == reach(names(plan))
+    then, curve = (model.influence(names(plan), times, "typical") for times in (t, plan.curve.t))
+    assert (plan.influence, plan.lower, plan.upper) == (then.influence[0], then.lower[0], then.upper[0])
+    assert (plan.curve.lower, plan.curve.upper) == (tuple(curve.lower), tuple(curve.upper))
     assert sum(seed.gain for seed in plan.seeds) == close(plan.influence)
     assert plan.upper_bound == close(max(map(reach, combinations(pool, 3))))
     for seed in plan.seeds:
@@ -47,6 +50,7 @@ def test_a_plan_is_the_best_by_the_models_own_curves(model, share_of_horizon):
 def test_the_frontier_rises_and_matches_single_plans(model):
     points = plan_frontier(model, 4).points
     assert all(before.influence <= after.influence * (1 + 1e-9) for before, after in pairwise(points))
+    assert [point.upper for point in points] == close([model.influence(p.sources).upper[-1] for p in points])
     assert [point.influence for point in points] == close([select_seeds(model, int(p.limit)).influence for p in points])
 
 

@@ -32,15 +32,19 @@ class PlanCurve:
 
     t: tuple[float, ...]
     influence: tuple[float, ...]
+    lower: tuple[float, ...]
+    upper: tuple[float, ...]
 
 
 @dataclass(frozen=True)
 class Breakdown:
-    """The gains of `seeds` sum to `influence`, the set's expected events by `t`."""
+    """The gains of `seeds` sum to `influence`, the set's expected events by `t`, with its 90% interval."""
 
     t: float
     seeds: tuple[Seed, ...]
     influence: float
+    lower: float
+    upper: float
     cost: float | None
     curve: PlanCurve
     warnings: tuple[Notice, ...]
@@ -70,8 +74,10 @@ def break_down(offer: Offer, rows: list[int]) -> Breakdown:
         offer.deadline,
         seeds,
         float(then.influence[0]),
+        float(then.lower[0]),
+        float(then.upper[0]),
         offer.cost(rows),
-        PlanCurve(*(tuple(values.tolist()) for values in (curve.t, curve.influence))),
+        PlanCurve(*(tuple(values.tolist()) for values in (curve.t, curve.influence, curve.lower, curve.upper))),
         warnings_for(offer, rows, then),
     )
 

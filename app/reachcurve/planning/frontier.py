@@ -25,6 +25,8 @@ class FrontierPoint:
     limit: float  # the k or the budget
     sources: tuple[str, ...]
     influence: float
+    lower: float
+    upper: float
     cost: float | None
     upper_bound: float
     share_of_best: float
@@ -73,10 +75,10 @@ def plan_frontier(
     for limit, solution, bound in zip(steps, solutions, bounds.tolist(), strict=True):
         rows = solution.choice.rows
         then = at_deadline(offer, rows)
-        reach = float(then.influence[0])
+        reach, lower, upper = (float(values[0]) for values in (then.influence, then.lower, then.upper))
         bound, share = certified(reach, bound, solution.optimal)
         cost = offer.cost(rows)
-        found.append(FrontierPoint(limit, then.sources, reach, cost, bound, share, solution.optimal))
+        found.append(FrontierPoint(limit, then.sources, reach, lower, upper, cost, bound, share, solution.optimal))
 
     used = list(dict.fromkeys(row for solution in solutions for row in solution.choice.rows))
     warnings = warnings_for(offer, used, at_deadline(offer, used))

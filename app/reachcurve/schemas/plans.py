@@ -52,6 +52,8 @@ class BreakdownAnswer(FromModel):
     t: float
     seeds: list[Seed] = Field(description="Each gain is over the seeds before it; the gains sum to `influence`.")
     influence: float = Field(description="The expected number of events at or before `t`.")
+    lower: float = Field(description="With `upper`, a 90% interval for `influence`.")
+    upper: float
     cost: float | None = Field(description="Without `costs`, the number of seeds. Null if a seed has no cost.")
     warnings: list[Notice]
     curve: PlanCurve
