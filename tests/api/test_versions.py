@@ -25,7 +25,8 @@ def test_a_job_from_request_to_version(api):
     assert api.influence(["a"], 5)["influence"] == pytest.approx([6], rel=0.02)
 
     model = ok(api.get("/models/1"))
-    assert (model["method"], model["settings"]["method"], model["fitted"]["n_features"]) == ("tcoverage", "auto", 8192)
+    assert (model["method"], model["settings"]["method"]) == ("auto", "auto")
+    assert sum(candidate["share"] for candidate in model["fitted"]["candidates"]) == pytest.approx(1)
     assert (model["data"]["cascades"], model["data"]["events"], model["job_id"]) == (200, 1200, job["id"])
     assert model["promoted"]
     assert model["convergence"]["converged"]
@@ -84,9 +85,9 @@ def test_the_service_the_library_and_the_download_give_one_model_whatever_the_or
 
     npz = api.get("/models/1/weights?dataset=forward").content
     with np.load(io.BytesIO(npz), allow_pickle=False) as arrays:
-        assert (arrays["format_version"], arrays["weights"].shape) == (1, (256,))
+        assert arrays["format_version"] == 1
     downloaded = reachcurve.load_model(io.BytesIO(npz))
-    local = reachcurve.TCoverageLearner(n_features=256, random_state=3).fit(reachcurve.Cascade(**c) for c in cascades)
+    local = reachcurve.Learner(n_features=256, random_state=3).fit(reachcurve.Cascade(**c) for c in cascades)
     for model in (downloaded, local):
         assert model.influence(["flyer", "podcast"], [1, 9]).influence.tolist() == forward["influence"]
     assert downloaded.report.time_unit == "hours"
@@ -107,5 +108,5 @@ def test_cascades_that_may_still_be_running_bring_a_warning(api):
     assert (warning["code"], warning["message"][:9]) == ("recent_cascades", "1 cascade")
     assert codes(api.train(n_features=16, horizon=2)) == []
     api.upload([old, new], observed_until="2025-01-11T00:00Z", on_conflict="replace")
-    assert codes(api.train(n_features=16)) == []
+    assert codes(api.train(method="tcoverage", n_features=16)) == []
     assert api.influence(["a"], 10)["influence"] == pytest.approx([2], rel=0.01)

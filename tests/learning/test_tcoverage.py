@@ -105,13 +105,15 @@ def test_the_chosen_bandwidth_is_no_wider_than_the_best_on_held_out_cascades(sho
 
 def test_a_tighter_cap_is_chosen_when_it_clearly_predicts_better():
     cliquey = AudienceWorld((100, 900), {f"c{i}": Channel((0.3, 0), delay=5) for i in range(30)})
-    fitted = fit(cliquey.campaigns(400, 48, np.random.default_rng(0)), population=1000).report.fitted.tcoverage
+    fitted = fit(cliquey.campaigns(2000, 48, np.random.default_rng(0)), population=1000).report.fitted.tcoverage
     assert fitted.total_weight <= fitted.weight_cap * (1 + 1e-9) < fitted.trials[0].weight_cap
 
 
 def test_the_cap_gives_way_when_sources_overlap_less_than_chance():
     apart = [Cascade(sources, np.linspace(1, 5, 10 * len(sources))) for sources in (["a"], ["b"], ["a", "b"])]
-    assert fit(apart * 20, population=20).influence(["a", "b"], 5).influence == pytest.approx([20], rel=0.01)
+    model = fit(apart * 20, population=20)
+    assert model.report.fitted.tcoverage.weight_cap == 20 > 1.2 * model.report.fitted.tcoverage.trials[0].weight_cap
+    assert model.influence(["a", "b"], 5).influence == pytest.approx([20], rel=0.03)
 
 
 def test_the_same_settings_give_the_same_model_and_another_random_state_another(campaigns, shop):

@@ -101,7 +101,10 @@ def test_a_fast_and_a_slow_source_keep_their_own_timing_beside_a_huge_one():
 @pytest.mark.parametrize("seed", range(12))
 def test_neither_the_unit_nor_the_order_changes_curves_or_seeds(seed):
     cascades = odd_cascades(seed)
-    in_seconds = [Cascade(c.sources[::-1], 3600 * c.events[::-1], c.window and 3600 * c.window) for c in cascades]
+    in_seconds = [
+        Cascade(c.sources[::-1], 3600 * c.events[::-1], c.window and 3600 * c.window, c.reached and c.reached[::-1])
+        for c in cascades
+    ]
     random.Random(seed).shuffle(in_seconds)
     first, second = fit(cascades, n_features=256), fit(in_seconds, n_features=256)
     times = first.times(None)

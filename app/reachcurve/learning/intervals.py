@@ -19,6 +19,7 @@ _LOWER, _UPPER = (np.append(1, gammaincinv(_SPREADS[1:] ** -2, q) * _SPREADS[1:]
 _UPPER = np.maximum.accumulate(_UPPER)
 UNLINKED_DOUBT = 0.6
 _LEAST_GROWTH, _MOST_GROWTH = 0.4, 2.0  # past the horizon, as multiples of the extension
+_NOBODY = 1e-30  # keeps ratios to a reach of 0, and their squares, finite
 _UNFORESEEN = 0.05  # of the upper bound, for each further horizon: responses may resume
 
 
@@ -55,7 +56,7 @@ class Intervals:
         return np.minimum(lower, curve), np.maximum(np.minimum(upper, self.ceiling), curve)
 
     def _at_checkpoints(self, sources: IndexArray, reach: FloatArray) -> tuple[FloatArray, FloatArray]:
-        deviations, reach = self.deviations[sources], reach + 1e-300
+        deviations, reach = self.deviations[sources], reach + _NOBODY
         variance = (deviations * deviations).sum(axis=0)
         if len(sources) == 1:
             spread = np.sqrt(variance) / reach
