@@ -1,6 +1,7 @@
 """Settings, from REACHCURVE_* environment variables. docs/operations.md describes each."""
 
 import re
+from datetime import timedelta
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
@@ -10,6 +11,7 @@ from sqlalchemy import make_url
 from sqlalchemy.exc import ArgumentError
 
 READ_ONLY = "read:"
+FEWEST_NEW_CASCADES = 20  # to judge a retraining by
 
 _KEY = re.compile(r"[!-9;-~]+")  # printable ASCII but the colon, so that a mistyped prefix cannot make a full key
 _HOST = re.compile(r"(?:https?://)?(\*|[\w.-]+|\[[0-9a-f:.]+\])(?::\d+)?/?", re.ASCII)
@@ -39,6 +41,7 @@ class Settings(BaseSettings):
     drain_seconds: int = Field(20, ge=0, le=86_400)
     job_memory_mib: int | None = Field(None, ge=128, le=2**30)
     keep_versions: int | None = Field(None, ge=1, lt=2**31)
+    retrain_every: int | None = Field(None, ge=FEWEST_NEW_CASCADES, lt=2**31)
     cached_models: int = Field(16, ge=1)
     log_level: Annotated[Literal["debug", "info", "warning", "error"], BeforeValidator(str.lower)] = "info"
 
@@ -52,6 +55,10 @@ class Settings(BaseSettings):
     @property
     def sweep_seconds(self) -> float:
         return self.lease_seconds / 6
+
+    @property
+    def wake_again(self) -> timedelta:
+        return timedelta(seconds=self.lease_seconds / 2)
 
     @field_validator("database_url")
     @classmethod

@@ -50,6 +50,16 @@ class TrainSettings(Strict):
         return self
 
 
+class Retraining(BaseModel):
+    against_version: int = Field(description="The version that was promoted when the job was queued.")
+    outcome: Literal["promoted", "worse", "too_few_cascades", "superseded"] | None = Field(
+        None, description="Null until the job succeeds. `superseded`: another version was promoted meanwhile."
+    )
+    held_out_cascades: int = Field(0, description="Neither that version nor the trial fit had seen these.")
+    error: float | None = Field(None, description="The trial fit's root mean squared error on them, in events.")
+    against_error: float | None = Field(None, description="That version's.")
+
+
 class JobOut(BaseModel):
     id: str
     dataset: str
@@ -61,6 +71,7 @@ class JobOut(BaseModel):
     time_unit: TimeUnit
     warnings: list[Notice]
     settings: TrainSettings
+    retraining: Retraining | None = Field(description="Null unless REACHCURVE_RETRAIN_EVERY queued the job.")
     attempts: int
     created_at: datetime
     started_at: datetime | None

@@ -1,7 +1,6 @@
 """Training jobs as users see them, and the sweep that finds the ones whose runner or wake-up was lost."""
 
 import logging
-from datetime import timedelta
 
 from pydantic import TypeAdapter
 from sqlalchemy import Connection
@@ -11,6 +10,7 @@ from reachcurve.errors import Busy, Conflict, NotFound
 from reachcurve.learning.settings import check_population
 from reachcurve.notices import quote
 from reachcurve.schemas.training import JobOut, JobPage, JobState, TrainSettings
+from reachcurve.service import retraining
 from reachcurve.service.lookup import listed_dataset
 from reachcurve.service.memory import ADVICE
 from reachcurve.service.paging import Serial, one_page, read_cursor
@@ -36,7 +36,7 @@ def submit(database: Database, settings: Settings, name: str, request: TrainSett
                 f"{queued:,} jobs are queued, and REACHCURVE_MAX_QUEUED_JOBS allows no more; "
                 "wait for some to start, or cancel some with POST /jobs/{id}/cancel"
             )
-        job = jobs.add(connection, dataset, request.model_dump(), _wake_again(settings))
+        job = jobs.add(connection, dataset, request.model_dump(), settings.wake_again)
     logger.info("job queued", extra=logs.fields(job_id=job.id, dataset=name))
     return _shown(job)
 
@@ -66,7 +66,12 @@ def cancel(database: Database, id: str, name: str | None) -> JobOut:
 
 
 def sweep(database: Database, settings: Settings) -> list[str]:
-    """Requeue or fail jobs whose lease ran out. Returns the queued jobs that need another wake-up."""
+    """Mend what was lost, and queue the retraining that is due. Returns the jobs that need a wake-up."""
+    return _recover(database, settings) + retraining.queue_due(database, settings)
+
+
+def _recover(database: Database, settings: Settings) -> list[str]:
+    """Requeue or fail jobs whose lease ran out. Returns the queued jobs whose wake-up is overdue."""
     with database.read() as connection:
         if not jobs.any_due(connection):
             return []
@@ -79,11 +84,7 @@ def sweep(database: Database, settings: Settings) -> list[str]:
             logger.warning(
                 "the job's lease ran out: its runner died or lost the database", extra=logs.fields(job_id=id)
             )
-        return jobs.take_waiting(connection, _wake_again(settings))
-
-
-def _wake_again(settings: Settings) -> timedelta:
-    return timedelta(seconds=settings.lease_seconds / 2)
+        return jobs.take_waiting(connection, settings.wake_again)
 
 
 def _existing_job(connection: Connection, id: str, name: str | None) -> jobs.Job:

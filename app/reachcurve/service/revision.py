@@ -76,6 +76,7 @@ class Revision:
                 self._dataset,
                 revision=self._number,
                 cascades=total,
+                arrivals=self._dataset.arrivals + self.added - self.replaced,
                 events=self._dataset.events + self._events,
                 sources=sources.adjust(self._connection, self._dataset.id, self._sources),
             )

@@ -16,7 +16,8 @@ from reachcurve import logs
 from reachcurve.errors import ReachcurveError, TooLarge
 from reachcurve.learning.weights_file import save_model
 from reachcurve.limits import MAX_WEIGHTS_BYTES, MIB
-from reachcurve.service import memory
+from reachcurve.schemas.training import Retraining
+from reachcurve.service import memory, retraining
 from reachcurve.service.jobs import sweep
 from reachcurve.service.training import Trained, train
 from reachcurve.settings import Settings
@@ -76,9 +77,9 @@ def _attempt(
     try:
         with _heartbeat(database, job, lease, shutting_down) as on_progress:
             with nullcontext(on_progress) if memory_bytes is None else memory.capped(memory_bytes, on_progress) as step:
-                trained = train(database, job, step)
+                trial, trained = _fit(database, job, step)
                 npz = _packed(trained)
-            _persist(database, lease, lambda connection: _store(connection, settings, job, trained, npz))
+            _persist(database, lease, lambda connection: _store(connection, settings, job, trial, trained, npz))
     except (_Stopped, SystemExit) as stop:
         logger.info("job stopped: it was cancelled, or is handed back")
         with database.write() as connection:
@@ -129,6 +130,13 @@ def _heartbeat(
         thread.join()
 
 
+def _fit(database: Database, job: Job, on_progress: Callable[[float], None]) -> tuple[Retraining | None, Trained]:
+    if job.retraining is None:
+        return None, train(database, job, on_progress)
+    trial = retraining.trial(database, job, lambda share: on_progress(share / 2))
+    return trial, train(database, job, lambda share: on_progress((1 + share) / 2))
+
+
 def _packed(trained: Trained) -> bytes:
     file = io.BytesIO()
     save_model(trained.model, file)
@@ -137,12 +145,18 @@ def _packed(trained: Trained) -> bytes:
     return file.getvalue()
 
 
-def _store(connection: Connection, settings: Settings, job: Job, trained: Trained, npz: bytes) -> None:
-    dataset = datasets.find(connection, job.dataset, lock=True)
-    if dataset is None or not jobs.succeed(connection, job, version := dataset.last_version + 1):
+def _store(
+    connection: Connection, settings: Settings, job: Job, trial: Retraining | None, trained: Trained, npz: bytes
+) -> None:
+    if (dataset := datasets.find(connection, job.dataset, lock=True)) is None:
+        return
+    if trial is not None and trial.against_version != dataset.promoted_version:
+        trial = trial.model_copy(update={"outcome": "superseded"})
+    if not jobs.succeed(connection, job, version := dataset.last_version + 1, trial.model_dump() if trial else None):
         return
     models.add(connection, job, version, trained.fingerprint, asdict(trained.model.report), npz)
-    promotion = {"promoted_version": version} if job.settings["promote"] else {}
+    promote = job.settings["promote"] if trial is None else trial.outcome == "promoted"
+    promotion = {"promoted_version": version} if promote else {}
     datasets.change(connection, dataset, last_version=version, **promotion)
     if settings.keep_versions is not None:
         promoted = promotion.get("promoted_version", dataset.promoted_version)

@@ -28,28 +28,34 @@ class Trained:
 
 
 def train(database: Database, job: Job, on_progress: Callable[[float], None]) -> Trained:
-    settings = TrainSettings.model_validate(job.settings)
-    learner = Learner(**settings.model_dump(exclude={"promote"}))
     digests: list[bytes] = []
     calendar = _Calendar(SECONDS[job.time_unit])
 
     def read() -> Iterator[Cascade]:
-        for row in _rows(database, job, lambda: on_progress(0.0)):
-            start = None if row.start is None else datetime.fromisoformat(row.start)
-            cascade = Cascade(row.sources, np.frombuffer(row.events, "<f8"), row.window, row.reached, start)
+        for row in snapshot(database, job, lambda: on_progress(0.0)):
+            cascade = as_cascade(row)
             digests.append(row.digest)
-            if start is not None:
-                calendar.add(start, cascade)
+            if cascade.start is not None:
+                calendar.add(cascade.start, cascade)
             yield cascade
 
-    model = learner.fit(read(), on_progress)
+    model = learner_of(job).fit(read(), on_progress)
     warnings = (*model.report.warnings, *calendar.warnings(model.horizon))
     report = replace(model.report, warnings=warnings, time_unit=job.time_unit)
     fingerprint = hashlib.sha256(job.time_unit.encode() + b"".join(sorted(digests))).hexdigest()
     return Trained(replace(model, report=report), fingerprint)
 
 
-def _rows(database: Database, job: Job, between_pages: Callable[[], None]) -> Iterator[cascades.Stored]:
+def learner_of(job: Job) -> Learner:
+    return Learner(**TrainSettings.model_validate(job.settings).model_dump(exclude={"promote"}))
+
+
+def as_cascade(row: cascades.Stored) -> Cascade:
+    start = None if row.start is None else datetime.fromisoformat(row.start)
+    return Cascade(row.sources, np.frombuffer(row.events, "<f8"), row.window, row.reached, start)
+
+
+def snapshot(database: Database, job: Job, between_pages: Callable[[], None]) -> Iterator[cascades.Stored]:
     after = 0
     while True:
         between_pages()

@@ -120,6 +120,14 @@ def page(
         return _read(connection, wanted, limit, with_reached)
 
 
+def new_between(connection: Connection, dataset_id: int, earlier: int, later: int) -> list[int]:
+    """The serials of the later revision's cascades whose ids the earlier one lacks, rising."""
+    c = cascades.c
+    known = set(connection.scalars(select(c.id).where(_in_revision(dataset_id, earlier), c.removed_in.is_not(None))))
+    added = select(c.serial, c.id).where(_in_revision(dataset_id, later), c.added_in > earlier)
+    return sorted(serial for serial, id in connection.execute(added) if id not in known)
+
+
 def largest(connection: Connection, dataset_id: int, revision: int) -> int:
     return connection.scalar(select(func.max(cascades.c.n_events)).where(_in_revision(dataset_id, revision))) or 0
 

@@ -19,6 +19,7 @@ class Dataset:
     cascades: int
     events: int
     sources: int
+    arrivals: int
     last_version: int
     promoted_version: int | None
     created_at: datetime
@@ -35,7 +36,7 @@ def find(connection: Connection, name: str, *, lock: bool = False, hold: bool = 
 
 def lock_or_create(connection: Connection, name: str, time_unit: TimeUnit) -> Dataset:
     while (dataset := find(connection, name, lock=True)) is None:
-        empty = dict.fromkeys(("revision", "cascades", "events", "sources", "last_version"), 0)
+        empty = dict.fromkeys(("revision", "cascades", "events", "sources", "arrivals", "last_version"), 0)
         new = upsert(connection, datasets).values(name=name, time_unit=time_unit, created_at=now(connection), **empty)
         connection.execute(new.on_conflict_do_nothing())
     return dataset

@@ -22,6 +22,8 @@ class Job:
     dataset_id: int
     revision: int
     settings: dict[str, Any]
+    arrivals: int
+    retraining: dict[str, Any] | None
     state: JobState
     progress: float
     attempt: int
@@ -39,15 +41,24 @@ class Job:
 
 
 _QUEUE_LOCK = 0x7175657565  # any fixed number
+_UNFINISHED = jobs.c.state.in_(["queued", "running"])
 _JOBS = select(jobs, datasets.c.name, datasets.c.time_unit, models.c.report).select_from(
     jobs.join(datasets).outerjoin(models, models.c.job_id == jobs.c.id)
 )
 
 
-def add(connection: Connection, dataset: Dataset, settings: dict[str, Any], wake_again: timedelta) -> Job:
+def add(
+    connection: Connection,
+    dataset: Dataset,
+    settings: dict[str, Any],
+    wake_again: timedelta,
+    retraining: dict[str, Any] | None = None,
+) -> Job:
     id, moment = str(uuid.uuid4()), now(connection)
     new = insert(jobs).values(id=id, dataset_id=dataset.id, revision=dataset.revision, settings=settings)
-    new = new.values(lost_attempts=0, request_id=logs.request_id.get())
+    new = new.values(
+        arrivals=dataset.arrivals, retraining=retraining, lost_attempts=0, request_id=logs.request_id.get()
+    )
     connection.execute(new.values(state="queued", progress=0, attempt=0, created_at=moment, due_at=moment + wake_again))
     return Job(*connection.execute(_JOBS.where(jobs.c.id == id)).one())
 
@@ -72,6 +83,20 @@ def oldest_queued(connection: Connection) -> str | None:
         select(jobs.c.id).where(jobs.c.state == "queued").order_by(jobs.c.serial).limit(1)
     )
     return id
+
+
+def outgrown_datasets(connection: Connection, by: int) -> list[str]:
+    """Those that serve a model, have no unfinished job, and have had so many new cascades since their last one."""
+    own = jobs.c.dataset_id == datasets.c.id
+    at_last_job = select(jobs.c.arrivals).where(own).order_by(jobs.c.serial.desc()).limit(1).scalar_subquery()
+    busy = select(jobs.c.dataset_id).where(_UNFINISHED)
+    query = select(datasets.c.name).where(
+        datasets.c.promoted_version.is_not(None),
+        datasets.c.cascades > 0,
+        datasets.c.arrivals >= at_last_job + by,
+        datasets.c.id.not_in(busy),
+    )
+    return list(connection.scalars(query.order_by(datasets.c.id)))
 
 
 def count_by_state(connection: Connection) -> dict[str, int]:
@@ -110,9 +135,9 @@ def release(connection: Connection, job: Job) -> None:
     _change(connection, _held_by(job), state="queued", progress=0, due_at=now(connection))
 
 
-def succeed(connection: Connection, job: Job, model_version: int) -> bool:
+def succeed(connection: Connection, job: Job, model_version: int, retraining: dict[str, Any] | None) -> bool:
     values = {"state": "succeeded", "progress": 1, "model_version": model_version, "finished_at": now(connection)}
-    return _change(connection, _held_by(job), **values)
+    return _change(connection, _held_by(job), retraining=retraining, **values)
 
 
 def fail(connection: Connection, job: Job, error: str) -> None:
@@ -120,12 +145,11 @@ def fail(connection: Connection, job: Job, error: str) -> None:
 
 
 def cancel(connection: Connection, id: str) -> None:
-    unfinished = and_(jobs.c.id == id, jobs.c.state.in_(["queued", "running"]))
-    _change(connection, unfinished, state="cancelled", finished_at=now(connection))
+    _change(connection, and_(jobs.c.id == id, _UNFINISHED), state="cancelled", finished_at=now(connection))
 
 
 def any_due(connection: Connection) -> bool:
-    due = select(jobs.c.id).where(jobs.c.state.in_(["queued", "running"]), jobs.c.due_at <= now(connection))
+    due = select(jobs.c.id).where(_UNFINISHED, jobs.c.due_at <= now(connection))
     return connection.scalar(due.limit(1)) is not None
 
 

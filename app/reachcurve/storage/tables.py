@@ -59,6 +59,7 @@ datasets = Table(
     Column("cascades", BigInteger, nullable=False),
     Column("events", BigInteger, nullable=False),
     Column("sources", BigInteger, nullable=False),
+    Column("arrivals", BigInteger, nullable=False),  # cascades that ever came under a new id
     Column("last_version", Integer, nullable=False),
     Column("promoted_version", Integer),
     Column("created_at", UtcTime, nullable=False),
@@ -120,6 +121,8 @@ jobs = Table(
     _dataset_id(),
     Column("revision", BigInteger, nullable=False),
     Column("settings", JSON, nullable=False),
+    Column("arrivals", BigInteger, nullable=False),  # its data set's, when it was queued
+    Column("retraining", JSON),
     Column("state", Text, nullable=False),
     Column("progress", Double, nullable=False),
     Column("attempt", Integer, nullable=False),

@@ -1,0 +1,87 @@
+"""Retraining as cascades arrive. What is due follows from the database alone, so no crash can lose or double a job."""
+
+import io
+import logging
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from reachcurve import logs
+from reachcurve.learning.cascades import Cascade
+from reachcurve.learning.comparison import forecast_errors
+from reachcurve.learning.weights_file import load_model
+from reachcurve.schemas.training import Retraining
+from reachcurve.service.training import as_cascade, learner_of, snapshot
+from reachcurve.settings import FEWEST_NEW_CASCADES, Settings
+from reachcurve.storage import cascades, datasets, jobs, models
+from reachcurve.storage.database import Database
+from reachcurve.storage.jobs import Job
+
+logger = logging.getLogger(__name__)
+
+_MOST_HELD_OUT = 10_000
+_ROUNDING = 1e-9
+_FITTING = 0.9  # of a trial's time; the rest is scoring
+
+
+def queue_due(database: Database, settings: Settings) -> list[str]:
+    """A job for each data set that has had enough new cascades since its last one. Returns their ids."""
+    if (every := settings.retrain_every) is None:
+        return []
+    with database.read() as connection:
+        names = jobs.outgrown_datasets(connection, every)
+    return [id for name in names if (id := _queue(database, settings, name, every))]
+
+
+def _queue(database: Database, settings: Settings, name: str, every: int) -> str | None:
+    with database.write() as connection:
+        dataset = datasets.find(connection, name, hold=True)
+        if dataset is None or jobs.count_queued(connection) >= settings.max_queued_jobs:
+            return None
+        # Counting took the queue's lock, so this look sees any job that another process has just added.
+        if name not in jobs.outgrown_datasets(connection, every):
+            return None
+        if (promoted := models.find(connection, dataset.id, dataset.promoted_version or 0)) is None:
+            return None
+        # A plan's default deadline is the horizon, so it must not move unasked.
+        asked = promoted.settings | {"horizon": promoted.report["horizon"] or None, "promote": True}
+        retraining = Retraining(against_version=promoted.version).model_dump()
+        job = jobs.add(connection, dataset, asked, settings.wake_again, retraining)
+    logger.info("retraining queued", extra=logs.fields(job_id=job.id, dataset=name))
+    return job.id
+
+
+def trial(database: Database, job: Job, on_progress: Callable[[float], None]) -> Retraining:
+    """Fit without half of the cascades that the promoted version never saw, and score both on that half."""
+    version = Retraining.model_validate(job.retraining).against_version
+    with database.read() as connection:
+        promoted = models.find(connection, job.dataset_id, version)
+        if promoted is None or (npz := models.weights(connection, promoted.id)) is None:
+            return Retraining(against_version=version, outcome="superseded")
+        unseen = cascades.new_between(connection, job.dataset_id, promoted.revision, job.revision)
+    if len(unseen) < FEWEST_NEW_CASCADES:
+        return Retraining(against_version=version, outcome="too_few_cascades")
+    serials = set(np.random.default_rng(0).permutation(unseen)[: min(len(unseen) // 2, _MOST_HELD_OUT)].tolist())
+    held_out: list[Cascade] = []
+
+    def the_rest() -> Iterator[Cascade]:
+        for row in snapshot(database, job, lambda: on_progress(0.0)):
+            if row.serial in serials:
+                held_out.append(as_cascade(row))
+            else:
+                yield as_cascade(row)
+
+    challenger = learner_of(job).fit(the_rest(), lambda share: on_progress(_FITTING * share))
+    error, to_beat = forecast_errors(
+        (challenger, load_model(io.BytesIO(npz))),
+        held_out,
+        challenger.horizon,
+        lambda share: on_progress(_FITTING + (1 - _FITTING) * share),
+    )
+    return Retraining(
+        against_version=version,
+        outcome="promoted" if error <= to_beat + _ROUNDING else "worse",
+        held_out_cascades=len(held_out),
+        error=error,
+        against_error=to_beat,
+    )

@@ -1,0 +1,132 @@
+"""REACHCURVE_RETRAIN_EVERY: when a job is queued, what it is judged on, and what is then served."""
+
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+from reachcurve import Cascade, Learner
+from reachcurve.learning.comparison import forecast_errors
+from reachcurve.service import jobs, retraining
+from reachcurve.service.runner import run_job
+from tests.support.api import ok
+
+EVERY = 20
+
+
+def batch(name, size, count=EVERY, source="a"):
+    return [{"id": f"{name}{n}", "sources": [source], "events": np.linspace(1, 9, size).tolist()} for n in range(count)]
+
+
+@pytest.fixture
+def sweep(database, settings):
+    return lambda **changes: jobs.sweep(database, settings.model_copy(update={"retrain_every": EVERY, **changes}))
+
+
+@pytest.fixture
+def served(api):
+    api.upload(batch("old", 4))
+    api.train(population=1000)
+    return api
+
+
+@pytest.fixture
+def finish(api, database, settings):
+    def run(id):
+        run_job(database, settings, id)
+        job = api.job({"id": id})
+        assert job["state"] == "succeeded", job
+        return job["retraining"]
+
+    return run
+
+
+def serving(api):
+    return api.influence(["a"], 9)["model_version"]
+
+
+def test_a_model_that_foretells_the_new_cascades_better_is_promoted(served, sweep, finish):
+    served.upload(batch("new", 12, EVERY - 1))
+    served.upload(batch("old", 4) + batch("old", 5, 1), on_conflict="replace")
+    assert sweep() == []
+    served.upload({"sources": ["a"], "events": [*np.linspace(1, 9, 12), 50]})
+    assert sweep(retrain_every=None) == []
+    (id,) = sweep()
+    assert served.job({"id": id})["retraining"]["outcome"] is None
+    result = finish(id)
+    assert (result["outcome"], result["against_version"], result["held_out_cascades"]) == ("promoted", 1, EVERY // 2)
+    assert result["error"] < 0.8 * result["against_error"]
+    model = ok(served.get("/models/2"))
+    assert (model["data"]["cascades"], model["horizon"], model["settings"]["population"]) == (2 * EVERY, 9, 1000)
+    assert (serving(served), sweep()) == (2, [])
+    assert served.job({"id": ok(served.get("/models/1"))["job_id"]})["retraining"] is None
+
+
+def test_a_worse_model_is_stored_but_not_served(served, sweep, finish):
+    served.upload(batch("old", 40) + batch("new", 4), on_conflict="replace")
+    result = finish(*sweep())
+    assert result["outcome"] == "worse"
+    assert result["error"] > 10 * result["against_error"]
+    assert (serving(served), served.versions(), sweep()) == (1, [2, 1], [])
+    served.upload(batch("newer", 4))
+    assert finish(*sweep())["held_out_cascades"] == EVERY
+
+
+def test_neither_fit_has_seen_the_cascades_that_judge_them(served, sweep, finish, monkeypatch):
+    served.upload(batch("old", 5, source="edited"), on_conflict="replace")
+    served.upload([{"sources": [f"new{n}"], "events": [1]} for n in range(EVERY)])
+    judged = []
+
+    def spy(models, cascades, horizon, on_progress):
+        judged.extend(source for cascade in cascades for source in cascade.sources)
+        assert [(set(judged) & set(model.source_ids), model.horizon) for model in models] == [(set(), horizon)] * 2
+        assert models[0].report.data.cascades == 2 * EVERY - len(cascades)
+        return forecast_errors(models, cascades, horizon, on_progress)
+
+    monkeypatch.setattr(retraining, "forecast_errors", spy)
+    finish(*sweep())
+    assert [source[:3] for source in judged] == ["new"] * (EVERY // 2)
+
+
+@pytest.mark.parametrize("deleted", [False, True])
+def test_a_promotion_by_hand_meanwhile_stands(served, sweep, finish, deleted):
+    served.train(promote=False)
+    served.upload(batch("new", 12))
+    (id,) = sweep()
+    ok(served.post("/models/2/promote"))
+    if deleted:
+        assert served.delete("/models/1").status_code == 204
+    assert (finish(id)["outcome"], serving(served)) == ("superseded", 2)
+
+
+def test_nothing_is_promoted_without_enough_to_judge_by(served, sweep, finish):
+    served.upload(batch("new", 12))
+    served.delete("/cascades/new0")
+    assert (finish(*sweep())["outcome"], serving(served)) == ("too_few_cascades", 1)
+
+
+def test_many_processes_queue_one_job_and_no_other_until_it_ends(served, sweep):
+    served.upload(batch("never trained", 4), dataset="other")
+    served.upload(batch("new", 12))
+    assert sweep(max_queued_jobs=0) == []
+    together = threading.Barrier(6)
+    with ThreadPoolExecutor(6) as pool:
+        (id,) = [id for found in pool.map(lambda _: (together.wait(), sweep())[1], range(6)) for id in found]
+    served.upload(batch("newer", 12))
+    assert sweep() == []
+    ok(served.post(f"/jobs/{id}/cancel"))
+    (id,) = sweep()
+    ok(served.post(f"/jobs/{id}/cancel"))
+    assert sweep() == []
+
+
+def test_errors_favour_the_mean_and_stop_at_each_window():
+    def model(size):
+        return Learner(horizon=8).fit([Cascade(["a"], [1] * size)] * 8 + [Cascade(["b"], [])])
+
+    skewed = [Cascade(["a"], [1] * size) for size in (1, 1, 1, 17)]
+    mean, median = forecast_errors([model(5), model(1)], skewed, 8, lambda _: None)
+    assert (mean, median) == pytest.approx((48**0.5, 8), rel=0.05)
+    late = Learner(horizon=8).fit([Cascade(["a"], [1, 1, 7, 7, 7, 7])] * 8)
+    assert forecast_errors([late], [Cascade(["a"], [1, 1], window=1)], 8, lambda _: None)[0] < 0.5
