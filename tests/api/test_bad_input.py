@@ -111,7 +111,7 @@ def test_bad_addresses_are_refused(trained):
     for address, status, cause in [
         ("/influence?source_s=a", 422, "'source_s'"),
         ("/influence?sources=a&t=-1", 422, "t[0] is '-1'"),
-        ("/influence?sources=a&t=1,nan", 422, "t[1] is 'nan'"),
+        ("/influence?sources=a&t=1,nan", 422, "t is 'nan'"),
         ("/influence?sources=a&t=1e999", 422, "finite"),
         ("/influence?sources=a&t=", 422, "number"),
         ("/influence?sources=a&t=" + "1," * limits.MAX_TIMES + "1", 422, "at most 10000"),
@@ -125,8 +125,8 @@ def test_bad_addresses_are_refused(trained):
         ("/influence?sources=a&dataset=", 422, "dataset"),
         ("/seeds", 422, "k is required"),
         ("/seeds?k=0", 422, "k is 0"),
-        ("/seeds?k=1&t=nan", 422, "t is nan"),
-        ("/seeds?k=1&t=-1", 422, "t is -1"),
+        ("/seeds?k=1&t=nan", 422, "t is 'nan'"),
+        ("/seeds?k=1&t=-1", 422, "t is '-1'"),
         ("/seeds?k=1&budgit=5", 422, "'budgit'"),
         ("/cascades?limit=0", 422, "limit"),
         ("/cascades?cursor=WzEsMWU5OTld", 422, "cursor"),
@@ -153,7 +153,7 @@ def test_bad_bodies_are_refused(trained):
     for route, body, cause in [
         ("/seeds", b'{"k": 1, "budgit": 5}', "unknown field 'budgit'"),
         ("/seeds", b'{"k": true}', "k is True"),
-        ("/seeds", b'{"k": 1, "t": NaN}', "t is nan"),
+        ("/seeds", b'{"k": 1, "t": NaN}', "t is 'nan'"),
         ("/seeds", b'{"k": 1, "candidates": ["\\ud800"]}', "not valid JSON"),
         ("/seeds", b"", "the body is required"),
         ("/seeds", b"[]", "expected a JSON object"),

@@ -9,7 +9,8 @@ from fastapi.responses import StreamingResponse
 from reachcurve.api import examples, guards
 from reachcurve.api.bodies import JSON, NDJSON, content_type
 from reachcurve.api.context import DEFAULT_PAGE, Cursor, Dataset, Limit, ModelVersion, TextId, Use
-from reachcurve.api.uploads import format_of, read_upload, takes_read_options, with_choices
+from reachcurve.api.parameters import checked
+from reachcurve.api.uploads import format_of, read_upload, takes_options, with_choices
 from reachcurve.errors import InvalidInput
 from reachcurve.formats.export import to_csv, to_ndjson
 from reachcurve.formats.reading import Ambiguous, Reading
@@ -53,7 +54,7 @@ def _streamed(content: dict[str, Any]) -> dict[str, Any]:
     responses={200: {"model": Preview, "description": "A dry run."}},
     openapi_extra=_streamed(_UPLOAD_BODY),
 )
-@takes_read_options(*ReadOptions.model_fields)
+@takes_options(ReadOptions, *ReadOptions.model_fields)
 async def upload_cascades(
     request: Request,
     use: Use,
@@ -70,7 +71,7 @@ async def upload_cascades(
     Besides the bodies below it takes TSV, .xlsx and, with `format`, the research formats as text/plain.
     Any of them may come with `Content-Encoding: gzip`.
     """
-    reading = Reading(ReadOptions(**given | {"format": format_of(request, given["format"])}))
+    reading = Reading(checked(ReadOptions, **given | {"format": format_of(request, given["format"])}))
     upload = Upload(dataset, reading, on_conflict == "replace", idempotency_key)
     store = ingest.dry_run if dry_run else ingest.ingest
     try:
@@ -104,7 +105,7 @@ def list_cascades(
 
 
 @router.put("/cascades/{id:text}", openapi_extra=_streamed({JSON: {"schema": _ONE, "example": examples.DATED}}))
-@takes_read_options("time_unit", "observed_until")
+@takes_options(ReadOptions, "time_unit", "observed_until")
 async def put_cascade(
     request: Request, response: Response, use: Use, id: CascadeId, dataset: Dataset = DEFAULT_DATASET, **given: Any
 ) -> UploadResult:

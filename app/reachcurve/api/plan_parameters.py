@@ -12,7 +12,7 @@ from reachcurve.notices import quote
 from reachcurve.planning.search import Strategy
 
 Count = Annotated[int | None, Query(description="The most sources to pick.", openapi_examples=example(2))]
-Deadline = Annotated[float | None, Query(description="The deadline. Default: the model's horizon.")]
+Deadline = Annotated[str | None, Query(description="The deadline: a number, or such as 7d. Default: the horizon.")]
 Budget = Annotated[float | None, Query(description="The most to spend. Needs a `cost` for each candidate.")]
 CostPairs = Annotated[list[str], Query(description="One source's price, as `id:price`. May be repeated.")]
 Candidates = Annotated[list[str], Query(description="Ids between commas. Default: all sources.")]

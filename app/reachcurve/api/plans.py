@@ -1,16 +1,17 @@
-"""/seeds"""
+"""/seeds and /costs"""
 
 from collections.abc import Callable
-from typing import Annotated, TypeVar
+from typing import Annotated, Any, TypeVar
 
 from anyio import CapacityLimiter, to_thread
 from anyio.lowlevel import RunVar
-from fastapi import Body, Query
+from fastapi import Body, Query, Request, Response
 
 from reachcurve.api import guards, plan_examples
+from reachcurve.api.bodies import consume_in_thread, limited
 from reachcurve.api.context import Dataset, ModelVersion, Use
 from reachcurve.api.examples import example
-from reachcurve.api.parameters import UnknownPolicy, checked, split_ids
+from reachcurve.api.parameters import OR_CSV, AnswerFormat, UnknownPolicy, checked, formatted, split_ids
 from reachcurve.api.plan_parameters import (
     Budget,
     Candidates,
@@ -23,10 +24,15 @@ from reachcurve.api.plan_parameters import (
     Search,
     offer,
 )
+from reachcurve.api.uploads import cost_format_of, takes_options, with_choices
+from reachcurve.formats.costs import read_cost_table
+from reachcurve.formats.reading import Ambiguous
+from reachcurve.limits import MAX_BODY_BYTES
 from reachcurve.planning.evaluation import DEFAULT_ADDITIONS
 from reachcurve.planning.frontier import DEFAULT_POINTS
 from reachcurve.planning.limits import PLANS_AT_ONCE
 from reachcurve.schemas.fields import DEFAULT_DATASET
+from reachcurve.schemas.files import CostOptions, CostTable
 from reachcurve.schemas.plans import (
     EvaluationAnswer,
     EvaluationRequest,
@@ -41,6 +47,8 @@ Answer = TypeVar("Answer")
 
 router = guards.router("Plans")
 
+_COST_TABLE = {"text/csv": {"schema": {"type": "string"}, "example": "source,cost\nnewsletter,300\npodcast,450\n"}}
+
 _plan_threads: RunVar[CapacityLimiter] = RunVar("plan_threads")
 
 
@@ -51,7 +59,7 @@ async def _in_turn(plan: Callable[[], Answer]) -> Answer:
     return await to_thread.run_sync(plan, limiter=threads)
 
 
-@router.get("/seeds")
+@router.get("/seeds", response_model=SeedsAnswer, responses=OR_CSV)
 async def seeds(
     use: Use,
     k: Count = None,
@@ -67,25 +75,27 @@ async def seeds(
     unknown: UnknownPolicy = "error",
     dataset: Dataset = DEFAULT_DATASET,
     model: ModelVersion = None,
-) -> SeedsAnswer:
+    format: AnswerFormat = "json",
+) -> SeedsAnswer | Response:
     """The sources that reach most by the deadline within `k` and `budget`, or the cheapest that reach `target`."""
     fields = {**offer(candidates, candidate, exclude, cost), "include": split_ids(include), "unknown": unknown}
     request = checked(SeedsRequest, k=k, t=t, budget=budget, target=target, strategy=strategy, **fields)
-    return await seeds_from_a_body(use, request, dataset, model)
+    return await seeds_from_a_body(use, request, dataset, model, format)
 
 
-@router.post("/seeds")
+@router.post("/seeds", response_model=SeedsAnswer, responses=OR_CSV)
 async def seeds_from_a_body(
     use: Use,
     request: Annotated[SeedsRequest, Body(openapi_examples=plan_examples.SEEDS)],
     dataset: Dataset = DEFAULT_DATASET,
     model: ModelVersion = None,
-) -> SeedsAnswer:
+    format: AnswerFormat = "json",
+) -> SeedsAnswer | Response:
     """The same as GET, with room for long lists of candidates and costs."""
-    return await _in_turn(lambda: plans.seeds(use.registry.load(dataset, model), request))
+    return await _in_turn(lambda: formatted(plans.seeds(use.registry.load(dataset, model), request), format, "plan"))
 
 
-@router.get("/seeds/frontier")
+@router.get("/seeds/frontier", response_model=FrontierAnswer, responses=OR_CSV)
 async def frontier(
     use: Use,
     k: Count = None,
@@ -101,25 +111,29 @@ async def frontier(
     unknown: UnknownPolicy = "error",
     dataset: Dataset = DEFAULT_DATASET,
     model: ModelVersion = None,
-) -> FrontierAnswer:
+    format: AnswerFormat = "json",
+) -> FrontierAnswer | Response:
     """The best plan at even steps up to `budget`, or without one up to `k`: where more stops paying."""
     fields = {**offer(candidates, candidate, exclude, cost), "include": split_ids(include), "unknown": unknown}
     request = checked(FrontierRequest, k=k, t=t, budget=budget, points=points, strategy=strategy, **fields)
-    return await frontier_from_a_body(use, request, dataset, model)
+    return await frontier_from_a_body(use, request, dataset, model, format)
 
 
-@router.post("/seeds/frontier")
+@router.post("/seeds/frontier", response_model=FrontierAnswer, responses=OR_CSV)
 async def frontier_from_a_body(
     use: Use,
     request: Annotated[FrontierRequest, Body(openapi_examples=plan_examples.FRONTIER)],
     dataset: Dataset = DEFAULT_DATASET,
     model: ModelVersion = None,
-) -> FrontierAnswer:
+    format: AnswerFormat = "json",
+) -> FrontierAnswer | Response:
     """The same as GET, with room for long lists of candidates and costs."""
-    return await _in_turn(lambda: plans.frontier(use.registry.load(dataset, model), request))
+    return await _in_turn(
+        lambda: formatted(plans.frontier(use.registry.load(dataset, model), request), format, "frontier")
+    )
 
 
-@router.get("/seeds/evaluate")
+@router.get("/seeds/evaluate", response_model=EvaluationAnswer, responses=OR_CSV)
 async def evaluate(
     use: Use,
     sources: Annotated[
@@ -136,19 +150,37 @@ async def evaluate(
     unknown: UnknownPolicy = "error",
     dataset: Dataset = DEFAULT_DATASET,
     model: ModelVersion = None,
-) -> EvaluationAnswer:
+    format: AnswerFormat = "json",
+) -> EvaluationAnswer | Response:
     """Your own plan: what each source brings, how they overlap, what to add next, and when it reaches `target`."""
     fields = {**offer(candidates, candidate, exclude, cost), "sources": [*split_ids(sources), *source]}
     request = checked(EvaluationRequest, t=t, target=target, additions=additions, unknown=unknown, **fields)
-    return await evaluate_from_a_body(use, request, dataset, model)
+    return await evaluate_from_a_body(use, request, dataset, model, format)
 
 
-@router.post("/seeds/evaluate")
+@router.post("/seeds/evaluate", response_model=EvaluationAnswer, responses=OR_CSV)
 async def evaluate_from_a_body(
     use: Use,
     request: Annotated[EvaluationRequest, Body(openapi_examples=plan_examples.EVALUATION)],
     dataset: Dataset = DEFAULT_DATASET,
     model: ModelVersion = None,
-) -> EvaluationAnswer:
+    format: AnswerFormat = "json",
+) -> EvaluationAnswer | Response:
     """The same as GET, with room for long lists of sources and costs."""
-    return await _in_turn(lambda: plans.evaluation(use.registry.load(dataset, model), request))
+    return await _in_turn(
+        lambda: formatted(plans.evaluation(use.registry.load(dataset, model), request), format, "evaluation")
+    )
+
+
+@router.post(
+    "/costs", response_model=CostTable, openapi_extra={"requestBody": {"required": True, "content": _COST_TABLE}}
+)
+@takes_options(CostOptions, *CostOptions.model_fields)
+async def read_costs(request: Request, use: Use, **given: Any) -> CostTable | Response:
+    """Turn a table of sources and prices (CSV, TSV, pasted text or .xlsx) into a plan's `costs`. Nothing is stored."""
+    options = checked(CostOptions, **given | {"format": cost_format_of(request, given["format"])})
+    request = limited(request, MAX_BODY_BYTES, "keep only the columns of sources and costs")
+    try:
+        return await consume_in_thread(request, lambda body: read_cost_table(body, options), use.upload_threads)
+    except Ambiguous as error:
+        return with_choices(error)

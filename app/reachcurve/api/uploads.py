@@ -7,14 +7,15 @@ from contextlib import closing
 from typing import Annotated, Any, BinaryIO, TypeVar
 
 from fastapi import Query, Request, Response
+from pydantic import BaseModel
 
-from reachcurve.api.bodies import consume_in_thread, content_type, is_gzipped, limited
+from reachcurve.api.bodies import consume_in_thread, content_type, is_gzipped, limited, media_type
 from reachcurve.api.context import Services
 from reachcurve.api.problems import MEDIA_TYPE, problem
 from reachcurve.errors import UnsupportedFormat
-from reachcurve.formats.readers import READERS, read
+from reachcurve.formats.readers import READERS, XLSX, read
 from reachcurve.formats.reading import Ambiguous, Placed, Reading
-from reachcurve.schemas.files import Format, ReadOptions
+from reachcurve.schemas.files import Format, TableFormat
 
 Result = TypeVar("Result")
 Route = TypeVar("Route", bound=Callable[..., Any])
@@ -24,8 +25,8 @@ _VAGUE = ("text/plain", "application/octet-stream", "application/vnd.ms-excel")
 _FORMAT_OF = {reader.media_type: format for format, reader in READERS.items() if reader.media_type not in _VAGUE}
 
 
-def takes_read_options(*names: str) -> Callable[[Route], Route]:
-    """Declare fields of ReadOptions as a route's query parameters, which it then gets as keywords.
+def takes_options(options: type[BaseModel], *names: str) -> Callable[[Route], Route]:
+    """Declare fields of `options` as a route's query parameters, which it then gets as keywords.
 
     FastAPI takes a model as query parameters only where the route has no others.
     """
@@ -34,7 +35,7 @@ def takes_read_options(*names: str) -> Callable[[Route], Route]:
         signature = inspect.signature(route)
         parameters = [known for known in signature.parameters.values() if known.kind is not known.VAR_KEYWORD]
         for name in names:
-            field = ReadOptions.model_fields[name]
+            field = options.model_fields[name]
             shape = Annotated[field.annotation, Query(description=field.description)]  # type: ignore[name-defined]
             parameters.append(inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=shape))
         route.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
@@ -48,6 +49,11 @@ def format_of(request: Request, given: Format | None) -> Format:
     if (format := given or _FORMAT_OF.get(kind)) is None:
         raise UnsupportedFormat(f"Content-Type {kind} does not tell the format; pass format={'|'.join(READERS)}")
     return format
+
+
+def cost_format_of(request: Request, given: TableFormat | None) -> TableFormat:
+    kind = media_type(request, [READERS["csv"].media_type, READERS["tsv"].media_type, XLSX, *_VAGUE])
+    return given or ("xlsx" if kind == XLSX else "csv")
 
 
 async def read_upload(

@@ -2,10 +2,11 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import lru_cache
+from typing import NamedTuple
 
 from reachcurve.errors import InvalidInput
 from reachcurve.formats.reading import Ambiguous
@@ -16,6 +17,23 @@ from reachcurve.schemas.fields import TimeUnit
 from reachcurve.schemas.files import ReadOptions
 
 Row = tuple[int, Sequence[Cell]]  # its number in the file, and its cells
+Found = tuple[tuple[int, int], Row]  # the row most like a header, after its score
+FindHeader = Callable[[Sequence[Row]], Found]
+
+
+class Grid(NamedTuple):
+    """A table's cells, from text or from a sheet."""
+
+    header: Row
+    below: Iterator[Row]
+    separator: str | None = None
+    sheet: str | None = None
+    sheets: Sequence[str] = ()
+
+    @property
+    def row_word(self) -> str:
+        return "line" if self.sheet is None else "row"
+
 
 _OFFSET_NAMES = "offset, delay, elapsed, elapsed time, lag, time offset, relative time, since start, time since start"
 # For each role, names in falling order of trust. They are compared without case, punctuation, `id`, `name` or a unit.
@@ -74,9 +92,9 @@ def likeness(cells: Sequence[Cell], options: ReadOptions) -> int:
     return len({"source" if role == "node" else role for role in found})
 
 
-def best_row(rows: Sequence[Row], options: ReadOptions) -> tuple[tuple[int, int], Row]:
+def best_row(rows: Sequence[Row], options: ReadOptions) -> Found:
     """The row most like a header, after its score. It is the first with all three names, or else the widest."""
-    best: tuple[tuple[int, int], Row] = ((0, 0), (0, []))
+    best: Found = ((0, 0), (0, []))
     for row in rows:
         width = sum(cell != "" for cell in row[1])
         score = (likeness(row[1], options) if width >= 3 else 0, width)
@@ -154,15 +172,15 @@ def _candidates(names: list[str], role: str, options: ReadOptions, taken: Sequen
     asked = _asked(role, options)
     if asked is not None:
         exact = [at for at, name in enumerate(names) if name and name == asked]
-        return exact or [at for at, name in enumerate(names) if _words(name) and _words(name) == _words(asked)]
+        return exact or [at for at, name in enumerate(names) if words_of(name) and words_of(name) == words_of(asked)]
     ranks = {at: rank for at, name in enumerate(names) if at not in taken and (rank := _rank(name, role)) is not None}
     best = min(ranks.values(), default=None)
-    exact = [at for at in ranks if _words(names[at]) == [role]]  # `source` beside `source_name`
+    exact = [at for at in ranks if words_of(names[at]) == [role]]  # `source` beside `source_name`
     return exact or [at for at, rank in ranks.items() if rank == best]
 
 
 def _rank(name: str, role: str) -> int | None:
-    return _TRUST[role].get(_core(name, role)) if _words(name) else None
+    return _TRUST[role].get(_core(name, role)) if words_of(name) else None
 
 
 def _asked(role: str, options: ReadOptions) -> str | None:
@@ -175,7 +193,7 @@ def _names(cells: Sequence[Cell]) -> list[str]:
 
 
 def _core(name: str, role: str) -> str:
-    words = _words(name)
+    words = words_of(name)
     if role in ("time", "start", "window"):
         return " ".join(word for word in _split_unit(name)[1] if word not in ("in", "utc"))
     return " ".join(words[:-1] if len(words) > 1 and words[-1] in ("id", "ids", "name") else words)
@@ -183,7 +201,7 @@ def _core(name: str, role: str) -> str:
 
 def _split_unit(name: str) -> tuple[str, list[str]]:
     """The unit in `delay (min)` or `hours since start`, and the other words. `min time` and `time of day` have none."""
-    words = _words(name)
+    words = words_of(name)
     if words and words[-1] in _UNITS and words[-2:-1] != ["of"]:
         return words[-1], words[:-1]
     if len(words) > 1 and words[0] in _UNITS and words[1] in ("since", "after", "from", "to", "elapsed", "watched"):
@@ -192,6 +210,6 @@ def _split_unit(name: str) -> tuple[str, list[str]]:
 
 
 @lru_cache(maxsize=1024)
-def _words(name: str) -> list[str]:
+def words_of(name: str) -> list[str]:
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", unicodedata.normalize("NFKC", name))
     return re.findall(r"[^\W_]+", spaced.casefold())

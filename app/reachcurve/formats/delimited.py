@@ -3,14 +3,12 @@
 import csv
 import itertools
 from collections.abc import Iterable, Iterator
-from contextlib import closing, suppress
+from contextlib import closing, contextmanager, suppress
 from typing import BinaryIO
 
 from reachcurve.errors import InvalidInput, TooLarge
-from reachcurve.formats.columns import Row, best_row, read_header
-from reachcurve.formats.reading import Placed, Reading
+from reachcurve.formats.columns import FindHeader, Grid, Row
 from reachcurve.formats.records import Findings
-from reachcurve.formats.tables import Table
 from reachcurve.formats.text import lines
 from reachcurve.limits import MAX_COLUMNS, MAX_HEADER_ROW, MAX_ROW_BYTES, MAX_TABLE_ROWS, MIB
 from reachcurve.notices import quote
@@ -18,15 +16,15 @@ from reachcurve.notices import quote
 _SEPARATORS = ",;\t|"
 
 
-def read_delimited(body: BinaryIO, reading: Reading) -> Iterator[Placed]:
-    with closing(lines(body, reading.options.encoding, MAX_ROW_BYTES)) as text:
+@contextmanager
+def open_delimited(body: BinaryIO, encoding: str | None, find: FindHeader, findings: Findings) -> Iterator[Grid]:
+    with closing(lines(body, encoding, MAX_ROW_BYTES)) as text:
         top = list(itertools.islice(text, MAX_HEADER_ROW))
-        found = {separator: best_row(_top_rows(top, separator), reading.options) for separator in _SEPARATORS}
+        found = {separator: find(_top_rows(top, separator)) for separator in _SEPARATORS}
         separator = max(found, key=lambda separator: found[separator][0])
-        header = read_header(found[separator][1], reading.options)
-        below = _rows(itertools.chain(top[header.row - 1 :], text), separator, header.row, reading.findings)
-        # Where semicolons separate, a point is as often between thousands.
-        yield from Table(header, reading, "line", point_is_usual=separator != ";").cascades(below)
+        header = found[separator][1]
+        below = _rows(itertools.chain(top[header[0] - 1 :], text), separator, header[0], findings)
+        yield Grid(header, below, separator)
 
 
 def _top_rows(top: list[str], separator: str) -> list[Row]:

@@ -4,13 +4,12 @@ from collections.abc import Iterable, Iterator
 
 from pydantic_core import to_json
 
-from reachcurve.formats.id_cells import NOBODY, NOT_RECORDED, write_ids
+from reachcurve.formats.id_cells import LONGEST_REPEATED, NOBODY, NOT_RECORDED, write_ids
 from reachcurve.formats.spreadsheet import write_csv
 from reachcurve.schemas.cascades import CascadeOut
 from reachcurve.schemas.fields import TimeUnit
 
 _HEADER = ("cascade", "source", "time", "start", "window", "reached", "time_unit")
-_LONGEST_REPEATED = 1000  # characters of sources; more get a row each, or the file would grow as sources times events
 _CHUNK = 64 * 1024
 
 
@@ -31,7 +30,7 @@ def to_csv(cascades: Iterable[CascadeOut], unit: TimeUnit | None) -> Iterator[by
 def _rows(cascade: CascadeOut, unit: TimeUnit | None) -> Iterator[tuple[str | float | None, ...]]:
     id, sources = write_ids([cascade.id]), write_ids(cascade.sources)
     untimed = [] if cascade.events else [sources]
-    if len(sources) > _LONGEST_REPEATED:
+    if len(sources) > LONGEST_REPEATED:
         untimed, sources = [write_ids([source]) for source in cascade.sources], ""
     mark = None if cascade.events else NOT_RECORDED if cascade.reached is None else NOBODY
     for cell in untimed:

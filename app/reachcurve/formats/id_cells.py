@@ -14,6 +14,7 @@ from reachcurve.formats.spreadsheet import unprotect
 NOBODY = "[]"  # in `reached` of a cascade without events: responders were recorded, and there were none
 NOT_RECORDED = "null"
 NOT_CALCULATED = "#NOT CALCULATED"
+LONGEST_REPEATED = 1000  # characters of ids that an export puts on every row; more would grow it as sources times rows
 
 TOTAL = re.compile(r"(?i)(grand |sub)?totals?:?|sum")
 _ERROR = re.compile(r"#(N/A|REF!|VALUE!|NAME\?|DIV/0!|NULL!|NUM!|SPILL!|CALC!|NOT CALCULATED)")

@@ -6,11 +6,10 @@ from typing import BinaryIO, NamedTuple, cast
 
 from reachcurve.errors import InvalidInput
 from reachcurve.formats import research
-from reachcurve.formats.delimited import read_delimited
 from reachcurve.formats.json_cascades import read_json, read_ndjson
 from reachcurve.formats.reading import Placed, Reading
+from reachcurve.formats.tables import read_delimited, read_workbook
 from reachcurve.formats.text import inflate
-from reachcurve.formats.workbook import read_workbook
 from reachcurve.limits import MAX_JSON_UPLOAD_BYTES, MAX_NDJSON_UPLOAD_BYTES, MAX_XLSX_BYTES
 from reachcurve.schemas.files import Format, ReadOptions
 

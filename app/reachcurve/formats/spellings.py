@@ -100,6 +100,10 @@ class Spellings:
         return dates[self._orders[0]]
 
 
+def is_number(text: str) -> bool:
+    return any(pattern.fullmatch(text) for pattern in _NUMBERS.values())
+
+
 def _typed(cell: float | datetime | timedelta) -> Value:
     if isinstance(cell, timedelta):
         return Length(Decimal(cell // timedelta(microseconds=1)).scaleb(-6))
@@ -117,7 +121,7 @@ def _plain(text: str) -> str:
 
 def _in_range(number: Decimal) -> Decimal:
     if not number.is_finite() or abs(number) > _LARGEST:
-        raise InvalidInput("that is too large for a time")
+        raise InvalidInput("that is too large")
     return number
 
 

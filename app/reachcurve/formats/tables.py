@@ -1,13 +1,14 @@
 """From the rows of a table to cascades, in either shape: `cascade, source, time` or `cascade, node, time`."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
 from datetime import datetime
 from operator import itemgetter
-from typing import TypeVar
+from typing import BinaryIO, TypeVar
 
 from reachcurve.errors import InvalidInput
-from reachcurve.formats.columns import Header, Row
+from reachcurve.formats.columns import Grid, Row, best_row, read_header
+from reachcurve.formats.delimited import open_delimited
 from reachcurve.formats.grouping import Groups
 from reachcurve.formats.id_cells import NOBODY, NOT_CALCULATED, NOT_RECORDED, TOTAL, read_id, read_ids
 from reachcurve.formats.near_misses import NearMisses
@@ -16,6 +17,7 @@ from reachcurve.formats.reading import Ambiguous, Placed, Reading, placed
 from reachcurve.formats.spellings import Cell, Spellings, Value
 from reachcurve.formats.table_times import Point, Survey, TableTimes
 from reachcurve.formats.times import UNIT_WORDS
+from reachcurve.formats.workbook import open_workbook
 from reachcurve.notices import quote, quote_some
 from reachcurve.schemas.fields import TimeUnit
 from reachcurve.schemas.files import Layout
@@ -25,24 +27,28 @@ Result = TypeVar("Result")
 _TIMED = ("time", "start", "window")
 
 
+def read_delimited(body: BinaryIO, reading: Reading) -> Iterator[Placed]:
+    options = reading.options
+    with open_delimited(body, options.encoding, lambda rows: best_row(rows, options), reading.findings) as grid:
+        yield from Table(grid, reading).cascades(grid.below)
+
+
+def read_workbook(body: BinaryIO, reading: Reading) -> Iterator[Placed]:
+    with open_workbook(body, reading.options.sheet, lambda rows: best_row(rows, reading.options)) as grid:
+        yield from Table(grid, reading).cascades(grid.below)
+
+
 class Table:
     """Rows are gone through twice: in the file's order to learn how it is written, then cascade by cascade."""
 
     _times: TableTimes  # after the first time through
 
-    def __init__(
-        self,
-        header: Header,
-        reading: Reading,
-        row_word: str,
-        *,
-        point_is_usual: bool,
-        sheet: str | None = None,
-        sheets: Sequence[str] = (),
-    ) -> None:
-        self._header, self._reading, self._row_word = header, reading, row_word
+    def __init__(self, grid: Grid, reading: Reading) -> None:
+        header = read_header(grid.header, reading.options)
+        self._header, self._reading, self._row_word = header, reading, grid.row_word
         self._at = {role: at for at, role in enumerate(header.index)}  # in a row cut down to the columns in use
-        self._spellings = Spellings(reading.options, point_is_usual=point_is_usual)
+        # Where semicolons separate, a point is as often between thousands.
+        self._spellings = Spellings(reading.options, point_is_usual=grid.separator != ";")
         self._surveys = {role: Survey() for role in _TIMED}
         self._stated_unit: TimeUnit | None = None
         self._names_responders = False
@@ -52,8 +58,8 @@ class Table:
             columns={role: header.name(role) for role in header.index},
             other_columns=header.unused(),
             header_row=header.row,
-            sheet=sheet,
-            other_sheets=[name for name in sheets if name != sheet],
+            sheet=grid.sheet,
+            other_sheets=[name for name in grid.sheets if name != grid.sheet],
         )
 
     def cascades(self, rows: Iterable[Row]) -> Iterator[Placed]:

@@ -57,6 +57,10 @@ def parse_duration(text: str, unit: TimeUnit, field: str = "t") -> float:
     return value
 
 
+def in_unit(time: float | str, unit: TimeUnit, field: str = "t") -> float:
+    return parse_duration(time, unit, field) if isinstance(time, str) else time
+
+
 def duration_seconds(text: str) -> Decimal | None:
     """The length of a duration that names its units, or None if the text is not one."""
     total, position = Decimal(0), 0

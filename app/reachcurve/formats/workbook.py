@@ -15,11 +15,10 @@ import openpyxl
 from openpyxl.utils.datetime import to_excel
 
 from reachcurve.errors import InvalidInput, ReachcurveError, TooLarge
-from reachcurve.formats.columns import Row, best_row, read_header
+from reachcurve.formats.columns import FindHeader, Grid, Row
 from reachcurve.formats.id_cells import NOT_CALCULATED
-from reachcurve.formats.reading import Ambiguous, Placed, Reading
+from reachcurve.formats.reading import Ambiguous
 from reachcurve.formats.spellings import Cell
-from reachcurve.formats.tables import Table
 from reachcurve.limits import (
     MAX_COLUMNS,
     MAX_HEADER_ROW,
@@ -36,7 +35,8 @@ _READ_WHOLE = re.compile(r"(?i)(styles|workbook|content_types\]|theme\d*|core|cu
 _SHOWS_A_DATE = re.compile(r"(?i)[dy]|mmm")
 
 
-def read_workbook(body: BinaryIO, reading: Reading) -> Iterator[Placed]:
+@contextmanager
+def open_workbook(body: BinaryIO, asked: str | None, find: FindHeader) -> Iterator[Grid]:
     # openpyxl warns of styles and extensions that it drops, none of which hold values.
     warnings.filterwarnings("ignore", category=UserWarning, module="openpyxl")
     with tempfile.TemporaryFile() as file, ExitStack() as stack:
@@ -44,15 +44,13 @@ def read_workbook(body: BinaryIO, reading: Reading) -> Iterator[Placed]:
         with _as_input_error():
             _check_size(file)
             book = _Book(file, stack)
-        sheet, top = _choose_sheet(book, reading)
-        header = read_header(top, reading.options)
-        table = Table(header, reading, "row", point_is_usual=True, sheet=sheet, sheets=book.names())
+        sheet, header = _choose_sheet(book, asked, find)
         rows = stack.enter_context(closing(book.rows(sheet)))
-        yield from table.cascades(itertools.islice(rows, header.row, None))
+        yield Grid(header, itertools.islice(rows, header[0], None), sheet=sheet, sheets=book.names())
 
 
-def _choose_sheet(book: "_Book", reading: Reading) -> tuple[str, Row]:
-    names, asked = book.names(hidden=False), reading.options.sheet
+def _choose_sheet(book: "_Book", asked: str | None, find: FindHeader) -> tuple[str, Row]:
+    names = book.names(hidden=False)
     if asked is not None:
         alike = [name for name in book.names() if name.strip().casefold() == asked.strip().casefold()]
         names = [asked] if asked in alike else alike
@@ -62,7 +60,7 @@ def _choose_sheet(book: "_Book", reading: Reading) -> tuple[str, Row]:
     found = {}
     for name in names:
         with closing(book.rows(name)) as rows:
-            found[name] = best_row(list(itertools.islice(rows, MAX_HEADER_ROW)), reading.options)
+            found[name] = find(list(itertools.islice(rows, MAX_HEADER_ROW)))
     most = max(score[0] for score, _ in found.values())
     tied = [name for name, (score, _) in found.items() if score[0] == most and (most or score[1] >= 3)] or names[:1]
     if len(tied) > 1:

@@ -1,10 +1,10 @@
 """Field types that every route shares, so that nothing reaches a database that only one of the two would take."""
 
 import unicodedata
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, GetPydanticSchema
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, GetPydanticSchema, WrapValidator
 from pydantic_core import CoreSchema, core_schema
 
 from reachcurve.limits import MAX_DATASET_NAME, MAX_ID_BYTES, MAX_SOURCES, MAX_TIME
@@ -14,6 +14,7 @@ TimeUnit = Literal["seconds", "minutes", "hours", "days", "years"]
 DEFAULT_DATASET = "default"
 
 _MOST_ERRORS = 5
+_LONGEST_DURATION = 100
 
 
 class Strict(BaseModel):
@@ -59,6 +60,20 @@ IdList = Annotated[list[Id], Field(max_length=MAX_SOURCES, fail_fast=True)]
 Time = Annotated[float, Field(ge=0, le=MAX_TIME, allow_inf_nan=False)]
 Duration = Annotated[float, Field(gt=0, le=MAX_TIME, allow_inf_nan=False)]
 DatasetName = Annotated[str, Field(min_length=1, max_length=MAX_DATASET_NAME), AfterValidator(_checked_name)]
+
+
+def _number_or_duration(given: object, as_time: Callable[[object], float]) -> float | str:
+    """Text that ends in a letter is kept, to be read once the model's unit is known."""
+    if isinstance(given, str) and len(given) <= _LONGEST_DURATION and given.rstrip()[-1:].isalpha():
+        return given
+    return as_time(given)
+
+
+When = Annotated[
+    float | str,
+    GetPydanticSchema(lambda _type, handler: handler.generate_schema(Time)),
+    WrapValidator(_number_or_duration, json_schema_input_type=Time | Annotated[str, Field(examples=["36h", "7d"])]),
+]
 
 
 def describe(errors: Sequence[Mapping[str, Any]]) -> str:

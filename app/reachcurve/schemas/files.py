@@ -1,14 +1,16 @@
-"""How to read a file of cascades, and what a dry run understood of it."""
+"""How to read a file of cascades or costs, and what a dry run understood of it."""
 
 import io
 from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
+from reachcurve.notices import Notice
 from reachcurve.schemas.cascades import UploadResult
 from reachcurve.schemas.fields import TimeUnit
 
 Format = Literal["json", "ndjson", "csv", "tsv", "xlsx", "netinf", "infopath", "forest", "deephawkes"]
+TableFormat = Literal["csv", "tsv", "xlsx"]
 Shape = Literal["sources", "nodes"]
 DateOrder = Literal["dmy", "mdy", "ymd"]
 DecimalMark = Literal["point", "comma"]
@@ -21,6 +23,9 @@ def _known_encoding(name: str) -> str:
     except (LookupError, ValueError):
         raise ValueError("no such encoding; usual ones are utf-8, utf-16, cp1252 and shift_jis") from None
     return name
+
+
+Encoding = Annotated[str, AfterValidator(_known_encoding)]
 
 
 class ReadOptions(BaseModel):
@@ -37,7 +42,7 @@ class ReadOptions(BaseModel):
         default=None,
         description="An ISO 8601 time. Cascades with a `start` and no `window` get the window that ends then.",
     )
-    encoding: Annotated[str, AfterValidator(_known_encoding)] | None = Field(
+    encoding: Encoding | None = Field(
         default=None, description="Of a text file, such as cp1252 or utf-16. Default: UTF-8."
     )
     sheet: str | None = Field(default=None, description="Default: the one sheet that has the columns.")
@@ -63,6 +68,24 @@ class ReadOptions(BaseModel):
     node_names: bool | None = Field(
         default=None, description="netinf and infopath: false keeps the ids, not the names that the file gives them."
     )
+
+
+class CostOptions(BaseModel):
+    """The parameters of POST /costs. Most tables need none."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    format: TableFormat | None = Field(default=None, description="Default: from the Content-Type, or the file's name.")
+    encoding: Encoding | None = Field(default=None, description="Of a text file, such as cp1252. Default: UTF-8.")
+    sheet: str | None = Field(default=None, description="Default: the one sheet that has the columns.")
+    source_column: str | None = Field(default=None, description="The column of ids.")
+    cost_column: str | None = Field(default=None, description="The column of prices.")
+    decimal: DecimalMark | None = Field(default=None, description="The decimal mark. Settles numbers such as 1,234.")
+
+
+class CostTable(BaseModel):
+    costs: dict[str, float]
+    warnings: list[Notice]
 
 
 class Layout(BaseModel):

@@ -12,7 +12,7 @@ from reachcurve.planning.evaluation import DEFAULT_ADDITIONS, Addition, Overlap
 from reachcurve.planning.frontier import DEFAULT_POINTS, FrontierPoint
 from reachcurve.planning.limits import MAX_ADDITIONS, MAX_AMOUNT, MAX_FRONTIER_POINTS
 from reachcurve.planning.search import StopReason, Strategy
-from reachcurve.schemas.fields import IdList, Strict, Time
+from reachcurve.schemas.fields import IdList, Strict, When
 from reachcurve.schemas.queries import FromModel
 
 Amount = Annotated[float, Field(ge=0, le=MAX_AMOUNT, allow_inf_nan=False)]
@@ -20,7 +20,7 @@ Costs = Annotated[dict[str, Amount], Field(max_length=MAX_SOURCES, fail_fast=Tru
 
 
 class OfferRequest(Strict):
-    t: Time | None = Field(None, description="The deadline. Default: the model's horizon.")
+    t: When | None = Field(None, description="The deadline: a number, or such as 7d. Default: the model's horizon.")
     costs: Costs | None = Field(None, description="The price of each source. Default: each counts 1.")
     candidates: IdList | None = Field(None, description="Default: every source that the model knows.")
     exclude: IdList = Field([], description="Never picked.")

@@ -7,12 +7,12 @@ from pydantic import BaseModel, BeforeValidator, Field, model_validator
 from reachcurve.learning.model import Unknown
 from reachcurve.limits import MAX_NAMED_SOURCES, MAX_SETS, MAX_TIMES
 from reachcurve.notices import Notice
-from reachcurve.schemas.fields import IdList, Strict, Time, TimeUnit
+from reachcurve.schemas.fields import IdList, Strict, TimeUnit, When
 
-TimeList = Annotated[list[Time], Field(min_length=1, max_length=MAX_TIMES, fail_fast=True)]
+TimeList = Annotated[list[When], Field(min_length=1, max_length=MAX_TIMES, fail_fast=True)]
 OneOrMoreTimes = Annotated[
     TimeList,
-    BeforeValidator(lambda t: t if isinstance(t, list) else [t], json_schema_input_type=Time | TimeList),
+    BeforeValidator(lambda t: t if isinstance(t, list) else [t], json_schema_input_type=When | TimeList),
 ]
 
 
@@ -24,7 +24,7 @@ class SetRequest(Strict):
 
 class InfluenceRequest(Strict):
     sets: list[IdList] = Field(max_length=MAX_SETS, fail_fast=True)
-    t: OneOrMoreTimes | None = Field(None, description="Default: the whole curve.")
+    t: OneOrMoreTimes | None = Field(None, description="Numbers, or such as 36h. Default: the whole curve.")
     unknown: Unknown = Field("error", description="What to do with a source that the model never saw.")
 
     @model_validator(mode="after")

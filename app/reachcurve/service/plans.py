@@ -1,11 +1,15 @@
 """Plans from a model in memory. A request's fields are the planner's arguments."""
 
+from typing import Any
+
+from reachcurve.formats.times import in_unit
 from reachcurve.planning import evaluate_plan, plan_frontier, select_seeds
 from reachcurve.schemas.plans import (
     EvaluationAnswer,
     EvaluationRequest,
     FrontierAnswer,
     FrontierRequest,
+    OfferRequest,
     SeedsAnswer,
     SeedsRequest,
 )
@@ -14,12 +18,16 @@ from reachcurve.service.registry import Served
 
 
 def seeds(served: Served, request: SeedsRequest) -> SeedsAnswer:
-    return SeedsAnswer(**origin(served), **vars(select_seeds(served.model, **vars(request))))
+    return SeedsAnswer(**origin(served), **vars(select_seeds(served.model, **_arguments(served, request))))
 
 
 def frontier(served: Served, request: FrontierRequest) -> FrontierAnswer:
-    return FrontierAnswer(**origin(served), **vars(plan_frontier(served.model, **vars(request))))
+    return FrontierAnswer(**origin(served), **vars(plan_frontier(served.model, **_arguments(served, request))))
 
 
 def evaluation(served: Served, request: EvaluationRequest) -> EvaluationAnswer:
-    return EvaluationAnswer(**origin(served), **vars(evaluate_plan(served.model, **vars(request))))
+    return EvaluationAnswer(**origin(served), **vars(evaluate_plan(served.model, **_arguments(served, request))))
+
+
+def _arguments(served: Served, request: OfferRequest) -> dict[str, Any]:
+    return {**vars(request), "t": None if request.t is None else in_unit(request.t, served.time_unit)}

@@ -3,6 +3,7 @@
 from typing import Any
 
 from reachcurve.errors import InvalidInput, UnknownSource
+from reachcurve.formats.times import in_unit
 from reachcurve.learning.model import Curve
 from reachcurve.limits import MAX_VALUES
 from reachcurve.schemas.queries import (
@@ -16,7 +17,7 @@ from reachcurve.service.registry import Served
 
 
 def influence(served: Served, request: SetRequest) -> InfluenceAnswer:
-    curve = served.model.influence(request.sources, request.t, request.unknown)
+    curve = served.model.influence(request.sources, _times(served, request.t), request.unknown)
     return InfluenceAnswer(
         **origin(served),
         t=curve.t.tolist(),
@@ -25,7 +26,7 @@ def influence(served: Served, request: SetRequest) -> InfluenceAnswer:
 
 
 def influence_batch(served: Served, request: InfluenceRequest) -> InfluenceBatch:
-    times = served.model.times(request.t)
+    times = served.model.times(_times(served, request.t))
     if len(request.sets) * len(times) > MAX_VALUES:
         raise InvalidInput(
             f"{len(request.sets):,} sets at {len(times):,} times are more than {MAX_VALUES:,} values; "
@@ -39,6 +40,10 @@ def influence_batch(served: Served, request: InfluenceRequest) -> InfluenceBatch
             raise UnknownSource(f"sets[{index}]: {error}") from None
         results.append(SetInfluence(**_shown(curve)))
     return InfluenceBatch(**origin(served), t=times.tolist(), results=results)
+
+
+def _times(served: Served, given: list[float | str] | None) -> list[float] | None:
+    return None if given is None else [in_unit(time, served.time_unit) for time in given]
 
 
 def _shown(curve: Curve) -> dict[str, Any]:
