@@ -39,6 +39,10 @@ class Embedded:
 
 
 class FullStack(Embedded):
+    def __init__(self, folder: Path, lease_seconds: float, n_workers: int = 2) -> None:
+        super().__init__(folder, lease_seconds)
+        self._n_workers = n_workers
+
     def start(self) -> None:
         self.postgres = self._cleanup.enter_context(closing(Postgres()))
         self.redis = self._cleanup.enter_context(closing(Redis(self.launcher.folder)))
@@ -48,7 +52,7 @@ class FullStack(Embedded):
         }
         code, output = self.launcher.run("reachcurve", "migrate")
         assert code == 0, output
-        self.workers = [self.launcher.start("reachcurve", "worker") for _ in range(2)]
+        self.workers = [self.launcher.start("reachcurve", "worker") for _ in range(self._n_workers)]
         self.start_api()
         for worker in self.workers:
             worker.wait_for("worker ready")

@@ -10,6 +10,10 @@ from statistics import median
 @dataclass(frozen=True)
 class Options:
     cascades: Path | None
+    scale: float = 1.0
+
+    def scaled(self, count: int) -> int:
+        return round(self.scale * count)
 
 
 @dataclass(frozen=True)
@@ -29,11 +33,12 @@ class Figure:
         )
 
 
+def seconds(work: Callable[[], object]) -> float:
+    started = time.perf_counter()
+    work()
+    return time.perf_counter() - started
+
+
 def median_seconds(work: Callable[[], object], repeats: int) -> float:
     work()
-    times = []
-    for _ in range(repeats):
-        started = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - started)
-    return median(times)
+    return median(seconds(work) for _ in range(repeats))
