@@ -153,7 +153,7 @@ def test_bad_bodies_are_refused(trained):
     for route, body, cause in [
         ("/seeds", b'{"k": 1, "budgit": 5}', "unknown field 'budgit'"),
         ("/seeds", b'{"k": true}', "k is True"),
-        ("/seeds", b'{"k": 1, "t": NaN}', "t is 'nan'"),
+        ("/seeds", b'{"k": 1, "t": NaN}', "t is nan"),
         ("/seeds", b'{"k": 1, "candidates": ["\\ud800"]}', "not valid JSON"),
         ("/seeds", b"", "the body is required"),
         ("/seeds", b"[]", "expected a JSON object"),
