@@ -1,5 +1,6 @@
 """Starting the API under uvicorn."""
 
+import gc
 import ipaddress
 import os
 import signal
@@ -49,6 +50,7 @@ def run_server(settings: Settings, host: str, port: int, client: Callable[[str],
             visit.add_done_callback(stop_on_failure)
         # After draining, uvicorn raises the signal again. As an exception it lets callers clean up.
         signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+        gc.freeze()  # or full collections, which uploads set off often, would walk through all that was imported
         with suppress(KeyboardInterrupt):
             server.run([listener])
         if client is not None and visit.done():

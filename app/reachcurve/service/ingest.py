@@ -1,6 +1,7 @@
 """Uploads. All of one is checked and spooled to disk first, so that a slow client never holds a lock."""
 
 import hashlib
+import marshal
 import pickle
 import tempfile
 from collections.abc import Iterable, Iterator
@@ -125,11 +126,12 @@ def _spooled(records: Iterable[CascadeRecord], replace: bool) -> Iterator[tuple[
         fingerprint = hashlib.blake2b(b"replace" if replace else b"refuse", digest_size=16)
         n_batches = 0
         for batch in _batches(records):
-            fingerprint.update(b"".join(record.digest + f"{record.id or ''}\0".encode() for record in batch))
-            pickle.dump(batch, spool)
+            fingerprint.update(b"".join([record.digest + f"{record.id or ''}\0".encode() for record in batch]))
+            pickle.dump(marshal.dumps(list(map(tuple, batch))), spool)  # several times quicker than pickling them
             n_batches += 1
         spool.seek(0)
-        yield (pickle.load(spool) for _ in range(n_batches)), fingerprint.digest()
+        stored = (marshal.loads(pickle.load(spool)) for _ in range(n_batches))
+        yield (list(map(CascadeRecord._make, rows)) for rows in stored), fingerprint.digest()
 
 
 def _batches(records: Iterable[CascadeRecord]) -> Batches:

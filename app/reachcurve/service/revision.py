@@ -3,7 +3,7 @@
 import itertools
 import uuid
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from sqlalchemy import Connection
 
@@ -13,6 +13,8 @@ from reachcurve.notices import quote
 from reachcurve.storage import cascades, datasets, sources
 from reachcurve.storage.cascades import Current
 from reachcurve.storage.datasets import Dataset
+
+_WORTH_A_TRY = 500  # cascades; a failed try leaves dead rows, and a line in PostgreSQL's log
 
 
 class Revision:
@@ -24,9 +26,18 @@ class Revision:
         self._events = 0
         self._sources: Counter[str] = Counter()
         self._removed = 0
+        self._all_new = True  # as far as is known
         self.added = self.replaced = self.duplicates = 0
 
     def store(self, batch: Sequence[CascadeRecord], *, replace: bool, findings: Findings) -> None:
+        if self._all_new and len(batch) >= _WORTH_A_TRY:
+            named = [record if record.id is not None else record._replace(id=next(self._new_ids)) for record in batch]
+            self._all_new = cascades.add_if_all_new(self._connection, self._dataset.id, self._number, named)
+            if self._all_new:
+                return self._count(named)
+        return self._merge(batch, replace, findings)
+
+    def _merge(self, batch: Sequence[CascadeRecord], replace: bool, findings: Findings) -> None:
         # Earlier batches are visible to this transaction, so memory need not hold the upload's ids.
         stored = cascades.current(self._connection, self._dataset.id, {r.id for r in batch if r.id is not None})
         fresh: dict[str, CascadeRecord] = {}
@@ -53,12 +64,15 @@ class Revision:
             fresh[record.id] = record
         self.remove(outdated)
         cascades.add(self._connection, self._dataset.id, self._number, list(fresh.values()))
-        self.added += len(fresh)
-        self._events += sum(len(record.events) for record in fresh.values()) // 8
-        self._sources.update(source for record in fresh.values() for source in record.sources)
+        self._count(fresh.values())
+
+    def _count(self, added: Collection[CascadeRecord]) -> None:
+        self.added += len(added)
+        self._events += sum([len(record.events) for record in added]) // 8
+        self._sources.update([source for record in added for source in record.sources])
 
     def remove(self, outdated: Sequence[Current]) -> None:
-        cascades.retire(self._connection, [cascade.serial for cascade in outdated], self._number)
+        cascades.retire(self._connection, self._dataset.id, [cascade.serial for cascade in outdated], self._number)
         for cascade in outdated:
             if cascade.added_in == self._number:
                 self.added -= 1

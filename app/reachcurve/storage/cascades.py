@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, cast
 
 import psycopg
 from pydantic_core import from_json, to_json
-from sqlalchemy import ColumnElement, Connection, and_, func, insert, null, or_, select, update
+from sqlalchemy import ColumnElement, Connection, and_, bindparam, exc, func, insert, null, or_, select, update
 
 from reachcurve.formats.records import CascadeRecord
 from reachcurve.storage.database import is_postgresql
@@ -14,6 +14,7 @@ from reachcurve.storage.tables import cascades
 
 _COPIED = {
     "dataset_id": "int8",
+    "serial": "int8",
     "added_in": "int8",
     "id": "text",
     "sources": "text",
@@ -56,21 +57,28 @@ class Stored(NamedTuple):
 
 
 def add(connection: Connection, dataset_id: int, revision: int, records: Sequence[CascadeRecord]) -> None:
-    rows = [
+    """Under the data set's lock."""
+    if not records:
+        return
+    c = cascades.c
+    with _by_index(connection):
+        last = connection.scalar(select(c.serial).where(c.dataset_id == dataset_id).order_by(c.serial.desc()).limit(1))
+    rows = (  # made one at a time, while PostgreSQL stores the ones before
         (
             dataset_id,
+            serial,
             revision,
-            record.id,
-            to_json(record.sources).decode(),
-            record.events,
-            len(record.events) // 8,
-            record.window,
-            record.start,
-            None if record.reached is None else to_json(record.reached).decode(),
-            record.digest,
+            id,
+            to_json(sources).decode(),
+            events,
+            len(events) // 8,
+            window,
+            start,
+            None if reached is None else to_json(reached).decode(),
+            digest,
         )
-        for record in records
-    ]
+        for serial, (_, id, sources, events, window, start, reached, digest) in enumerate(records, (last or 0) + 1)
+    )
     if is_postgresql(connection):
         driver = cast(psycopg.Connection[Any], connection.connection.driver_connection)
         statement = f"COPY cascades ({', '.join(_COPIED)}) FROM STDIN (FORMAT BINARY)"
@@ -78,8 +86,18 @@ def add(connection: Connection, dataset_id: int, revision: int, records: Sequenc
             copy.set_types(list(_COPIED.values()))
             for row in rows:
                 copy.write_row(row)
-    elif rows:
+    else:
         connection.execute(insert(cascades), [dict(zip(_COPIED, row, strict=True)) for row in rows])
+
+
+def add_if_all_new(connection: Connection, dataset_id: int, revision: int, records: Sequence[CascadeRecord]) -> bool:
+    """Stores nothing if an id is taken or repeated. The index must check that anyway, so it saves a look-up."""
+    try:
+        with connection.begin_nested():
+            add(connection, dataset_id, revision, records)
+    except (exc.IntegrityError, psycopg.errors.UniqueViolation):
+        return False
+    return True
 
 
 def current(connection: Connection, dataset_id: int, ids: Collection[str]) -> dict[str, Current]:
@@ -99,10 +117,12 @@ def current(connection: Connection, dataset_id: int, ids: Collection[str]) -> di
     }
 
 
-def retire(connection: Connection, serials: Collection[int], revision: int) -> None:
+def retire(connection: Connection, dataset_id: int, serials: Collection[int], revision: int) -> None:
     if serials:
-        with _by_index(connection):
-            connection.execute(update(cascades).where(cascades.c.serial.in_(serials)).values(removed_in=revision))
+        c = cascades.c
+        one = update(cascades).where(c.dataset_id == dataset_id, c.serial == bindparam("old"))
+        with _by_index(connection):  # one at a time: given a list, PostgreSQL may read the whole data set instead
+            connection.execute(one.values(removed_in=revision), [{"old": serial} for serial in serials])
 
 
 def find(connection: Connection, dataset_id: int, id: str) -> Stored | None:

@@ -7,7 +7,7 @@ from sqlalchemy import Connection, delete, select, update
 
 from reachcurve.schemas.fields import TimeUnit
 from reachcurve.storage.database import now, upsert
-from reachcurve.storage.tables import datasets
+from reachcurve.storage.tables import cascades, datasets
 
 
 @dataclass(frozen=True)
@@ -52,4 +52,5 @@ def change(connection: Connection, dataset: Dataset, **values: int) -> None:
 
 def remove(connection: Connection, dataset: Dataset) -> None:
     """With all its cascades, jobs and models."""
+    connection.execute(delete(cascades).where(cascades.c.dataset_id == dataset.id))
     connection.execute(delete(datasets).where(datasets.c.id == dataset.id))

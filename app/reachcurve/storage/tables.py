@@ -70,8 +70,8 @@ datasets = Table(
 cascades = Table(
     "cascades",
     metadata,
-    Column("serial", _SERIAL, primary_key=True),
-    _dataset_id(),
+    Column("dataset_id", BigInteger, primary_key=True),  # no foreign key: its check costs as much as storing the row
+    Column("serial", BigInteger, primary_key=True),  # counts from 1 in each data set
     Column("id", _BYTEWISE, nullable=False),
     Column("added_in", BigInteger, nullable=False),
     Column("removed_in", BigInteger),
@@ -82,7 +82,6 @@ cascades = Table(
     Column("start", Text),
     Column("reached", Text),  # a JSON list
     Column("digest", LargeBinary, nullable=False),
-    Index("ix_cascades_in_order", "dataset_id", "serial"),
     Index(
         "ix_cascades_current",
         "dataset_id",
@@ -91,7 +90,6 @@ cascades = Table(
         postgresql_where=text("removed_in IS NULL"),
         sqlite_where=text("removed_in IS NULL"),
     ),
-    sqlite_autoincrement=True,
 )
 
 sources = Table(

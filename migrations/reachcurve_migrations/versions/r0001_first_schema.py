@@ -36,8 +36,8 @@ def upgrade() -> None:
     )
     op.create_table(
         "cascades",
-        sa.Column("serial", SERIAL, nullable=False),
-        dataset_id("cascades"),
+        sa.Column("dataset_id", sa.BigInteger, nullable=False),
+        sa.Column("serial", sa.BigInteger, nullable=False),
         sa.Column("id", BYTEWISE, nullable=False),
         sa.Column("added_in", sa.BigInteger, nullable=False),
         sa.Column("removed_in", sa.BigInteger),
@@ -48,10 +48,8 @@ def upgrade() -> None:
         sa.Column("start", sa.Text),
         sa.Column("reached", sa.Text),
         sa.Column("digest", sa.LargeBinary, nullable=False),
-        sa.PrimaryKeyConstraint("serial", name="pk_cascades"),
-        sqlite_autoincrement=True,
+        sa.PrimaryKeyConstraint("dataset_id", "serial", name="pk_cascades"),
     )
-    op.create_index("ix_cascades_in_order", "cascades", ["dataset_id", "serial"])
     current = sa.text("removed_in IS NULL")
     op.create_index(
         "ix_cascades_current",
