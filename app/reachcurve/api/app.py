@@ -4,16 +4,16 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, closing
 
 from anyio import CapacityLimiter
-from fastapi import FastAPI, Request
-from fastapi.responses import RedirectResponse
+from fastapi import FastAPI
 from fastapi_offline import FastAPIOffline
 
 from reachcurve import __version__
-from reachcurve.api import cascades, datasets, health, jobs, metrics, models, openapi, plans, queries
+from reachcurve.api import cascades, datasets, demo, health, jobs, metrics, models, openapi, plans, queries
 from reachcurve.api.access import Access
 from reachcurve.api.admission import Admission
 from reachcurve.api.context import Services
 from reachcurve.api.observation import Observation
+from reachcurve.api.page import add_page
 from reachcurve.api.problems import handle_errors
 from reachcurve.queues import Queue
 from reachcurve.queues.celery import CeleryQueue
@@ -50,12 +50,9 @@ def create_app(settings: Settings, open_queue: Callable[[Database, Settings], Qu
     app.add_middleware(Admission, settings)
     app.add_middleware(Access, settings)
     app.add_middleware(Observation, app.state.metrics)  # the last one added sees a request first
-    for resource in (cascades, jobs, queries, plans, models, datasets, health, metrics):
+    for resource in (cascades, jobs, queries, plans, models, datasets, demo, health, metrics):
         app.include_router(resource.router)
-
-    @app.get("/", include_in_schema=False)
-    async def front_page(request: Request) -> RedirectResponse:
-        return RedirectResponse(f"{request.scope.get('root_path', '')}/docs")
+    add_page(app)
 
     openapi.complete(app.openapi(), needs_key=bool(settings.api_keys))  # the app keeps the document that it returns
     return app

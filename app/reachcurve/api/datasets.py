@@ -1,6 +1,6 @@
 """/datasets and /sources"""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from fastapi import Path, Query
 
@@ -40,8 +40,13 @@ def list_sources(
     search: Annotated[
         str, Query(max_length=MAX_ID_BYTES, pattern=r"^[^\x00]*$", description="Part of an id, in any letter case.")
     ] = "",
+    order: Annotated[
+        Literal["id", "reach"],
+        Query(description="`reach` lists the model's sources: the one named `search`, then those that reach most."),
+    ] = "id",
     cursor: Cursor = None,
     limit: Limit = DEFAULT_PAGE,
 ) -> SourcePage:
-    """The data set's sources by id, each with its cascades and its reach alone under the model."""
-    return browse.list_sources(use.database, use.registry, dataset, model, search, cursor, limit)
+    """The data set's sources, each with its cascades and its reach alone under the model."""
+    listed = browse.list_sources if order == "id" else browse.rank_sources
+    return listed(use.database, use.registry, dataset, model, search, cursor, limit)

@@ -11,8 +11,6 @@ from rich.table import Column, Table
 from reachcurve.errors import Conflict, ReachcurveError
 from reachcurve.simulation.audiences import SHOP
 
-_CAMPAIGNS = 300
-_WINDOW = 48
 _SOURCES = ["newsletter", "podcast"]
 _TIMES = [1, 3, 6, 12, 24, 36, 48]
 _BAR = 30
@@ -25,21 +23,19 @@ def tour(address: str) -> None:
         _train(api, console)
         _show_curve(api, console)
         _show_seeds(api, console)
-    console.print(f"The server is running. Open {address}/docs, or try:", soft_wrap=True)
+    console.print(f"The server is running. Open {address} in a browser, or try:", soft_wrap=True)
     console.print(f"  curl '{address}/influence?sources=newsletter,app-push&t=6,48'", soft_wrap=True)
     console.print(f"  curl '{address}/seeds?k=3&t=2'", soft_wrap=True)
     console.print("Ctrl-C stops it.")
 
 
 def _upload(api: httpx.Client, console: Console) -> None:
-    stored = api.get("/cascades", params={"limit": 1}).json()["cascades"]
-    if stored and stored[0]["id"] != "demo-1":
-        raise Conflict("--data-dir holds other cascades, and the demo would mix its own in; choose an empty folder")
-    cascades = [
-        {"id": f"demo-{number}", "sources": c.sources, "events": np.round(c.events, 3).tolist(), "window": c.window}
-        for number, c in enumerate(SHOP.campaigns(_CAMPAIGNS, _WINDOW, np.random.default_rng(0)), 1)
-    ]
-    api.post("/cascades", params={"time_unit": "hours"}, json=cascades)
+    try:
+        api.post("/demo")
+    except Conflict:
+        raise Conflict(
+            "--data-dir holds other cascades, and the demo would mix its own in; choose an empty folder"
+        ) from None
     data = api.get("/datasets/default").json()
     console.print(
         f"Uploaded {data['cascades']} simulated campaigns: {data['sources']} channels, {data['events']:,} responses."
@@ -47,7 +43,7 @@ def _upload(api: httpx.Client, console: Console) -> None:
 
 
 def _train(api: httpx.Client, console: Console) -> None:
-    job = api.post("/train", json={"population": SHOP.population}).json()
+    job = api.post("/train").json()
     with console.status("Training") as status:
         while job["state"] in ("queued", "running"):
             status.update(f"Training {job['progress']:.0%}")
@@ -61,9 +57,13 @@ def _train(api: httpx.Client, console: Console) -> None:
 def _show_curve(api: httpx.Client, console: Console) -> None:
     curve = api.get("/influence", params={"source": _SOURCES, "t": _TIMES}).json()
     truth = SHOP.influence(_SOURCES, np.array(curve["t"]))
-    table = Table(*(Column(name, justify="right") for name in ("hours", "learned", "true")), "", box=None)
-    for hours, learned, true in zip(curve["t"], curve["influence"], truth, strict=True):
-        table.add_row(f"{hours:g}", f"{learned:.1f}", f"{true:.1f}", "#" * round(_BAR * learned / truth[-1]))
+    table = Table(
+        *(Column(name, justify="right") for name in ("hours", "learned", "true", "90% interval")), "", box=None
+    )
+    rows = zip(curve["t"], curve["influence"], truth, curve["lower"], curve["upper"], strict=True)
+    for hours, learned, true, lower, upper in rows:
+        bar = "#" * round(_BAR * learned / curve["influence"][-1])
+        table.add_row(f"{hours:g}", f"{learned:.1f}", f"{true:.1f}", f"{lower:.1f} to {upper:.1f}", bar)
     _show(console, f"Expected responses to {' + '.join(_SOURCES)}", table, curve)
 
 
@@ -87,4 +87,4 @@ def _show(console: Console, title: str, table: Table, answer: dict[str, Any]) ->
 def _check(response: httpx.Response) -> None:
     if response.is_error:
         response.read()
-        raise ReachcurveError(response.json()["detail"])
+        raise (Conflict if response.status_code == 409 else ReachcurveError)(response.json()["detail"])

@@ -1,7 +1,9 @@
 """Reading what is stored: data sets, cascades and sources."""
 
+from typing import Annotated
+
 import numpy as np
-from pydantic import TypeAdapter
+from pydantic import Field, TypeAdapter
 
 from reachcurve.schemas.cascades import CascadeOut, CascadePage, DatasetList, DatasetOut, SourceOut, SourcePage
 from reachcurve.schemas.fields import Id
@@ -12,6 +14,7 @@ from reachcurve.storage import cascades, datasets, sources
 from reachcurve.storage.database import Database
 
 _REVISION_AND_SERIAL = TypeAdapter(tuple[Serial, Serial])
+_VERSION_AND_RANK = TypeAdapter(tuple[Annotated[int, Field(ge=1, lt=2**31, strict=True)], Serial])
 _SOURCE: TypeAdapter[str] = TypeAdapter(Id)
 
 
@@ -66,6 +69,31 @@ def list_sources(
         time_unit=dataset.time_unit if dataset else None,
         t=model.horizon if model else None,
         sources=[SourceOut(source=source, cascades=count, reach=reach(source)) for source, count in rows],
+        next_cursor=next_cursor,
+    )
+
+
+def rank_sources(
+    database: Database, registry: Registry, name: str, version: int | None, search: str, cursor: str | None, limit: int
+) -> SourcePage:
+    """The model's sources by reach. All pages show the version of the first."""
+    version, start = read_cursor(cursor, _VERSION_AND_RANK) or (version, 0)
+    served = registry.load(name, version)
+    model, text = served.model, search.casefold()
+    ids, reach = model.source_ids, model.solo_reach
+    ranked = [row for row in np.argsort(-reach[: len(ids)], kind="stable").tolist() if text in ids[row].casefold()]
+    # Or a weak source whose id is part of many others could not be found by typing it.
+    ranked.sort(key=lambda row: (ids[row] != search, ids[row].casefold() != text))
+    rows, next_cursor = one_page(
+        ranked[start : start + limit + 1], limit, lambda _: (served.model_version, start + limit)
+    )
+    with database.read() as connection:
+        counts = sources.counts(connection, existing_dataset(connection, name).id, [ids[row] for row in rows])
+    return SourcePage(
+        model_version=served.model_version,
+        time_unit=served.time_unit,
+        t=model.horizon,
+        sources=[SourceOut(source=ids[row], cascades=counts.get(ids[row], 0), reach=reach[row]) for row in rows],
         next_cursor=next_cursor,
     )
 

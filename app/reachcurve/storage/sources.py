@@ -1,6 +1,6 @@
 """How many current cascades each source has."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from sqlalchemy import Connection, delete, func, select
 
@@ -32,3 +32,9 @@ def search(connection: Connection, dataset_id: int, text: str, after: str, limit
         c.dataset_id == dataset_id, c.source > after, c.folded.contains(text.casefold(), autoescape=True)
     )
     return [(source, count) for source, count in connection.execute(query.order_by(c.source).limit(limit))]
+
+
+def counts(connection: Connection, dataset_id: int, ids: Sequence[str]) -> dict[str, int]:
+    c = sources.c
+    query = select(c.source, c.cascades).where(c.dataset_id == dataset_id, c.source.in_(ids))
+    return dict(connection.execute(query).all())

@@ -1,0 +1,33 @@
+// Numbers and times as the page writes them. The page is in English, and so are its numbers, like the server's.
+
+const formatter = (options) => new Intl.NumberFormat("en", options).format;
+const rough = (roundingMode) =>
+  formatter({ maximumSignificantDigits: 3, maximumFractionDigits: 0, roundingPriority: "morePrecision", roundingMode });
+
+/** Counts and prices, in full. */
+export const exact = formatter({ maximumSignificantDigits: 15 });
+export const percent = formatter({ style: "percent" });
+
+const threeDigits = rough("halfExpand");
+export const estimate = (value) => threeDigits(Math.abs(value) < 1e-6 ? 0 : value);
+export const interval = (lower, upper) => `${estimate(lower)} to ${estimate(upper)}`;
+
+// Bounds are rounded away from the claim, so that they stay true.
+export const atMost = rough("ceil");
+export const atLeast = rough("floor");
+export const atLeastPercent = formatter({ style: "percent", maximumFractionDigits: 1, roundingMode: "floor" });
+
+export const counted = (count, noun) => `${exact(count)} ${noun}${count === 1 ? "" : "s"}`;
+
+export const time = formatter({ maximumSignificantDigits: 4, maximumFractionDigits: 0, roundingPriority: "morePrecision" });
+export const duration = (value, unit) => `${time(value)} ${value === 1 ? unit.slice(0, -1) : unit}`;
+
+export const moment = (iso) => new Date(iso).toLocaleString("en-GB", { dateStyle: "medium", timeStyle: "short" });
+
+export const shortened = (text, most) => ([...text].length > most ? `${[...text].slice(0, most - 1).join("")}…` : text);
+
+/** The first few of `total` items. */
+export function some(items, most, total = items.length, between = ", ") {
+  const shown = items.slice(0, most);
+  return shown.join(between) + (total > shown.length ? ` and ${exact(total - shown.length)} more` : "");
+}

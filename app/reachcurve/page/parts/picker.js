@@ -1,0 +1,142 @@
+// Choosing sources. The server searches, so the page holds a screenful of them however many there are.
+
+import { call } from "../core/api.js";
+import { announce, button, fill, h, named, newId } from "../core/dom.js";
+import { pause, turns } from "../core/latest.js";
+import { counted, estimate } from "../core/words.js";
+import { field } from "./fields.js";
+import { sentence } from "./notices.js";
+
+const SHOWN = 30;
+const TYPING_MILLISECONDS = 150;
+
+export async function strongest({ scope, signal }, limit) {
+  const page = await call("sources", { query: { ...scope, order: "reach", limit }, signal });
+  return page.sources.map(({ source }) => source);
+}
+
+export function picker(context, { label, hint, initial, onChange }) {
+  const chosen = new Set(initial);
+  const nextTurn = turns(context.signal);
+  let [found, active, searching] = [[], -1, null];
+
+  const list = h("ul", { role: "listbox", id: newId(), "aria-label": "Matching sources" });
+  const remark = h("small");
+  const popup = h("div", { class: "popup", hidden: true, tabindex: -1, onmousedown: keepFocus }, list, remark);
+  const chips = h("ul", { class: "chips" });
+  const input = h("input", {
+    role: "combobox",
+    placeholder: "Search sources",
+    autocomplete: "off",
+    spellcheck: "false",
+    "aria-autocomplete": "list",
+    "aria-controls": list.id,
+    "aria-expanded": "false",
+    oninput: () => open(TYPING_MILLISECONDS),
+    onclick: () => open(0),
+    onchange: (event) => event.stopPropagation(), // typing a search changes nothing in the form around it
+    onblur: close,
+    onkeydown,
+    onpaste,
+  });
+
+  function keepFocus(event) {
+    event.preventDefault();
+  }
+
+  function open(delay) {
+    const signal = nextTurn();
+    offer([], "Searching…");
+    searching = search(delay, signal).catch((error) => signal.aborted || offer([], sentence(error.message)));
+  }
+
+  async function search(delay, signal) {
+    await pause(delay, signal);
+    const query = { ...context.scope, order: "reach", search: input.value.trim(), limit: SHOWN };
+    const page = await call("sources", { query, signal });
+    const fresh = page.sources.filter(({ source }) => !chosen.has(source));
+    const none = page.sources.length ? "Already chosen." : "No source matches.";
+    offer(fresh, page.next_cursor ? "These reach most. Type to find others." : fresh.length ? "" : none);
+    announce(fresh.length ? counted(fresh.length, "source") : none);
+  }
+
+  function offer(sources, text) {
+    found = sources;
+    const option = ({ source, reach, cascades }) =>
+      h(
+        "li",
+        { role: "option", id: newId(), onclick: () => add([source]) },
+        named(source),
+        h("small", {}, `${estimate(reach)} alone · ${counted(cascades, "cascade")}`),
+      );
+    fill(list, sources.map(option));
+    remark.textContent = text;
+    popup.hidden = false;
+    input.setAttribute("aria-expanded", "true");
+    highlight(0);
+  }
+
+  function highlight(index) {
+    active = index;
+    [...list.children].forEach((option, at) => option.setAttribute("aria-selected", at === index));
+    input.setAttribute("aria-activedescendant", list.children[index]?.id ?? "");
+    list.children[index]?.scrollIntoView({ block: "nearest" });
+  }
+
+  function close() {
+    nextTurn();
+    found = [];
+    popup.hidden = true;
+    input.setAttribute("aria-expanded", "false");
+    input.removeAttribute("aria-activedescendant");
+  }
+
+  async function onkeydown(event) {
+    const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
+    if (step) {
+      event.preventDefault();
+      if (popup.hidden) open(0);
+      else if (found.length) highlight((active + step + found.length) % found.length);
+    } else if (event.key === "Escape") {
+      close();
+    } else if (event.key === "Enter" && !event.isComposing && (input.value || !popup.hidden)) {
+      event.preventDefault();
+      if (popup.hidden) open(0);
+      const mine = searching;
+      await mine; // a quick typist is ahead of the list
+      if (mine === searching && found[active]) add([found[active].source]);
+    }
+  }
+
+  /** A column from a spreadsheet adds all its cells. */
+  function onpaste(event) {
+    const ids = event.clipboardData.getData("text").split(/[\r\n\t]+/).map((id) => id.trim()).filter(Boolean);
+    if (ids.length < 2) return;
+    event.preventDefault();
+    add(ids);
+  }
+
+  function add(ids) {
+    ids.forEach((id) => chosen.add(id));
+    input.value = "";
+    close();
+    drawChips();
+    onChange();
+  }
+
+  function remove(id) {
+    chosen.delete(id);
+    drawChips();
+    input.focus();
+    onChange();
+  }
+
+  function drawChips() {
+    const chip = (id) => h("li", {}, named(id), button("×", () => remove(id), { "aria-label": `Remove ${id}` }));
+    fill(chips, [...chosen].map(chip));
+  }
+
+  drawChips();
+  const element = field(label, input, hint, [h("div", { class: "picker" }, input, popup), chips]);
+  return { element, input, add, chosen: () => [...chosen] };
+}

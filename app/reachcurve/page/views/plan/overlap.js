@@ -1,0 +1,41 @@
+// A heat map of how much of each source's audience another one reaches too. It is a table, so it can be read aloud.
+
+import { card, h, named, note } from "../../core/dom.js";
+import { estimate, percent, shortened } from "../../core/words.js";
+import { overlapOrigin } from "../../parts/report.js";
+import { scrolling } from "../../parts/table.js";
+
+const MOST_SHOWN = 15;
+const MOST_WITH_NAMES = 6; // across the top; more are numbered
+const LEAST_FULL_SHADE = 0.25; // so that slight overlaps do not look grave
+
+export function overlapCard({ overlap: { sources, shared }, seeds }, model) {
+  const largest = [...sources.keys()].sort((a, b) => shared[b][b] - shared[a][a]).slice(0, MOST_SHOWN);
+  const shown = largest.sort((a, b) => a - b);
+  const share = (row, column) => (shared[row][row] > 0 ? Math.max(shared[row][column], 0) / shared[row][row] : 0);
+  const fullShade = Math.max(LEAST_FULL_SHADE, ...shown.flatMap((row) => shown.map((column) => (row === column ? 0 : share(row, column)))));
+  const numbered = shown.length > MOST_WITH_NAMES;
+
+  function cell(row, column) {
+    if (row === column) return h("td", { class: "self" }, "–");
+    const title = `${sources[row]} and ${sources[column]} share ${estimate(shared[row][column])} responses`;
+    return h("td", { title, style: { "--heat": share(row, column) / fullShade } }, percent(share(row, column)));
+  }
+
+  const heading = (scope, index, text) => h("th", { scope, title: sources[index], "aria-label": sources[index] }, text);
+  const name = (index, most) => named(shortened(sources[index], most));
+  const top = shown.map((index, at) => heading("col", index, numbered ? at + 1 : name(index, 18)));
+  const rows = shown.map((row, at) =>
+    h("tr", {}, heading("row", row, [numbered && `${at + 1}. `, name(row, 26)]), shown.map((column) => cell(row, column))),
+  );
+  const [how, whence] = overlapOrigin(model);
+  return card(
+    "Overlap",
+    note(
+      "The share of each row's responses that the column's source would also bring. ",
+      `${how} ${whence}.`,
+      seeds.length > shown.length && ` These are the ${shown.length} sources that reach most.`,
+    ),
+    scrolling("Overlap", h("table", { class: "heat", "aria-label": "Overlap" }, h("thead", {}, h("tr", {}, h("td"), top)), h("tbody", {}, rows))),
+  );
+}
