@@ -69,8 +69,9 @@ def test_pages_load_without_a_key_but_give_no_way_round_it(open_api):
     api = open_api(api_keys=KEYS)
     for page in ("/", "/docs", "/redoc"):
         response = api.get(page)
-        assets = re.findall(r'(?:src|href)="(/static[^"]+)"', response.text)
-        assert {response.status_code, *(api.get(asset).status_code for asset in assets)} == {200}
+        assets = re.findall(r'(?:src|href)="/?(static[^"]+)"', response.text)
+        assert assets
+        assert {response.status_code, *(api.get(f"/{asset}").status_code for asset in assets)} == {200}
     for path in ("/static/%2e%2e/datasets", "/static-offline-docs/%2e%2e/datasets", "/healthz/%2e%2e/datasets"):
         assert api.get(path).status_code in (401, 404)
 

@@ -62,7 +62,7 @@ class Access:
         if not matches:
             detail = "the API key is not one of this server's; check it, and send it without any `read:` before it"
             return problem(401, detail, {"WWW-Authenticate": 'Bearer error="invalid_token"'})
-        if matches[0] or method in ("GET", "HEAD") or (method == "POST" and is_query(path)):
+        if matches[0] or method in ("GET", "HEAD") or (method == "POST" and (is_query(path) or path == "/costs")):
             return None
         return problem(403, f"this API key is read-only, and {method} {quote(path)} is not a read; use a full key")
 

@@ -2,113 +2,14 @@
 
 import { fill, h } from "../../core/dom.js";
 import { field, select } from "../../parts/fields.js";
+import { OPTIONS, choiceLabel } from "../../parts/questions.js";
 
-const TABLES = ["csv", "tsv", "xlsx"];
-const GRAPHS = ["netinf", "infopath"];
-const TEXTS = ["json", "ndjson", "csv", "tsv", ...GRAPHS, "forest", "deephawkes"];
 const ENDINGS = { jsonl: "ndjson", tab: "tsv", xlsm: "xlsx" };
-
-export const UNITS = ["seconds", "minutes", "hours", "days", "years"];
-
-const column = (label, optional = false) => ({ label, formats: TABLES, from: "columns", optional });
-
-export const OPTIONS = {
-  format: {
-    label: "Format",
-    question: "What kind of file is this?",
-    choices: {
-      csv: "CSV",
-      tsv: "Tab-separated",
-      xlsx: "Excel workbook",
-      json: "JSON",
-      ndjson: "NDJSON",
-      netinf: "NetInf",
-      infopath: "InfoPath",
-      forest: "FOREST",
-      deephawkes: "DeepHawkes",
-    },
-  },
-  time_unit: {
-    label: "Unit of times",
-    question: "Which unit are the times in?",
-    choices: Object.fromEntries(UNITS.map((unit) => [unit, unit[0].toUpperCase() + unit.slice(1)])),
-  },
-  encoding: {
-    label: "Encoding",
-    question: "How was the text saved?",
-    formats: TEXTS,
-    choices: {
-      "utf-8": "UTF-8",
-      cp1252: "Western European (Excel's plain CSV)",
-      "utf-16": "UTF-16 (Excel's Unicode text)",
-      cp1250: "Central European",
-      cp1251: "Cyrillic",
-      mac_roman: "Older Mac",
-      shift_jis: "Japanese",
-      gb18030: "Chinese",
-    },
-  },
-  sheet: { label: "Sheet", question: "Which sheet holds the table?", formats: ["xlsx"], from: "sheets" },
-  date_order: {
-    label: "Order of dates",
-    question: "Which way round are the dates?",
-    formats: TABLES,
-    choices: { dmy: "Day first", mdy: "Month first", ymd: "Year first" },
-  },
-  decimal: {
-    label: "Decimal mark",
-    question: "Which mark stands before the decimals?",
-    formats: TABLES,
-    choices: { point: "Point, as in 1,234.5", comma: "Comma, as in 1.234,5" },
-  },
-  epoch_unit: {
-    label: "Dates written as numbers",
-    question: "What do the large numbers count?",
-    formats: [...TABLES, ...GRAPHS, "forest"],
-    choices: {
-      seconds: "Seconds since 1970",
-      milliseconds: "Milliseconds since 1970",
-      microseconds: "Microseconds since 1970",
-      nanoseconds: "Nanoseconds since 1970",
-      excel: "A spreadsheet's dates",
-      none: "Plain numbers, not dates",
-    },
-  },
-  times: {
-    label: "Times count from",
-    question: "What do the times count from?",
-    formats: TABLES,
-    choices: { offsets: "The start of each cascade", absolute: "The same clock as the start" },
-  },
-  node_names: {
-    label: "Name nodes by",
-    question: "How should nodes be named?",
-    formats: GRAPHS,
-    choices: { true: "Their names", false: "Their ids" },
-  },
-  on_conflict: {
-    label: "Cascades that have changed",
-    question: "Some cascades are already stored with other content. Replace them?",
-    choices: { error: "Refuse the file", replace: "Replace the stored ones" },
-  },
-  cascade_column: { ...column("Cascade column"), question: "Which column names the campaign, or cascade?" },
-  source_column: { ...column("Source column"), question: "Which column names the sources?" },
-  node_column: { ...column("Or: column of who acted"), question: "Which column names who acted?" },
-  time_column: { ...column("Time column"), question: "Which column says when each response came?" },
-  start_column: { ...column("Start column", true), question: "Which column says when each cascade began?" },
-  window_column: { ...column("Window column", true), question: "Which column says how long each was watched?" },
-  reached_column: { ...column("Column of who responded", true), question: "Which column says who responded?" },
-};
-
-export function choiceLabel(name, value) {
-  return OPTIONS[name].choices?.[value] ?? (value || "No such column");
-}
 
 function formatOf(fileName) {
   const ending = fileName.toLowerCase().replace(/\.gz$/, "").replace(/\.txt$/, "").split(".").at(-1);
-  return [...Object.keys(OPTIONS.format.choices).map((format) => [format, format]), ...Object.entries(ENDINGS)].find(
-    ([known]) => known === ending,
-  )?.[1];
+  const usual = Object.hasOwn(ENDINGS, ending) ? ENDINGS[ending] : ending;
+  return Object.keys(OPTIONS.format.choices).find((format) => format === usual);
 }
 
 /** The settings of one file. `known` holds the columns and sheets that the server has named so far. */

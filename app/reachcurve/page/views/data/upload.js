@@ -9,7 +9,8 @@ import { field, select } from "../../parts/fields.js";
 import { fileInput } from "../../parts/files.js";
 import { sentence } from "../../parts/notices.js";
 import { panel } from "../../parts/panel.js";
-import { OPTIONS, UNITS, choiceLabel, readOptions } from "./options.js";
+import { OPTIONS, UNITS, question } from "../../parts/questions.js";
+import { readOptions } from "./options.js";
 import { changes, preview } from "./preview.js";
 
 export function uploadCard(context) {
@@ -67,19 +68,15 @@ function review(file, datasets, answer) {
   const settings = folded("How the file is read", options.element);
   const headers = { "Content-Type": "application/octet-stream", ...(/\.gz$/i.test(file.name) && { "Content-Encoding": "gzip" }) };
 
-  function question(name, choices, detail) {
-    const choice = (value) => button(named(choiceLabel(name, value)), () => options.set(name, value));
-    announce(OPTIONS[name].question);
-    return h("div", { class: "question" }, h("h3", {}, OPTIONS[name].question), note(detail), actions(choices.map(choice)));
-  }
+  const ask = (name, choices, detail) => question(name, choices, detail, options.set);
 
   function refused(error) {
     const { parameter, choices, columns = [], detail } = error.body ?? {};
     options.learn("columns", columns);
     if (parameter === "sheet") options.learn("sheets", choices);
-    if (error.status === 409 && detail.includes("on_conflict")) return question("on_conflict", ["replace"], sentence(detail));
+    if (error.status === 409 && detail.includes("on_conflict")) return ask("on_conflict", ["replace"], sentence(detail));
     if (error.status === 422 && (!parameter || columns.length)) settings.open = true; // the way out may be another setting
-    if (parameter in OPTIONS) return question(parameter, choices, sentence(detail));
+    if (parameter in OPTIONS) return ask(parameter, choices, sentence(detail));
     throw error;
   }
 
@@ -90,7 +87,7 @@ function review(file, datasets, answer) {
       if (sheet) options.learn("sheets", [sheet, ...sheets].sort());
     }
     if (found.warnings.some(({ code }) => code === "time_unit_assumed")) {
-      return question("time_unit", UNITS, "The file does not say. Curves and deadlines will be in this unit too.");
+      return ask("time_unit", UNITS, "The file does not say. Curves and deadlines will be in this unit too.");
     }
     // With one key for this preview, a second try after a lost answer stores nothing twice.
     const once = { ...headers, "Idempotency-Key": crypto.getRandomValues(new Uint32Array(4)).join("-") };
@@ -111,7 +108,7 @@ function review(file, datasets, answer) {
     answer.show(async (signal) => {
       if (!query.format) {
         const advice = "Its name does not say. Save an .xls or .ods file as .xlsx or CSV first.";
-        return question("format", Object.keys(OPTIONS.format.choices), advice);
+        return ask("format", Object.keys(OPTIONS.format.choices), advice);
       }
       const asked = call("cascades", { query: { ...query, dry_run: true }, body: file, headers, signal });
       return asked.then((found) => understood(found, query), refused);

@@ -1,12 +1,14 @@
 // Costs, pasted or from a file. The server reads the table; the page keeps the numbers.
 
 import { call } from "../../core/api.js";
-import { actions, h, note } from "../../core/dom.js";
+import { actions, card, h, note } from "../../core/dom.js";
 import { counted } from "../../core/words.js";
 import { actionButton } from "../../parts/buttons.js";
 import { field } from "../../parts/fields.js";
 import { fileInput } from "../../parts/files.js";
+import { sentence } from "../../parts/notices.js";
 import { strongest } from "../../parts/picker.js";
+import { OPTIONS, question } from "../../parts/questions.js";
 
 const XLSX = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet";
 const MOST_IN_ADDRESS = 8000; // characters; mail and chat programs cut longer links
@@ -23,12 +25,13 @@ export function costsField(context, onChange) {
   let token = lost || tooLong.has(given) ? given : null;
   let file = null;
   let cached = null;
+  let settled = {};
   const area = h("textarea", { rows: 5, spellcheck: "false", wrap: "off", placeholder: "newsletter, 300\npodcast, 450", oninput: () => reset(null) });
   area.value = lost ? "" : (tooLong.get(given) ?? given);
   const status = note();
 
   function reset(chosen) {
-    [file, cached, token, lost] = [chosen, null, null, false];
+    [file, cached, token, lost, settled] = [chosen, null, null, false, {}];
     status.textContent = "";
   }
 
@@ -51,14 +54,25 @@ export function costsField(context, onChange) {
     if (!file && !area.value.trim()) return null;
     if (!cached) {
       const [body, type] = [file ?? area.value, /\.xls[xm]$/i.test(file?.name) ? XLSX : "text/csv"];
-      const answer = await call("costs", { body, headers: { "Content-Type": type }, signal });
+      const answer = await call("costs", { query: settled, body, headers: { "Content-Type": type }, signal });
       if (body !== (file ?? area.value)) return answer; // the user has typed on
-      if (file) area.value = asText(answer.costs);
+      if (file || Object.keys(settled).length) area.value = asText(answer.costs); // what a link can carry
       [file, cached] = [null, answer];
     }
     const long = area.value.length > MOST_IN_ADDRESS ? " They are too many for a link to carry." : "";
     status.textContent = `${counted(Object.keys(cached.costs).length, "cost")} read.${long}`;
     return cached;
+  }
+
+  /** The question that settles a refusal of `read`. */
+  function ask(error) {
+    const { parameter, choices, detail } = error.body ?? {};
+    if (!(parameter in OPTIONS)) throw error;
+    function settle(name, value) {
+      settled[name] = value;
+      onChange();
+    }
+    return card("About the costs", question(parameter, choices, sentence(detail), settle));
   }
 
   function forAddress() {
@@ -68,7 +82,7 @@ export function costsField(context, onChange) {
   }
 
   const extras = actions(fileInput("Upload costs", choose), actionButton("List the sources", template));
-  return { read, forAddress, element: field("Costs", area, "Paste two columns from a spreadsheet: source and cost.", [area, extras, status]) };
+  return { read, ask, forAddress, element: field("Costs", area, "Paste two columns from a spreadsheet: source and cost.", [area, extras, status]) };
 }
 
 // A fourth decimal leaves no doubt that 1.250 is not a thousand and more.

@@ -75,12 +75,12 @@ export function planView(context) {
     if (mode === "budget" || costs.forAddress()) pricing.open = true;
     const wanted = question();
     remember(wanted);
-    results.show(async (signal) => {
-      const priced = await costs.read(signal);
+    async function plan(priced, signal) {
       remember(wanted); // a file's costs are known only now
       const next = lacking(wanted, priced);
       return next ? card("One more thing", h("p", {}, next)) : answer({ ...context, signal }, wanted, priced, edits);
-    });
+    }
+    results.show((signal) => costs.read(signal).then((priced) => plan(priced, signal), costs.ask));
   }
 
   const edits = {
