@@ -7,42 +7,79 @@ from importlib import import_module
 from importlib.metadata import version
 from typing import TYPE_CHECKING
 
-from reachcurve.errors import InvalidInput, ReachcurveError, UnknownSource
+from reachcurve.errors import (
+    Busy,
+    Conflict,
+    InvalidInput,
+    NotFound,
+    ReachcurveError,
+    TooLarge,
+    UnknownSource,
+)
 
 if TYPE_CHECKING:
+    from reachcurve.client import Client
+    from reachcurve.client.errors import AccessDenied, JobFailed, Unavailable
+    from reachcurve.formats.files import read_cascades, read_costs
+    from reachcurve.formats.reading import Ambiguous
+    from reachcurve.formats.times import parse_duration
     from reachcurve.learning.cascades import Cascade
     from reachcurve.learning.learner import Learner, TCoverageLearner
     from reachcurve.learning.model import Model
     from reachcurve.learning.weights_file import load_model, save_model
-    from reachcurve.planning import select_seeds
+    from reachcurve.planning import evaluate_plan, plan_frontier, select_seeds
 
 __version__ = version("reachcurve")
 __all__ = [
+    "AccessDenied",
+    "Ambiguous",
+    "Busy",
     "Cascade",
+    "Client",
+    "Conflict",
     "InvalidInput",
+    "JobFailed",
     "Learner",
     "Model",
+    "NotFound",
     "ReachcurveError",
     "TCoverageLearner",
+    "TooLarge",
+    "Unavailable",
     "UnknownSource",
+    "evaluate_plan",
     "load_model",
+    "parse_duration",
+    "plan_frontier",
+    "read_cascades",
+    "read_costs",
     "save_model",
     "select_seeds",
 ]
 
 # Imported on first use: the command line must limit BLAS threads before NumPy loads.
 _HOMES = {
-    "Cascade": "learning.cascades",
-    "Learner": "learning.learner",
-    "Model": "learning.model",
-    "TCoverageLearner": "learning.learner",
-    "load_model": "learning.weights_file",
-    "save_model": "learning.weights_file",
-    "select_seeds": "planning",
+    "client": ("Client",),
+    "client.errors": ("AccessDenied", "JobFailed", "Unavailable"),
+    "formats.files": ("read_cascades", "read_costs"),
+    "formats.reading": ("Ambiguous",),
+    "formats.times": ("parse_duration",),
+    "learning.cascades": ("Cascade",),
+    "learning.learner": ("Learner", "TCoverageLearner"),
+    "learning.model": ("Model",),
+    "learning.weights_file": ("load_model", "save_model"),
+    "planning": ("evaluate_plan", "plan_frontier", "select_seeds"),
 }
 
 
-def __getattr__(name: str) -> object:
-    if name not in _HOMES:
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]
+
+
+if not TYPE_CHECKING:  # or a type checker would accept any misspelt name
+
+    def __getattr__(name: str) -> object:
+        for home, names in _HOMES.items():
+            if name in names:
+                return getattr(import_module(f"reachcurve.{home}"), name)
         raise AttributeError(f"module 'reachcurve' has no attribute {name!r}")
-    return getattr(import_module(f"reachcurve.{_HOMES[name]}"), name)

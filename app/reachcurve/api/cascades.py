@@ -9,14 +9,13 @@ from fastapi.responses import StreamingResponse
 from reachcurve.api import examples, guards
 from reachcurve.api.bodies import JSON, NDJSON, content_type
 from reachcurve.api.context import DEFAULT_PAGE, Cursor, Dataset, Limit, ModelVersion, TextId, Use
-from reachcurve.api.parameters import checked
 from reachcurve.api.uploads import format_of, read_upload, takes_options, with_choices
 from reachcurve.errors import InvalidInput
 from reachcurve.formats.export import to_csv, to_ndjson
 from reachcurve.formats.reading import Ambiguous, Reading
 from reachcurve.formats.spreadsheet import CSV_MEDIA_TYPE
 from reachcurve.schemas.cascades import CascadeOut, CascadePage, UploadResult
-from reachcurve.schemas.fields import DEFAULT_DATASET
+from reachcurve.schemas.fields import DEFAULT_DATASET, checked
 from reachcurve.schemas.files import Preview, ReadOptions
 from reachcurve.service import browse, export, ingest
 from reachcurve.service.ingest import Upload

@@ -11,7 +11,7 @@ from reachcurve.api import guards, plan_examples
 from reachcurve.api.bodies import consume_in_thread, limited
 from reachcurve.api.context import Dataset, ModelVersion, Use
 from reachcurve.api.examples import example
-from reachcurve.api.parameters import OR_CSV, AnswerFormat, UnknownPolicy, checked, formatted, split_ids
+from reachcurve.api.parameters import OR_CSV, AnswerFormat, UnknownPolicy, formatted, split_ids
 from reachcurve.api.plan_parameters import (
     Budget,
     Candidates,
@@ -31,7 +31,7 @@ from reachcurve.limits import MAX_BODY_BYTES
 from reachcurve.planning.evaluation import DEFAULT_ADDITIONS
 from reachcurve.planning.frontier import DEFAULT_POINTS
 from reachcurve.planning.limits import PLANS_AT_ONCE
-from reachcurve.schemas.fields import DEFAULT_DATASET
+from reachcurve.schemas.fields import DEFAULT_DATASET, checked
 from reachcurve.schemas.files import CostOptions, CostTable
 from reachcurve.schemas.plans import (
     EvaluationAnswer,

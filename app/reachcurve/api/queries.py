@@ -8,8 +8,8 @@ from fastapi.concurrency import run_in_threadpool
 from reachcurve.api import examples, guards
 from reachcurve.api.context import Dataset, ModelVersion, TextId, Use
 from reachcurve.api.examples import example
-from reachcurve.api.parameters import OR_CSV, AnswerFormat, UnknownPolicy, checked, formatted, split_ids
-from reachcurve.schemas.fields import DEFAULT_DATASET
+from reachcurve.api.parameters import OR_CSV, AnswerFormat, UnknownPolicy, formatted, split_ids
+from reachcurve.schemas.fields import DEFAULT_DATASET, checked
 from reachcurve.schemas.queries import (
     InfluenceAnswer,
     InfluenceBatch,

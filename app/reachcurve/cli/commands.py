@@ -4,16 +4,35 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 from pydantic import ValidationError
 
 from reachcurve import __version__
+from reachcurve.cli import cascades, curves, models, plans
+from reachcurve.cli.flags import with_groups
+from reachcurve.cli.simulate import simulate
 from reachcurve.errors import InvalidInput, ReachcurveError
-from reachcurve.settings import Settings
+
+if TYPE_CHECKING:
+    from reachcurve.settings import Settings
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+
+_ALONE, _ASKING, _OPERATING = "With no server running", "Ask a server", "Run a server"
+
+app.command(rich_help_panel=_ALONE)(with_groups(plans.plan))
+app.command(rich_help_panel=_ALONE)(simulate)
+app.command("import", rich_help_panel=_ASKING)(with_groups(cascades.import_file))
+for _command in (models.train, curves.influence, plans.seeds, cascades.export):
+    app.command(rich_help_panel=_ASKING)(with_groups(_command))
+
+_models = typer.Typer(no_args_is_help=True, help="List, show and promote model versions.")
+_models.command("list")(with_groups(models.list_models))
+_models.command()(with_groups(models.show))
+_models.command()(with_groups(models.promote))
+app.add_typer(_models, name="models", rich_help_panel=_ASKING)
 
 LOOPBACK = "127.0.0.1"
 Host = Annotated[str, typer.Option(help="Where to listen. Beyond loopback, set REACHCURVE_API_KEYS first.")]
@@ -36,7 +55,7 @@ def reachcurve(
     """Learn from past cascades how many responses a set of sources brings by time t, and which sources to pick."""
 
 
-@app.command()
+@app.command(rich_help_panel=_OPERATING)
 def serve(host: Host = LOOPBACK, port: Port = 8000, data_dir: DataDir = None) -> None:
     """Serve the API: on SQLite with a local job process, unless REACHCURVE_* settings name servers."""
     from reachcurve.cli.server import run_server
@@ -45,7 +64,7 @@ def serve(host: Host = LOOPBACK, port: Port = 8000, data_dir: DataDir = None) ->
         run_server(_settings(data_dir), host, port)
 
 
-@app.command()
+@app.command(rich_help_panel=_OPERATING)
 def worker(concurrency: Annotated[int, typer.Option(min=1, help="Jobs at a time; each uses one core.")] = 1) -> None:
     """Run training jobs from Redis. Needs REACHCURVE_DATABASE_URL and REACHCURVE_BROKER_URL."""
     from reachcurve import logs
@@ -53,7 +72,7 @@ def worker(concurrency: Annotated[int, typer.Option(min=1, help="Jobs at a time;
     from reachcurve_worker.app import run_worker
 
     with _plain_errors():
-        settings = Settings()
+        settings = _settings(None)
         if not settings.broker_url:
             raise InvalidInput(
                 "a worker needs REACHCURVE_DATABASE_URL and REACHCURVE_BROKER_URL. "
@@ -64,7 +83,7 @@ def worker(concurrency: Annotated[int, typer.Option(min=1, help="Jobs at a time;
     run_worker(settings, concurrency)
 
 
-@app.command()
+@app.command(rich_help_panel=_OPERATING)
 def migrate(data_dir: DataDir = None) -> None:
     """Bring the database schema up to date."""
     from reachcurve.storage import schema
@@ -75,7 +94,7 @@ def migrate(data_dir: DataDir = None) -> None:
     typer.echo("The schema is up to date.")
 
 
-@app.command()
+@app.command(rich_help_panel=_OPERATING)
 def backup(
     folder: Annotated[Path, typer.Argument(help="A new folder. To restore, serve a copy of it with --data-dir.")],
     data_dir: DataDir = None,
@@ -88,7 +107,7 @@ def backup(
     typer.echo(f"Backed up to {folder}.")
 
 
-@app.command()
+@app.command(rich_help_panel=_ALONE)
 def demo(
     host: Host = LOOPBACK,
     port: Port = 8000,
@@ -99,6 +118,7 @@ def demo(
     """Serve simulated campaigns, train on them, and print a curve and a seed set. Ignores servers and keys."""
     from reachcurve.cli.demo import tour
     from reachcurve.cli.server import run_server
+    from reachcurve.settings import Settings
 
     with _plain_errors(), tempfile.TemporaryDirectory(prefix="reachcurve-demo-") as scratch:
         folder = data_dir or Path(scratch)
@@ -106,7 +126,9 @@ def demo(
         run_server(settings, host, port, tour)
 
 
-def _settings(data_dir: Path | None) -> Settings:
+def _settings(data_dir: Path | None) -> "Settings":
+    from reachcurve.settings import Settings
+
     return Settings() if data_dir is None else Settings(data_dir=data_dir)
 
 

@@ -42,7 +42,7 @@ def simulate(
     reached: Annotated[bool, typer.Option("--reached/--anonymous", help="Whether to name who responded.")] = True,
     random_state: Annotated[int, typer.Option(min=0, help="The same number gives the same world and file.")] = 0,
 ) -> None:
-    """Write simulated cascades, watched until t = 10, as NDJSON that POST /cascades takes."""
+    """Write simulated cascades, watched until t = 10, as NDJSON that `import` and `plan` read."""
     import numpy as np
 
     from reachcurve.simulation import make_world, networks

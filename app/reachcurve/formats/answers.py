@@ -33,8 +33,9 @@ def answer_csv(answer: Answer) -> Iterator[bytes]:
         whole = (*_PLAN, *(_CHOSEN if isinstance(answer, SeedsAnswer) else ["time_to_target"]))
         header = ("rank", "source", "running_total", *_SEED, "t", *(f"plan_{name}" for name in whole))
         parts = [(((*seed, answer.t, *_fields(answer, whole)) for seed in _seeds(answer)), answer.warnings)]
+    version = answer.model_version or None  # a plan made with no server has none
     rows = (
-        (*row, answer.time_unit, answer.model_version, None if index else _in_one_cell(warnings))
+        (*row, answer.time_unit, version, None if index else _in_one_cell(warnings))
         for part, warnings in parts
         for index, row in enumerate(part)
     )

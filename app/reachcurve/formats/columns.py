@@ -140,7 +140,8 @@ def _shape(names: list[str], options: ReadOptions) -> str:
         return "source" if by_source else "node"
     raise Ambiguous(
         f"the table has both {quote(sources[0])} and {quote(nodes[0])}. Pass source_column={sources[0]} if that "
-        f"names what was activated, or node_column={nodes[0]} if the earliest of those are the sources",
+        f"names what was activated (with reached_column={nodes[0]} if that is who responded), "
+        f"or node_column={nodes[0]} if the earliest of those are the sources",
         "source_column",
         sources,
         [name for name in names if name],

@@ -2,14 +2,16 @@
 
 import unicodedata
 from collections.abc import Callable, Mapping, Sequence
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, TypeVar
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, GetPydanticSchema, WrapValidator
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, GetPydanticSchema, ValidationError, WrapValidator
 from pydantic_core import CoreSchema, core_schema
 
+from reachcurve.errors import InvalidInput
 from reachcurve.limits import MAX_DATASET_NAME, MAX_ID_BYTES, MAX_SOURCES, MAX_TIME
 from reachcurve.notices import quote
 
+Shape = TypeVar("Shape", bound=BaseModel)
 TimeUnit = Literal["seconds", "minutes", "hours", "days", "years"]
 DEFAULT_DATASET = "default"
 
@@ -74,6 +76,14 @@ When = Annotated[
     GetPydanticSchema(lambda _type, handler: handler.generate_schema(Time)),
     WrapValidator(_number_or_duration, json_schema_input_type=Time | Annotated[str, Field(examples=["36h", "7d"])]),
 ]
+
+
+def checked(shape: type[Shape], **parameters: object) -> Shape:
+    """Hold parameters or keywords to the rules of the matching body, except that numbers may come as text."""
+    try:
+        return shape.model_validate(parameters, strict=False)
+    except ValidationError as error:
+        raise InvalidInput(describe(error.errors(include_url=False))) from None
 
 
 def describe(errors: Sequence[Mapping[str, Any]]) -> str:

@@ -36,7 +36,7 @@ class ReadOptions(BaseModel):
     format: Format | None = Field(default=None, description="Default: from the Content-Type, or the file's name.")
     time_unit: TimeUnit | None = Field(
         default=None,
-        description="The unit of this upload's numbers. The first upload sets the data set's; later ones convert.",
+        description="The unit of this file's numbers. The first upload sets the data set's; later ones convert.",
     )
     observed_until: str | None = Field(
         default=None,
@@ -66,7 +66,7 @@ class ReadOptions(BaseModel):
     date_order: DateOrder | None = Field(default=None, description="Settles dates such as 03/04/2025.")
     decimal: DecimalMark | None = Field(default=None, description="The decimal mark. Settles numbers such as 1,234.")
     node_names: bool | None = Field(
-        default=None, description="netinf and infopath: false keeps the ids, not the names that the file gives them."
+        default=None, description="netinf and infopath: whether nodes go by their names (the default) or their ids."
     )
 
 

@@ -1,0 +1,81 @@
+"""Text for a terminal. Whatever a user's ids hold, it is shown, and never obeyed as markup or as an escape code."""
+
+import json
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
+from rich.table import Column, Table
+from rich.text import Text
+
+from reachcurve.cli.wording import in_flags
+from reachcurve.notices import Notice
+
+_JOINERS = "\u200c\u200d"  # part of ordinary spelling in some scripts
+_UNFOLDED = 10_000  # columns of a file or a pipe
+
+
+def printable(text: str) -> str:
+    return "".join(c if c.isprintable() or c in _JOINERS else ascii(c)[1:-1] for c in text)
+
+
+def say(text: str = "", style: str = "", *, stderr: bool = False) -> None:
+    console = _console(stderr=stderr)
+    console.print(Text(printable(text), style), soft_wrap=not console.is_terminal)
+
+
+def warn(warnings: Iterable[Notice]) -> None:
+    """Beside the numbers, so that output which is saved keeps them."""
+    for warning in warnings:
+        say(f"Warning: {in_flags(warning.message)}", "yellow")
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[str]], *, left: Sequence[int] = (0,)) -> None:
+    """Columns other than those in `left` hold numbers. A long id is folded, never cut."""
+    columns = (
+        Column(Text(name), justify="left" if at in left else "right", overflow="fold") for at, name in enumerate(header)
+    )
+    grid = Table(*columns, box=None, pad_edge=False, show_header=any(header))
+    for row in rows:
+        grid.add_row(*(Text(printable(cell)) for cell in row))
+    _console().print(grid)
+
+
+def print_json(value: object) -> None:
+    print(json.dumps(value, indent=2))  # ASCII, with every control character escaped
+
+
+def print_csv(chunks: Iterable[bytes]) -> None:
+    if not sys.stdout.isatty():
+        sys.stdout.buffer.writelines(chunks)
+        return
+    for line in b"".join(chunks).decode("utf-8-sig").removesuffix("\r\n").split("\r\n"):
+        print(printable(line))
+
+
+@contextmanager
+def progress_bar(label: str, when_full: str | None = None) -> Iterator[Callable[[float], None]]:
+    """On standard error, if that is a terminal. Until it gets a share, the bar only shows that work goes on."""
+    console = _console(stderr=True)
+    columns = (TextColumn("{task.description}"), BarColumn(), TaskProgressColumn(), TimeElapsedColumn())
+    with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as progress:
+        task = progress.add_task(label, total=None)
+
+        def show(share: float) -> None:
+            nonlocal task
+            if share == 1 and when_full:
+                progress.remove_task(task)
+                task = progress.add_task(when_full, total=None)
+            elif share:
+                progress.update(task, total=1, completed=share, description=label)
+
+        yield show
+
+
+def _console(*, stderr: bool = False) -> Console:
+    console = Console(stderr=stderr, markup=False, emoji=False, highlight=False)
+    if not console.is_terminal:
+        console.width = _UNFOLDED
+    return console

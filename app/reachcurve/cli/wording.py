@@ -1,0 +1,43 @@
+"""Messages name the API's routes and parameters. On the command line they must name commands and flags."""
+
+import re
+
+from reachcurve.schemas.files import CostOptions, ReadOptions
+
+_PHRASES = {
+    "POST /models/{version}/promote": "`reachcurve models promote`",
+    "POST /cascades": "`reachcurve import`",
+    "POST /train, and wait for its job to succeed": "run `reachcurve train`",
+    "POST /train": "`reachcurve train`",
+    "GET /models": "`reachcurve models list`",
+    "; GET /datasets lists them, and an upload creates one": "; check --dataset, or create it with `reachcurve import`",
+    "send the header `Authorization: Bearer KEY`": "set REACHCURVE_API_KEY, or pass --api-key",
+    ". In an address, write + as %2B": "",
+    ", and a compressed body Content-Encoding: gzip": ", and a compressed file a name that ends in .gz",
+    "give format as": "give --format as",
+    "name one with sheet": "name one with sheet=",
+    "`population`": "--population",
+}
+_PARAMETERS = "|".join(
+    {*ReadOptions.model_fields, *CostOptions.model_fields}
+    | {"dataset", "model", "on_conflict", "unknown", "max_iterations", "n_features", "random_state"}
+)
+# A plain word such as `times` is a parameter only before `=`. What stands in quotes is the user's own text.
+_NAMED = re.compile(rf"([?&]|(?<![\w-]))(?:({_PARAMETERS})=|(?=[a-z]+_)({_PARAMETERS})\b)")
+_QUOTED = re.compile(r"""((?<!\w)'(?:[^'\\]|\\.)*'|(?<!\w)"(?:[^"\\]|\\.)*")""")
+
+
+def in_flags(message: str, prefix: str = "") -> str:
+    """`prefix` goes before each flag's name, as `costs-` does for a cost table's."""
+
+    def flag(found: re.Match[str]) -> str:
+        has_value = found[2] and found.string[found.end() : found.end() + 1] not in ("", " ", ",", ".")
+        name = (found[2] or found[3]).replace("_", "-")
+        return f"{' ' if found[1] == '&' else ''}--{prefix}{name}{' ' if has_value else ''}"
+
+    parts = _QUOTED.split(message)
+    for at in range(0, len(parts), 2):
+        for phrase, ours in _PHRASES.items():
+            parts[at] = parts[at].replace(phrase, ours)
+        parts[at] = _NAMED.sub(flag, parts[at])
+    return "".join(parts)

@@ -1,0 +1,44 @@
+"""What can go wrong between a client and a server, and which error each refusal is."""
+
+import httpx
+
+from reachcurve import errors
+from reachcurve.errors import ReachcurveError
+from reachcurve.formats.reading import Ambiguous
+
+
+class AccessDenied(ReachcurveError):
+    """The API key is missing, wrong or read-only."""
+
+
+class Unavailable(ReachcurveError):
+    """No usable answer came, even after retries."""
+
+
+class JobFailed(ReachcurveError):
+    """A training job failed or was cancelled."""
+
+
+_BY_STATUS: dict[int, type[ReachcurveError]] = {
+    401: AccessDenied,
+    403: AccessDenied,
+    404: errors.NotFound,
+    409: errors.Conflict,
+    413: errors.TooLarge,
+    415: errors.InvalidInput,
+    422: errors.InvalidInput,
+    429: errors.Busy,
+}
+
+
+def refusal(response: httpx.Response, address: str) -> ReachcurveError:
+    kind = _BY_STATUS.get(response.status_code, Unavailable)
+    try:
+        problem = response.json()
+        detail = str(problem["detail"])
+    except (ValueError, KeyError, TypeError):  # a proxy's page, or another program's
+        kind = kind if kind in (AccessDenied, errors.TooLarge, errors.Busy) else Unavailable
+        return kind(f"{address} answered {response.status_code}, but not as reachcurve does; check the address")
+    if "parameter" in problem:
+        return Ambiguous(detail, problem["parameter"], problem["choices"], problem["columns"])
+    return kind(detail)
