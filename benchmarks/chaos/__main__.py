@@ -2,6 +2,7 @@
 
 import argparse
 import shutil
+import signal
 import sys
 import tempfile
 import threading
@@ -31,6 +32,7 @@ def main() -> None:
     }
     root = Path(tempfile.mkdtemp(prefix="reachcurve-chaos-"))
     interrupted = threading.Event()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
 
     def run_leg(name: str) -> rounds.Outcome:
         def show(done: rounds.Round) -> None:

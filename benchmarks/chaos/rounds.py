@@ -74,11 +74,11 @@ def _round(stack: Embedded, clients: Clients, fault: Fault, dataset: str, rng: r
         for uploader in uploaders:
             uploader.result()
 
-    # Recovered: an upload is taken, the struck job is over or on a new attempt, and every later job has started.
+    # Recovered: an upload is taken, the struck job is over or on a new attempt, and a spare worker takes later jobs.
     clients.upload(clients.plan_upload(dataset, 1, rng), repeat=True)
     scene.queue_a_job()
     clients.wait(job, until=lambda now: now["attempts"] > job["attempts"])
-    for later in scene.later_jobs:
+    for later in scene.later_jobs if stack.workers else ():  # the embedded runner first finishes the struck job
         clients.wait(later, until=lambda now: now["attempts"] > 0)
     recovery = time.monotonic() - scene.since
 
