@@ -18,7 +18,7 @@ def all_pages(api, route, **params):
 def test_odd_ids_stay_themselves_through_every_route(api):
     cascades = [{"id": id, "sources": [id], "events": [1] * size} for size, id in enumerate(ODD_IDS, 1)]
     ok(api.post("/cascades", content=lines(cascades), headers=NDJSON), 201)
-    api.train(n_features=256, population=10**6)
+    api.train(method="tcoverage", n_features=256, population=10**6)
     assert [row["source"] for page in all_pages(api, "sources", limit=3) for row in page] == sorted(ODD_IDS)
     batch = ok(api.post("/influence", json={"sets": [[id] for id in ODD_IDS], "t": 1}))["results"]
     for size, (id, result) in enumerate(zip(ODD_IDS, batch, strict=True), 1):
@@ -72,6 +72,25 @@ def test_search_ignores_case_and_takes_wildcards_as_text(api):
         assert [row["source"] for row in ok(api.get("/sources", params={"search": search}))["sources"]] == found
 
 
+def test_sources_by_reach_put_the_one_named_first_and_page_through_one_version(api):
+    sizes = {"TV": 2, "tv": 1, "tv-late": 9, "tv-early": 5, "radio": 7}
+    api.upload([{"sources": [id], "events": [1] * size} for id, size in sizes.items()] * 2)
+    assert "train" in refused(api.get("/sources?order=reach"), 409)
+    api.train(method="tcoverage", n_features=256, population=10**6)
+    api.upload({"sources": ["tv-new"], "events": [1] * 50})
+
+    found = ok(api.get("/sources?order=reach&search=tv"))["sources"]
+    assert [(row["source"], row["cascades"], round(row["reach"])) for row in found] == [
+        (id, 2, sizes[id]) for id in ("tv", "TV", "tv-late", "tv-early")
+    ]
+    pages = all_pages(api, "sources", order="reach", limit=2)
+    first = next(pages)
+    api.train(method="tcoverage", n_features=256, population=10**6)
+    assert [row["source"] for page in (first, *pages) for row in page] == sorted(sizes, key=sizes.get, reverse=True)
+    by_id = ok(api.get("/sources?limit=1"))["next_cursor"]
+    assert "cursor" in refused(api.get("/sources", params={"order": "reach", "cursor": by_id}), 422)
+
+
 def test_sources_show_their_cascades_and_their_reach_under_the_model(trained):
     trained.upload({"sources": ["a", "new"], "events": []})
     page = ok(trained.get("/sources"))
@@ -92,14 +111,14 @@ def test_a_deleted_data_set_is_gone_whole_and_its_name_starts_afresh(trained):
     assert ok(trained.get(f"/datasets/{quote(name, safe='')}"))["cascades"] == 1
 
     trained.upload({"sources": ["a"], "events": [1]})
-    trained.train(n_features=16)
+    trained.train(method="tcoverage", n_features=16)
     after = trained.influence(["a"], 4, model=1)
     assert (after["model_version"], round(after["influence"][0]), after["time_unit"]) == (1, 1, "hours")
     assert after["model_id"] != before["model_id"]
 
 
 def test_jobs_and_models_come_newest_first_in_pages(trained):
-    trained.train(n_features=16)
+    trained.train(method="tcoverage", n_features=16)
     waiting = trained.submit()
     assert [[job["model_version"] for job in page] for page in all_pages(trained, "jobs", limit=2)] == [[None, 2], [1]]
     assert [[model["version"] for model in page] for page in all_pages(trained, "models", limit=1)] == [[2], [1]]

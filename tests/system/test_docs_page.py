@@ -1,19 +1,16 @@
 """The OpenAPI pages in a real browser."""
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from tests.support.api import ok
-from tests.support.servers import program
+from tests.support.browser import chromium
 
 
 @pytest.fixture
 def page():
-    chromium = program("chromium", "it with `apt-get install chromium`")
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=chromium, args=["--disable-quic"])
+    with chromium() as browser:
         yield browser.new_page()
-        browser.close()
 
 
 def test_the_examples_run_with_a_key_from_the_page_which_loads_nothing_from_outside(launcher, page):

@@ -54,3 +54,8 @@ def test_an_installed_copy_works(origin, launcher, tmp_path):
     api.upload(shop_cascades(20))
     api.train(**TINY_JOB)
     assert api.influence(["podcast"], 48)["influence"][0] > 0
+
+    page = ROOT / "app" / "reachcurve" / "page"
+    assert api.get("/").content == (page / "index.html").read_bytes()
+    for file in page.rglob("*.*"):  # the chart library's licence among them
+        assert api.get(f"/static/{file.relative_to(page).as_posix()}").content == file.read_bytes()

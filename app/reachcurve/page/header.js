@@ -23,7 +23,7 @@ export function drawHeader(views, context) {
   fill(
     scope,
     context.datasets.length > 0 && datasetField(context),
-    context.view?.needs === "model" && context.models.length > 0 && versionField(context),
+    context.view?.ofOneVersion && context.models.length > 0 && versionField(context),
     apiKey.get() && h("a", { href: "#/key" }, "API key"),
   );
   document.getElementById(focused)?.focus();

@@ -16,8 +16,8 @@ import { versionsView } from "./views/versions.js";
 const VIEWS = [
   { name: "data", title: "Data", draw: dataView },
   { name: "train", title: "Train", draw: trainView, needs: "dataset" },
-  { name: "curves", title: "Curves", draw: curvesView, needs: "model" },
-  { name: "plan", title: "Plan", draw: planView, needs: "model" },
+  { name: "curves", title: "Curves", draw: curvesView, needs: "model", ofOneVersion: true },
+  { name: "plan", title: "Plan", draw: planView, needs: "model", ofOneVersion: true },
   { name: "versions", title: "Versions", draw: versionsView, needs: "model" },
 ];
 

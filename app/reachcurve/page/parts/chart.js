@@ -32,6 +32,13 @@ customElements.define("line-chart", LineChart);
 
 export const swatch = (slot) => h("i", { class: "swatch", style: { background: `var(--series-${slot})` } });
 
+function stroke(slot) {
+  let at = 0;
+  const stops = DASHES[slot].map((length, index) => `${index % 2 ? "transparent" : "currentcolor"} ${at}px ${(at += length)}px`);
+  const background = stops.length ? `repeating-linear-gradient(90deg, ${stops})` : "currentcolor";
+  return h("i", { class: "stroke", style: { color: `var(--series-${slot})`, background } });
+}
+
 /**
  * `plot.series` are `{ label, slot, x, influence, lower, upper }` on the same x; `slot` picks the colour.
  * `plot.mark` is `{ x, label }`, an upright line. `plot.steps` draws separate plans instead of a smooth curve.
@@ -39,7 +46,7 @@ export const swatch = (slot) => h("i", { class: "swatch", style: { background: `
 export function chart(plot) {
   const element = h("line-chart", {}, h("canvas", { role: "img", "aria-label": plot.description }));
   element.plot = plot;
-  const entries = plot.series.map(({ label, slot }) => h("li", {}, swatch(slot), named(shortened(label, 60))));
+  const entries = plot.series.map(({ label, slot }) => h("li", {}, stroke(slot), named(shortened(label, 60))));
   return [element, plot.series.length > 1 && h("ul", { class: "legend", "aria-label": "Legend" }, entries)];
 }
 
@@ -58,8 +65,9 @@ function datasets(series, { logarithmic, steps }) {
   const color = themed(`series-${series.slot}`);
   const points = (values) =>
     series.x.map((x, index) => ({ x, y: values[index], index })).filter(({ x }) => x > 0 || !logarithmic);
-  const edge = { borderWidth: 0, pointRadius: 0, pointHoverRadius: 0 };
-  const line = { borderColor: color, backgroundColor: color, borderWidth: 2.25, borderDash: DASHES[series.slot] };
+  const cubicInterpolationMode = steps ? "default" : "monotone";
+  const edge = { cubicInterpolationMode, borderWidth: 0, pointRadius: 0, pointHoverRadius: 0 };
+  const line = { cubicInterpolationMode, borderColor: color, backgroundColor: color, borderWidth: 2.25, borderDash: DASHES[series.slot] };
   return [
     { ...line, label: series.label, data: points(series.influence), pointRadius: steps ? 3 : 0, series },
     { ...edge, data: points(series.lower) },

@@ -1,7 +1,7 @@
 // Train: start a job, follow it, and cancel it.
 
 import { call } from "../core/api.js";
-import { actions, announce, card, fill, folded, h, named, note } from "../core/dom.js";
+import { actions, announce, button, card, fill, folded, h, named, note } from "../core/dom.js";
 import { pause, turns } from "../core/latest.js";
 import { counted, moment, percent } from "../core/words.js";
 import { actionButton } from "../parts/buttons.js";
@@ -21,7 +21,13 @@ const HOLDOUTS = [
   ["random", "Cascades drawn at random"],
   ["date", "The latest quarter of cascades"],
 ];
-const STATES = { queued: "Waiting", running: "Training", succeeded: "Done", failed: "Failed", cancelled: "Cancelled" };
+const STATES = { queued: "Under way", running: "Under way", succeeded: "Done", failed: "Failed", cancelled: "Cancelled" };
+const RETRAINED = {
+  promoted: "put in use",
+  worse: "not used, as it tested worse",
+  too_few_cascades: "not used, as too few cascades could test it",
+  superseded: "not used, as another version was promoted",
+};
 
 const isActive = (job) => job.state === "queued" || job.state === "running";
 
@@ -33,7 +39,7 @@ export async function trainView(context) {
 
   async function listJobs(signal) {
     const { jobs } = await call("jobs", { query: { ...query, limit: 10 }, signal });
-    fill(history, jobs.length > 0 && historyCard(jobs));
+    fill(history, jobs.length > 0 && historyCard(jobs, watch));
     return jobs;
   }
 
@@ -130,11 +136,16 @@ function outcome(job, { models, link }) {
   );
 }
 
-function historyCard(jobs) {
+function historyCard(jobs, watch) {
+  function result(job) {
+    if (isActive(job)) return button("Follow", () => watch(job), { class: "small" });
+    if (!job.model_version) return job.error;
+    return [`Version ${job.model_version}`, job.retraining && h("small", {}, `Automatic; ${RETRAINED[job.retraining.outcome]}`)];
+  }
   const columns = [
     { title: "Started", cell: (job) => moment(job.created_at) },
     { title: "State", cell: (job) => STATES[job.state] },
-    { title: "Result", cell: (job) => (job.model_version ? `Version ${job.model_version}` : job.error) },
+    { title: "Result", cell: result },
   ];
   return card("Recent runs", table("Recent runs", columns, jobs));
 }

@@ -2,7 +2,7 @@
 
 import { go } from "../core/address.js";
 import { call } from "../core/api.js";
-import { card, h, note } from "../core/dom.js";
+import { announce, button, card, fill, h, note } from "../core/dom.js";
 import { counted, duration, estimate, exact, interval, moment, percent } from "../core/words.js";
 import { actionButton } from "../parts/buttons.js";
 import { MOST_SERIES, timeChart } from "../parts/chart.js";
@@ -28,11 +28,25 @@ export async function versionsView(context) {
   const curves = panel(context.signal, { role: "region", "aria-label": "Curves by version" });
   const initial = params.has("source") ? params.getAll("source") : await strongest(context, 2);
   const sources = picker(context, { label: "Sources to compare on", initial, onChange: update });
+  let reported = models.find(({ version }) => String(version) === params.get("report")) ?? model;
+  const detail = h("div", { class: "stack", tabindex: -1 }, detailCard(reported));
+  const ticked = () => models.filter((one) => compared.has(one));
+  const state = () => ({ compare: ticked().map(({ version }) => version), source: sources.chosen(), report: reported.version });
 
   function update() {
-    const chosen = models.filter((one) => compared.has(one));
-    context.remember({ compare: chosen.map(({ version }) => version), source: sources.chosen() });
-    curves.show((signal) => comparison(context.scope, chosen, sources.chosen(), signal));
+    context.remember(state());
+    curves.show((signal) => comparison(context.scope, ticked(), sources.chosen(), signal));
+  }
+
+  function open(one) {
+    fill(detail, detailCard((reported = one))).focus();
+    context.remember(state());
+  }
+
+  async function promote({ version }) {
+    await call(`models/${version}/promote`, { method: "POST", query: { dataset: context.scope.dataset } });
+    announce(`Version ${version} is now in use.`);
+    if (!context.signal.aborted) go(context.link("versions", { ...state(), model: null }));
   }
 
   function tick(one) {
@@ -46,12 +60,12 @@ export async function versionsView(context) {
 
   update();
   return [
-    listCard(context, tick),
-    h("div", { class: "pair" }, card("The ticked versions on one set", sources.element, curves.element), detailCard(model)),
+    listCard(models, { tick, open, promote }),
+    h("div", { class: "pair" }, card("The ticked versions on one set", sources.element, curves.element), detail),
   ];
 }
 
-function listCard({ models, scope, link }, tick) {
+function listCard(models, { tick, open, promote }) {
   const scored = models.map((model) => model.held_out).filter(Boolean);
   const worst = Math.max(...scored.flatMap((one) => [one.error, one.baseline_error]));
   const tests = [...new Set(scored.map((one) => one.split_id))];
@@ -64,17 +78,13 @@ function listCard({ models, scope, link }, tick) {
     return lines(bars, againstBaseline(one) + test);
   }
 
-  function use({ version, promoted }) {
-    if (promoted) return h("span", { class: "tag good" }, "In use");
-    async function promote() {
-      await call(`models/${version}/promote`, { method: "POST", query: { dataset: scope.dataset } });
-      go(link("versions").replace(/&model=\d+/, ""));
-    }
-    return actionButton("Promote", promote, { class: "small", "aria-label": `Promote version ${version}` });
+  function use(model) {
+    if (model.promoted) return h("span", { class: "tag good" }, "In use");
+    return actionButton("Promote", () => promote(model), { class: "small", "aria-label": `Promote version ${model.version}` });
   }
 
-  const details = ({ version, warnings: { length } }) =>
-    h("a", { href: link("versions", { model: version }), class: "tight" }, length ? counted(length, "warning") : "Details");
+  const details = (model) =>
+    button(model.warnings.length ? counted(model.warnings.length, "warning") : "Show", () => open(model), { class: "small tight" });
   const columns = [
     { title: "Compare", cell: (model) => lines(tick(model), moment(model.created_at)) },
     { title: "Status", cell: use },

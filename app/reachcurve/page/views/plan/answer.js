@@ -20,7 +20,7 @@ function offerOf({ t, exclude, k }, priced) {
 }
 
 export async function answer(context, wanted, priced, edits) {
-  const { scope, signal, model } = context;
+  const { scope, signal, model, dataset } = context;
   const own = wanted.sources !== undefined;
   const offer = offerOf(wanted, priced);
   const path = own ? "seeds/evaluate" : "seeds";
@@ -30,7 +30,6 @@ export async function answer(context, wanted, priced, edits) {
   const headline = `${counted(sources.length, "source")}, ${estimate(plan.influence)} responses within ${duration(plan.t, plan.time_unit)}`;
   announce(headline);
 
-  const unpriced = offer.candidates ? model.data.sources - offer.candidates.length : 0;
   const summary = card(
     own ? "Your plan" : "The plan",
     figures(
@@ -39,11 +38,12 @@ export async function answer(context, wanted, priced, edits) {
       own && wanted.target !== undefined && timeToTarget(plan, wanted.target),
       sources.length > 0 && certificate(plan, priced),
     ),
-    warnings([...(priced?.warnings ?? []), ...plan.warnings.filter(({ code }) => code !== "overlap_cut")]),
+    warnings([...(priced?.warnings ?? []), ...plan.warnings.filter(({ code }) => code !== "overlap_cut")]), // the map says so
     sources.length > 0 && table("Sources of the plan", seedColumns(plan, priced), plan.seeds),
     note(
       whyItStops(plan),
-      unpriced > 0 && "Sources without a cost were not considered. ",
+      offer.candidates && "Only sources with a cost were considered. ",
+      model.data.revision !== dataset.revision && `The data has changed since version ${model.version} was trained. `,
       "All figures are the model's estimates of an average campaign.",
     ),
     actions(csvButton("Download the plan", "plan", path, request), shareButton(scope)),

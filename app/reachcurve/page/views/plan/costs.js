@@ -17,7 +17,13 @@ const TOKEN = /^kept-\d+$/;
 
 const tooLong = new Map(); // tables that do not fit in the address, by the token that stands for them there
 
-const cell = (id) => (/[",;|\t\r\n]/.test(id) ? `"${id.replaceAll('"', '""')}"` : id);
+// The server would trim or refuse these as plain cells; it takes any id as a JSON list of one.
+const FRAGILE = /^[\s'[#]|\s$|\p{Cc}|\dE\+|^(grand |sub)?totals?:?$|^sum$/iu;
+
+function cell(id) {
+  const text = FRAGILE.test(id) ? JSON.stringify([id]) : id;
+  return /[",;|]/.test(text) ? `"${text.replaceAll('"', '""')}"` : text;
+}
 
 export function costsField(context, onChange) {
   const given = context.params.get("costs") ?? "";
@@ -29,15 +35,17 @@ export function costsField(context, onChange) {
   const area = h("textarea", { rows: 5, spellcheck: "false", wrap: "off", placeholder: "newsletter, 300\npodcast, 450", oninput: () => reset(null) });
   area.value = lost ? "" : (tooLong.get(given) ?? given);
   const status = note();
+  const starter = actionButton("List the sources", template, { hidden: area.value !== "" });
 
   function reset(chosen) {
     [file, cached, token, lost, settled] = [chosen, null, null, false, {}];
     status.textContent = "";
+    starter.hidden = area.value !== "";
   }
 
   function choose(chosen) {
-    reset(chosen);
     area.value = "";
+    reset(chosen);
     onChange();
   }
 
@@ -57,10 +65,10 @@ export function costsField(context, onChange) {
       const answer = await call("costs", { query: settled, body, headers: { "Content-Type": type }, signal });
       if (body !== (file ?? area.value)) return answer; // the user has typed on
       if (file || Object.keys(settled).length) area.value = asText(answer.costs); // what a link can carry
-      [file, cached] = [null, answer];
+      [file, cached, starter.hidden] = [null, answer, true];
     }
     const long = area.value.length > MOST_IN_ADDRESS ? " They are too many for a link to carry." : "";
-    status.textContent = `${counted(Object.keys(cached.costs).length, "cost")} read.${long}`;
+    status.textContent = `${counted(Object.keys(cached.costs).length, "cost")} read; the model knows ${counted(context.model.data.sources, "source")}.${long}`;
     return cached;
   }
 
@@ -81,8 +89,8 @@ export function costsField(context, onChange) {
     return token;
   }
 
-  const extras = actions(fileInput("Upload costs", choose), actionButton("List the sources", template));
-  return { read, ask, forAddress, element: field("Costs", area, "Paste two columns from a spreadsheet: source and cost.", [area, extras, status]) };
+  const extras = actions(fileInput("Upload costs", choose), starter);
+  return { read, ask, forAddress, element: field("Costs", area, "Paste two columns from a spreadsheet: source and cost.", [area, status, extras]) };
 }
 
 // A fourth decimal leaves no doubt that 1.250 is not a thousand and more.

@@ -37,7 +37,7 @@ export async function frontierCard({ scope, signal }, plan, wanted, offer, edits
       xText: (x) => (byBudget ? `Budget ${exact(x)}` : counted(x, "source")),
       mark: { x: wanted.budget ?? size, label: "This plan" },
     }),
-    warnings(frontier.warnings, plan.warnings),
+    warnings(frontier.warnings.map((warning) => ({ ...warning, about: "all plans in this chart" })), plan.warnings),
     folded(
       "The numbers",
       h("div", { class: "stack" }, table("Frontier", columns, points), actions(csvButton("Download the frontier", "frontier", "seeds/frontier", request))),

@@ -30,7 +30,7 @@ export function planView(context) {
   const list = (name, label) => picker(context, { label, initial: params.getAll(name), onChange: update });
   const lists = { source: list("source", "Your sources"), include: list("include", "Always include"), exclude: list("exclude", "Never pick") };
   const purpose = note();
-  const pricing = folded("Add costs", costs.element);
+  const pricing = folded("What sources cost", costs.element);
   const fields = [
     [field("Number of sources", amounts.k), ["count"]],
     [field("Most to spend", amounts.budget, "In the currency of your costs."), ["budget"]],
@@ -96,8 +96,12 @@ export function planView(context) {
 
   const choice = ([value, label]) =>
     h("label", {}, h("input", { type: "radio", name: "by", value, checked: value === mode, class: "unseen", onchange: () => (mode = value) }), label);
+  function submit() {
+    update();
+    if (results.element.offsetTop > controls.offsetTop) results.element.scrollIntoView(); // on a narrow screen
+  }
   const controls = form(
-    update,
+    submit,
     { class: "card", onchange: update, novalidate: true },
     h("fieldset", {}, h("legend", {}, h("h2", {}, "Plan by")), h("div", { class: "segments" }, Object.entries(MODES).map(choice))),
     purpose,

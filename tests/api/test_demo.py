@@ -1,0 +1,17 @@
+from tests.support.api import ok, refused
+
+
+def test_the_demo_is_stored_once_however_often_it_is_asked_for(api):
+    first, again = (ok(api.post("/demo?dataset=shop"), 201) for _ in range(2))
+    assert (first["accepted"], first["time_unit"], first["warnings"]) == (300, "hours", [])
+    assert (again["accepted"], again["duplicates"], again["total"]) == (0, 300, 300)
+    (cascade,) = api.stored(dataset="shop", limit=1)
+    assert len(set(cascade["reached"])) == len(cascade["events"]) > 0
+
+
+def test_the_demo_never_joins_real_cascades(api):
+    api.upload({"id": "demo-1", "sources": ["mine"], "events": []})
+    assert "demo-1" in refused(api.post("/demo"), 409)
+    api.upload({"sources": ["mine"], "events": [1]})
+    assert "other cascades" in refused(api.post("/demo"), 409)
+    assert len(api.stored()) == 2
