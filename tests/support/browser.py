@@ -1,7 +1,7 @@
 """Headless Chromium, and a visitor to the page."""
 
 import csv
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 
 from playwright.sync_api import expect, sync_playwright
 
@@ -24,8 +24,9 @@ CanvasRenderingContext2D.prototype.fillText = function (text, ...rest) {
 def chromium():
     path = program("chromium", "it with `apt-get install chromium`")
     with sync_playwright() as playwright:
-        with closing(playwright.chromium.launch(executable_path=path, args=["--disable-quic"])) as browser:
-            yield browser
+        browser = playwright.chromium.launch(executable_path=path, args=["--disable-quic"])
+        yield browser
+        browser.close()
 
 
 class Visitor:

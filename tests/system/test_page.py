@@ -74,7 +74,7 @@ def test_from_a_spreadsheet_to_a_shared_plan_with_sources_named_like_a_tag_and_a
     _, api = launcher.serve()
     user = visit(api)
     user.choose_file("Choose a file", "export.CSV", european_export())
-    for answer in ("Western European (Excel's plain CSV)", "Aktion", "Day first"):
+    for answer in ("Western European (Excel's plain CSV)", "Aktion", "Day first", "Hours"):
         user.button(answer).click()
     expect(user.figure("Cascades")).to_have_text("24")
     expect(user.column("The first cascades", 3).first).to_contain_text("2025-04-03")

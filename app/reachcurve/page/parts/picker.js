@@ -10,15 +10,18 @@ import { sentence } from "./notices.js";
 const SHOWN = 30;
 const TYPING_MILLISECONDS = 150;
 
-export async function strongest({ scope, signal }, limit) {
-  const page = await call("sources", { query: { ...scope, order: "reach", limit }, signal });
+const matching = ({ scope, signal }, search, limit) =>
+  call("sources", { query: { ...scope, order: "reach", search, limit }, signal });
+
+export async function strongest(context, limit) {
+  const page = await matching(context, "", limit);
   return page.sources.map(({ source }) => source);
 }
 
 export function picker(context, { label, hint, initial, onChange }) {
   const chosen = new Set(initial);
   const nextTurn = turns(context.signal);
-  let [found, active, searching] = [[], -1, null];
+  let [found, active, typedAhead] = [[], -1, Promise.resolve()];
 
   const list = h("ul", { role: "listbox", id: newId(), "aria-label": "Matching sources" });
   const remark = h("small");
@@ -47,13 +50,12 @@ export function picker(context, { label, hint, initial, onChange }) {
   function open(delay) {
     const signal = nextTurn();
     offer([], "Searching…");
-    searching = search(delay, signal).catch((error) => signal.aborted || offer([], sentence(error.message)));
+    search(delay, signal).catch((error) => signal.aborted || offer([], sentence(error.message)));
   }
 
   async function search(delay, signal) {
     await pause(delay, signal);
-    const query = { ...context.scope, order: "reach", search: input.value.trim(), limit: SHOWN };
-    const page = await call("sources", { query, signal });
+    const page = await matching({ ...context, signal }, input.value.trim(), SHOWN);
     const fresh = page.sources.filter(({ source }) => !chosen.has(source));
     const none = page.sources.length ? "Already chosen." : "No source matches.";
     offer(fresh, page.next_cursor ? "These reach most. Type to find others." : fresh.length ? "" : none);
@@ -65,7 +67,7 @@ export function picker(context, { label, hint, initial, onChange }) {
     const option = ({ source, reach, cascades }) =>
       h(
         "li",
-        { role: "option", id: newId(), onclick: () => add([source]) },
+        { role: "option", id: newId(), onclick: () => choose([source]) },
         named(source),
         h("small", {}, `${estimate(reach)} alone · ${counted(cascades, "cascade")}`),
       );
@@ -91,7 +93,7 @@ export function picker(context, { label, hint, initial, onChange }) {
     input.removeAttribute("aria-activedescendant");
   }
 
-  async function onkeydown(event) {
+  function onkeydown(event) {
     const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
     if (step) {
       event.preventDefault();
@@ -101,11 +103,21 @@ export function picker(context, { label, hint, initial, onChange }) {
       close();
     } else if (event.key === "Enter" && !event.isComposing && (input.value || !popup.hidden)) {
       event.preventDefault();
-      if (popup.hidden) open(0);
-      const mine = searching;
-      await mine; // a quick typist is ahead of the list
-      if (mine === searching && found[active]) add([found[active].source]);
+      if (found[active]) choose([found[active].source]);
+      else if (input.value.trim()) chooseUnseen(input.value.trim());
     }
+  }
+
+  /** A quick typist is ahead of the list, and may be in another field when the match comes. */
+  function chooseUnseen(text) {
+    input.value = "";
+    close();
+    typedAhead = typedAhead.then(async () => {
+      const page = await matching(context, text, 1).catch(() => null);
+      if (page?.sources.length) return add([page.sources[0].source]);
+      input.value ||= text;
+      if (document.activeElement === input) open(0); // which says why
+    });
   }
 
   /** A column from a spreadsheet adds all its cells. */
@@ -113,13 +125,17 @@ export function picker(context, { label, hint, initial, onChange }) {
     const ids = event.clipboardData.getData("text").split(/[\r\n\t]+/).map((id) => id.trim()).filter(Boolean);
     if (ids.length < 2) return;
     event.preventDefault();
+    choose(ids);
+  }
+
+  function choose(ids) {
+    input.value = "";
+    close();
     add(ids);
   }
 
   function add(ids) {
     ids.forEach((id) => chosen.add(id));
-    input.value = "";
-    close();
     drawChips();
     onChange();
   }

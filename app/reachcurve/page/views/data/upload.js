@@ -87,7 +87,7 @@ function review(file, datasets, answer) {
       if (sheet) options.learn("sheets", [sheet, ...sheets].sort());
     }
     if (found.warnings.some(({ code }) => code === "time_unit_assumed")) {
-      return ask("time_unit", UNITS, "The file does not say. Curves and deadlines will be in this unit too.");
+      return ask("time_unit", UNITS, "The file does not say. If its times are dates, pick the unit in which you think of deadlines.");
     }
     // With one key for this preview, a second try after a lost answer stores nothing twice.
     const once = { ...headers, "Idempotency-Key": crypto.getRandomValues(new Uint32Array(4)).join("-") };
