@@ -38,7 +38,7 @@ class Product:
 
     def influence(self, sets: NodeSets, times: FloatArray) -> FloatArray:
         named = (self._scenario.names(nodes) for nodes in sets)
-        return np.array([self._model.influence(sources, times, unknown="typical").influence for sources in named])
+        return np.array([self._model.influence(sources, times, unknown="infer").influence for sources in named])
 
     def seeds(self, k: int, t: float, candidates: IndexArray) -> list[int]:
         plan = reachcurve.select_seeds(self._model, k, t, candidates=self._scenario.names(candidates))

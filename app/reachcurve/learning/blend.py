@@ -16,7 +16,10 @@ Part = FeatureCoverage | SegmentCoverage
 
 @dataclass(frozen=True, eq=False)
 class Blend:
-    """Rows are the sources in the order of their ids, and last a typical source, which a set may hold many times."""
+    """Rows are the sources in the order of their ids, and last a typical source, which a set may hold many times.
+
+    One part may have rows in between, for people who only ever responded. The other parts take them as typical.
+    """
 
     parts: tuple[Part, ...]
 
@@ -30,16 +33,22 @@ class Blend:
         return any(isinstance(part, SegmentCoverage) and part.extension is not None for part in self.parts)
 
     def curve(self, sources: IndexArray, times: FloatArray) -> FloatArray:
-        values = self.parts[0].curve(sources, times)
-        for part in self.parts[1:]:
-            values += part.curve(sources, times)
+        values = np.zeros(len(times))
+        for part in self.parts:
+            values += part.curve(np.minimum(sources, part.n_rows - 1), times)
         order = times.argsort()
         values[order] = np.maximum.accumulate(values[order])  # rounding must not make the curve dip
-        return values + 0.0  # which turns -0.0 into 0.0
+        return values
 
     def at(self, time: float) -> Snapshot:
-        return tuple(piece for part in self.parts for piece in part.at(time))
+        rows = np.arange(max(part.n_rows for part in self.parts))
+        return tuple(
+            piece if part.n_rows == len(rows) else piece.take(np.minimum(rows, part.n_rows - 1))
+            for part in self.parts
+            for piece in part.at(time)
+        )
 
     def alone(self, edges: IndexArray) -> FloatArray:
-        """Each row's reach alone by those edges of the bins, shape (n_rows, len(edges))."""
-        return np.asarray(np.sum([part.alone(edges) for part in self.parts], axis=0))
+        """The reach alone by those edges of the bins: a row for each source, and one for a typical source."""
+        rows = np.append(np.arange(min(part.n_rows for part in self.parts) - 1), -1)
+        return np.asarray(np.sum([part.alone(edges)[rows] for part in self.parts], axis=0))

@@ -10,6 +10,8 @@ from reachcurve.learning.audience import find_audience
 from reachcurve.learning.binned import Binned
 from reachcurve.learning.blend import Part
 from reachcurve.learning.progress import Progress
+from reachcurve.learning.relays.activity import why_no_relays
+from reachcurve.learning.relays.spread import fit_relays
 from reachcurve.learning.report import CandidateName, Convergence
 from reachcurve.learning.segments.combinations import MOST_SOURCES, fit_combinations
 from reachcurve.learning.segments.curves import SourceCurves
@@ -23,7 +25,13 @@ from reachcurve.learning.tcoverage import FeatureFit, default_features, fit_feat
 _SETS_A_SOURCE = 1.3  # with fewer, one level for each source already fits every set
 _ROUGH_STARTS, _STARTS = 2, 5
 _MOST_JUMPS = 1_500_000  # for tcoverage as one candidate among others
-_COSTS = {"crowd": 0.05, "people": 0.3, "combinations": 1.0, "tcoverage": 0.6}  # in fits of the sources' curves
+_COSTS = {
+    "crowd": 0.05,
+    "people": 0.3,
+    "relays": 1.5,
+    "combinations": 1.0,
+    "tcoverage": 0.6,
+}  # in fits of the sources' curves
 
 
 @dataclass(frozen=True)
@@ -46,11 +54,13 @@ class Lineup:
             left_out["people"] = "No cascade names who responded."
         elif named_people(data) > (settings.population or np.inf):
             left_out["people"] = "`reached` names more people than `population`."
+        if reason := left_out.get("people") or why_no_relays(data):
+            left_out["relays"] = reason
         if table.n_sets < _SETS_A_SOURCE * n_sources or not can_show_overlap(table.members):
             left_out["combinations"] = "The sources were not combined often enough."
         elif n_sources > MOST_SOURCES:
             left_out["combinations"] = f"There are more than {MOST_SOURCES:,} sources."
-        names: list[CandidateName] = ["people", "crowd", "combinations"]
+        names: list[CandidateName] = ["people", "crowd", "combinations", "relays"]
         if settings.method == "auto":
             names.append("tcoverage")
             if (
@@ -75,6 +85,7 @@ class Fit:
     function: Part
     convergence: Convergence
     features: FeatureFit | None = None
+    responder_ids: tuple[str, ...] = ()
 
 
 def fit_candidate(
@@ -99,6 +110,9 @@ def fit_candidate(
         return Fit(nobody, Convergence(True, 0.0, 0.0, 0))
     if name == "combinations":
         return Fit(*fit_combinations(data, curves, settings, _ROUGH_STARTS if rough else _STARTS, rng, progress))
+    if name == "relays":
+        function, responder_ids = fit_relays(data, curves, rng, progress, rough=rough)
+        return Fit(function, curves.convergence, responder_ids=responder_ids)
     if name == "people" and (data.table.people >= 0).any():
         return Fit(fit_people(data, curves, settings.population, rng, progress), curves.convergence)
     sizes, chances = curves.levels.saturation.crowd.segments(curves.reach)

@@ -47,6 +47,7 @@ class CascadeTable:
     people: NDArray[np.int32]  # (n_events,): who responded, numbered in the order of their ids; -1 for unknown
     named: BoolArray  # (n_cascades,): whether it has `reached`
     starts: FloatArray  # (n_cascades,): in seconds since 1970; NaN where there is none
+    person_ids: Sequence[str]  # sorted
 
     @classmethod
     def of(cls, cascades: Iterable[Cascade]) -> CascadeTable:
@@ -78,7 +79,9 @@ class CascadeTable:
 
         has_names = np.asarray(named, dtype=bool)
         who = np.full(len(times), -1, dtype=np.int32)
-        who[np.repeat(has_names, sizes)] = _ranks(numbers)[np.asarray(people)]
+        person_ids = sorted(numbers)
+        ranks = np.argsort(np.array([numbers[id] for id in person_ids], dtype=np.int64))
+        who[np.repeat(has_names, sizes)] = ranks[np.asarray(people)]
         ranked_set_of = rank[np.asarray(set_of)]
         cascade_of = np.repeat(np.arange(len(sizes)), sizes)
         order = np.lexsort((ranked_set_of[cascade_of], times))
@@ -92,6 +95,7 @@ class CascadeTable:
             who[order],
             has_names,
             np.asarray(starts),
+            person_ids,
         )
         table._check_times()
         return table
@@ -142,6 +146,7 @@ class CascadeTable:
             self.people[kept],
             self.named[chosen],
             self.starts[chosen],
+            self.person_ids,
         )
         return part, rows
 
@@ -187,7 +192,3 @@ def _start(cascade: Cascade, number: int) -> float:
     if not isinstance(cascade.start, datetime):
         raise InvalidInput(f"cascade {number}: start is {quote(cascade.start)}; give a datetime")
     return cascade.start.replace(tzinfo=cascade.start.tzinfo or UTC).timestamp()
-
-
-def _ranks(numbers: dict[str, int]) -> IndexArray:
-    return np.argsort(np.array([numbers[id] for id in sorted(numbers)], dtype=np.int64))

@@ -31,6 +31,10 @@ class FeatureCoverage:
         return cls(axis, arrived, weights, features.starts, features.index, features.bins(axis.edges))
 
     @property
+    def n_rows(self) -> int:
+        return len(self.starts)
+
+    @property
     def audience(self) -> float:
         return float(self.weights.sum())
 

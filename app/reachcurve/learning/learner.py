@@ -82,19 +82,20 @@ def fit_table(settings: FitSettings, whole: CascadeTable, progress: Progress, n_
     share_of = dict(zip(fits, shares[shares > 0].tolist(), strict=True))
     function = _blended(fits, share_of, curves, horizon)
     origin = _overlap_origin(fits, curves, settings)
-    history = History.of(data.table, uses_ids="people" in fits)
+    history = History.of(data.table, uses_ids=origin == "ids")
     doubt = sum(share_of[name] * overlap_doubt(name, fits[name].function, validation.first_fit(name)) for name in fits)
     intervals = make_intervals(
         data, function, curves, history, origin, doubt, settings.population, follows_curves=not paper_only
     )
     report = _report(settings, whole, data, function, fits, origin, validation, shares)
-    return Model(data.table.source_ids, history, function, intervals, report)
+    responder_ids = fits["relays"].responder_ids if "relays" in fits else ()
+    return Model(data.table.source_ids, history, function, intervals, report, responder_ids)
 
 
 def _blended(
     fits: dict[CandidateName, Fit], share_of: dict[CandidateName, float], curves: SourceCurves | None, horizon: float
 ) -> Blend:
-    extending = 1 - share_of.get("tcoverage", 0.0)
+    extending = sum(share for name, share in share_of.items() if isinstance(fits[name].function, SegmentCoverage))
     parts: list[Part] = []
     for name, fit in fits.items():
         function = fit.function
@@ -107,7 +108,7 @@ def _blended(
 def _overlap_origin(
     fits: dict[CandidateName, Fit], curves: SourceCurves | None, settings: FitSettings
 ) -> OverlapOrigin:
-    if "people" in fits:
+    if "people" in fits or "relays" in fits:
         return "ids"
     if "combinations" in fits:
         return "combinations"

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 from typing import Literal, get_args
 
 import numpy as np
@@ -18,7 +19,7 @@ from reachcurve.learning.report import Report
 from reachcurve.learning.snapshot import Snapshot
 from reachcurve.notices import Notice, quote, quote_some
 
-Unknown = Literal["error", "ignore", "typical"]
+Unknown = Literal["error", "ignore", "typical", "infer"]
 
 _EVEN_TIMES = 51
 
@@ -45,6 +46,7 @@ class Model:
     function: Blend
     intervals: Intervals
     report: Report
+    responder_ids: tuple[str, ...] = ()  # never sources, but seen to pass responses on, or not to
 
     def __repr__(self) -> str:
         return f"<Model {self.report.method}: {len(self.source_ids):,} sources, horizon {self.horizon:g}>"
@@ -80,7 +82,7 @@ class Model:
             warnings = (Notice("empty_set", "No source was named, so the curve is zero."), *warnings)
         values = self.function.curve(rows, np.concatenate((times, self.intervals.times)))
         curve, at_checkpoints = values[: len(times)], values[len(times) :]
-        bounds = self.intervals.bounds(rows, times, curve, at_checkpoints, self.function.extends)
+        bounds = self.intervals.bounds(self._as_sources(rows), times, curve, at_checkpoints, self.function.extends)
         return Curve(sources, times, curve, *bounds, warnings)
 
     def times(self, t: ArrayLike | None) -> FloatArray:
@@ -99,10 +101,10 @@ class Model:
     ) -> tuple[tuple[str, ...], IndexArray, tuple[Notice, ...]]:
         """The ids that count, their rows, and a warning about unseen ones. The last row is a typical source."""
         if unknown not in get_args(Unknown):
-            raise InvalidInput(f"unknown is {quote(unknown)}; give 'error', 'ignore' or 'typical'")
-        ids, typical = distinct_sources(sources), len(self.source_ids)
-        rows = np.array([self.index_of.get(source, typical) for source in ids], dtype=np.int64)
-        if typical not in rows:
+            raise InvalidInput(f"unknown is {quote(unknown)}; give 'error', 'ignore', 'typical' or 'infer'")
+        ids, known = distinct_sources(sources), len(self.source_ids)
+        rows = self.rows(ids, unknown)
+        if rows.max(initial=0) < known:
             return ids, rows, ()
         unseen = quote_some([source for source in ids if source not in self.index_of])
         if unknown == "error":
@@ -110,17 +112,35 @@ class Model:
                 f"the model never saw {unseen} as a source. Check the spelling, train on cascades that have it, "
                 "or pass unknown=ignore to leave it out or unknown=typical to take it for an average source"
             )
-        if unknown == "typical":
-            return ids, rows, (Notice("unknown_sources", f"Never seen, and taken for average sources: {unseen}."),)
-        left_out = Notice("unknown_sources", f"Left out, as the model never saw them: {unseen}.")
-        return tuple(source for source in ids if source in self.index_of), rows[rows < typical], (left_out,)
+        if unknown == "ignore":
+            left_out = Notice("unknown_sources", f"Left out, as the model never saw them: {unseen}.")
+            return tuple(source for source in ids if source in self.index_of), rows[rows < known], (left_out,)
+        typical, said = known + len(self.responder_ids), []
+        if inferred := list(compress(ids, (rows >= known) & (rows < typical))):
+            said.append(f"Never sources, so judged by what followed their own responses: {quote_some(inferred)}.")
+        if strangers := list(compress(ids, rows == typical)):
+            said.append(f"Never seen, and taken for average sources: {quote_some(strangers)}.")
+        return ids, rows, (Notice("unknown_sources", " ".join(said)),)
+
+    def rows(self, ids: Iterable[str], unknown: Unknown) -> IndexArray:
+        row_of = self._rows_with_responders if unknown == "infer" else self.index_of
+        typical = len(self.source_ids) + len(self.responder_ids)
+        return np.array([row_of.get(source, typical) for source in ids], dtype=np.int64)
+
+    @cached_property
+    def _rows_with_responders(self) -> dict[str, int]:
+        return {id: row for row, id in enumerate((*self.source_ids, *self.responder_ids))}
+
+    def _as_sources(self, rows: IndexArray) -> IndexArray:
+        """For doubts and warnings, one who only responded is as unknown as a typical source."""
+        return np.minimum(rows, len(self.source_ids)) if self.responder_ids else rows
 
     def at(self, time: float) -> Snapshot:
         return self.function.at(time)
 
     def caveats(self, rows: IndexArray, latest: float) -> list[Notice]:
         """What a reader of this set's curve up to `latest` should know."""
-        return self._caveats.of(rows, latest)
+        return self._caveats.of(self._as_sources(rows), latest)
 
 
 def distinct_sources(sources: Iterable[str]) -> tuple[str, ...]:

@@ -8,7 +8,7 @@ from typing import Any, Literal
 from reachcurve.learning.audience import OverlapOrigin
 from reachcurve.notices import Notice
 
-CandidateName = Literal["crowd", "combinations", "people", "tcoverage"]
+CandidateName = Literal["crowd", "combinations", "people", "relays", "tcoverage"]
 Split = Literal["cascades", "sets", "date"]
 
 

@@ -13,7 +13,7 @@ from reachcurve.learning.report import CandidateName
 from reachcurve.learning.segments.curves import SourceCurves
 
 # What more data would not mend, as a share of the overlap: one crowd gives all sets alike the average overlap.
-_FORM_DOUBT = {"crowd": 0.3, "tcoverage": 0.3, "combinations": 0.02, "people": 0.01}
+_FORM_DOUBT = {"crowd": 0.3, "tcoverage": 0.3, "relays": 0.1, "combinations": 0.02, "people": 0.01}
 _PROBES, _LARGEST_PROBE = 40, 10
 _NO_EVENT_BOUND = 1.92  # events: the 95% quantile of a Poisson mean after a count of 0, under Jeffreys' prior
 _SURER_AS_A_TEAM = 0.8

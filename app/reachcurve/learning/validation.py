@@ -24,7 +24,9 @@ _STEPS = 10  # shares are tenths,
 _LEAST_STEPS = 2  # and a candidate that earns less than this would only slow the queries
 _MARGIN, _TCOVERAGE_MARGIN = 1.0, 2.5  # standard errors; random features add noise that held-out sets hardly show
 _TRIFLE = 1e-3  # a gain that does not pay for one more part
-_MOST_TCOVERAGE = 0.5  # it cannot go on past the horizon, so the others must keep enough to do so
+# These two cannot go on past the horizon, so the others must keep enough to do so.
+_MOST_TCOVERAGE, _MOST_WITH_RELAYS = 5, 8
+_FROM_IDS = ("people", "relays")
 
 
 @dataclass(frozen=True)
@@ -68,7 +70,9 @@ class Validation:
         """The blend whose gain over the preferred candidate is largest, less a margin for luck."""
         names = self.lineup.names
         blends = _blends(names)
-        if curves is None or len(blends) == 1 or not self.exams or self._ids_alone_show_overlap:
+        if self._ids_alone_show_overlap:
+            blends = blends[blends @ np.isin(names, _FROM_IDS, invert=True) == 0]
+        if curves is None or len(blends) == 1 or not self.exams:
             return np.asarray(blends[0])
         losses = np.einsum("bi,isj,bj->bs", blends, self._error_products(curves), blends)
         gains = losses[0] - losses
@@ -94,7 +98,7 @@ class Validation:
         found = []
         for index, name in enumerate(self.lineup.names):
             scored = errors(self.exams, self.answers[index], ~self._flags("is_union")) if self.exams else None
-            blind = index > 0 and self._ids_alone_show_overlap
+            blind = name not in _FROM_IDS and self._ids_alone_show_overlap
             note = "It ignores who responded, and no held-out set could show what that costs." if blind else None
             found.append(Candidate(name, float(shares[index]), scored.error if scored else None, note))
         return (*found, *(Candidate(name, 0.0, None, note) for name, note in self.lineup.left_out.items()))
@@ -129,5 +133,7 @@ class Validation:
 def _blends(names: tuple[CandidateName, ...]) -> FloatArray:
     """Every allowed set of shares. The first is the preferred candidate alone."""
     steps = np.array(list(itertools.product([*range(_STEPS, _LEAST_STEPS - 1, -1), 0], repeat=len(names))))
-    blends = steps[steps.sum(axis=1) == _STEPS] / _STEPS
-    return np.asarray(blends if len(names) == 1 else blends[blends @ np.equal(names, "tcoverage") <= _MOST_TCOVERAGE])
+    steps = steps[steps.sum(axis=1) == _STEPS]
+    random, relayed = steps @ np.equal(names, "tcoverage"), steps @ np.equal(names, "relays")
+    allowed = (random <= _MOST_TCOVERAGE) & (random + relayed <= _MOST_WITH_RELAYS)
+    return np.asarray(steps[allowed | (len(names) == 1)] / _STEPS)

@@ -47,6 +47,7 @@ def save_model(model: Model, file: str | os.PathLike[str] | BinaryIO) -> None:
         format_version=FORMAT_VERSION,
         report=json.dumps(asdict(model.report), allow_nan=False),
         source_ids=json.dumps(model.source_ids).encode(),  # an array of text pads every id to the longest
+        responder_ids=json.dumps(model.responder_ids).encode(),
         parts=len(model.function.parts),
         **arrays,
     )
@@ -88,4 +89,5 @@ def _model(stored: dict[str, Any]) -> Model:
         Blend(tuple(part(f"part{number}_") for number in range(stored["parts"]))),
         Intervals(*read(Intervals)),
         Report.from_dict(json.loads(stored["report"].item())),
+        tuple(json.loads(stored["responder_ids"].item())),
     )

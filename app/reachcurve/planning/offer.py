@@ -57,19 +57,19 @@ class Offer:
         warnings: list[Notice] = []
         for name, sources in lists.items():
             try:
-                policy = "ignore" if name == "exclude" and unknown == "typical" else unknown
+                policy = "ignore" if name == "exclude" and unknown != "error" else unknown
                 lists[name], _, notices = model.resolve(sources, policy)
             except UnknownSource as error:
                 raise UnknownSource(f"{name}: {error}") from None
             warnings += notices
 
-        included, objective, typical = lists[include_field], objective_at(model, deadline), len(model.source_ids)
+        included, objective = lists[include_field], objective_at(model, deadline)
         if candidates is None and all(source in model.index_of for source in included):
-            ids, row_of, model_rows = model.source_ids, model.index_of, np.arange(typical + 1)
+            ids, row_of, model_rows = model.source_ids, model.index_of, np.arange(len(objective.alone))
         else:
             ids = tuple(sorted({*lists.get("candidates", model.source_ids), *included} - banned))
             row_of = {source: row for row, source in enumerate(ids)}
-            model_rows = np.array([model.index_of.get(source, typical) for source in ids], dtype=np.int64)
+            model_rows = model.rows(ids, unknown)
             objective = objective.take(model_rows)
         pinned = [row_of[source] for source in included]
         free = np.arange(len(model_rows)) < len(ids)

@@ -95,6 +95,10 @@ class SegmentCoverage:
         return of_segments @ self.sizes + sum_by(rows, fans.sizes[fans.index] * extra, len(self.chances))
 
     @property
+    def n_rows(self) -> int:
+        return len(self.chances)
+
+    @property
     def audience(self) -> float:
         return float(self.sizes.sum())
 

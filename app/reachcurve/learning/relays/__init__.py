@@ -1,0 +1,1 @@
+"""What those who respond pass on, where they are sources too."""
