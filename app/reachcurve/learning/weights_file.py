@@ -41,13 +41,14 @@ def save_model(model: Model, file: str | os.PathLike[str] | BinaryIO) -> None:
         pieces = [part, part.fans, part.extension] if isinstance(part, SegmentCoverage) else [part]
         for piece in filter(None, pieces):
             arrays |= {f"part{number}_{name}": array for name, array in _named(piece).items()}
+    if model.responder_ids:
+        arrays["responder_ids"] = json.dumps(model.responder_ids).encode()
     np.savez_compressed(
         file,
         allow_pickle=False,
         format_version=FORMAT_VERSION,
         report=json.dumps(asdict(model.report), allow_nan=False),
         source_ids=json.dumps(model.source_ids).encode(),  # an array of text pads every id to the longest
-        responder_ids=json.dumps(model.responder_ids).encode(),
         parts=len(model.function.parts),
         **arrays,
     )
@@ -89,5 +90,5 @@ def _model(stored: dict[str, Any]) -> Model:
         Blend(tuple(part(f"part{number}_") for number in range(stored["parts"]))),
         Intervals(*read(Intervals)),
         Report.from_dict(json.loads(stored["report"].item())),
-        tuple(json.loads(stored["responder_ids"].item())),
+        tuple(json.loads(stored["responder_ids"].item())) if "responder_ids" in stored else (),
     )
