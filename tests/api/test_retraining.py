@@ -27,7 +27,7 @@ def sweep(database, settings):
 @pytest.fixture
 def served(api):
     api.upload(batch("old", 4))
-    api.train(population=1000)
+    api.train(method="segments", population=1000)
     return api
 
 

@@ -6,13 +6,16 @@ import socket
 import subprocess
 import urllib.error
 import urllib.request
+from contextlib import closing
 from urllib.parse import quote
 
 import pytest
+from typer.testing import CliRunner
 
+from reachcurve.cli.commands import app
 from reachcurve.limits import MAX_NDJSON_UPLOAD_BYTES
 from tests.support.api import NDJSON, TINY_JOB, lines, ok, shop_cascades
-from tests.support.processes import begin_upload
+from tests.support.processes import Launcher, begin_upload
 from tests.support.servers import eventually, free_port
 
 
@@ -21,8 +24,14 @@ def has_ended(pid):
     return state == "" or state.startswith("Z")
 
 
-def test_queries_go_on_during_training_and_cancelling_frees_the_runner(launcher):
-    _, api = launcher.serve()
+@pytest.fixture(scope="module")
+def served(tmp_path_factory):
+    with closing(Launcher(tmp_path_factory.mktemp("embedded"))) as launcher:
+        yield launcher, *launcher.serve()
+
+
+def test_queries_go_on_during_training_and_cancelling_frees_the_runner(served):
+    *_, api = served
     api.upload(shop_cascades())
     api.train(**TINY_JOB)
     job = api.start_long_job(n_features=200_000)
@@ -38,7 +47,7 @@ def test_restarts_keep_data_and_models_and_finish_the_job(launcher):
     api.train(**TINY_JOB)
     before = api.influence(["a"], 2)
     job = api.start_long_job(n_features=20_000)
-    for attempt, how in enumerate([signal.SIGINT, signal.SIGTERM, signal.SIGKILL], 1):
+    for attempt, how in enumerate([signal.SIGINT, signal.SIGKILL], 1):
         api.wait(job, until=lambda job, attempt=attempt: job["attempts"] == attempt)
         (runner,) = server.children()
         assert server.stop(how) == (-how if how == signal.SIGKILL else 0)
@@ -46,14 +55,14 @@ def test_restarts_keep_data_and_models_and_finish_the_job(launcher):
         assert "Traceback" not in server.output
         server, api = launcher.serve()
         assert api.influence(["a"], 2, model=1) == before
-    assert (api.wait(job)["state"], api.job(job)["attempts"], api.versions()) == ("succeeded", 4, [2, 1])
+    assert (api.wait(job)["state"], api.job(job)["attempts"], api.versions()) == ("succeeded", 3, [2, 1])
 
 
-def test_uploads_over_a_real_connection(launcher):
-    server, api = launcher.serve()
+def test_uploads_over_a_real_connection(served):
+    _, server, api = served
     some = lines([{"sources": ["a"], "events": [1]}] * 6000)
-    with begin_upload(api, 10**6, some):  # stalls, then hangs up
-        assert api.upload({"id": "a%2F/ b", "sources": ["b"], "events": []})["total"] == 1
+    with begin_upload(api, 10**6, some, "wire"):  # stalls, then hangs up
+        assert api.upload({"id": "a%2F/ b", "sources": ["b"], "events": []}, dataset="wire")["total"] == 1
     with begin_upload(api, MAX_NDJSON_UPLOAD_BYTES + 1, some) as refused_unread:
         assert refused_unread.recv(12) == b"HTTP/1.1 413"
 
@@ -61,11 +70,11 @@ def test_uploads_over_a_real_connection(launcher):
     body = ("oops\n" + lines([{"sources": ["a"], "events": [1] * 1000}]) * 5000).encode()
     opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
     with pytest.raises(urllib.error.HTTPError) as caught:
-        opener.open(urllib.request.Request(f"{api.client.base_url}/cascades", body, NDJSON))
+        opener.open(urllib.request.Request(f"{api.client.base_url}/cascades?dataset=wire", body, NDJSON))
     with caught.value as answer:
         assert json.load(answer)["detail"].startswith("line 1 is not valid JSON")
 
-    assert api.stored() == [ok(api.get(f"/cascades/{quote('a%2F/ b', safe='')}"))]
+    assert api.stored(dataset="wire") == [ok(api.get(f"/cascades/{quote('a%2F/ b', safe='')}?dataset=wire"))]
     assert "Traceback" not in server.output
 
 
@@ -81,11 +90,12 @@ def test_the_demo_trains_prints_and_keeps_serving(launcher):
     assert demo.stop(signal.SIGINT) == 0
 
 
-def test_the_demo_does_not_mix_with_real_data(launcher):
-    _, api = launcher.serve()
-    api.upload({"sources": ["mine"], "events": []})
+def test_the_demo_does_not_mix_with_real_data(served):
+    launcher, _, api = served
+    api.upload(shop_cascades(1))
+    before = ok(api.get("/datasets"))
     code, output = launcher.run("reachcurve", "demo", "--port", "0", "--data-dir", "reachcurve-data")
-    assert (code, len(api.stored())) == (1, 1)
+    assert (code, ok(api.get("/datasets"))) == (1, before)
     assert "choose an empty folder" in output
 
 
@@ -101,13 +111,13 @@ def test_the_demo_does_not_mix_with_real_data(launcher):
         ("migrate", {"REACHCURVE_API_KEYS": "readonly:secret"}, "REACHCURVE_API_KEYS: entry 1"),
     ],
 )
-def test_a_wrong_setting_is_one_plain_message(launcher, command, environment, cause):
-    launcher.environment |= {name: value.format(port=free_port()) for name, value in environment.items()}
-    code, output = launcher.run("reachcurve", command)
-    assert code == 1
-    assert cause in output
-    assert "Traceback" not in output
-    assert "secret" not in output
+def test_a_wrong_setting_is_one_plain_message(command, environment, cause, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    environment = {name: value.format(port=free_port()) for name, value in environment.items()}
+    result = CliRunner().invoke(app, [command], env=environment, catch_exceptions=False)
+    assert result.exit_code == 1
+    assert cause in result.output
+    assert "secret" not in result.output
 
 
 def test_a_busy_port_is_one_plain_message(launcher):

@@ -16,6 +16,7 @@ from tests.support.servers import eventually
 
 
 def test_every_api_follows_a_worker_whose_log_names_the_request(stack):
+    stack.environment["REACHCURVE_RETRAIN_EVERY"] = "100"
     worker, second = stack.start("reachcurve", "worker"), stack.start("reachcurve", "serve", "--port", "0")
     (_, api), other = stack.serve(), stack.connect(second)
     api.upload(shop_cascades())
@@ -33,6 +34,11 @@ def test_every_api_follows_a_worker_whose_log_names_the_request(stack):
     ok(api.post("/models/1/promote"))
     time.sleep(1)
     assert other.influence(["flyer"], 5) == first
+
+    api.upload(shop_cascades(100, seed=1))
+    eventually(lambda: len(api.versions()) == 3)
+    (retrained,) = [job["retraining"] for job in ok(other.get("/jobs"))["jobs"] if job["retraining"]]
+    assert (retrained["against_version"], retrained["held_out_cascades"]) == (1, 80)
     assert all(json.loads(line)["level"] != "error" for line in worker.output.splitlines())
 
 

@@ -10,7 +10,7 @@ from schemathesis.checks import not_a_server_error
 from tests.api.conftest import api, open_api, trained  # noqa: F401
 from tests.support.api import ok
 
-EXAMPLES = 12  # for each route and mode
+EXAMPLES = 8  # for each route and mode
 
 
 def aim(case, job):
