@@ -9,6 +9,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from reachcurve.api.access import is_query, route_path
 from reachcurve.api.problems import busy, refuse_unread
+from reachcurve.api.shortcut import Shortcut
 from reachcurve.errors import Busy
 from reachcurve.settings import Settings
 
@@ -65,6 +66,7 @@ class _Turn:
 class Admission:
     def __init__(self, app: ASGIApp, settings: Settings) -> None:
         self._app = app
+        self._small_queries = Shortcut(app)
         running, waiting = settings.max_running_queries, settings.max_waiting_queries
         self._queries = _Gate(running, waiting, QUERY_WAIT_SECONDS, "queries")
         self._bodies = _Gate(_RUNNING_LARGE_BODIES, _WAITING_LARGE_BODIES, _BODY_WAIT_SECONDS, "large uploads")
@@ -79,7 +81,7 @@ class Admission:
             receive = _impatient(receive)
         if is_query(path):
             if path == "/influence" and not size and len(query) <= _SMALL_QUERY_BYTES:
-                return await self._app(scope, receive, send)
+                return await self._small_queries(scope, receive, send)
             return await self._in_turn(_Turn(self._queries), scope, receive, send)
         inflates = packed or b"spreadsheet" in kind or b"format=xlsx" in query
         if size <= _SMALL_BODY_BYTES and not inflates:

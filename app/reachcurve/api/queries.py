@@ -20,7 +20,12 @@ from reachcurve.service import queries
 
 router = guards.router("Curves")
 
-_INLINE_SOURCES = 32  # a curve of so few takes less time than a hand-over to a thread
+INLINE_SOURCES = 32  # a curve of so few takes less time than a hand-over to a thread
+
+
+def set_request(sources: list[str], source: list[str], t: list[str], unknown: str) -> SetRequest:
+    times = [time for given in t for time in given.split(",")] or None
+    return checked(SetRequest, sources=[*split_ids(sources), *source], t=times, unknown=unknown)
 
 
 @router.get("/influence", response_model=InfluenceAnswer, responses=OR_CSV)
@@ -43,10 +48,9 @@ async def influence(
     format: AnswerFormat = "json",
 ) -> InfluenceAnswer | Response:
     """The expected number of events at or before each time, if this set is activated at time 0."""
-    times = [time for given in t for time in given.split(",")] or None
-    request = checked(SetRequest, sources=[*split_ids(sources), *source], t=times, unknown=unknown)
+    request = set_request(sources, source, t, unknown)
     served = use.registry.cached(dataset, model)
-    if served and len(request.sources) <= _INLINE_SOURCES:
+    if served and len(request.sources) <= INLINE_SOURCES:
         return formatted(queries.influence(served, request), format, "curve")
     return await run_in_threadpool(
         lambda: formatted(queries.influence(use.registry.load(dataset, model), request), format, "curve")

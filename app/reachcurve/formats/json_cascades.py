@@ -6,13 +6,16 @@ import re
 from collections.abc import Iterator
 from typing import Any, BinaryIO
 
-from pydantic_core import from_json
+from pydantic_core import ValidationError, from_json
 
 from reachcurve.errors import InvalidInput
 from reachcurve.formats.reading import Placed, Reading, placed
 from reachcurve.formats.text import lines
 from reachcurve.limits import MAX_JSON_UPLOAD_BYTES, MAX_LINE_BYTES
 from reachcurve.notices import quote, quote_some
+from reachcurve.schemas.cascades import CascadeIn
+
+_validate_json = CascadeIn.__pydantic_validator__.validate_json
 
 
 def read_ndjson(body: BinaryIO, reading: Reading | None = None) -> Iterator[Placed]:
@@ -21,7 +24,11 @@ def read_ndjson(body: BinaryIO, reading: Reading | None = None) -> Iterator[Plac
     for number, line in enumerate(lines(body, reading.options.encoding if reading else None, MAX_LINE_BYTES), 1):
         if line := line.strip():
             place = f"line {number}"
-            yield placed(place, _parse(line, advice, place))
+            try:
+                cascade = _validate_json(line)
+            except ValidationError:  # the slower way explains better
+                _, cascade = placed(place, _parse(line, advice, place))
+            yield place, cascade
 
 
 def read_json(body: BinaryIO, reading: Reading) -> Iterator[Placed]:
