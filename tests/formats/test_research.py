@@ -15,6 +15,8 @@ FOREST = "2,100.3 3,100.1 1,100.1\n3,0\n"
     [
         ("netinf", NAMES + NETINF, NAMED),
         ("netinf", NAMES + NETINF.replace(",3,", ";3,"), NAMED),
+        ("netinf", (NAMES + NETINF).replace("\n", ",,\n"), NAMED),
+        ("netinf", NAMES.replace("\n3", "\n\n3") + NETINF, NAMED),
         ("netinf", NETINF, BY_ID),
         ("infopath", NAMES + INFOPATH, NAMED),
         ("infopath", INFOPATH, BY_ID),

@@ -126,5 +126,5 @@ def _finish(answer: "SeedsAnswer", request: "SeedsRequest", earlier: list[Notice
         terminal.print_csv(answer_csv(answer))
     else:
         views.show_plan(answer, priced=request.costs is not None)
-    if request.target is not None and answer.stop_reason != "target":
+    if views.misses_target(answer):
         raise typer.Exit(Exit.TARGET_MISSED)

@@ -40,7 +40,9 @@ def table(header: Sequence[str], rows: Iterable[Sequence[str]], *, left: Sequenc
     grid = Table(*columns, box=None, pad_edge=False, show_header=any(header))
     for row in rows:
         grid.add_row(*(Text(printable(cell)) for cell in row))
-    _console().print(grid)
+    with (console := _console()).capture() as drawn:
+        console.print(grid)
+    print(*(line.rstrip(" ") for line in drawn.get().splitlines()), sep="\n")
 
 
 def print_json(value: object) -> None:
@@ -50,6 +52,7 @@ def print_json(value: object) -> None:
 def print_csv(chunks: Iterable[bytes]) -> None:
     if not sys.stdout.isatty():
         sys.stdout.buffer.writelines(chunks)
+        sys.stdout.buffer.flush()
         return
     for line in b"".join(chunks).decode("utf-8-sig").removesuffix("\r\n").split("\r\n"):
         print(printable(line))

@@ -139,9 +139,14 @@ def show_plan(plan: SeedsAnswer, *, priced: bool) -> None:
     if priced:
         left = "" if plan.budget_left is None else f", which leaves {_price(plan.budget_left)} of the budget"
         say(f"Cost: {_price(plan.cost)}{left}.")
-    say(" ".join(filter(None, (_STOPS.get(plan.stop_reason), _certificate(plan, priced)))))
+    verdict = (_STOPS.get(plan.stop_reason), _certificate(plan, priced))
+    say("The target is not met." if misses_target(plan) else " ".join(filter(None, verdict)))
     say(_INTERVAL, "dim")
     warn(plan.warnings)
+
+
+def misses_target(plan: SeedsAnswer) -> bool:
+    return any(warning.code in ("target_unreachable", "target_not_met") for warning in plan.warnings)
 
 
 def contents(cascades: int, sources: int, events: int) -> str:

@@ -6,7 +6,7 @@ from reachcurve.schemas.files import CostOptions, ReadOptions
 
 _PHRASES = {
     "POST /models/{version}/promote": "`reachcurve models promote`",
-    "POST /cascades": "`reachcurve import`",
+    "POST /cascades": "run `reachcurve import`",
     "POST /train, and wait for its job to succeed": "run `reachcurve train`",
     "POST /train": "`reachcurve train`",
     "GET /models": "`reachcurve models list`",

@@ -96,6 +96,5 @@ def read_file(path: str | os.PathLike[str], options: ReadOptions | None = None) 
             cascades.append(Cascade(record.sources, events, record.window, record.reached, start))
     warnings = reading.findings.notices()
     if reading.unit_assumed:
-        message = f"No time_unit was given, so times count in {reading.unit}. If that is wrong, give the unit."
-        warnings.append(Notice("time_unit_assumed", message))
+        warnings.append(reading.assumption())
     return FileContents(cascades, reading.unit, warnings, reading.layout)

@@ -22,7 +22,7 @@ class NearMisses:
     def warn(self) -> None:
         first: dict[str, str] = {}
         for id in self._ids:
-            folded = " ".join(unicodedata.normalize("NFKC", id).casefold().split()).removesuffix(".0")
+            folded = " ".join(unicodedata.normalize("NFKC", id).casefold().split()).removesuffix(".0").rstrip(".,;")
             if (other := first.setdefault(folded, id)) != id:
                 self._add("similar_ids", id, f"it is spelled almost like {quote(other)}, but counts as another.")
             if folded in _NO_VALUE:

@@ -9,6 +9,7 @@ from pydantic import ValidationError
 from reachcurve.errors import InvalidInput
 from reachcurve.formats.records import CascadeRecord, Findings, Normaliser
 from reachcurve.formats.times import parse_time
+from reachcurve.notices import Notice
 from reachcurve.schemas.cascades import CascadeIn
 from reachcurve.schemas.fields import TimeUnit, describe
 from reachcurve.schemas.files import Layout, ReadOptions
@@ -45,6 +46,10 @@ class Reading:
             known = self.options.time_unit or stated
             self.dataset_unit, self.unit_assumed = known or _DEFAULT_UNIT, known is None
         return stated or self.options.time_unit or self.dataset_unit
+
+    def assumption(self) -> Notice:
+        message = f"No time_unit was given, so times count in {self.unit}. If that is wrong, give the unit."
+        return Notice("time_unit_assumed", message)
 
     def records(self, given: Iterable[Placed]) -> Iterator[CascadeRecord]:
         observed_until, normaliser = self._observed_until(), None

@@ -78,11 +78,13 @@ def read_deephawkes(body: BinaryIO, reading: Reading) -> Iterator[Placed]:
 def _named(body: BinaryIO, reading: Reading, cut: Callable[[str], tuple[str | None, str]]) -> Iterator[Placed]:
     """Lines of `id,name`, a blank line, then cascades. The names may be left out altogether."""
     names = _Names(use=reading.options.node_names is not False)
-    in_table = True
+    in_table, any_cascade = True, False
     for place, line in _lines(body, reading):
-        if not line:
+        if not line.strip(",; "):  # a spreadsheet saves a blank line with its separators
             in_table = in_table and not names
             continue
+        if names and not any_cascade and line.count(",") == 1 and ";" not in line:
+            in_table = in_table or line.partition(",")[0].strip() not in names  # that blank line was among the names
         id, rest = cut(line)
         parts = [part.strip() for part in _split("[,;]", rest.rstrip(",; "), place, 2)]
         well_formed = len(parts) % 2 == 0
@@ -95,7 +97,7 @@ def _named(body: BinaryIO, reading: Reading, cut: Callable[[str], tuple[str | No
             continue
         if not well_formed:
             raise _malformed(place, line, reading)
-        pairs = zip(parts[::2], parts[1::2], strict=True)
+        any_cascade, pairs = True, zip(parts[::2], parts[1::2], strict=True)
         yield _cascade(place, id, [(names.of(node, place), _number(time, place)) for node, time in pairs], reading)
     if in_table and names:
         raise InvalidInput("the file has lines of id,name but no cascade; a blank line must stand between the two")
@@ -110,9 +112,12 @@ class _Names:
     def __bool__(self) -> bool:
         return bool(self._names)
 
+    def __contains__(self, id: str) -> bool:
+        return id in self._names
+
     def add(self, place: str, line: str) -> None:
         id, _, name = (part.strip() for part in line.partition(","))
-        name = (name or id) if self._use else id
+        name = (name.rstrip(", ") or id) if self._use else id
         if self._names.get(id) == name:
             return
         if id in self._names:

@@ -44,8 +44,10 @@ class Tally:
             yield record
 
     def preview(self, result: UploadResult, reading: Reading) -> Preview:
+        # Nothing was stored, so there is no data set to delete first.
+        warnings = [reading.assumption() if w.code == "time_unit_assumed" else w for w in result.warnings]
         return Preview(
-            **dict(result),
+            **dict(result) | {"warnings": warnings},
             format=reading.options.format or "json",
             table=reading.layout,
             cascades=self._cascades,

@@ -1,0 +1,83 @@
+import pytest
+
+from reachcurve import Ambiguous, InvalidInput, TooLarge, read_costs
+from reachcurve.limits import MAX_SOURCES
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(text, **options):
+        (tmp_path / "costs.txt").write_bytes(text.encode(options.get("encoding", "utf-8")))
+        return read_costs(tmp_path / "costs.txt", **options)
+
+    return read
+
+
+@pytest.mark.parametrize(
+    ("text", "options"),
+    [
+        ("source,cost\n007,1200.5\ncafé,0\n", {}),
+        ("007\t1200.5\r\ncafé\t0", {}),
+        ("\n007;1200,5\ncafé;0\n", {}),
+        ("\t007\t1,200.50\n\tcafé\t0\n", {}),
+        ('007,"$1,200.50"\ncafé, $ -  \n', {}),
+        ("\ufeffPrices 2025;;\n;;\nPrice (EUR);Notes;Channel name\n1.200,50 €;x;007\n;;\n0;;café\n", {}),
+        ("id,source,fee,cost\n1,007,9,USD 1\u00a0200.50\nid,source,fee,cost\n2,café,9,0\n2,café,9,0\n", {}),
+        ("Kanal;Preis\n007;1200,5\ncafé;0\n", {"cost_column": "preis", "encoding": "cp1252"}),
+    ],
+)
+def test_a_table_gives_the_same_costs_however_it_is_saved(read, text, options):
+    table = read(text, **options)
+    assert (table.costs, table.warnings) == ({"007": 1200.5, "café": 0}, [])
+
+
+@pytest.mark.parametrize(
+    ("text", "parameter"),
+    [
+        ("a\t1.200", "decimal"),
+        ('source,cost\na,"1,200"', "decimal"),
+        ("source,followers\na,5", "cost_column"),
+        ("source,cost,price\na,5,6", "cost_column"),
+        ("source,cost (thousands)\na,5", "cost_column"),
+        ("a,3o\nb,4", "cost_column"),
+        ("a,1,200\nb,4", "cost_column"),
+        ("who,where,cost\na,b,5", "source_column"),
+    ],
+)
+def test_what_could_be_misread_is_asked(read, text, parameter):
+    with pytest.raises(Ambiguous) as caught:
+        read(text)
+    assert caught.value.parameter == parameter
+
+
+@pytest.mark.parametrize(
+    ("rows", "cause"),
+    [
+        ("", "holds no cost"),
+        ("a,-1", "line 2, the cost of 'a' is '-1'"),
+        ("a,1e19", "give 0, or a number"),
+        ("a,n/a", "not a number"),
+        ("a,5k", "not a number"),
+        ("a,2²", "not a number"),
+        ("a,1,200", "has 3 cells"),
+        ("a,$5\nb,€5", "one currency"),
+        ("a,5\na,6", "line 3, the cost of 'a' is '6': an earlier row has 5"),
+        ("a,5\n,5", "line 3 has a cost but no source"),
+        ("1.23457E+15,5", "rounded"),
+    ],
+)
+def test_a_bad_row_is_refused_with_its_place(read, rows, cause):
+    with pytest.raises(InvalidInput) as caught:
+        read(f"source,cost\n{rows}")
+    assert cause in str(caught.value)
+
+
+def test_rows_that_are_left_out_and_likely_slips_bring_warnings(read):
+    table = read("source,cost\nmail,1\nmail.,2\ntv,\nTotal,3\n")
+    assert table.costs == {"mail": 1, "mail.": 2}
+    assert [warning.code for warning in table.warnings] == ["no_cost", "total_row", "similar_ids"]
+
+
+def test_too_many_rows_are_refused(read):
+    with pytest.raises(TooLarge):
+        read("a,1\n" * (MAX_SOURCES + 1))
