@@ -9,7 +9,11 @@ const nav = document.querySelector("nav");
 const scope = document.getElementById("scope");
 
 export function drawLinks(views, context) {
-  if (!nav.children.length) fill(nav, views.map(({ title }) => h("a", {}, title)));
+  if (!nav.children.length)
+    fill(
+      nav,
+      views.map(({ title }) => h("a", {}, title)),
+    );
   views.forEach((view, index) => {
     nav.children[index].href = context.link(view.name);
     nav.children[index].ariaCurrent = view === context.view ? "page" : null;
@@ -43,5 +47,8 @@ function versionField({ models, model }) {
     const promoted = models.some(({ version, promoted }) => promoted && String(version) === target.value);
     go(addressOf(view, { ...valuesOf(params), model: promoted ? null : target.value }));
   }
-  return field("Version", select([...(model ? [] : [["", "Choose"]]), ...choices], model?.version, { id: "version", onchange }));
+  return field(
+    "Version",
+    select([...(model ? [] : [["", "Choose"]]), ...choices], model?.version, { id: "version", onchange }),
+  );
 }

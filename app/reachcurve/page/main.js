@@ -67,9 +67,15 @@ function missingStep(context) {
   const step = (title, text, view, label) =>
     card(title, h("p", {}, text), actions(h("a", { class: "button primary", href: context.link(view) }, label)));
   const { needs } = context.view;
-  if (needs && !context.dataset) return step("There is no data yet", "Start with a file, or with the demo.", "data", "Add data");
+  if (needs && !context.dataset)
+    return step("There is no data yet", "Start with a file, or with the demo.", "data", "Add data");
   if (needs === "model" && !context.model) {
-    return step("There is no model yet", ["Train one on ", named(context.dataset.name), " first."], "train", "Go to training");
+    return step(
+      "There is no model yet",
+      ["Train one on ", named(context.dataset.name), " first."],
+      "train",
+      "Go to training",
+    );
   }
   return null;
 }

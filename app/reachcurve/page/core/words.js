@@ -19,7 +19,11 @@ export const atLeastPercent = formatter({ style: "percent", maximumFractionDigit
 
 export const counted = (count, noun) => `${exact(count)} ${noun}${count === 1 ? "" : "s"}`;
 
-export const time = formatter({ maximumSignificantDigits: 4, maximumFractionDigits: 0, roundingPriority: "morePrecision" });
+export const time = formatter({
+  maximumSignificantDigits: 4,
+  maximumFractionDigits: 0,
+  roundingPriority: "morePrecision",
+});
 export const duration = (value, unit) => `${time(value)} ${value === 1 ? unit.slice(0, -1) : unit}`;
 
 export const moment = (iso) => new Date(iso).toLocaleString("en-GB", { dateStyle: "medium", timeStyle: "short" });

@@ -34,7 +34,9 @@ export const swatch = (slot) => h("i", { class: "swatch", style: { background: `
 
 function stroke(slot) {
   let at = 0;
-  const stops = DASHES[slot].map((length, index) => `${index % 2 ? "transparent" : "currentcolor"} ${at}px ${(at += length)}px`);
+  const stops = DASHES[slot].map(
+    (length, index) => `${index % 2 ? "transparent" : "currentcolor"} ${at}px ${(at += length)}px`,
+  );
   const background = stops.length ? `repeating-linear-gradient(90deg, ${stops})` : "currentcolor";
   return h("i", { class: "stroke", style: { color: `var(--series-${slot})`, background } });
 }
@@ -67,7 +69,13 @@ function datasets(series, { logarithmic, steps }) {
     series.x.map((x, index) => ({ x, y: values[index], index })).filter(({ x }) => x > 0 || !logarithmic);
   const cubicInterpolationMode = steps ? "default" : "monotone";
   const edge = { cubicInterpolationMode, borderWidth: 0, pointRadius: 0, pointHoverRadius: 0 };
-  const line = { cubicInterpolationMode, borderColor: color, backgroundColor: color, borderWidth: 2.25, borderDash: DASHES[series.slot] };
+  const line = {
+    cubicInterpolationMode,
+    borderColor: color,
+    backgroundColor: color,
+    borderWidth: 2.25,
+    borderDash: DASHES[series.slot],
+  };
   return [
     { ...line, label: series.label, data: points(series.influence), pointRadius: steps ? 3 : 0, series },
     { ...edge, data: points(series.lower) },

@@ -15,7 +15,8 @@ export function select(choices, chosen, attributes) {
   return h("select", attributes, options);
 }
 
-export const numberInput = (value, attributes) => h("input", { type: "number", min: 0, step: "any", value, ...attributes });
+export const numberInput = (value, attributes) =>
+  h("input", { type: "number", min: 0, step: "any", value, ...attributes });
 export const numberIn = (input) => (input.value === "" ? undefined : input.valueAsNumber);
 
 export function checkbox(label, checked) {

@@ -41,12 +41,30 @@ const HEADLINES = {
   unused_costs: "Some costs match no source",
 };
 
+// The server's messages use the API's names.
+const TERMS = {
+  "`reached`": "a column of your file that says who responded",
+  "`population`": "the audience size, under Train",
+};
+
+function explained(message) {
+  const used = Object.entries(TERMS).filter(([term]) => message.includes(term));
+  return used.length > 0 && h("small", {}, `Here ${used.map((entry) => entry.join(" is ")).join(", and ")}.`);
+}
+
 /** `shown` are warnings that already stand nearby. One with `about` says which set or version it is of. */
 export function warnings(list, shown = []) {
   const fresh = list.filter(({ message }) => !shown.some((other) => other.message === message));
   const items = [...Map.groupBy(fresh, ({ message }) => message)].map(([message, same]) => {
     const about = same[0].about ? ` (${same.map((warning) => warning.about).join(", ")})` : "";
-    return h("li", {}, h("strong", {}, `${HEADLINES[same[0].code] ?? "Take care"}${about}.`), " ", message);
+    return h(
+      "li",
+      {},
+      h("strong", {}, `${HEADLINES[same[0].code] ?? "Take care"}${about}.`),
+      " ",
+      message,
+      explained(message),
+    );
   });
   return items.length > 0 && h("ul", { class: "warnings", "aria-label": "Warnings" }, items);
 }

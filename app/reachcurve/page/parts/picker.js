@@ -122,7 +122,11 @@ export function picker(context, { label, hint, initial, onChange }) {
 
   /** A column from a spreadsheet adds all its cells. */
   function onpaste(event) {
-    const ids = event.clipboardData.getData("text").split(/[\r\n\t]+/).map((id) => id.trim()).filter(Boolean);
+    const ids = event.clipboardData
+      .getData("text")
+      .split(/[\r\n\t]+/)
+      .map((id) => id.trim())
+      .filter(Boolean);
     if (ids.length < 2) return;
     event.preventDefault();
     choose(ids);
@@ -148,7 +152,13 @@ export function picker(context, { label, hint, initial, onChange }) {
   }
 
   function drawChips() {
-    const chip = (id) => h("li", {}, named(id), button("×", () => remove(id), { "aria-label": `Remove ${id}` }));
+    const chip = (id) =>
+      h(
+        "li",
+        {},
+        named(id),
+        button("×", () => remove(id), { "aria-label": `Remove ${id}` }),
+      );
     fill(chips, [...chosen].map(chip));
   }
 

@@ -106,5 +106,11 @@ export function choiceLabel(name, value) {
 export function question(name, choices, detail, settle) {
   const choice = (value) => button(named(choiceLabel(name, value)), () => settle(name, value));
   announce(OPTIONS[name].question);
-  return h("div", { class: "question" }, h("h3", {}, OPTIONS[name].question), note(detail), actions(choices.map(choice)));
+  return h(
+    "div",
+    { class: "question" },
+    h("h3", {}, OPTIONS[name].question),
+    note(detail),
+    actions(choices.map(choice)),
+  );
 }

@@ -21,7 +21,11 @@ export function table(label, allColumns, rows) {
     more.textContent = `Show more (${exact(rows.length - body.rows.length)} left)`;
   }
   extend(FIRST_ROWS);
-  const head = h("tr", {}, columns.map((column) => h("th", { scope: "col", class: kind(column) }, column.title)));
+  const head = h(
+    "tr",
+    {},
+    columns.map((column) => h("th", { scope: "col", class: kind(column) }, column.title)),
+  );
   return [scrolling(label, h("table", { "aria-label": label }, h("thead", {}, head), body)), more];
 }
 

@@ -39,12 +39,16 @@ export async function curvesView(context) {
   }
 
   function update() {
-    const chosen = pickers.map((one, slot) => ({ slot, sources: one.chosen() })).filter(({ sources }) => sources.length);
+    const chosen = pickers
+      .map((one, slot) => ({ slot, sources: one.chosen() }))
+      .filter(({ sources }) => sources.length);
     const log = logarithmic.input.checked;
     const lettered = Object.fromEntries(chosen.map(({ slot, sources }) => [LETTERS[slot], sources]));
     context.remember({ ...lettered, t: deadline.input.value.trim(), log: log ? 1 : null });
     results.show((signal) =>
-      chosen.length ? comparison(context, chosen, deadline.t(), log, signal) : card("Pick some sources", note("Each set gets a curve.")),
+      chosen.length
+        ? comparison(context, chosen, deadline.t(), log, signal)
+        : card("Pick some sources", note("Each set gets a curve.")),
     );
   }
 
@@ -84,9 +88,9 @@ async function comparison({ scope, model }, chosen, t, logarithmic, signal) {
   ];
   announce(`${rows.map((row) => `${setName(row.slot)}: ${estimate(row.influence[0])}`).join(", ")} ${within}.`);
   const concerns = rows.flatMap((row, index) =>
-    [...new Map([...series[index].warnings, ...row.warnings].map((warning) => [warning.message, warning])).values()].map(
-      (warning) => ({ ...warning, about: setName(row.slot) }),
-    ),
+    [
+      ...new Map([...series[index].warnings, ...row.warnings].map((warning) => [warning.message, warning])).values(),
+    ].map((warning) => ({ ...warning, about: setName(row.slot) })),
   );
   return [
     card(
@@ -98,7 +102,10 @@ async function comparison({ scope, model }, chosen, t, logarithmic, signal) {
       `Expected responses ${within}`,
       table("Sets", columns, rows),
       warnings(concerns),
-      actions(csvButton("Download the curves", "curves", "influence", { query: scope, json: { sets, t: whole.t } }), shareButton(scope)),
+      actions(
+        csvButton("Download the curves", "curves", "influence", { query: scope, json: { sets, t: whole.t } }),
+        shareButton(scope),
+      ),
     ),
   ];
 }

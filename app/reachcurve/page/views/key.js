@@ -30,7 +30,11 @@ export function keyView(refusal) {
     { class: "card slim" },
     h("h2", {}, refusal ? "This server needs an API key" : "Change the API key"),
     refusal && apiKey.get() && failure(refusal),
-    field("API key", input, "Whoever runs the server has one for you. It stays in this tab, and out of links that you share."),
+    field(
+      "API key",
+      input,
+      "Whoever runs the server has one for you. It stays in this tab, and out of links that you share.",
+    ),
     actions(h("button", { class: "primary" }, "Use this key"), apiKey.get() && button("Forget the key", forget)),
   );
 }

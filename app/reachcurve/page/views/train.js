@@ -21,7 +21,13 @@ const HOLDOUTS = [
   ["random", "Cascades drawn at random"],
   ["date", "The latest quarter of cascades"],
 ];
-const STATES = { queued: "Under way", running: "Under way", succeeded: "Done", failed: "Failed", cancelled: "Cancelled" };
+const STATES = {
+  queued: "Under way",
+  running: "Under way",
+  succeeded: "Done",
+  failed: "Failed",
+  cancelled: "Cancelled",
+};
 const RETRAINED = {
   promoted: "put in use",
   worse: "not used, as it tested worse",
@@ -67,7 +73,16 @@ export async function trainView(context) {
   const jobs = await listJobs(context.signal);
   const current = jobs.find(isActive) ?? jobs.find(({ id }) => id === context.params.get("job"));
   if (current) watch(current);
-  else fill(status, card("Ready to train", note("Training learns from the data set as it is now, and tests itself on cascades that it holds out. Each run makes a new version; earlier ones are kept.")));
+  else
+    fill(
+      status,
+      card(
+        "Ready to train",
+        note(
+          "Training learns from the data set as it is now, and tests itself on cascades that it holds out. Each run makes a new version; earlier ones are kept.",
+        ),
+      ),
+    );
   return h("div", { class: "split" }, settingsForm(context, start), h("div", { class: "stack" }, status, history));
 }
 
@@ -85,15 +100,31 @@ function settingsForm({ dataset, model }, start) {
     holdout: holdout.value,
     promote: promote.input.checked,
   });
-  const submit = actionButton("Train", async () => element.checkValidity() && start(settings()), { class: "primary", type: "submit" });
+  const submit = actionButton("Train", async () => element.checkValidity() && start(settings()), {
+    class: "primary",
+    type: "submit",
+  });
   const element = form(
     () => {},
     { class: "card" },
     h("h2", {}, "Train a model"),
-    note(named(dataset.name), ` has ${counted(dataset.cascades, "cascade")} and ${counted(dataset.sources, "source")}.`),
+    note(
+      "“",
+      named(dataset.name),
+      `” has ${counted(dataset.cascades, "cascade")} and ${counted(dataset.sources, "source")}.`,
+    ),
     field(`Horizon (${dataset.time_unit})`, horizon, "Optional. The longest deadline that you will ask about."),
     field("Audience size", population, "Optional. How many could respond at all."),
-    folded("More settings", h("div", { class: "stack" }, field("Method", method), field("Test on", holdout, "The latest quarter needs start dates."), promote.element)),
+    folded(
+      "More settings",
+      h(
+        "div",
+        { class: "stack" },
+        field("Method", method),
+        field("Test on", holdout, "The latest quarter needs start dates."),
+        promote.element,
+      ),
+    ),
     actions(submit),
   );
   return element;
@@ -104,7 +135,8 @@ async function follow(job, status, signal) {
   const progress = h("progress", { max: 1, "aria-label": "Training progress" });
   const text = h("p");
   const cancel = actionButton("Cancel", () => call(`jobs/${job.id}/cancel`, { method: "POST" }));
-  if (isActive(job)) fill(status, card("Training", progress, text, actions(cancel, note("It goes on if you leave this page."))));
+  if (isActive(job))
+    fill(status, card("Training", progress, text, actions(cancel, note("It goes on if you leave this page."))));
   while (isActive(job)) {
     if (job.state === "running") progress.value = job.progress;
     text.textContent = job.state === "running" ? `${percent(job.progress)} done` : "Waiting for its turn…";
@@ -132,7 +164,11 @@ function outcome(job, { models, link }) {
     report(model),
     warnings(job.warnings, model.warnings),
     model.held_out && note(BASELINE),
-    actions(to("plan", "Make a plan", "primary"), to("curves", "See curves"), models.length > 1 && to("versions", "Compare versions")),
+    actions(
+      to("plan", "Make a plan", "primary"),
+      to("curves", "See curves"),
+      models.length > 1 && to("versions", "Compare versions"),
+    ),
   );
 }
 
@@ -140,7 +176,10 @@ function historyCard(jobs, watch) {
   function result(job) {
     if (isActive(job)) return button("Follow", () => watch(job), { class: "small" });
     if (!job.model_version) return job.error;
-    return [`Version ${job.model_version}`, job.retraining && h("small", {}, `Automatic; ${RETRAINED[job.retraining.outcome]}`)];
+    return [
+      `Version ${job.model_version}`,
+      job.retraining && h("small", {}, `Automatic; ${RETRAINED[job.retraining.outcome]}`),
+    ];
   }
   const columns = [
     { title: "Started", cell: (job) => moment(job.created_at) },

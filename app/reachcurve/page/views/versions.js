@@ -24,14 +24,20 @@ export async function versionsView(context) {
   const { models, model, params } = context;
   const asked = params.getAll("compare").map(Number);
   const other = models.find((one) => one !== model);
-  const compared = new Set(asked.length ? models.filter(({ version }) => asked.includes(version)) : [model, other].filter(Boolean));
+  const compared = new Set(
+    asked.length ? models.filter(({ version }) => asked.includes(version)) : [model, other].filter(Boolean),
+  );
   const curves = panel(context.signal, { role: "region", "aria-label": "Curves by version" });
   const initial = params.has("source") ? params.getAll("source") : await strongest(context, 2);
   const sources = picker(context, { label: "Sources to compare on", initial, onChange: update });
   let reported = models.find(({ version }) => String(version) === params.get("report")) ?? model;
   const detail = h("div", { class: "stack", tabindex: -1 }, detailCard(reported));
   const ticked = () => models.filter((one) => compared.has(one));
-  const state = () => ({ compare: ticked().map(({ version }) => version), source: sources.chosen(), report: reported.version });
+  const state = () => ({
+    compare: ticked().map(({ version }) => version),
+    source: sources.chosen(),
+    report: reported.version,
+  });
 
   function update() {
     context.remember(state());
@@ -74,30 +80,51 @@ function listCard(models, { tick, open, promote }) {
   function errors({ held_out: one }) {
     if (!one) return lines("Not tested", "too few cascades");
     const test = tests.length > 1 ? `, on test ${tests.length - tests.indexOf(one.split_id)}` : "";
-    const bars = [bar(one.error / worst, estimate(one.error)), bar(one.baseline_error / worst, estimate(one.baseline_error), "baseline")];
+    const bars = [
+      bar(one.error / worst, estimate(one.error)),
+      bar(one.baseline_error / worst, estimate(one.baseline_error), "baseline"),
+    ];
     return lines(bars, againstBaseline(one) + test);
   }
 
   function use(model) {
     if (model.promoted) return h("span", { class: "tag good" }, "In use");
-    return actionButton("Promote", () => promote(model), { class: "small", "aria-label": `Promote version ${model.version}` });
+    return actionButton("Promote", () => promote(model), {
+      class: "small",
+      "aria-label": `Promote version ${model.version}`,
+    });
   }
 
   const details = (model) =>
-    button(model.warnings.length ? counted(model.warnings.length, "warning") : "Show", () => open(model), { class: "small tight" });
+    button(model.warnings.length ? counted(model.warnings.length, "warning") : "Show", () => open(model), {
+      class: "small tight",
+    });
   const columns = [
     { title: "Compare", cell: (model) => lines(tick(model), moment(model.created_at)) },
     { title: "Status", cell: use },
     { title: "Held-out error, and the baseline's", cell: errors },
     { title: "Overlap", cell: (model) => lines(...overlapOrigin(model)) },
-    { title: "Trained on", cell: (model) => lines(counted(model.data.cascades, "cascade"), `${model.method}, to ${duration(model.horizon, model.time_unit)}`) },
+    {
+      title: "Trained on",
+      cell: (model) =>
+        lines(
+          counted(model.data.cascades, "cascade"),
+          `${model.method}, to ${duration(model.horizon, model.time_unit)}`,
+        ),
+    },
     { title: "Report", cell: details },
   ];
   return card(
     "Versions",
     table("Versions", columns, models),
     tests.length > 1 &&
-      warnings([{ code: "other_tests", message: "Only errors on the same test can be compared directly. Across tests, compare each version with its own baseline." }]),
+      warnings([
+        {
+          code: "other_tests",
+          message:
+            "Only errors on the same test can be compared directly. Across tests, compare each version with its own baseline.",
+        },
+      ]),
     note(BASELINE, " The version in use answers everyone who names no other; promote an earlier one to go back."),
   );
 }
@@ -106,7 +133,11 @@ async function comparison(scope, models, sources, signal) {
   if (!models.length || !sources.length) return note("Tick versions above, and pick some sources.");
   if (models.length > MOST_SERIES) return note(`Tick at most ${MOST_SERIES} versions.`);
   const ask = (model, t) =>
-    call("influence", { query: { ...scope, model: model.version }, json: { sets: [sources], t, unknown: "ignore" }, signal });
+    call("influence", {
+      query: { ...scope, model: model.version },
+      json: { sets: [sources], t, unknown: "ignore" },
+      signal,
+    });
   const shortest = models.reduce((a, b) => (b.horizon < a.horizon ? b : a));
   const { t, time_unit: unit } = await ask(shortest);
   const answers = await Promise.all(models.map((model) => ask(model, t)));
@@ -126,15 +157,28 @@ async function comparison(scope, models, sources, signal) {
 function detailCard(model) {
   const { data, held_out: scored } = model;
   const columns = [
-    { title: "Way to model the data", cell: ({ name, note }) => [CANDIDATES[name] ?? name, note && h("small", {}, note)] },
+    {
+      title: "Way to model the data",
+      cell: ({ name, note }) => [CANDIDATES[name] ?? name, note && h("small", {}, note)],
+    },
     { title: "Error", number: true, cell: ({ held_out_error: error }) => (error === null ? "–" : estimate(error)) },
     { title: "Weight", number: true, cell: ({ share }) => percent(share) },
   ];
-  const late = data.events_past_horizon ? ` ${exact(data.events_past_horizon)} later than the horizon were left out.` : "";
+  const late = data.events_past_horizon
+    ? ` ${exact(data.events_past_horizon)} later than the horizon were left out.`
+    : "";
   return card(
     `Report of version ${model.version}`,
-    report(model, [scored?.combined && ["Error on combined sources", estimate(scored.combined.error), againstBaseline(scored.combined)]]),
+    report(model, [
+      scored?.combined && [
+        "Error on combined sources",
+        estimate(scored.combined.error),
+        againstBaseline(scored.combined),
+      ],
+    ]),
     table("What training tried", columns, model.fitted.candidates),
-    note(`Learned from ${counted(data.events, "response")} to ${counted(data.sources, "source")}, at most ${exact(data.largest_set)} at a time.${late}`),
+    note(
+      `Learned from ${counted(data.events, "response")} to ${counted(data.sources, "source")}, at most ${exact(data.largest_set)} at a time.${late}`,
+    ),
   );
 }

@@ -7,7 +7,12 @@ import { OPTIONS, choiceLabel } from "../../parts/questions.js";
 const ENDINGS = { jsonl: "ndjson", tab: "tsv", xlsm: "xlsx" };
 
 function formatOf(fileName) {
-  const ending = fileName.toLowerCase().replace(/\.gz$/, "").replace(/\.txt$/, "").split(".").at(-1);
+  const ending = fileName
+    .toLowerCase()
+    .replace(/\.gz$/, "")
+    .replace(/\.txt$/, "")
+    .split(".")
+    .at(-1);
   const usual = Object.hasOwn(ENDINGS, ending) ? ENDINGS[ending] : ending;
   return Object.keys(OPTIONS.format.choices).find((format) => format === usual);
 }
@@ -18,14 +23,25 @@ export function readOptions(file, onChange) {
   const known = { columns: [], sheets: [] };
   const applies = (name) => OPTIONS[name]?.formats?.includes(values.format) ?? true;
   const lists = h("div", { class: "contents" });
-  const until = h("input", { placeholder: "2025-06-30T18:00", onchange: () => set("observed_until", until.value.trim() || undefined) });
-  const untilField = field("Watched until", until, "When the export was made. Recent cascades then count as unfinished.");
+  const until = h("input", {
+    placeholder: "2025-06-30T18:00",
+    onchange: () => set("observed_until", until.value.trim() || undefined),
+  });
+  const untilField = field(
+    "Watched until",
+    until,
+    "When the export was made. Recent cascades then count as unfinished.",
+  );
 
   function set(name, value) {
     values[name] = value;
-    if (name === "node_column" && value) ["source", "start", "reached"].forEach((role) => delete values[`${role}_column`]);
+    if (name === "node_column" && value)
+      ["source", "start", "reached"].forEach((role) => delete values[`${role}_column`]);
     if (name === "source_column" && value) delete values.node_column;
-    if (name === "sheet") Object.keys(values).filter((key) => key.endsWith("_column")).forEach((key) => delete values[key]);
+    if (name === "sheet")
+      Object.keys(values)
+        .filter((key) => key.endsWith("_column"))
+        .forEach((key) => delete values[key]);
     draw();
     onChange();
   }

@@ -24,7 +24,11 @@ export function preview(answer) {
       ["Cascades", exact(answer.cascades)],
       ["Responses", exact(answer.events)],
       ["Sources", exact(answer.sources)],
-      latest !== null && ["Latest response", duration(latest, unit), "after its start. If that is odd, check the unit."],
+      latest !== null && [
+        "Latest response",
+        duration(latest, unit),
+        "after its start. If that is odd, check the unit.",
+      ],
     ),
     warnings(answer.warnings),
     answer.table && layout(answer.table),
@@ -35,7 +39,10 @@ export function preview(answer) {
         { title: "Sources", cell: (row) => named(some(row.sources, 4, row.n_sources)) },
         has("start") && { title: "Start", cell: ({ start }) => start?.replace("T", " ") },
         has("window") && { title: "Watched for", cell: ({ window }) => window !== null && duration(window, unit) },
-        { title: `Responses after (${unit})`, cell: (row) => some(row.events.map(time), 5, row.n_events, "; ") || "none" },
+        {
+          title: `Responses after (${unit})`,
+          cell: (row) => some(row.events.map(time), 5, row.n_events, "; ") || "none",
+        },
       ],
       first,
     ),
@@ -43,7 +50,9 @@ export function preview(answer) {
 }
 
 function layout({ shape, columns, other_columns: others, sheet }) {
-  const roles = Object.entries(columns).map(([role, name]) => h("li", {}, `${ROLES[role] ?? role}: `, h("b", {}, named(name))));
+  const roles = Object.entries(columns).map(([role, name]) =>
+    h("li", {}, `${ROLES[role] ?? role}: `, h("b", {}, named(name))),
+  );
   const remarks = [
     sheet && ["Read from the sheet ", named(sheet), ". "],
     shape === "nodes" && "The earliest to act in each cascade are taken as its sources. ",
@@ -57,5 +66,7 @@ export function changes({ accepted, replaced, duplicates }) {
     counted(accepted - replaced, "new cascade"),
     replaced > 0 && `${exact(replaced)} replaced`,
     duplicates > 0 && `${exact(duplicates)} already stored`,
-  ].filter(Boolean).join(", ");
+  ]
+    .filter(Boolean)
+    .join(", ");
 }

@@ -46,7 +46,11 @@ export function uploadCard(context) {
 /** A new data set unless the user says otherwise, so that a file is never mixed into other data by accident. */
 function destination(file, datasets, onChange) {
   const names = datasets.map(({ name }) => name);
-  const stem = file.name.replace(/(\.\w+)+$/, "").slice(0, 90).trim() || "data";
+  const stem =
+    file.name
+      .replace(/(\.\w+)+$/, "")
+      .slice(0, 90)
+      .trim() || "data";
   let proposal = names.length ? stem : "default";
   for (let copy = 2; names.includes(proposal); copy++) proposal = `${stem} ${copy}`;
   const name = h("input", { value: proposal, maxlength: 100, onchange: onChange });
@@ -66,7 +70,10 @@ function review(file, datasets, answer) {
   const options = readOptions(file, check);
   const target = destination(file, datasets, check);
   const settings = folded("How the file is read", options.element);
-  const headers = { "Content-Type": "application/octet-stream", ...(/\.gz$/i.test(file.name) && { "Content-Encoding": "gzip" }) };
+  const headers = {
+    "Content-Type": "application/octet-stream",
+    ...(/\.gz$/i.test(file.name) && { "Content-Encoding": "gzip" }),
+  };
 
   const ask = (name, choices, detail) => question(name, choices, detail, options.set);
 
@@ -74,7 +81,8 @@ function review(file, datasets, answer) {
     const { parameter, choices, columns = [], detail } = error.body ?? {};
     options.learn("columns", columns);
     if (parameter === "sheet") options.learn("sheets", choices);
-    if (error.status === 409 && detail.includes("on_conflict")) return ask("on_conflict", ["replace"], sentence(detail));
+    if (error.status === 409 && detail.includes("on_conflict"))
+      return ask("on_conflict", ["replace"], sentence(detail));
     if (error.status === 422 && (!parameter || columns.length)) settings.open = true; // the way out may be another setting
     if (parameter in OPTIONS) return ask(parameter, choices, sentence(detail));
     throw error;
@@ -87,7 +95,11 @@ function review(file, datasets, answer) {
       if (sheet) options.learn("sheets", [sheet, ...sheets].sort());
     }
     if (found.warnings.some(({ code }) => code === "time_unit_assumed")) {
-      return ask("time_unit", UNITS, "The file does not say. If its times are dates, pick the unit in which you think of deadlines.");
+      return ask(
+        "time_unit",
+        UNITS,
+        "The file does not say. If its times are dates, pick the unit in which you think of deadlines.",
+      );
     }
     // With one key for this preview, a second try after a lost answer stores nothing twice.
     const once = { ...headers, "Idempotency-Key": crypto.getRandomValues(new Uint32Array(4)).join("-") };
@@ -96,10 +108,16 @@ function review(file, datasets, answer) {
       if (answer.element.isConnected) go(addressOf("train", { dataset: found.dataset }));
     }
     announce(`The file holds ${counted(found.cascades, "cascade")}.`);
-    const outcome = note(`${changes(found)}. `, named(found.dataset), ` will then hold ${counted(found.total, "cascade")}.`);
+    const outcome = note(
+      `${changes(found)}. “`,
+      named(found.dataset),
+      `” will then hold ${counted(found.total, "cascade")}.`,
+    );
     return [
       preview(found),
-      found.accepted ? actions(actionButton("Store and continue", store, { class: "primary" }), outcome) : h("p", {}, "There is nothing new in this file."),
+      found.accepted
+        ? actions(actionButton("Store and continue", store, { class: "primary" }), outcome)
+        : h("p", {}, "There is nothing new in this file."),
     ];
   }
 

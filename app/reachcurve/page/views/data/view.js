@@ -32,20 +32,24 @@ function welcome() {
       "Give reachcurve your past campaigns: which sources each one used, and when its responses came. It learns how " +
         "many responses any set of sources brings by a deadline, and finds the best set for your budget.",
     ),
-    actions(actionButton("Try the demo data", startDemo, { class: "primary" }), note("Simulated campaigns of a small shop.")),
+    actions(
+      actionButton("Try the demo data", startDemo, { class: "primary" }),
+      note("Simulated campaigns of a small shop."),
+    ),
   );
 }
 
 function stored({ dataset, model, link }) {
   const { name } = dataset;
   async function remove() {
-    if (!confirm(`Delete “${name}” with its ${counted(dataset.cascades, "cascade")} and all its models, for good?`)) return;
+    if (!confirm(`Delete “${name}” with its ${counted(dataset.cascades, "cascade")} and all its models, for good?`))
+      return;
     await call(`datasets/${encodeURIComponent(name)}`, { method: "DELETE" });
     go(addressOf("data"));
   }
   const upToDate = model?.data.revision === dataset.revision;
   return card(
-    ["Data set ", named(name)],
+    ["Data set “", named(name), "”"],
     figures(
       ["Cascades", exact(dataset.cascades), "past campaigns, posts or launches"],
       ["Responses", exact(dataset.events), `timed in ${dataset.time_unit}`],
@@ -53,7 +57,11 @@ function stored({ dataset, model, link }) {
     ),
     model && !upToDate && note(`The data has changed since version ${model.version} was trained.`),
     actions(
-      h("a", { class: "button primary", href: link(upToDate ? "plan" : "train") }, upToDate ? "Make a plan" : "Train a model"),
+      h(
+        "a",
+        { class: "button primary", href: link(upToDate ? "plan" : "train") },
+        upToDate ? "Make a plan" : "Train a model",
+      ),
       csvButton("Download the data", name, "cascades", { query: { dataset: name } }),
       actionButton("Delete the data set", remove, { class: "danger" }),
     ),

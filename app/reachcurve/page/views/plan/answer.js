@@ -33,7 +33,11 @@ export async function answer(context, wanted, priced, edits) {
   const summary = card(
     own ? "Your plan" : "The plan",
     figures(
-      [`Responses within ${duration(plan.t, plan.time_unit)}`, estimate(plan.influence), `90% interval: ${interval(plan.lower, plan.upper)}`],
+      [
+        `Responses within ${duration(plan.t, plan.time_unit)}`,
+        estimate(plan.influence),
+        `90% interval: ${interval(plan.lower, plan.upper)}`,
+      ],
       spending(plan, priced),
       own && wanted.target !== undefined && timeToTarget(plan, wanted.target),
       sources.length > 0 && certificate(plan, priced),
@@ -60,8 +64,14 @@ export async function answer(context, wanted, priced, edits) {
     h(
       "div",
       { class: "pair" },
-      card("Responses over time", timeChart([series], plan.time_unit, plan.t), note("The band is a 90% interval for the average.")),
-      own ? additionsCard(plan, priced, edits) : later(signal, (signal) => frontierCard({ scope, signal }, plan, wanted, offer, edits)),
+      card(
+        "Responses over time",
+        timeChart([series], plan.time_unit, plan.t),
+        note("The band is a 90% interval for the average."),
+      ),
+      own
+        ? additionsCard(plan, priced, edits)
+        : later(signal, (signal) => frontierCard({ scope, signal }, plan, wanted, offer, edits)),
     ),
     sources.length > 1 && later(signal, overlap),
   ];
@@ -83,7 +93,13 @@ function seedColumns(plan, priced) {
   const largest = Math.max(...plan.seeds.map(({ gain }) => gain));
   const picked = "stop_reason" in plan;
   return [
-    { title: "Source", cell: (seed) => [h("b", {}, named(seed.source)), picked && seed.included && h("span", { class: "tag" }, "included")] },
+    {
+      title: "Source",
+      cell: (seed) => [
+        h("b", {}, named(seed.source)),
+        picked && seed.included && h("span", { class: "tag" }, "included"),
+      ],
+    },
     { title: "Adds to those above", cell: ({ gain }) => bar(gain / largest, estimate(gain)) },
     priced && costColumn,
     { title: "Alone", number: true, cell: ({ alone }) => estimate(alone) },
@@ -97,7 +113,13 @@ function additionsCard({ additions }, priced, edits) {
     { title: "Source", cell: ({ source }) => named(source) },
     { title: "Would add", number: true, cell: ({ gain }) => estimate(gain) },
     priced && costColumn,
-    { title: "Try it", cell: ({ source }) => button("Add", () => edits.add(source), { "aria-label": `Add ${source}`, class: "small" }) },
+    {
+      title: "Try it",
+      cell: ({ source }) => button("Add", () => edits.add(source), { "aria-label": `Add ${source}`, class: "small" }),
+    },
   ];
-  return card("What to add next", additions.length ? table("Additions", columns, additions) : note("No other source would add anything."));
+  return card(
+    "What to add next",
+    additions.length ? table("Additions", columns, additions) : note("No other source would add anything."),
+  );
 }

@@ -18,7 +18,12 @@ export function certificate(plan, priced) {
     const least = priced ? atLeast(plan.cost_lower_bound) : counted(Math.ceil(plan.cost_lower_bound - 1e-9), "source");
     return ["Any plan for this target needs", `${least} or more`, "under this model"];
   }
-  if (plan.optimal ?? plan.share_of_best === 1) return [LABEL, "Proven best", "within these limits, under this model"];
-  const rivals = "stop_reason" in plan ? "in these limits" : "as large or as costly";
-  return [LABEL, `At least ${atLeastPercent(plan.share_of_best)}`, `under this model, no plan ${rivals} brings over ${atMost(plan.upper_bound)}`];
+  const byCost = priced && !plan.warnings.some(({ code }) => code === "compared_by_size");
+  const rivals = "stop_reason" in plan ? "within these limits" : byCost ? "at this cost" : "of this size";
+  if (plan.optimal ?? plan.share_of_best === 1) return [LABEL, "Proven best", `${rivals}, under this model`];
+  return [
+    LABEL,
+    `At least ${atLeastPercent(plan.share_of_best)}`,
+    `under this model, no plan ${rivals} brings over ${atMost(plan.upper_bound)}`,
+  ];
 }

@@ -32,7 +32,13 @@ export function costsField(context, onChange) {
   let file = null;
   let cached = null;
   let settled = {};
-  const area = h("textarea", { rows: 5, spellcheck: "false", wrap: "off", placeholder: "newsletter, 300\npodcast, 450", oninput: () => reset(null) });
+  const area = h("textarea", {
+    rows: 5,
+    spellcheck: "false",
+    wrap: "off",
+    placeholder: "newsletter, 300\npodcast, 450",
+    oninput: () => reset(null),
+  });
   area.value = lost ? "" : (tooLong.get(given) ?? given);
   const status = note();
   const starter = actionButton("List the sources", template, { hidden: area.value !== "" });
@@ -90,9 +96,15 @@ export function costsField(context, onChange) {
   }
 
   const extras = actions(fileInput("Upload costs", choose), starter);
-  return { read, ask, forAddress, element: field("Costs", area, "Paste two columns from a spreadsheet: source and cost.", [area, status, extras]) };
+  return {
+    read,
+    ask,
+    forAddress,
+    element: field("Costs", area, "Paste two columns from a spreadsheet: source and cost.", [area, status, extras]),
+  };
 }
 
 // A fourth decimal leaves no doubt that 1.250 is not a thousand and more.
 const price = (cost) => (/^\d{1,3}\.\d{3}$/.test(cost) ? `${cost}0` : cost);
-const asText = (costs) => ["source,cost", ...Object.entries(costs).map(([id, cost]) => `${cell(id)},${price(cost)}`)].join("\n");
+const asText = (costs) =>
+  ["source,cost", ...Object.entries(costs).map(([id, cost]) => `${cell(id)},${price(cost)}`)].join("\n");

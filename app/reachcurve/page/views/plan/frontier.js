@@ -14,12 +14,15 @@ const LEAST_SOURCES = 10;
 export async function frontierCard({ scope, signal }, plan, wanted, offer, edits) {
   const byBudget = offer.candidates !== undefined;
   const size = byBudget ? plan.cost : plan.seeds.length;
-  const limit = byBudget ? { budget: 2 * (wanted.budget ?? size) } : { k: Math.min(Math.max(2 * size, LEAST_SOURCES), MOST_SOURCES) };
+  const limit = byBudget
+    ? { budget: 2 * (wanted.budget ?? size) }
+    : { k: Math.min(Math.max(2 * size, LEAST_SOURCES), MOST_SOURCES) };
   const request = { query: scope, json: { ...offer, include: wanted.include, ...limit } };
   const frontier = await call("seeds/frontier", { ...request, signal });
   const { points, by } = frontier;
   const column = (name) => points.map((point) => point[name]);
-  const use = ({ limit }) => button("Use", () => edits.limit(by, limit), { class: "small", "aria-label": `Use ${exact(limit)}` });
+  const use = ({ limit }) =>
+    button("Use", () => edits.limit(by, limit), { class: "small", "aria-label": `Use ${exact(limit)}` });
   const columns = [
     { title: byBudget ? "Budget" : "Count", number: true, cell: ({ limit }) => exact(limit) },
     { title: "Responses", number: true, cell: ({ influence }) => estimate(influence) },
@@ -29,7 +32,16 @@ export async function frontierCard({ scope, signal }, plan, wanted, offer, edits
   return card(
     "Where more stops paying",
     chart({
-      series: [{ label: "Best plan found", slot: 0, x: column("limit"), influence: column("influence"), lower: column("lower"), upper: column("upper") }],
+      series: [
+        {
+          label: "Best plan found",
+          slot: 0,
+          x: column("limit"),
+          influence: column("influence"),
+          lower: column("lower"),
+          upper: column("upper"),
+        },
+      ],
       steps: true,
       wholeNumbers: !byBudget,
       description: `Expected responses of the best plan found, by ${byBudget ? "budget" : "number of sources"}`,
@@ -37,10 +49,18 @@ export async function frontierCard({ scope, signal }, plan, wanted, offer, edits
       xText: (x) => (byBudget ? `Budget ${exact(x)}` : counted(x, "source")),
       mark: { x: wanted.budget ?? size, label: "This plan" },
     }),
-    warnings(frontier.warnings.map((warning) => ({ ...warning, about: "all plans in this chart" })), plan.warnings),
+    warnings(
+      frontier.warnings.map((warning) => ({ ...warning, about: "all plans in this chart" })),
+      plan.warnings,
+    ),
     folded(
       "The numbers",
-      h("div", { class: "stack" }, table("Frontier", columns, points), actions(csvButton("Download the frontier", "frontier", "seeds/frontier", request))),
+      h(
+        "div",
+        { class: "stack" },
+        table("Frontier", columns, points),
+        actions(csvButton("Download the frontier", "frontier", "seeds/frontier", request)),
+      ),
     ),
   );
 }

@@ -13,7 +13,10 @@ export function overlapCard({ overlap: { sources, shared }, seeds }, model) {
   const largest = [...sources.keys()].sort((a, b) => shared[b][b] - shared[a][a]).slice(0, MOST_SHOWN);
   const shown = largest.sort((a, b) => a - b);
   const share = (row, column) => (shared[row][row] > 0 ? Math.max(shared[row][column], 0) / shared[row][row] : 0);
-  const fullShade = Math.max(LEAST_FULL_SHADE, ...shown.flatMap((row) => shown.map((column) => (row === column ? 0 : share(row, column)))));
+  const fullShade = Math.max(
+    LEAST_FULL_SHADE,
+    ...shown.flatMap((row) => shown.map((column) => (row === column ? 0 : share(row, column)))),
+  );
   const numbered = shown.length > MOST_WITH_NAMES;
 
   function cell(row, column) {
@@ -26,7 +29,12 @@ export function overlapCard({ overlap: { sources, shared }, seeds }, model) {
   const name = (index, most) => named(shortened(sources[index], most));
   const top = shown.map((index, at) => heading("col", index, numbered ? at + 1 : name(index, 18)));
   const rows = shown.map((row, at) =>
-    h("tr", {}, heading("row", row, [numbered && `${at + 1}. `, name(row, 26)]), shown.map((column) => cell(row, column))),
+    h(
+      "tr",
+      {},
+      heading("row", row, [numbered && `${at + 1}. `, name(row, 26)]),
+      shown.map((column) => cell(row, column)),
+    ),
   );
   const [how, whence] = overlapOrigin(model);
   return card(
@@ -36,6 +44,14 @@ export function overlapCard({ overlap: { sources, shared }, seeds }, model) {
       `${how} ${whence}.`,
       seeds.length > shown.length && ` These are the ${shown.length} sources that reach most.`,
     ),
-    scrolling("Overlap", h("table", { class: "heat", "aria-label": "Overlap" }, h("thead", {}, h("tr", {}, h("td"), top)), h("tbody", {}, rows))),
+    scrolling(
+      "Overlap",
+      h(
+        "table",
+        { class: "heat", "aria-label": "Overlap" },
+        h("thead", {}, h("tr", {}, h("td"), top)),
+        h("tbody", {}, rows),
+      ),
+    ),
   );
 }

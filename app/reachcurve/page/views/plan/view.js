@@ -28,7 +28,11 @@ export function planView(context) {
   const deadline = deadlineField(model, params.get("t"));
   const costs = costsField(context, update);
   const list = (name, label) => picker(context, { label, initial: params.getAll(name), onChange: update });
-  const lists = { source: list("source", "Your sources"), include: list("include", "Always include"), exclude: list("exclude", "Never pick") };
+  const lists = {
+    source: list("source", "Your sources"),
+    include: list("include", "Always include"),
+    exclude: list("exclude", "Never pick"),
+  };
   const purpose = note();
   const pricing = folded("What sources cost", costs.element);
   const fields = [
@@ -95,7 +99,19 @@ export function planView(context) {
   };
 
   const choice = ([value, label]) =>
-    h("label", {}, h("input", { type: "radio", name: "by", value, checked: value === mode, class: "unseen", onchange: () => (mode = value) }), label);
+    h(
+      "label",
+      {},
+      h("input", {
+        type: "radio",
+        name: "by",
+        value,
+        checked: value === mode,
+        class: "unseen",
+        onchange: () => (mode = value),
+      }),
+      label,
+    );
   function submit() {
     update();
     if (results.element.offsetTop > controls.offsetTop) results.element.scrollIntoView(); // on a narrow screen
@@ -103,7 +119,12 @@ export function planView(context) {
   const controls = form(
     submit,
     { class: "card", onchange: update, novalidate: true },
-    h("fieldset", {}, h("legend", {}, h("h2", {}, "Plan by")), h("div", { class: "segments" }, Object.entries(MODES).map(choice))),
+    h(
+      "fieldset",
+      {},
+      h("legend", {}, h("h2", {}, "Plan by")),
+      h("div", { class: "segments" }, Object.entries(MODES).map(choice)),
+    ),
     purpose,
     fields.map(([element]) => element),
     actions(h("button", { class: "primary" }, "Show the plan")),
