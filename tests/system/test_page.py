@@ -175,6 +175,12 @@ def test_a_file_without_a_unit_is_asked_about_and_a_changed_one_replaces_only_wh
     assert [cascade["events"] for cascade in shop.stored(dataset="weekly")] == [[2, 5]]
 
     user.open("Data")
+    user.choose_file("Choose a file", "laws.csv", b"state,law,year\nOH,seat belts,1986\nNY,seat belts,1984\n")
+    user.button("law").click()
+    user.page.locator(".question", has_text="is each row someone who acted").get_by_role("button", name="state").click()
+    expect(user.column("The first cascades", 2)).to_have_text(["NY"])
+    expect(user.figure("Latest response")).to_have_text("2 years")
+
     user.choose_file("Choose a file", "example.csv", shop.get("/static/example.csv").content)
     expect(user.figure("Latest response")).to_have_text("31 hours")
     expect(user.field("Warnings")).to_have_count(0)

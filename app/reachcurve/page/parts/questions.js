@@ -91,7 +91,10 @@ export const OPTIONS = {
   },
   cascade_column: { ...column("Cascade column"), question: "Which column names the campaign, or cascade?" },
   source_column: { ...column("Source column"), question: "Which column names the sources?" },
-  node_column: { ...column("Or: column of who acted"), question: "Which column names who acted?" },
+  node_column: {
+    ...column("Or: column of who acted"),
+    question: "Or is each row someone who acted? Then which column names them?",
+  },
   time_column: { ...column("Time column"), question: "Which column says when each response came?" },
   cost_column: { formats: [], question: "Which column holds the costs?" },
   start_column: { ...column("Start column", true), question: "Which column says when each cascade began?" },

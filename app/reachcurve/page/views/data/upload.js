@@ -16,7 +16,10 @@ import { changes, preview } from "./preview.js";
 export function uploadCard(context) {
   const work = h("div", { class: "stack" });
   const answer = panel(context.signal, { "aria-label": "Preview", role: "region" });
-  const choose = (file) => fill(work, review(file, context.datasets, answer));
+  function choose(file) {
+    fill(work, review(file, context.datasets, answer));
+    document.querySelector(".welcome")?.remove(); // makes room for the preview
+  }
   const drop = h(
     "div",
     {
@@ -83,7 +86,14 @@ function review(file, datasets, answer) {
     if (parameter === "sheet") options.learn("sheets", choices);
     if (error.status === 409 && detail.includes("on_conflict"))
       return ask("on_conflict", ["replace"], sentence(detail));
-    if (error.status === 422 && (!parameter || columns.length)) settings.open = true; // the way out may be another setting
+    if (parameter === "source_column" && columns.length) {
+      const nodes = "The earliest to act in each cascade are then taken as its sources.";
+      const or = ask("node_column", columns, nodes);
+      return [ask(parameter, choices, sentence(detail)), or];
+    }
+    if (error.status === 422 && (!parameter || (parameter === "times" && columns.length))) {
+      settings.open = true; // the way out may be another setting
+    }
     if (parameter in OPTIONS) return ask(parameter, choices, sentence(detail));
     throw error;
   }
