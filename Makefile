@@ -3,7 +3,7 @@ PORT ?= 8000
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip --quiet --disable-pip-version-check
 
-.PHONY: demo test lint chaos bench-speed bench-binning bench-paper pins
+.PHONY: demo test lint chaos bench-accuracy bench-speed bench-binning bench-paper pins
 
 demo: .venv/runtime-installed
 	$(BIN)/reachcurve demo --port $(PORT)
@@ -19,6 +19,10 @@ lint: .venv/dev-installed
 
 chaos: .venv/dev-installed
 	$(BIN)/python -m benchmarks.chaos
+
+# DRAWS=n draws of each simulated world. CASES="folder ..." adds cases from outside.
+bench-accuracy: .venv/dev-installed
+	$(BIN)/python -m benchmarks.accuracy $(CASES) $(if $(DRAWS),--draws $(DRAWS))
 
 # ONLY="fit plans" picks parts. CASCADES=file.jsonl[.gz] fits on that file instead of a simulated network.
 bench-speed: .venv/bench-installed
