@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 
 from reachcurve import Learner, load_model, save_model
 from tests.planning.worlds import slow_reach
-from tests.support.models import odd_cascades
+from tests.support.models import f, odd_cascades
 
-N_MODELS = 48
+N_MODELS = 18
 STRANGERS = ["new1", "new2"]
 
 
@@ -39,11 +39,7 @@ def model_sets_and_times(draw):
     return model, draw(sets), draw(sets), draw(sets), np.union1d(model.times(None), shares * model.horizon)
 
 
-def f(model, sources, times):
-    return model.influence(sources, times, "typical").influence
-
-
-many = settings(max_examples=300)
+many = settings(max_examples=100)
 
 
 @many

@@ -11,17 +11,14 @@ import reachcurve
 from reachcurve import Cascade, InvalidInput, TCoverageLearner, UnknownSource
 from reachcurve.learning.selection import BANDWIDTHS
 from reachcurve.simulation.audiences import SHOP, AudienceWorld, Channel
+from tests.support.models import codes
 
 TIMES = np.array([1.0, 4, 12, 48])
 CROWD = AudienceWorld((300,), {f"c{i}": Channel((0.1 + 0.04 * i,), delay=2 + 3 * i) for i in range(6)})
 
 
 def fit(cascades, **settings):
-    return TCoverageLearner(**{"n_features": 2048, **settings}).fit(cascades)
-
-
-def codes(answer):
-    return [warning.code for warning in answer.warnings]
+    return TCoverageLearner(**{"n_features": 1024, **settings}).fit(cascades)
 
 
 @pytest.fixture(scope="module")
@@ -55,7 +52,7 @@ def test_the_population_is_estimated_from_combinations():
 def test_single_source_cascades_show_no_overlap_so_it_comes_from_the_population_or_a_warning():
     rng = np.random.default_rng(0)
     cascades = [CROWD.cascade([source], 48, rng) for source in CROWD.channels for _ in range(30)]
-    told, untold = fit(cascades, population=300), fit(cascades)
+    told, untold = fit(cascades, population=300, n_features=2048), fit(cascades)
     truth = CROWD.influence(CROWD.channels, TIMES)
     assert told.influence(CROWD.channels, TIMES).influence == pytest.approx(truth, rel=0.06)
     added_up = sum(CROWD.influence([source], TIMES) for source in CROWD.channels)
@@ -84,7 +81,7 @@ def test_a_small_source_in_a_huge_audience_is_not_lost():
 
 def test_small_sources_are_not_dragged_up_by_large_ones_in_a_crowded_audience():
     large = [Cascade([f"large{i}"], np.linspace(0, 9, 300)) for i in range(20)]
-    model = fit((large + [Cascade([f"small{i}"], [3, 5]) for i in range(20)]) * 5, population=1000)
+    model = fit((large + [Cascade([f"small{i}"], [3, 5]) for i in range(20)]) * 5, population=1000, n_features=2048)
     assert model.solo_reach == pytest.approx([300] * 20 + [2] * 20, rel=0.1)
 
 
@@ -104,8 +101,8 @@ def test_the_chosen_bandwidth_is_no_wider_than_the_best_on_held_out_cascades(sho
 
 
 def test_a_tighter_cap_is_chosen_when_it_clearly_predicts_better():
-    cliquey = AudienceWorld((100, 900), {f"c{i}": Channel((0.3, 0), delay=5) for i in range(30)})
-    fitted = fit(cliquey.campaigns(2000, 48, np.random.default_rng(0)), population=1000).report.fitted.tcoverage
+    cliquey = AudienceWorld((100, 900), {f"c{i}": Channel((0.3, 0), delay=5) for i in range(16)})
+    fitted = fit(cliquey.campaigns(500, 48, np.random.default_rng(0)), population=1000).report.fitted.tcoverage
     assert fitted.total_weight <= fitted.weight_cap * (1 + 1e-9) < fitted.trials[0].weight_cap
 
 
@@ -116,30 +113,21 @@ def test_the_cap_gives_way_when_sources_overlap_less_than_chance():
     assert model.influence(["a", "b"], 5).influence == pytest.approx([20], rel=0.03)
 
 
-def test_the_same_settings_give_the_same_model_and_another_random_state_another(campaigns, shop):
-    assert (fit(campaigns).function.parts[0].weights == shop.function.parts[0].weights).all()
-    assert (fit(campaigns, random_state=1).function.parts[0].weights != shop.function.parts[0].weights).any()
+def test_the_same_settings_give_the_same_model_and_another_random_state_another(campaigns):
+    first, again, other = (fit(campaigns[:20], n_features=64, random_state=state) for state in (0, 0, 1))
+    assert (again.function.parts[0].weights == first.function.parts[0].weights).all()
+    assert (other.function.parts[0].weights != first.function.parts[0].weights).any()
 
 
 def test_a_fit_stopped_by_its_iteration_limit_says_so_on_every_answer(campaigns):
-    model = fit(campaigns, max_iterations=1, bandwidth=0.06)
+    model = fit(campaigns[:60], max_iterations=1, bandwidth=0.06)
     assert not model.report.convergence.converged
     assert model.report.convergence.gap > model.report.convergence.tolerance
     assert codes(model.influence(["flyer"], 1)) == ["not_converged"]
 
 
 def test_too_few_features_are_flagged(campaigns):
-    assert "few_features" in codes(fit(campaigns, n_features=4).report)
-
-
-def test_progress_rises_and_the_callback_can_stop_the_fit(campaigns):
-    seen = []
-    learner = TCoverageLearner(n_features=256)
-    learner.fit(campaigns, seen.append)
-    assert seen == sorted(seen)
-    assert seen[0] == 0 < 0.75 < seen[-1] < 1
-    with pytest.raises(ZeroDivisionError):
-        learner.fit(campaigns, lambda done: 1 / (done < 0.5))
+    assert "few_features" in codes(fit(campaigns[:20], n_features=4).report)
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""Models built by hand, and odd data to train on."""
+"""Models built by hand, data to train on, and short ways to read an answer."""
 
 import numpy as np
 
@@ -30,12 +30,39 @@ def exact_model(reaches, horizon=10.0):
     everyone = np.ones(n, dtype=bool)
     history = History(np.full(n, 100), np.full(n, horizon), everyone, everyone, np.arange(n))
     alone, zeros = blend.alone(np.array([len(times)])), np.zeros(n + 1)
-    sure = Intervals(np.array([horizon]), alone, 0 * alone, np.full(n + 1, -1), zeros[:0], zeros, zeros, zeros > 0, 100)
+    sure = Intervals(
+        np.array([horizon]), alone, 0 * alone, np.full(n + 1, -1), zeros[:0], 0 * alone, zeros, zeros > 0, 100
+    )
     data = DataUsed(n, len(features), 0, n, n, n, 0, 0)
     fitted = Fitted("population", function.audience, (), None)
     return Model(
         ids, history, blend, sure, Report("tcoverage", horizon, data, fitted, None, Convergence(True, 0, 0, 0), ())
     )
+
+
+def f(model, sources, t):
+    return model.influence(sources, t, "typical").influence
+
+
+def interval(model, sources, t):
+    curve = model.influence(sources, t, "typical")
+    return curve.lower[0], curve.upper[0]
+
+
+def codes(answer):
+    return [warning.code for warning in answer.warnings]
+
+
+def steady(sources, size, count, people=None):
+    """`count` equal cascades, watched until 10."""
+    reached = people and [f"p{person}" for person in people]
+    return [Cascade(list(sources), np.linspace(1, 10, size), 10, reached)] * count
+
+
+def noisy(sources, mean, count, rng, window=10):
+    """Poisson cascades at an even pace, with `mean` events by 10."""
+    sizes = rng.poisson(mean * window / 10, count)
+    return [Cascade(list(sources), rng.uniform(0, window, size), window) for size in sizes]
 
 
 def odd_cascades(seed):

@@ -27,13 +27,13 @@ _UNFORESEEN = 0.05  # of the upper bound, for each further horizon: responses ma
 class Intervals:
     """Arrays have a row for each source, and a last one for a typical source."""
 
-    times: FloatArray  # the checkpoints; the last is the horizon
+    times: FloatArray  # the checkpoints; the last is the longest that any cascade was watched, up to the horizon
     alone: FloatArray  # (n_rows, n_checkpoints): the model's reach alone
     deviations: FloatArray  # (n_rows, n_checkpoints): and its standard deviation
     team: IndexArray  # sources known mostly from one combined set: their sum is surer than each of them; else -1
     correlations: FloatArray  # (n_teams,), at most 0
-    unheard: FloatArray  # (n_rows,): the least upper bound, for a source that never brought an event
-    doubt: FloatArray  # (n_rows,): the standard deviation of the overlap with this source, as a share of it
+    least_upper: FloatArray  # (n_rows, n_checkpoints): for a source that never brought an event, or may hide in sets
+    doubt: FloatArray  # (n_rows,): the standard deviation of the logarithm of how strongly it overlaps others
     unknowable: BoolArray  # (n_rows,): nothing shows its overlap, so a set may reach no more than its largest member
     ceiling: float  # the population, or infinite
 
@@ -46,8 +46,8 @@ class Intervals:
         knots = np.concatenate((_ZERO, at_checkpoints))
         lower = np.interp(curve, knots, np.concatenate((_ZERO, np.maximum.accumulate(low))))
         upper = np.interp(curve, knots, np.concatenate((_ZERO, np.maximum.accumulate(high))))
-        if self._any_unheard and (least := self.unheard[sources].max()):
-            upper = np.maximum(upper, least * np.where(times >= self.times[0], 1, times / max(self.times[0], 1e-300)))
+        if self._any_least_upper and (least := self.least_upper[sources].max(axis=0)).any():
+            upper = np.maximum(upper, np.interp(times, np.append(0, self.times), np.append(0, least)))
         if times.max() > (horizon := self.times[-1]):
             grown = np.maximum(curve / max(at_checkpoints[-1], 1e-300) - 1, 0)
             later = np.minimum(np.maximum(times / max(horizon, 1e-300) - 1, 0), 1e100) if horizon else 0
@@ -60,17 +60,21 @@ class Intervals:
         variance = (deviations * deviations).sum(axis=0)
         if len(sources) == 1:
             spread = np.sqrt(variance) / reach
-            return reach * np.interp(spread, _SPREADS, _LOWER), _upper(reach, spread)
+            return _lower(reach, spread), _upper(reach, spread)
         if len(self.correlations):
             variance = np.maximum(variance + self._within_teams(sources, deviations), 0)
         alone = self.alone[sources]
         total = np.maximum(alone.sum(axis=0), reach)
-        spread = np.sqrt(variance / total / total + (self.doubt[sources].max() * (total / reach - 1)) ** 2)
-        low = reach * np.interp(spread, _SPREADS, _LOWER)
+        # The fuller the audience, the less a set's reach moves with any one source, or with the overlap.
+        kept = reach / total
+        spread = np.sqrt(variance / total / total * kept + (self.doubt[sources].max() * (1 - kept)) ** 2)
+        low, as_if_apart = _lower(reach, spread), _upper(total, np.sqrt(variance) / total)
+        high = np.minimum(_upper(reach, spread), as_if_apart)
         if self._any_unknowable and (free := self.unknowable[sources]).any():
-            sure = np.maximum(alone[free].max(axis=0), alone[~free].sum(axis=0) * reach / total)
-            low *= np.minimum(sure / reach, 1)
-        return low, np.minimum(_upper(reach, spread), _upper(total, np.sqrt(variance) / total))
+            sure = np.maximum(alone[free].max(axis=0), alone[~free].sum(axis=0) * kept)
+            low, high = low * np.minimum(sure / reach, 1), as_if_apart
+        largest = alone[:, -1].argmax()  # no overlap takes a set below one of its members
+        return np.maximum(low, _lower(alone[largest], deviations[largest] / (alone[largest] + _NOBODY))), high
 
     def _within_teams(self, sources: IndexArray, deviations: FloatArray) -> FloatArray | float:
         teams = self.team[sources]
@@ -83,8 +87,8 @@ class Intervals:
         return np.asarray(self.correlations[found] @ sums**2 - self.correlations[listed] @ deviations[teams >= 0] ** 2)
 
     @cached_property
-    def _any_unheard(self) -> bool:
-        return bool(self.unheard.any())
+    def _any_least_upper(self) -> bool:
+        return bool(self.least_upper.any())
 
     @cached_property
     def _any_unknowable(self) -> bool:
@@ -92,6 +96,10 @@ class Intervals:
 
 
 _ZERO = np.zeros(1)
+
+
+def _lower(reach: FloatArray, spread: FloatArray) -> FloatArray:
+    return np.asarray(reach * np.interp(spread, _SPREADS, _LOWER))
 
 
 def _upper(reach: FloatArray, spread: FloatArray) -> FloatArray:

@@ -6,9 +6,11 @@ from reachcurve.learning.arrays import FloatArray, IndexArray, sum_by
 from reachcurve.learning.audience import OverlapOrigin
 from reachcurve.learning.binned import Binned
 from reachcurve.learning.blend import Blend, Part
+from reachcurve.learning.blind_spots import hidden_in_sets, misfit_variances, unsplit_variances, unwatched_variances
 from reachcurve.learning.folds import N_FOLDS
 from reachcurve.learning.history import History
 from reachcurve.learning.intervals import UNLINKED_DOUBT, Intervals
+from reachcurve.learning.measured import Measured
 from reachcurve.learning.report import CandidateName
 from reachcurve.learning.segments.curves import SourceCurves
 
@@ -17,6 +19,7 @@ _FORM_DOUBT = {"crowd": 0.3, "tcoverage": 0.3, "relays": 0.1, "combinations": 0.
 _PROBES, _LARGEST_PROBE = 40, 10
 _NO_EVENT_BOUND = 1.92  # events: the 95% quantile of a Poisson mean after a count of 0, under Jeffreys' prior
 _SURER_AS_A_TEAM = 0.8
+_ENOUGH_TO_GO_BY = 10  # sources whose overlap is known, for the others' to be taken as like theirs
 
 
 def make_intervals(
@@ -31,7 +34,7 @@ def make_intervals(
     follows_curves: bool,
 ) -> Intervals:
     """`follows_curves` is false for tcoverage, whose distance from the sources' curves then counts as error too."""
-    n_rows = len(history.cascades) + 1
+    n_rows, members = len(history.cascades) + 1, data.table.members
     checkpoints = np.array([len(data.axis.bin_ends)]) if curves is None else curves.checkpoints
     alone = function.alone(checkpoints)
     variances, team, correlations = np.zeros_like(alone), np.full(n_rows, -1), np.zeros(0)
@@ -39,24 +42,29 @@ def make_intervals(
         variances = curves.variances
         if not follows_curves:
             variances = variances + (alone - curves.reach[:, None] * curves.arrived[:, checkpoints]) ** 2
+        variances = np.maximum(variances, unsplit_variances(members, alone))
+        variances += unwatched_variances(data, history.watched_until, curves.arrived, alone)
+        variances += misfit_variances(Measured.of(data, function, curves, alone))
         team, correlations = _teams(curves, np.sqrt(variances[:, -1]))
     unheard = np.where(history.answered, 0.0, _NO_EVENT_BOUND / history.cascades)
+    unheard = np.append(unheard, 0.0 if history.answered.any() else unheard.max())
     linked = np.append(history.linked, False)
+    nothing_to_go_by = ~linked & (origin != "population") & (linked.sum() < _ENOUGH_TO_GO_BY)
     return Intervals(
-        np.append(data.axis.bin_ends[checkpoints[:-1] - 1], data.horizon),
+        np.append(data.axis.bin_ends[checkpoints[:-1] - 1], history.watched_until.max()),
         alone,
         np.sqrt(variances),
         team,
         correlations,
-        np.append(unheard, 0.0 if history.answered.any() else unheard.max()),
+        np.maximum(unheard[:, None], hidden_in_sets(members, alone) * (origin == "assumed")),
         np.where(linked & (origin != "population"), doubt, max(doubt, UNLINKED_DOUBT)) * (origin != "assumed"),
-        np.full(n_rows, origin == "assumed"),
+        nothing_to_go_by | (origin == "assumed"),
         population or np.inf,
     )
 
 
 def overlap_doubt(name: CandidateName, function: Part, without_a_fold: tuple[Part, IndexArray] | None) -> float:
-    """The standard deviation of a set's overlap, as a share of it: a jackknife on random sets, and the form's own."""
+    """The standard deviation of the logarithm of overlap's strength: a jackknife on random sets, and the form's own."""
     if without_a_fold is None:
         return UNLINKED_DOUBT
     other, rows = without_a_fold
@@ -74,7 +82,8 @@ def overlap_doubt(name: CandidateName, function: Part, without_a_fold: tuple[Par
         if (other_products := _products(theirs[rows[sources]])) > 0:
             other_overlap = theirs[rows[sources]].sum() - other.curve(rows[sources], end)[0]
             other_overlap *= _products(ours[sources]) / other_products
-        lost, moved = lost + overlap**2, moved + (overlap - other_overlap) ** 2
+        kept = 1 - overlap / max(ours[sources].sum(), 1e-300)
+        lost, moved = lost + (kept * overlap) ** 2, moved + (overlap - other_overlap) ** 2
     return float(min(np.sqrt((N_FOLDS - 1) * moved / max(lost, 1e-12) + _FORM_DOUBT[name] ** 2), 1))
 
 

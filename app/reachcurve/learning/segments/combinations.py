@@ -6,9 +6,10 @@ random starts are averaged. Their average is again an audience in segments.
 
 import itertools
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
-from scipy.special import softmax, xlogy
+from scipy.special import kl_div, softmax, xlogy
 
 from reachcurve.learning.arrays import FloatArray
 from reachcurve.learning.binned import Binned
@@ -28,6 +29,7 @@ _SIZE_SPREAD = 1.0  # of a segment's logarithm
 # The prior on a chance p is (p + _RARE)^-0.5 * (1 - p)^0.1: a source appeals to few segments, and to none surely.
 _SPARSITY, _RARE, _NOT_SURE = 0.5, 0.02, 0.1
 _TOLERANCE = 1e-3
+_TIMING_MISFIT = 2.0  # times what noise explains
 
 
 def fit_combinations(
@@ -83,6 +85,7 @@ class _Problem:
         foretold = self._crowd.reach(self._members @ self._crowd.hazard(self._reach))
         weight = (foretold / curves.evidence.noise.variance(foretold))[:, None]
         self._events = weight * np.add.reduceat(counts.events[sets], firsts, axis=1)
+        self._totals = self._events.sum(axis=1)
         watched = np.add.reduceat(counts.exposure[sets] * counts.widths, firsts, axis=1)
         self._exposure = weight * watched / np.add.reduceat(counts.widths, firsts)
         self._perfect = float(
@@ -106,11 +109,15 @@ class _Problem:
         roots = np.sqrt(chances / (1 - chances)) / self._root_scale
         start = np.concatenate([roots.ravel(), np.zeros(self._shares.size + self._n_segments)])
 
-        def loss(point: FloatArray) -> tuple[float, FloatArray]:
+        def loss(point: FloatArray, timing_weight: float = 1.0) -> tuple[float, FloatArray]:
             progress(1 - 1 / (1 + next(steps) / 60) ** 2)
-            return self.loss(point)
+            return self.loss(point, timing_weight)
 
         point, convergence = descend(loss, start, max_iterations, tolerance=_TOLERANCE)
+        # Where sets do not keep the timing of independent sources, that must not be made up for in their sizes.
+        if (misfit := self._timing_misfit(point)) > _TIMING_MISFIT:
+            tempered = partial(loss, timing_weight=1 / misfit)
+            point, convergence = descend(tempered, point, max_iterations, tolerance=_TOLERANCE)
         _, chances, shares, _, sizes = self._unpack(point)
         return _Fit(sizes, chances, self._timing * np.repeat(shares / self._shares, self._bins_in, axis=1), convergence)
 
@@ -123,26 +130,45 @@ class _Problem:
         sizes *= min((self._population or np.inf) / sizes.sum(), 1)
         return roots, FULL * roots**2 / (1 + roots**2), softmax(np.log(self._shares) + tilts, axis=1), growth, sizes
 
-    def loss(self, point: FloatArray) -> tuple[float, FloatArray]:
-        roots, chances, shares, growth, sizes = self._unpack(point)
+    def _expected(
+        self, chances: FloatArray, shares: FloatArray, sizes: FloatArray
+    ) -> tuple[FloatArray, FloatArray, FloatArray, FloatArray]:
+        """Each set's events in each period, after the steps that lead there."""
         arrived = np.minimum(np.cumsum(shares, axis=1), 1)
         misses = 1 - arrived[:, :, None] * chances[:, None]  # (sources, periods, segments)
         missed = np.exp(self._members @ np.log(misses).reshape(len(misses), -1)).reshape(-1, len(sizes))
         curves = (sizes.sum() - missed @ sizes).reshape(self._events.shape)
         expected = np.maximum(np.diff(curves, axis=1, prepend=0), 0) + 1e-9 * self._segment_size
+        return arrived, misses, missed, expected
+
+    def _timing_misfit(self, point: FloatArray) -> float:
+        """The deviance of how each set's events fall into periods, for each degree of freedom."""
+        _, chances, shares, _, sizes = self._unpack(point)
+        watched = self._exposure * self._expected(chances, shares, sizes)[-1] + 1e-300
+        fitted = watched / watched.sum(axis=1, keepdims=True) * self._totals[:, None]
+        return float(2 * kl_div(self._events, fitted).sum() / max(self._events.size - len(self._events), 1))
+
+    def loss(self, point: FloatArray, timing_weight: float = 1.0) -> tuple[float, FloatArray]:
+        roots, chances, shares, growth, sizes = self._unpack(point)
+        arrived, misses, missed, expected = self._expected(chances, shares, sizes)
         alone = chances @ sizes + 1e-9 * self._reach
-        value = (self._exposure * expected - self._events * np.log(expected)).sum() - self._perfect
+        watched = self._exposure * expected
+        totals = watched.sum(axis=1) + 1e-300
+        value = timing_weight * ((watched - self._events * np.log(expected)).sum() - self._perfect)
+        value += (1 - timing_weight) * kl_div(self._totals, totals).sum()
         value += self._shape @ (alone / self._reach - 1 - np.log(alone / self._reach))
         value += growth @ growth / (2 * _SIZE_SPREAD**2) - (self._timing_prior * np.log(shares / self._shares)).sum()
         value += _NOT_SURE * np.log1p(roots**2).sum() + _SPARSITY * np.log(chances + _RARE).sum()
 
-        by_curves = -np.diff(self._exposure - self._events / expected, axis=1, append=0).ravel()
+        by_totals = 1 - (1 - timing_weight) * self._totals / totals
+        by_expected = self._exposure * by_totals[:, None] - timing_weight * self._events / expected
+        by_curves = -np.diff(by_expected, axis=1, append=0).ravel()
         by_alone = self._shape * (1 / self._reach - 1 / alone)
         by_sizes = sizes * (by_curves.sum() - by_curves @ missed + by_alone @ chances)
         if sizes.sum() >= (self._population or np.inf) * (1 - 1e-12):
             by_sizes -= sizes * by_sizes.sum() / sizes.sum()
         missed *= by_curves[:, None]
-        by_reached = (self._by_source @ missed.reshape(len(curves), -1)).reshape(misses.shape) * sizes / misses
+        by_reached = (self._by_source @ missed.reshape(len(expected), -1)).reshape(misses.shape) * sizes / misses
         by_chances = (
             np.einsum("sjk,sj->sk", by_reached, arrived) + np.outer(by_alone, sizes) + _SPARSITY / (chances + _RARE)
         )

@@ -14,6 +14,7 @@ from reachcurve.learning.time_axis import TimeAxis
 
 _CUTS = np.array([0.6, 0.8])  # of the horizon: the trend compares the two stretches that begin there
 _SNAP = 0.15
+_EARLIEST = 0.01  # of the horizon: a fading rate has no integral from 0
 _TRENDS = np.linspace(-9.05, 1.95, 111)  # none is -1, where the integral changes its form
 _POOLED_EVENTS = 20.0
 
@@ -30,16 +31,23 @@ def _late_growth(
     axis: TimeAxis, horizon: float, reach: FloatArray, arrived: FloatArray, timing_events: FloatArray
 ) -> tuple[FloatArray, FloatArray]:
     """Each source's events a horizon at the horizon, and the trend of that rate."""
-    cuts = _CUTS * horizon
-    # With times on a grid, such as whole days, a stretch must hold a whole number of its steps.
-    knots = axis.knots[np.maximum(np.searchsorted(axis.knots, cuts * (1 + 1e-9)) - 1, 0)]
-    if (np.abs(cuts - knots) <= _SNAP * horizon).all():
-        cuts = knots
+    cuts = _cuts(axis.knots, horizon)
     bins, into = axis.locate(np.append(cuts, horizon))
     earlier, later = np.diff(arrived[:, bins] * (1 - into) + arrived[:, bins + 1] * into, axis=1).T
+    if cuts[1] == 0:  # one step shows a rate, but no trend
+        return reach * np.maximum(later, 0), np.zeros_like(reach)
     pooled = float(reach @ later / max(reach @ (earlier + later), 1e-300))
     share = (timing_events * later + _POOLED_EVENTS * pooled) / (timing_events * (earlier + later) + _POOLED_EVENTS)
-    first, second = np.round(cuts / horizon, 9)
+    first, second = np.maximum(np.round(cuts / horizon, 9), _EARLIEST * np.array([1, 2]))
     trend = np.interp(share, power_integral(second, 1.0, _TRENDS) / power_integral(first, 1.0, _TRENDS), _TRENDS)
     trend = np.where(np.abs(trend + 1) < 1e-3, -1.001, trend)
     return reach * np.maximum(later, 0) / power_integral(second, 1.0, trend), trend
+
+
+def _cuts(knots: FloatArray, horizon: float) -> FloatArray:
+    """Where the two stretches begin. With times on a grid, such as whole days, each must hold whole steps of it."""
+    cuts, steps = _CUTS * horizon, np.union1d(knots, 0)
+    first, second = np.searchsorted(steps, cuts * (1 + 1e-9)) - 1
+    snapped = steps[[max(min(first, second - 1), 0), second]]
+    one_late_step = second == len(steps) - 2
+    return snapped if one_late_step or (np.abs(cuts - snapped) <= _SNAP * horizon).all() else cuts

@@ -1,0 +1,58 @@
+"""Sets that ran often enough to speak for themselves, beside what the model says of them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from reachcurve.learning.arrays import BoolArray, FloatArray, sum_by
+from reachcurve.learning.binned import Binned
+from reachcurve.learning.blend import Blend
+from reachcurve.learning.segments.curves import SourceCurves
+
+_LEAST_CASCADES = 5
+_MOST_COMBINED = 500  # each costs a query
+_CLEAR_MISS = 3.5  # standard errors
+
+
+@dataclass(frozen=True)
+class Measured:
+    """Arrays have a row for each of these sets and a column for each checkpoint."""
+
+    members: sparse.csr_array
+    means: FloatArray  # of the cascades that were watched that long
+    errors: FloatArray  # the means' standard errors; infinite with too few such cascades
+    foretold: FloatArray
+
+    @classmethod
+    def of(cls, data: Binned, function: Blend, curves: SourceCurves, alone: FloatArray) -> Measured:
+        table, times = data.table, data.axis.bin_ends[curves.checkpoints - 1]
+        repeats, combined = np.bincount(table.set_of), np.diff(table.members.indptr) > 1
+        often = np.argsort(-repeats, kind="stable")[: (repeats >= _LEAST_CASCADES).sum()]
+        sets = np.sort(often[~combined[often] | (np.cumsum(combined[often]) <= _MOST_COMBINED)])
+        members = table.members[sets]
+        foretold = members @ alone[:-1]
+        for row in np.flatnonzero(combined[sets]):
+            sources = members.indices[members.indptr[row] : members.indptr[row + 1]]
+            foretold[row] = function.curve(sources.astype(np.int64), times)
+
+        def summed(power: int) -> FloatArray:
+            columns = [(table.windows >= time) * table.until(time).sizes().astype(float) ** power for time in times]
+            return np.column_stack([sum_by(table.set_of, column, table.n_sets)[sets] for column in columns])
+
+        watched, events, squares = summed(0), summed(1), summed(2)
+        cascades = np.maximum(watched, 2)
+        means = events / cascades
+        # A set's own cascades may be noisier than the common law says, or may not yet have had their lucky one.
+        variances = np.maximum(
+            (squares - events * means) / (cascades - 1), curves.evidence.noise.variance(np.maximum(means, foretold))
+        )
+        return cls(
+            members, means, np.where(watched >= _LEAST_CASCADES, np.sqrt(variances / cascades), np.inf), foretold
+        )
+
+    @property
+    def contradicted(self) -> BoolArray:
+        return np.asarray(np.abs(self.foretold - self.means) > _CLEAR_MISS * self.errors)
