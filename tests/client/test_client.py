@@ -181,6 +181,8 @@ def test_keys_decide_what_a_client_may_do(trained, url, dataset):
         assert reader.select_seeds(1).seeds[0].source == "a"
         with pytest.raises(rc.AccessDenied, match="read-only"):
             reader.upload(PAIR)
+    headers = {"Authorization": f"Bearer {READ_KEY}", "Content-Type": "text/plain"}
+    assert httpx.post(f"{url}/costs", content="a,5", headers=headers, trust_env=False).json()["costs"] == {"a": 5}
     with rc.Client(url, dataset=dataset) as stranger, pytest.raises(rc.AccessDenied):
         stranger.models()
 
