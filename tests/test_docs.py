@@ -88,6 +88,11 @@ def test_every_parameter_and_field_is_named(openapi):
     assert names - code_words(ALL) == set()
 
 
+def test_every_choice_of_a_parameter_or_field_is_named(openapi):
+    lists = re.findall(r'"enum": (\[.*?\])', json.dumps(openapi))
+    assert {choice for choices in lists for choice in json.loads(choices)} - code_words(ALL) == set()
+
+
 def test_the_training_fields_have_their_defaults():
     documented = dict(re.findall(r"^\| `(\w+)` \| ?`?(\w*)`? \| ", section("Training"), re.MULTILINE))
     defaults = TrainSettings().model_dump()
@@ -143,16 +148,15 @@ def test_every_relative_link_leads_somewhere():
 def curl(client, words):
     """As much of curl as the examples use."""
     parser = argparse.ArgumentParser(exit_on_error=False)
-    for name in ("address", "-X", "-o", "--json", "--data-binary"):
+    for name in ("address", "-X", "-o", "--json"):
         parser.add_argument(name)
     parser.add_argument("-H", action="append", default=[])
     given = parser.parse_args(words)
     headers = dict(header.split(": ") for header in given.H)
     if given.json:
         headers["Content-Type"] = "application/json"
-    body = given.json or given.data_binary
     path = given.address.removeprefix("localhost:8000")
-    return client.request(given.X or ("POST" if body else "GET"), path, content=body, headers=headers)
+    return client.request(given.X or ("POST" if given.json else "GET"), path, content=given.json, headers=headers)
 
 
 def shape(value):

@@ -20,8 +20,8 @@ ANSWERS = json.loads((HERE / "answers.json").read_text())
 def answers(model):
     """Rows of influence, lower and upper, set after set, at an early time, a later one, the horizon and past it."""
     first, *others = model.source_ids
-    sets = [first], others, model.source_ids, [first, "never seen"]
-    curves = [model.influence(sources, model.horizon * np.array([0.15, 0.4, 1, 1.7]), "typical") for sources in sets]
+    sets = [first], others, model.source_ids, [first, "never seen", *model.responder_ids[:1]]
+    curves = [model.influence(sources, model.horizon * np.array([0.15, 0.4, 1, 1.7]), "infer") for sources in sets]
     return np.array([row for curve in curves for row in (curve.influence, curve.lower, curve.upper)])
 
 
