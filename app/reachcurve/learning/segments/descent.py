@@ -16,7 +16,7 @@ def descend(
     loss: Callable[[FloatArray], tuple[float, FloatArray]],
     start: FloatArray,
     max_iterations: int,
-    highest: FloatArray | float = np.inf,
+    bounds: Bounds | None = None,
     tolerance: float = 1e-4,
 ) -> tuple[FloatArray, Convergence]:
     """Minimise a negative log-posterior. Noise alone is worth half a nat a parameter."""
@@ -36,7 +36,7 @@ def descend(
         start,
         jac=True,
         method="L-BFGS-B",
-        bounds=Bounds(-np.inf, highest) if np.isfinite(highest).any() else None,
+        bounds=bounds,
         callback=watch,
         options={"maxiter": max_iterations, "ftol": 1e-13, "gtol": 1e-4},
     )

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import sparse
+from scipy.optimize import Bounds
 
 from reachcurve.learning.arrays import FloatArray, sum_by
 from reachcurve.learning.report import Convergence
@@ -25,7 +26,10 @@ CAUTION = 0.8
 _ROUNDS = 7
 _MOST_PROPAGATED = 20_000  # members of combined sets; the other sets all go to the continuous fit
 _NEARLY_ALL = 0.99
-_SIZE_SPREAD = 0.3  # how far, in its logarithm, the continuous fit may be expected to move the crowd's size
+_LEAST_DENSITY = 0.01
+# How far the continuous fit may be expected to move the overlap: as a share of it, and of the largest set's reach.
+# The grid cannot see an overlap of a few percent, though over many sets that tells the crowd's size.
+_OVERLAP_SPREAD, _UNSEEN_OVERLAP = 0.3, 0.1
 
 
 @dataclass(frozen=True)
@@ -111,7 +115,7 @@ def _refined(
 ) -> tuple[Crowd, FloatArray, Convergence]:
     """The most likely crowd and hazards, under gamma priors that have the rough beliefs' moments.
 
-    The crowd's size may move up to `largest`; without that it stays.
+    The crowd's size may move, up to `largest`; without that it stays. Overlap grows with its inverse, the density.
     """
     members, sizes, cascades, noise = evidence.members, evidence.sizes, evidence.cascades, evidence.noise
     by_source = members.T.tocsr()
@@ -120,11 +124,13 @@ def _refined(
     total = members @ first
     sharpness = cascades * start.slope(total) ** 2 / noise.variance(start.reach(total))
     scale = 1 / np.sqrt(shape + by_source @ sharpness * first**2)
-    by_size = (start.reach(total) / start.slope(total) - total) ** 2 @ sharpness
-    size_scale = 1 / np.sqrt(by_size + _SIZE_SPREAD**-2) if largest else 0.0
+    greatest = max(float(reach.max()), float(start.reach(total).max(initial=0)))
+    spread = np.hypot(_OVERLAP_SPREAD, _UNSEEN_OVERLAP * start.size / greatest)  # of the density, which starts at 1
+    lost = start.reach(total) / start.slope(total) - total - members @ (reach / start.slope(first) - first)
+    density_scale = 1 / np.sqrt(lost**2 @ sharpness + spread**-2) if largest else 0.0
 
     def unpack(point: FloatArray) -> tuple[Crowd, FloatArray]:
-        crowd = Crowd(start.size * float(np.exp(size_scale * point[-1])), start.evenness)
+        crowd = Crowd(start.size / float(1 + density_scale * point[-1]), start.evenness)
         return crowd, first * np.exp(np.clip(scale * point[:-1], -30, 30))
 
     def loss(point: FloatArray) -> tuple[float, FloatArray]:
@@ -134,17 +140,21 @@ def _refined(
         mean, alone = crowd.reach(total), crowd.reach(hazard)
         set_pull, own_pull = cascades * (mean - sizes) / noise.variance(mean), shape * (1 / reach - 1 / alone)
         set_slope, own_slope = crowd.slope(total), crowd.slope(hazard)
-        moved = size_scale * point[-1] / _SIZE_SPREAD
+        moved = density_scale * point[-1] / spread
         value = (
             cascades @ noise.misfit(sizes, mean) + shape @ (alone / reach - 1 - np.log(alone / reach)) + moved**2 / 2
         )
         by_hazard = scale * hazard * (by_source @ (set_pull * set_slope) + own_pull * own_slope)
-        by_size = set_pull @ (mean - total * set_slope) + own_pull @ (alone - hazard * own_slope) + moved / _SIZE_SPREAD
-        return float(value), np.append(by_hazard, size_scale * by_size)
+        by_size = set_pull @ (mean - total * set_slope) + own_pull @ (alone - hazard * own_slope)
+        by_density = moved / spread - by_size * crowd.size / start.size
+        return float(value), np.append(by_hazard, density_scale * by_density)
 
-    highest = np.full(len(first) + 1, np.inf)
-    highest[-1] = min(max(np.log((largest or np.inf) / start.size), 0.0), 5) / max(size_scale, 1e-9)
-    point, convergence = descend(loss, np.zeros(len(highest)), max_iterations, highest)
+    bounds = None
+    if largest:
+        densities = np.array([np.clip(start.size / largest, _LEAST_DENSITY, 1), max(start.size / greatest, 1.5)])
+        (lowest, highest), free = (densities - 1) / density_scale, np.full(len(first), np.inf)
+        bounds = Bounds(np.append(-free, lowest), np.append(free, highest))
+    point, convergence = descend(loss, np.zeros(len(first) + 1), max_iterations, bounds)
     return *unpack(point), convergence
 
 
