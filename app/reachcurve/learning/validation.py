@@ -22,7 +22,8 @@ from reachcurve.learning.settings import FitSettings
 
 _STEPS = 10  # shares are tenths,
 _LEAST_STEPS = 2  # and a candidate that earns less than this would only slow the queries
-_MARGIN, _TCOVERAGE_MARGIN = 1.0, 2.5  # standard errors; random features add noise that held-out sets hardly show
+# In standard errors. Random features add noise that single sources hardly show, so they must win on combined sets too.
+_MARGIN, _TCOVERAGE_MARGIN = 1.0, 2.5
 _TRIFLE = 1e-3  # a gain that does not pay for one more part
 # These two cannot go on past the horizon, so the others must keep enough to do so.
 _MOST_TCOVERAGE, _MOST_WITH_RELAYS = 5, 8
@@ -76,10 +77,12 @@ class Validation:
             return np.asarray(blends[0])
         losses = np.einsum("bi,isj,bj->bs", blends, self._error_products(curves), blends)
         gains = losses[0] - losses
-        if (n := gains.shape[1]) < 2:
+        if gains.shape[1] < 2:
             return np.asarray(blends[0])
-        margin = np.where(blends @ np.equal(names, "tcoverage") > 0, _TCOVERAGE_MARGIN, _MARGIN)
-        proven = gains.mean(axis=1) - margin * gains.std(axis=1, ddof=1) / np.sqrt(n)
+        proven, doubtful = _least(gains, _MARGIN), _least(gains, _TCOVERAGE_MARGIN)
+        if (combined := self._flags("is_combined")[~self._flags("is_union")]).sum() > 1:
+            doubtful = np.minimum(doubtful, _least(gains[:, combined], _TCOVERAGE_MARGIN))
+        proven = np.where(blends @ np.equal(names, "tcoverage") > 0, doubtful, proven)
         return np.asarray(blends[np.argmax(proven - _TRIFLE * (blends > 0)[:, 1:].sum(axis=1))])
 
     def _error_products(self, curves: SourceCurves) -> FloatArray:
@@ -128,6 +131,10 @@ class Validation:
 
     def _flags(self, name: str) -> BoolArray:
         return np.concatenate([getattr(exam, name) for exam in self.exams])
+
+
+def _least(gains: FloatArray, margin: float) -> FloatArray:
+    return np.asarray(gains.mean(axis=1) - margin * gains.std(axis=1, ddof=1) / np.sqrt(gains.shape[1]))
 
 
 def _blends(names: tuple[CandidateName, ...]) -> FloatArray:
