@@ -223,7 +223,10 @@ def test_every_kind_of_plan_shows_the_numbers_of_the_api_with_their_warnings(sho
     user.button("Comma, as in 1.234,5").click()
     expect(user.figure("Cost")).to_have_text("3,700")
 
-    user.field("Costs").fill("")
+    user.button("Clear").click()
+    user.button("List the sources").click()
+    expect(user.field("Costs")).to_have_value(re.compile(r"source,cost\nnewsletter,\n"))
+    user.button("Clear").click()
     user.plan_by("My own")
     user.enter("Your sources", "flyer")
     user.enter("Deadline", "7d")
@@ -280,7 +283,15 @@ def test_thousands_of_sources_by_keyboard_on_a_phone(shop, visit):
     expect(user.page.locator(".chips .id")).to_have_text([long, "s3", second])
     expect(user.field("Warnings")).to_contain_text("There is little data (Set A)")
 
-    for view in ("Plan", "Versions", "Train", "Data", "Curves"):
+    user.open("Plan")
+    user.page.get_by_text("What sources cost").click()
+    prices = "".join(f"s{n},7\n" for n in range(7000))
+    user.choose_file("Upload costs", "prices.csv", f"{prices}{long},11".encode())
+    expect(user.figure("Cost")).to_have_text("25")
+    expect(user.field("Costs")).to_be_hidden()
+    assert len(user.link()) < 200
+
+    for view in ("Versions", "Plan", "Train", "Data", "Curves"):
         user.open(view)
         user.settle()
         assert user.page.evaluate("document.documentElement.scrollWidth") <= 360, view

@@ -113,7 +113,7 @@ export function planView(context) {
       label,
     );
   function submit() {
-    update();
+    if (!results.element.hasAttribute("aria-busy")) update(); // else the change before it has asked already
     if (results.element.offsetTop > controls.offsetTop) results.element.scrollIntoView(); // on a narrow screen
   }
   const controls = form(
