@@ -228,6 +228,8 @@ def test_every_kind_of_plan_shows_the_numbers_of_the_api_with_their_warnings(sho
     expect(user.field("Costs")).to_have_value(re.compile(r"source,cost\nnewsletter,\n"))
     user.button("Clear").click()
     user.plan_by("My own")
+    user.enter("Your sources", "flier")
+    expect(user.page.locator("form")).to_contain_text("No source matches")
     user.enter("Your sources", "flyer")
     user.enter("Deadline", "7d")
     expect(user.field("Warnings").first).to_contain_text("This is later than the model has seen")

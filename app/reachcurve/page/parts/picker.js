@@ -5,7 +5,7 @@ import { announce, button, fill, h, named, newId } from "../core/dom.js";
 import { pause, turns } from "../core/latest.js";
 import { counted, estimate } from "../core/words.js";
 import { field } from "./fields.js";
-import { sentence } from "./notices.js";
+import { failure, sentence } from "./notices.js";
 
 const SHOWN = 30;
 const TYPING_MILLISECONDS = 150;
@@ -26,6 +26,7 @@ export function picker(context, { label, hint, initial, onChange }) {
   const list = h("ul", { role: "listbox", id: newId(), "aria-label": "Matching sources" });
   const remark = h("small");
   const popup = h("div", { class: "popup", hidden: true, tabindex: -1, onmousedown: keepFocus }, list, remark);
+  const trouble = h("div", { class: "stack" });
   const chips = h("ul", { class: "chips" });
   const input = h("input", {
     role: "combobox",
@@ -38,7 +39,10 @@ export function picker(context, { label, hint, initial, onChange }) {
     oninput: () => open(TYPING_MILLISECONDS),
     onclick: () => open(0),
     onchange: (event) => event.stopPropagation(), // typing a search changes nothing in the form around it
-    onblur: close,
+    onblur() {
+      input.value = ""; // a name left here would look as if it had been chosen
+      close();
+    },
     onkeydown,
     onpaste,
   });
@@ -49,6 +53,7 @@ export function picker(context, { label, hint, initial, onChange }) {
 
   function open(delay) {
     const signal = nextTurn();
+    fill(trouble);
     offer([], "Searching…");
     search(delay, signal).catch((error) => signal.aborted || offer([], sentence(error.message)));
   }
@@ -113,10 +118,13 @@ export function picker(context, { label, hint, initial, onChange }) {
     input.value = "";
     close();
     typedAhead = typedAhead.then(async () => {
-      const page = await matching(context, text, 1).catch(() => null);
-      if (page?.sources.length) return add([page.sources[0].source]);
-      input.value ||= text;
-      if (document.activeElement === input) open(0); // which says why
+      try {
+        const { sources } = await matching(context, text, 1);
+        if (!sources.length) throw new Error(`No source matches “${text}”.`);
+        add([sources[0].source]);
+      } catch (error) {
+        fill(trouble, failure(error));
+      }
     });
   }
 
@@ -163,6 +171,6 @@ export function picker(context, { label, hint, initial, onChange }) {
   }
 
   drawChips();
-  const element = field(label, input, hint, [h("div", { class: "picker" }, input, popup), chips]);
+  const element = field(label, input, hint, [h("div", { class: "picker" }, input, popup), trouble, chips]);
   return { element, input, add, chosen: () => [...chosen] };
 }

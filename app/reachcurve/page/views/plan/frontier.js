@@ -20,6 +20,7 @@ export async function frontierCard({ scope, signal }, plan, wanted, offer, edits
   const request = { query: scope, json: { ...offer, include: wanted.include, ...limit } };
   const frontier = await call("seeds/frontier", { ...request, signal });
   const { points, by } = frontier;
+  const further = frontier.warnings.filter(({ code }) => !plan.warnings.some((shown) => shown.code === code));
   const column = (name) => points.map((point) => point[name]);
   const use = ({ limit }) =>
     button("Use", () => edits.limit(by, limit), { class: "small", "aria-label": `Use ${exact(limit)}` });
@@ -49,10 +50,7 @@ export async function frontierCard({ scope, signal }, plan, wanted, offer, edits
       xText: (x) => (byBudget ? `Budget ${exact(x)}` : counted(x, "source")),
       mark: { x: wanted.budget ?? size, label: "This plan" },
     }),
-    warnings(
-      frontier.warnings.map((warning) => ({ ...warning, about: "all plans in this chart" })),
-      plan.warnings,
-    ),
+    warnings(further.map((warning) => ({ ...warning, about: "all plans in this chart" }))),
     folded(
       "The numbers",
       h(
