@@ -33,7 +33,7 @@ def test_sources_that_only_ran_together_cannot_be_told_apart(model):
     assert "'a', 'b'" in warning.message
     lower, upper = interval(model, ["a"], 10)
     assert lower < 3 < 18 < upper
-    assert f(model, ["a", "b"], 10) == pytest.approx([20], rel=0.1)
+    assert interval(model, ["a", "b"], 10) == pytest.approx((20, 20), rel=0.15)
 
 
 def test_a_source_that_ran_once_rests_on_one_cascade(model):
@@ -94,6 +94,7 @@ def test_what_comes_after_a_short_window_is_a_guess():
 def test_a_source_that_adds_little_to_another_may_still_reach_many_alone():
     model = fit(steady("x", 50, 20) + steady("xa", 55, 20))
     assert f(model, ["a"], 10)[0] < 10 < 50 < interval(model, ["a"], 10)[1]
+    assert (codes(model.influence(["a"], 10)), codes(model.influence(["x"], 10))) == (["overlap_assumed"], [])
 
 
 def test_cascades_that_no_coverage_function_fits_stay_inside_the_intervals():

@@ -71,7 +71,9 @@ class Caveats:
         self._accompanied = np.bincount(history.company)[history.company] > 1
         self._thin = history.cascades < _FEW_CASCADES
         self._unlinked = ~history.linked & (report.fitted.overlap_from in ("ids", "combinations"))
-        self._remarkable = np.append(self._silent | self._accompanied | self._thin | self._unlinked, False)
+        self._hidden = (model.intervals.least_upper[:-1, -1] > 0) & history.answered & ~self._accompanied
+        remarkable = self._silent | self._accompanied | self._thin | self._unlinked | self._hidden
+        self._remarkable = np.append(remarkable, False)
         largest = report.data.largest_set
         self._large = max(2 * largest, largest + 3)
 
@@ -133,6 +135,12 @@ class Caveats:
                 "thin_data",
                 f"The estimate for {self._named(thin)} rests on {count}{' each' if len(thin) > 1 else ''}, "
                 "so it may be far off: mind the interval.",
+            )
+        if not several and len(hidden := sources[self._hidden[sources]]):
+            yield Notice(
+                "overlap_assumed",
+                f"{self._named(hidden)} never ran alone, and nothing shows whom it overlaps, so its part of the sets "
+                "that it ran in is a guess. Run it alone to learn it.",
             )
         if several and len(unlinked := sources[self._unlinked[sources]]):
             yield Notice(

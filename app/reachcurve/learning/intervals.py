@@ -72,6 +72,8 @@ class Intervals:
         high = np.minimum(_upper(reach, spread), as_if_apart)
         if self._any_unknowable and (free := self.unknowable[sources]).any():
             sure = np.maximum(alone[free].max(axis=0), alone[~free].sum(axis=0) * kept)
+            if len(self.correlations) and (team := self.team[sources[alone[:, -1].argmax()]]) >= 0:
+                sure = np.maximum(sure, alone[self.team[sources] == team].sum(axis=0) * kept)  # they were seen together
             low, high = low * np.minimum(sure / reach, 1), as_if_apart
         largest = alone[:, -1].argmax()  # no overlap takes a set below one of its members
         return np.maximum(low, _lower(alone[largest], deviations[largest] / (alone[largest] + _NOBODY))), high
