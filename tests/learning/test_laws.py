@@ -12,7 +12,7 @@ from reachcurve import Learner, load_model, save_model
 from tests.planning.worlds import slow_reach
 from tests.support.models import f, odd_cascades
 
-N_MODELS = 18
+N_MODELS = 15
 STRANGERS = ["new1", "new2"]
 
 

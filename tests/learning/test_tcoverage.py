@@ -173,8 +173,9 @@ def test_a_bad_query_is_refused(shop):
 
 def test_the_public_names_load_without_any_server_package():
     script = (
-        "import sys; from reachcurve import *; TCoverageLearner().fit([Cascade(['a'], [1])]);"
-        "sys.exit(bool({'fastapi', 'pydantic', 'sqlalchemy', 'celery'} & set(sys.modules)))"
+        "import sys; from reachcurve import Cascade, Learner; Learner().fit([Cascade(['a'], [1])]);"
+        "assert 'pydantic' not in sys.modules; from reachcurve import *;"  # the client needs pydantic
+        "sys.exit(bool({'fastapi', 'sqlalchemy', 'celery'} & set(sys.modules)))"
     )
     assert subprocess.run([sys.executable, "-c", script]).returncode == 0
     assert not hasattr(reachcurve, "Problem")
