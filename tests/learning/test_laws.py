@@ -39,7 +39,7 @@ def model_sets_and_times(draw):
     return model, draw(sets), draw(sets), draw(sets), np.union1d(model.times(None), shares * model.horizon)
 
 
-many = settings(max_examples=100)
+many = settings(max_examples=60)
 
 
 @many

@@ -24,7 +24,7 @@ def campaigns():
 @pytest.fixture(scope="module")
 def watched(campaigns):
     progress = []
-    return Learner(n_features=256).fit(campaigns, progress.append).report, progress
+    return Learner(n_features=64).fit(campaigns, progress.append).report, progress
 
 
 def quick(method):

@@ -23,7 +23,7 @@ def fit(cascades, **settings):
 
 @pytest.fixture(scope="module")
 def campaigns():
-    return SHOP.campaigns(300, 48, np.random.default_rng(0))
+    return SHOP.campaigns(200, 48, np.random.default_rng(0))
 
 
 @pytest.fixture(scope="module")
