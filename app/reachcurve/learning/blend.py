@@ -35,9 +35,9 @@ class Blend:
     def curve(self, sources: IndexArray, times: FloatArray) -> FloatArray:
         values = np.zeros(len(times))
         for part in self.parts:
-            values += part.curve(np.minimum(sources, part.n_rows - 1), times)
+            values += part.curve(sources if len(self.parts) == 1 else np.minimum(sources, part.n_rows - 1), times)
         order = times.argsort()
-        values[order] = np.maximum.accumulate(values[order])  # rounding must not make the curve dip
+        values[order] = np.maximum.accumulate(values.take(order))  # rounding must not make the curve dip
         return values
 
     def at(self, time: float) -> Snapshot:

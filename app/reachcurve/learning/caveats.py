@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import reduce
+from operator import or_
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -17,6 +19,7 @@ if TYPE_CHECKING:
 _ROUNDING = 1 + 1e-12
 _NO_EVENT = 0.01  # over all of a source's cascades
 _FEW_CASCADES = 3
+_SILENT, _ACCOMPANIED, _THIN, _HIDDEN, _UNLINKED = 1, 2, 4, 8, 16
 
 
 def model_warnings(report: Report, longest_window: float, ids_exceed_population: bool) -> Iterator[Notice]:
@@ -39,7 +42,7 @@ def model_warnings(report: Report, longest_window: float, ids_exceed_population:
     if ids_exceed_population:
         yield Notice(
             "population_too_small",
-            "`reached` names more people than `population`, so it was not used. Raise `population`, or leave it out.",
+            "`reached` names more people than `population`, so the ids were not used. Raise it, or leave it out.",
         )
     if features and features.n_features < data.sources:
         yield Notice(
@@ -72,8 +75,8 @@ class Caveats:
         self._thin = history.cascades < _FEW_CASCADES
         self._unlinked = ~history.linked & (report.fitted.overlap_from in ("ids", "combinations"))
         self._hidden = (model.intervals.least_upper[:-1, -1] > 0) & history.answered & ~self._accompanied
-        remarkable = self._silent | self._accompanied | self._thin | self._unlinked | self._hidden
-        self._remarkable = np.append(remarkable, False)
+        kinds = self._silent, self._accompanied, self._thin, self._hidden, self._unlinked
+        self._remarks = np.append(2 ** np.arange(len(kinds)) @ kinds, 0)  # a bit for each, so that one look serves
         largest = report.data.largest_set
         self._large = max(2 * largest, largest + 3)
 
@@ -86,8 +89,8 @@ class Caveats:
             found.append(self._beyond_horizon())
         if self._shortest_window * _ROUNDING < min(latest, horizon):
             found.extend(self._beyond_window(rows[rows < len(self._thin)], min(latest, horizon)))
-        if self._remarkable[rows].any():
-            found.extend(self._of_sources(rows[rows < len(self._thin)], len(rows) > 1))
+        if remarks := reduce(or_, self._remarks.take(rows).tolist(), 0):
+            found.extend(self._of_sources(rows[rows < len(self._thin)], remarks, len(rows) > 1))
         if len(rows) > self._large:
             found.append(
                 Notice(
@@ -113,15 +116,16 @@ class Caveats:
                 f"{watched[short].min():g}). The rest follows other sources' timing, if any.",
             )
 
-    def _of_sources(self, sources: IndexArray, several: bool) -> Iterator[Notice]:
-        if len(silent := sources[self._silent[sources]]):
+    def _of_sources(self, sources: IndexArray, remarks: int, several: bool) -> Iterator[Notice]:
+        if remarks & _SILENT:
+            silent = sources[self._silent[sources]]
             yield Notice(
                 "no_response",
                 f"No response can be put down to {self._named(silent)}: their cascades were empty, or other "
                 "sources explain them. With few cascades that can be chance.",
             )
-        if len(accompanied := sources[self._accompanied[sources]]):
-            company = self._history.company
+        if remarks & _ACCOMPANIED:
+            accompanied, company = sources[self._accompanied[sources]], self._history.company
             others = len(np.unique(company[accompanied])) - 1
             more = f" The same goes for {others:,} more group(s) with a source in this set." if others else ""
             yield Notice(
@@ -129,20 +133,22 @@ class Caveats:
                 f"{self._named(np.flatnonzero(company == company[accompanied[0]]))} only ever ran together, so they "
                 f"cannot be told apart: each one's part is a guess. Run them apart to learn it.{more}",
             )
-        if len(thin := sources[self._thin[sources]]):
+        if remarks & _THIN:
+            thin = sources[self._thin[sources]]
             count = "one cascade" if self._history.cascades[thin].max() == 1 else "one or two cascades"
             yield Notice(
                 "thin_data",
                 f"The estimate for {self._named(thin)} rests on {count}{' each' if len(thin) > 1 else ''}, "
                 "so it may be far off: mind the interval.",
             )
-        if not several and len(hidden := sources[self._hidden[sources]]):
+        if remarks & _HIDDEN and not several:
             yield Notice(
                 "overlap_assumed",
-                f"{self._named(hidden)} never ran alone, and nothing shows whom it overlaps, so its part of the sets "
+                f"{self._named(sources)} never ran alone, and nothing shows whom it overlaps, so its part of the sets "
                 "that it ran in is a guess. Run it alone to learn it.",
             )
-        if several and len(unlinked := sources[self._unlinked[sources]]):
+        if remarks & _UNLINKED and several:
+            unlinked = sources[self._unlinked[sources]]
             yield Notice(
                 "overlap_assumed",
                 f"Nothing shows whom {self._named(unlinked)} overlap(s), so the overlap is assumed to be like that of "
@@ -150,4 +156,4 @@ class Caveats:
             )
 
     def _named(self, sources: IndexArray) -> str:
-        return quote_some([self._model.source_ids[index] for index in sources])
+        return quote_some([self._model.source_ids[index] for index in sources.tolist()])

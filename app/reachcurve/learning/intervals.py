@@ -6,6 +6,9 @@ a gamma distribution. In between they follow the curve, so they never fall.
 
 from __future__ import annotations
 
+import math
+from bisect import bisect_right
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -17,6 +20,12 @@ from reachcurve.learning.arrays import BoolArray, FloatArray, IndexArray
 _SPREADS = np.concatenate([[0.0], np.geomspace(1e-3, 2, 200)])  # standard deviation over mean
 _LOWER, _UPPER = (np.append(1, gammaincinv(_SPREADS[1:] ** -2, q) * _SPREADS[1:] ** 2) for q in (0.05, 0.95))
 _UPPER = np.maximum.accumulate(_UPPER)
+# Past the table's end a gamma's upper quantile would shrink again, which more doubt must not do.
+_SLOPES = [
+    np.append(np.diff(y) / np.diff(_SPREADS), end) for y, end in ((_LOWER, 0), (_UPPER, _UPPER[-1] / _SPREADS[-1]))
+]
+_STARTS: list[float] = _SPREADS.tolist()
+_PIECES: list[list[float]] = np.column_stack([_SPREADS, _LOWER, _UPPER, *_SLOPES]).tolist()
 UNLINKED_DOUBT = 0.6
 _LEAST_GROWTH, _MOST_GROWTH = 0.4, 2.0  # past the horizon, as multiples of the extension
 _NOBODY = 1e-30  # keeps ratios to a reach of 0, and their squares, finite
@@ -42,68 +51,83 @@ class Intervals:
     ) -> tuple[FloatArray, FloatArray]:
         if len(sources) == 0:
             return curve, curve
-        low, high = self._at_checkpoints(sources, at_checkpoints)
-        knots = np.concatenate((_ZERO, at_checkpoints))
-        lower = np.interp(curve, knots, np.concatenate((_ZERO, np.maximum.accumulate(low))))
-        upper = np.interp(curve, knots, np.concatenate((_ZERO, np.maximum.accumulate(high))))
-        if self._any_least_upper and (least := self.least_upper[sources].max(axis=0)).any():
-            upper = np.maximum(upper, np.interp(times, np.append(0, self.times), np.append(0, least)))
-        if times.max() > (horizon := self.times[-1]):
-            grown = np.maximum(curve / max(at_checkpoints[-1], 1e-300) - 1, 0)
+        rows, knots = sources.tolist(), at_checkpoints.tolist()
+        low = high = 0.0
+        both = [0j]  # as complex numbers, so that one interpolation serves the two
+        for least, most in self._at_checkpoints(sources, rows, knots):
+            low, high = max(low, least), max(high, most)
+            both.append(complex(low, high))
+        followed = np.interp(curve, np.array([0.0, *knots]), np.array(both))
+        lower, upper = followed.real, followed.imag
+        if not self._with_least_upper.isdisjoint(rows):
+            floor = self.least_upper[sources].max(axis=0)
+            upper = np.maximum(upper, np.interp(times, np.append(0, self.times), np.append(0, floor)))
+        if times[times.argmax()] > (horizon := self.times[-1]):
+            grown = np.maximum(curve / max(knots[-1], 1e-300) - 1, 0)
             later = np.minimum(np.maximum(times / max(horizon, 1e-300) - 1, 0), 1e100) if horizon else 0
             lower *= 1 + _LEAST_GROWTH * grown
             upper *= 1 + _MOST_GROWTH * grown + (_UNFORESEEN if extended else 1) * later
-        return np.minimum(lower, curve), np.maximum(np.minimum(upper, self.ceiling), curve)
+        if self.ceiling < math.inf:
+            upper = np.minimum(upper, self.ceiling)
+        return np.minimum(lower, curve), np.maximum(upper, curve)
 
-    def _at_checkpoints(self, sources: IndexArray, reach: FloatArray) -> tuple[FloatArray, FloatArray]:
-        deviations, reach = self.deviations[sources], reach + _NOBODY
-        variance = (deviations * deviations).sum(axis=0)
-        if len(sources) == 1:
-            spread = np.sqrt(variance) / reach
-            return _lower(reach, spread), _upper(reach, spread)
-        if len(self.correlations):
-            variance = np.maximum(variance + self._within_teams(sources, deviations), 0)
-        alone = self.alone[sources]
-        total = np.maximum(alone.sum(axis=0), reach)
-        # The fuller the audience, the less a set's reach moves with any one source, or with the overlap.
-        kept = reach / total
-        spread = np.sqrt(variance / total / total * kept + (self.doubt[sources].max() * (1 - kept)) ** 2)
-        low, as_if_apart = _lower(reach, spread), _upper(total, np.sqrt(variance) / total)
-        high = np.minimum(_upper(reach, spread), as_if_apart)
-        if self._any_unknowable and (free := self.unknowable[sources]).any():
-            sure = np.maximum(alone[free].max(axis=0), alone[~free].sum(axis=0) * kept)
-            if len(self.correlations) and (team := self.team[sources[alone[:, -1].argmax()]]) >= 0:
-                sure = np.maximum(sure, alone[self.team[sources] == team].sum(axis=0) * kept)  # they were seen together
-            low, high = low * np.minimum(sure / reach, 1), as_if_apart
-        largest = alone[:, -1].argmax()  # no overlap takes a set below one of its members
-        return np.maximum(low, _lower(alone[largest], deviations[largest] / (alone[largest] + _NOBODY))), high
+    def _at_checkpoints(
+        self, sources: IndexArray, rows: list[int], knots: list[float]
+    ) -> Iterator[tuple[float, float]]:
+        """In plain floats: on four numbers, NumPy's calls would take most of a query's time."""
+        members = self._summands.take(sources, 0)
+        totals, variances = np.add.reduce(members).tolist()
+        if len(rows) == 1:
+            for reach, variance in zip(knots, variances, strict=True):
+                yield _quantiles(reach + _NOBODY, math.sqrt(variance) / (reach + _NOBODY))
+            return
+        teams = [team for team in self.team.take(sources).tolist() if team >= 0]
+        if len(set(teams)) < len(teams):
+            variances = np.maximum(variances + self._within_teams(sources), 0).tolist()
+        doubt = max(self.doubt.take(sources).tolist())
+        floors = self._lower_alone[rows[members[:, 0, -1].argmax()]].tolist()  # no overlap takes a set below a member
+        apart = self._unknown_overlap(sources) if self._any_unknowable else None
+        for index, (knot, total, variance) in enumerate(zip(knots, totals, variances, strict=True)):
+            reach = knot + _NOBODY
+            total = max(total, reach)
+            # The fuller the audience, the less a set's reach moves with any one source, or with the overlap.
+            kept, own = reach / total, math.sqrt(variance) / total
+            low, high = _quantiles(reach, math.sqrt(own * own * kept + (doubt * (1 - kept)) ** 2))
+            as_if_apart = _quantiles(total, own)[1]
+            if apart:
+                low, high = low * min(max(apart[0][index], apart[1][index] * kept) / reach, 1), as_if_apart
+            yield max(low, floors[index]), min(high, as_if_apart)
 
-    def _within_teams(self, sources: IndexArray, deviations: FloatArray) -> FloatArray | float:
-        teams = self.team[sources]
-        listed = [team for team in teams.tolist() if team >= 0]
-        if len(set(listed)) == len(listed):
-            return 0.0
-        found, team_of = np.unique(teams[teams >= 0], return_inverse=True)
+    def _within_teams(self, sources: IndexArray) -> FloatArray:
+        sources = sources[self.team[sources] >= 0]
+        teams, deviations = self.team[sources], self.deviations[sources]
+        found, team_of = np.unique(teams, return_inverse=True)
         sums = np.zeros((len(found), deviations.shape[1]))
-        np.add.at(sums, team_of, deviations[teams >= 0])
-        return np.asarray(self.correlations[found] @ sums**2 - self.correlations[listed] @ deviations[teams >= 0] ** 2)
+        np.add.at(sums, team_of, deviations)
+        return np.asarray(self.correlations[found] @ sums**2 - self.correlations[teams] @ deviations**2)
+
+    def _unknown_overlap(self, sources: IndexArray) -> tuple[list[float], list[float]] | None:
+        """The largest of the members whose overlap nothing shows, and the sum of the others."""
+        alone, free = self.alone[sources], self.unknowable[sources]
+        return (alone[free].max(axis=0).tolist(), alone[~free].sum(axis=0).tolist()) if free.any() else None
 
     @cached_property
-    def _any_least_upper(self) -> bool:
-        return bool(self.least_upper.any())
+    def _summands(self) -> FloatArray:
+        return np.stack([self.alone, self.deviations**2], axis=1)
+
+    @cached_property
+    def _lower_alone(self) -> FloatArray:
+        return np.asarray(self.alone * np.interp(self.deviations / (self.alone + _NOBODY), _SPREADS, _LOWER))
+
+    @cached_property
+    def _with_least_upper(self) -> frozenset[int]:
+        return frozenset(np.flatnonzero(self.least_upper.any(axis=1)).tolist())
 
     @cached_property
     def _any_unknowable(self) -> bool:
         return bool(self.unknowable.any())
 
 
-_ZERO = np.zeros(1)
-
-
-def _lower(reach: FloatArray, spread: FloatArray) -> FloatArray:
-    return np.asarray(reach * np.interp(spread, _SPREADS, _LOWER))
-
-
-def _upper(reach: FloatArray, spread: FloatArray) -> FloatArray:
-    """Past the table's end a gamma's quantile would shrink again, which more doubt must not do."""
-    return np.asarray(reach * np.interp(spread, _SPREADS, _UPPER) * np.maximum(spread / _SPREADS[-1], 1))
+def _quantiles(reach: float, spread: float) -> tuple[float, float]:
+    start, low, high, low_slope, high_slope = _PIECES[bisect_right(_STARTS, spread) - 1]
+    return reach * (low + low_slope * (spread - start)), reach * (high + high_slope * (spread - start))

@@ -21,6 +21,7 @@ from reachcurve.notices import Notice, quote, quote_some
 
 Unknown = Literal["error", "ignore", "typical", "infer"]
 
+_UNKNOWNS = get_args(Unknown)
 _EVEN_TIMES = 51
 
 
@@ -77,7 +78,7 @@ class Model:
         times = self.times(t)
         sources = distinct_sources(sources)
         _, rows, ignored = self.resolve(sources, unknown)
-        warnings = (*ignored, *self.caveats(rows, float(times.max())))
+        warnings = (*ignored, *self.caveats(rows, float(times[times.argmax()])))
         if not sources:
             warnings = (Notice("empty_set", "No source was named, so the curve is zero."), *warnings)
         values = self.function.curve(rows, np.concatenate((times, self.intervals.times)))
@@ -88,23 +89,23 @@ class Model:
     def times(self, t: ArrayLike | None) -> FloatArray:
         if t is None:  # even steps for the plot's sake, and the bins' ends, which lie where the events do
             return np.union1d(np.linspace(0, self.horizon, _EVEN_TIMES), self.function.axis.bin_ends)
-        times = np.atleast_1d(t)
+        times = np.array(t, ndmin=1)
         if times.dtype.kind not in "fiu" or times.ndim != 1 or len(times) == 0:
             raise InvalidInput(f"t is {quote(t)}; give a number or a list of numbers")
-        valid = np.isfinite(times) & (times >= 0)
-        if not valid.all():
-            raise InvalidInput(f"t holds {times[~valid][0]:g}; a time must be finite and at least 0")
-        return times.astype(np.float64)
+        for extreme in (times[times.argmin()], times[times.argmax()]):  # either is the first NaN, if there is one
+            if not 0 <= extreme < np.inf:
+                raise InvalidInput(f"t holds {extreme:g}; a time must be finite and at least 0")
+        return times.astype(np.float64, copy=False)
 
     def resolve(
         self, sources: Iterable[str], unknown: Unknown
     ) -> tuple[tuple[str, ...], IndexArray, tuple[Notice, ...]]:
         """The ids that count, their rows, and a warning about unseen ones. The last row is a typical source."""
-        if unknown not in get_args(Unknown):
+        if unknown not in _UNKNOWNS:
             raise InvalidInput(f"unknown is {quote(unknown)}; give 'error', 'ignore', 'typical' or 'infer'")
         ids, known = distinct_sources(sources), len(self.source_ids)
         rows = self.rows(ids, unknown)
-        if rows.max(initial=0) < known:
+        if not ids or rows[rows.argmax()] < known:
             return ids, rows, ()
         unseen = quote_some([source for source in ids if source not in self.index_of])
         if unknown == "error":

@@ -47,25 +47,20 @@ class TimeAxis:
         return np.concatenate([[0.0], self.after[np.searchsorted(self.knots, self.bin_ends)]])
 
     def position(self, times: FloatArray) -> FloatArray:
-        passed = self._thresholds.searchsorted(times, side="right")
-        knot, span, start, rise = self._pieces[:, passed]
-        return np.asarray(start + np.minimum(np.maximum(times - knot, 0), span) / span * rise)
+        return np.interp(times, self._corners[0], self._corners[1], left=0.0)
 
     def locate(self, times: FloatArray) -> tuple[IndexArray, FloatArray]:
         """The bin that each time has come to, and the share of that bin that lies behind it."""
-        places = np.interp(self.position(times), self.edges, np.arange(len(self.edges)))
+        places = np.interp(times, self._corners[0], self._corners[2], left=0.0)
         bins = np.minimum(places.astype(np.int64), len(self.bin_ends) - 1)
         return bins, places - bins
 
     @cached_property
-    def _thresholds(self) -> FloatArray:
-        return self.knots * (1 - _ROUNDING)
-
-    @cached_property
-    def _pieces(self) -> FloatArray:
-        """For each number of knots passed: where the linear piece begins, how long it is, its start and its rise."""
-        inner = np.stack([self.knots[:-1], np.diff(self.knots), self.after[:-1], self.before[1:] - self.after[:-1]])
-        return np.column_stack([(0.0, 1.0, 0.0, 0.0), inner, (0.0, 1.0, self.after[-1], 0.0)])
+    def _corners(self) -> tuple[FloatArray, FloatArray, FloatArray]:
+        """Each knot twice, for its two sides: the times, their positions, and those counted in bins."""
+        positions = np.column_stack([self.before, self.after]).ravel()
+        places = np.interp(positions, self.edges, np.arange(len(self.edges)))
+        return np.repeat(self.knots * (1 - _ROUNDING), 2), positions, places
 
     def bin_of(self, times: FloatArray) -> IndexArray:
         return np.searchsorted(self.bin_ends, times, side="left")

@@ -3,7 +3,6 @@
 from collections import deque
 from collections.abc import Callable, Iterable
 
-import numpy as np
 from scipy.optimize import Bounds, OptimizeResult, minimize
 
 from reachcurve.learning.arrays import FloatArray

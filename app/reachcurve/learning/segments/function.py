@@ -72,9 +72,9 @@ class SegmentCoverage:
         if step < len(times):
             return np.concatenate([self.curve(sources, times[i : i + step]) for i in range(0, len(times), step)])
         arrived, power = self._clock(sources, times)
-        logs = np.log1p(self.chances[sources, :, None] * -arrived[:, None])  # (sources, segments, times)
-        log_missed = (logs if power is None else logs * power[:, None]).sum(axis=0)
-        reach = -self.sizes @ np.expm1(log_missed)
+        logs = np.log1p(self._negated_chances.take(sources, 0) * arrived[:, None])  # (sources, segments, times)
+        log_missed = np.add.reduce(logs if power is None else logs * power[:, None])
+        reach = -self.sizes.dot(np.expm1(log_missed))
         if fans:
             reach += self._fans_beyond_their_segment(sources, arrived, power, logs, log_missed)
         return np.asarray(reach)
@@ -110,16 +110,20 @@ class SegmentCoverage:
         return replace(self, sizes=share * self.sizes, fans=replace(self.fans, sizes=share * self.fans.sizes))
 
     @cached_property
+    def _negated_chances(self) -> FloatArray:
+        return -self.chances[:, :, None]
+
+    @cached_property
     def _rest(self) -> FloatArray:
         return np.maximum(self.sizes - sum_by(self.fans.segment_of, self.fans.sizes, len(self.sizes)), 0)
 
     def _clock(self, sources: IndexArray, times: FloatArray) -> tuple[FloatArray, FloatArray | None]:
         """G, and 1 + stretch unless that is all 1. Both have shape (sources, times)."""
         bins, into = self.axis.locate(times)
-        rows = self.arrived[sources]
-        before = rows[:, bins]
-        arrived = before + into * (rows[:, bins + 1] - before)
-        if self.extension is None or times.max() <= self.extension.horizon:
+        rows = self.arrived.take(sources, 0)
+        before = rows.take(bins, 1)
+        arrived = before + into * (rows[:, 1:].take(bins, 1) - before)
+        if self.extension is None or times[times.argmax()] <= self.extension.horizon:
             return arrived, None
         return arrived, 1 + self.extension.stretch(sources, times)
 
