@@ -127,3 +127,24 @@ def test_a_finished_source_stays_flat_and_a_fading_one_fades():
     model = fit([Cascade(["fading"], w[w <= 10], 10) for w in waits] + [Cascade(["done"], [1, 2, 3] * 20, 10)] * 30)
     assert f(model, ["done"], 20) == pytest.approx([60], rel=0.02)
     assert f(model, ["fading"], 15) == pytest.approx([200 * (1 - np.exp(-3))], rel=0.03)
+
+
+@pytest.mark.parametrize(("together", "warned"), [(60, True), (19, False), (3, True)])
+def test_sets_that_the_model_cannot_fit_bring_a_warning(together, warned):
+    rng = np.random.default_rng(0)
+    model = fit(noisy("a", 10, 60, rng) + noisy("b", 10, 60, rng) + noisy("ab", together, 60, rng))
+    assert ("poor_fit" in codes(model.influence(["a"], 10))) == warned
+
+
+def test_a_horizon_past_every_window_leaves_room_for_steady_growth():
+    assert interval(fit([Cascade(["a"], [1, 2, 3], 3)] * 10, horizon=10), ["a"], 10)[1] > 10
+
+
+def test_one_combined_cascade_neither_shows_overlap_nor_earns_a_blend():
+    cascades = [
+        Cascade(["a", "b"], [0.5, 1, 1, 7, 20, 31]),
+        Cascade(["a"], [0.4, 1, 2]),
+        Cascade(["b"], [6, 18, 30, 41]),
+    ]
+    fitted = Learner(population=5000).fit(cascades).report.fitted
+    assert (fitted.overlap_from, fitted.audience, fitted.candidates[0].share) == ("population", 5000, 1)

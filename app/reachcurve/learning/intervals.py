@@ -107,9 +107,12 @@ class Intervals:
         return np.asarray(self.correlations[found] @ sums**2 - self.correlations[teams] @ deviations**2)
 
     def _unknown_overlap(self, sources: IndexArray) -> tuple[list[float], list[float]] | None:
-        """The largest of the members whose overlap nothing shows, and the sum of the others."""
-        alone, free = self.alone[sources], self.unknowable[sources]
-        return (alone[free].max(axis=0).tolist(), alone[~free].sum(axis=0).tolist()) if free.any() else None
+        """The largest of the members whose overlap nothing shows, and the sum of some whose overlap is known."""
+        alone, free, teams = self.alone[sources], self.unknowable[sources], self.team[sources]
+        if not free.any():
+            return None
+        together = (teams == teams[alone[:, -1].argmax()]) & (teams >= 0)
+        return alone[free].max(axis=0).tolist(), np.maximum(~free @ alone, together @ alone).tolist()
 
     @cached_property
     def _summands(self) -> FloatArray:

@@ -14,6 +14,7 @@ from reachcurve.learning.cascades import Cascade, CascadeTable
 from reachcurve.learning.caveats import model_warnings
 from reachcurve.learning.folds import make_folds
 from reachcurve.learning.history import History
+from reachcurve.learning.measured import Measured
 from reachcurve.learning.model import Model
 from reachcurve.learning.progress import Progress
 from reachcurve.learning.report import CandidateName, DataUsed, Fitted, Report
@@ -84,10 +85,13 @@ def fit_table(settings: FitSettings, whole: CascadeTable, progress: Progress, n_
     origin = _overlap_origin(fits, curves, settings)
     history = History.of(data.table, uses_ids=origin == "ids")
     doubt = sum(share_of[name] * overlap_doubt(name, fits[name].function, validation.first_fit(name)) for name in fits)
+    measured = None if curves is None else Measured.of(data, function, curves)
     intervals = make_intervals(
-        data, function, curves, history, origin, doubt, settings.population, follows_curves=not paper_only
+        data, function, curves, measured, history, origin, doubt, settings.population, follows_curves=not paper_only
     )
     report = _report(settings, whole, data, function, fits, origin, validation, shares)
+    if measured:
+        report = replace(report, warnings=(*report.warnings, *measured.warnings(data.table.source_ids)))
     responder_ids = fits["relays"].responder_ids if "relays" in fits else ()
     return Model(data.table.source_ids, history, function, intervals, report, responder_ids)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,10 +12,12 @@ from reachcurve.learning.arrays import BoolArray, FloatArray, sum_by
 from reachcurve.learning.binned import Binned
 from reachcurve.learning.blend import Blend
 from reachcurve.learning.segments.curves import SourceCurves
+from reachcurve.notices import Notice, quote_some
 
 _LEAST_CASCADES = 5
 _MOST_COMBINED = 500  # each costs a query
-_CLEAR_MISS = 3.5  # standard errors
+_CLEAR_MISS, _GROSS_MISS = 3.5, 6.0  # standard errors
+_GROSS_SHARE = 0.2
 
 
 @dataclass(frozen=True)
@@ -27,13 +30,13 @@ class Measured:
     foretold: FloatArray
 
     @classmethod
-    def of(cls, data: Binned, function: Blend, curves: SourceCurves, alone: FloatArray) -> Measured:
+    def of(cls, data: Binned, function: Blend, curves: SourceCurves) -> Measured:
         table, times = data.table, data.axis.bin_ends[curves.checkpoints - 1]
         repeats, combined = np.bincount(table.set_of), np.diff(table.members.indptr) > 1
         often = np.argsort(-repeats, kind="stable")[: (repeats >= _LEAST_CASCADES).sum()]
         sets = np.sort(often[~combined[often] | (np.cumsum(combined[often]) <= _MOST_COMBINED)])
         members = table.members[sets]
-        foretold = members @ alone[:-1]
+        foretold = members @ function.alone(curves.checkpoints)[:-1]
         for row in np.flatnonzero(combined[sets]):
             sources = members.indices[members.indptr[row] : members.indptr[row + 1]]
             foretold[row] = function.curve(sources.astype(np.int64), times)
@@ -56,3 +59,18 @@ class Measured:
     @property
     def contradicted(self) -> BoolArray:
         return np.asarray(np.abs(self.foretold - self.means) > _CLEAR_MISS * self.errors)
+
+    def warnings(self, source_ids: Sequence[str]) -> Iterator[Notice]:
+        """Of misses too large for chance, even among thousands of sets with heavy tails."""
+        seen, foretold = self.means[:, -1], self.foretold[:, -1]
+        misses = np.abs(foretold - seen)
+        gross = np.flatnonzero((misses > _GROSS_MISS * self.errors[:, -1]) & (misses > _GROSS_SHARE * seen))
+        if len(gross):
+            worst = gross[misses[gross].argmax()]
+            names = quote_some([source_ids[source] for source in self.members[[worst]].indices.tolist()])
+            yield Notice(
+                "poor_fit",
+                f"The model misses the average of {len(gross):,} often-run set(s): for {names} it gives "
+                f"{foretold[worst]:.3g}, and the cascades {seen[worst]:.3g}. Sources may reinforce or put off one "
+                "another, which it cannot express, or the campaigns may differ in more than their sources.",
+            )

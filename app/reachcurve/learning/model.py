@@ -70,6 +70,11 @@ class Model:
         return self.intervals.alone[:-1, -1]
 
     @cached_property
+    def _grows_unwatched(self) -> bool:
+        """Whether curves go on from the longest window. If that ends before the horizon, they are flat in between."""
+        return self.function.extends and bool(self.intervals.times[-1] >= self.horizon)
+
+    @cached_property
     def _caveats(self) -> Caveats:
         return Caveats(self)
 
@@ -83,7 +88,7 @@ class Model:
             warnings = (Notice("empty_set", "No source was named, so the curve is zero."), *warnings)
         values = self.function.curve(rows, np.concatenate((times, self.intervals.times)))
         curve, at_checkpoints = values[: len(times)], values[len(times) :]
-        bounds = self.intervals.bounds(self._as_sources(rows), times, curve, at_checkpoints, self.function.extends)
+        bounds = self.intervals.bounds(self._as_sources(rows), times, curve, at_checkpoints, self._grows_unwatched)
         return Curve(sources, times, curve, *bounds, warnings)
 
     def times(self, t: ArrayLike | None) -> FloatArray:

@@ -26,6 +26,7 @@ def make_intervals(
     data: Binned,
     function: Blend,
     curves: SourceCurves | None,
+    measured: Measured | None,
     history: History,
     origin: OverlapOrigin,
     doubt: float,
@@ -38,13 +39,13 @@ def make_intervals(
     checkpoints = np.array([len(data.axis.bin_ends)]) if curves is None else curves.checkpoints
     alone = function.alone(checkpoints)
     variances, team, correlations = np.zeros_like(alone), np.full(n_rows, -1), np.zeros(0)
-    if curves is not None:
+    if curves is not None and measured is not None:
         variances = curves.variances
         if not follows_curves:
             variances = variances + (alone - curves.reach[:, None] * curves.arrived[:, checkpoints]) ** 2
         variances = np.maximum(variances, unsplit_variances(members, alone))
         variances += unwatched_variances(data, history.watched_until, curves.arrived, alone)
-        variances += misfit_variances(Measured.of(data, function, curves, alone))
+        variances += misfit_variances(measured)
         team, correlations = _teams(curves, np.sqrt(variances[:, -1]))
     unheard = np.where(history.answered, 0.0, _NO_EVENT_BOUND / history.cascades)
     unheard = np.append(unheard, 0.0 if history.answered.any() else unheard.max())

@@ -7,6 +7,7 @@ import itertools
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import ndtr, stdtrit
 
 from reachcurve.learning.arrays import BoolArray, FloatArray, IndexArray
 from reachcurve.learning.binned import Binned
@@ -134,7 +135,8 @@ class Validation:
 
 
 def _least(gains: FloatArray, margin: float) -> FloatArray:
-    return np.asarray(gains.mean(axis=1) - margin * gains.std(axis=1, ddof=1) / np.sqrt(gains.shape[1]))
+    n = gains.shape[1]
+    return np.asarray(gains.mean(axis=1) - stdtrit(n - 1, ndtr(margin)) * gains.std(axis=1, ddof=1) / np.sqrt(n))
 
 
 def _blends(names: tuple[CandidateName, ...]) -> FloatArray:

@@ -16,6 +16,7 @@ _USUAL = (0.6, 0.25, 0.15)  # real audiences are uneven
 _SIZES = 32
 _KNOWN_WITHIN = 0.06  # the share that the largest set loses to overlap must be this sure, to count as learned
 _MANY_SETS = 20
+_FEWEST_CASCADES = 3  # of combined sets: the noise of one or two would pass for overlap
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,7 @@ def learn_saturation(
 ) -> Saturation:
     """The crowd under which each combined set is best foretold by all the other sets."""
     assumed = assumed_saturation(members, sizes, cascades, population)
-    if not can_show_overlap(members):
+    if not can_show_overlap(members) or cascades[np.diff(members.indptr) > 1].sum() < _FEWEST_CASCADES:
         return assumed
     errors = np.sqrt(noise.variance(sizes) / np.maximum(cascades, 1e-9))
     smallest = min(max(float((sizes - 2 * errors).max()), float(sizes.max()) / 4), assumed.crowd.size)

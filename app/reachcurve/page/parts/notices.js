@@ -9,6 +9,7 @@ const HEADLINES = {
   count_mismatch: "A line's count is off",
   early_date: "A date looks too early",
   empty_set: "No source is chosen",
+  poor_fit: "The model does not fit your cascades",
   events_unexplained: "The numbers run low",
   few_features: "The model is too small for so many sources",
   hidden_rows: "A quote mark may have swallowed rows",
