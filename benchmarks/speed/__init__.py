@@ -42,3 +42,14 @@ def seconds(work: Callable[[], object]) -> float:
 def median_seconds(work: Callable[[], object], repeats: int) -> float:
     work()
     return median(seconds(work) for _ in range(repeats))
+
+
+def interleaved(repeats: int, *works: Callable[[], object]) -> list[float]:
+    """Median CPU milliseconds of each, taking turns so that a busy machine slows all alike."""
+    times: list[list[float]] = [[] for _ in works]
+    for _ in range(1 + repeats):
+        for work, taken in zip(works, times, strict=True):
+            started = time.thread_time()
+            work()
+            taken.append(1000 * (time.thread_time() - started))
+    return [median(taken[1:]) for taken in times]

@@ -12,8 +12,7 @@ from dataclasses import replace
 import numpy as np
 from cynetdiff.models import IndependentCascadeModel
 
-from benchmarks.speed import Figure, Options
-from benchmarks.speed.plans import _interleaved
+from benchmarks.speed import Figure, Options, interleaved
 from reachcurve import Learner, Model, select_seeds
 from reachcurve.simulation.diffusion import Diffusion, independent_steps
 from reachcurve.simulation.networks import LEVELS, NetworkWorld, kronecker_edges
@@ -52,7 +51,7 @@ def _compare(
                 counts.append(count())
         return np.reshape(counts, (SIMULATIONS, -1)).mean(axis=0) - len(nodes)
 
-    curve, total, queries = _interleaved(
+    curve, total, queries = interleaved(
         20,
         simulated_curve,
         lambda: peer.compute_marginal_gains(nodes, [], SIMULATIONS),  # all compiled, but only the final count

@@ -12,9 +12,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from benchmarks.speed import Figure, Options
+from benchmarks.speed import Figure, Options, interleaved
 from benchmarks.speed._fit_inputs import anonymous_cascades
-from benchmarks.speed.plans import _interleaved
 from reachcurve import Cascade, Learner, save_model
 from reachcurve.learning.audience import find_audience
 from reachcurve.learning.binned import Binned
@@ -70,7 +69,7 @@ def _gradients(cascades: list[Cascade]) -> tuple[float, float, str]:
     if np.median(np.abs(ours - theirs) / sparse.cost) > 1e-4:
         raise AssertionError("the two gradients differ")
 
-    slow, fast = _interleaved(
+    slow, fast = interleaved(
         5,
         lambda: dense.value_and_gradient(weights),
         lambda: [sparse.value_and_gradient(weights) for _ in range(_SPARSE_RUN)],

@@ -1,12 +1,10 @@
 """Planning: greedy selection against submodlib, growth with the sources, the certificate, and a server under plans."""
 
-import time
-from collections.abc import Callable, Iterable
-from statistics import median
+from collections.abc import Iterable
 
 import numpy as np
 
-from benchmarks.speed import Figure, Options
+from benchmarks.speed import Figure, Options, interleaved
 from benchmarks.speed._plan_inputs import coverage_model, segment_snapshot
 from benchmarks.speed._plans_served import under_long_plans
 from reachcurve import select_seeds
@@ -23,17 +21,6 @@ def measure(options: Options) -> Iterable[Figure]:
     yield from _growth()
     yield from _certificates()
     yield from under_long_plans()
-
-
-def _interleaved(repeats: int, *works: Callable[[], object]) -> list[float]:
-    """Median CPU milliseconds of each, taking turns so that a busy machine slows all alike."""
-    times: list[list[float]] = [[] for _ in works]
-    for _ in range(1 + repeats):
-        for work, taken in zip(works, times, strict=True):
-            started = time.thread_time()
-            work()
-            taken.append(1000 * (time.thread_time() - started))
-    return [median(taken[1:]) for taken in times]
 
 
 def _by_count(objective: Objective) -> Problem:
@@ -66,7 +53,7 @@ def _one_comparison(set_cover: type, features_each: int, spread: float) -> Itera
 
     if abs(ours() / sum(gain for _, gain in theirs()) - 1) > 1e-5:
         raise AssertionError("the two selections reach different values")
-    peers, selection, whole = _interleaved(40, theirs, ours, lambda: select_seeds(model, K, strategy="greedy"))
+    peers, selection, whole = interleaved(40, theirs, ours, lambda: select_seeds(model, K, strategy="greedy"))
     name = f"{features_each} features a source, {'skewed' if spread else 'even'}"
     yield Figure(f"greedy / submodlib, {name}", selection / peers, f"{selection:.1f} / {peers:.1f} ms", at_most=1)
     yield Figure("  with bound, reasons and curve / submodlib", whole / peers, f"{whole:.1f} ms")
@@ -83,7 +70,7 @@ def _growth() -> Iterable[Figure]:
             "segments": [lambda at=at, s=strategy: solve(_by_count(Objective.of(at)), s) for at in snapshots],
         }
         for kind, works in kinds.items():
-            small, large = _interleaved(5, *works)
+            small, large = interleaved(5, *works)
             name = f"100,000 / 10,000 sources, {kind}, {strategy}"
             yield Figure(name, large / small, f"{large:.0f} / {small:.0f} ms", at_most=12)
 
@@ -93,6 +80,6 @@ def _certificates() -> Iterable[Figure]:
     for kind, snapshot in (("features", model.at(model.horizon)), ("segments", segment_snapshot(1024, 30, 10_240))):
         problem = _by_count(Objective.of(snapshot))
         plain, best = solve(problem, "greedy"), solve(problem, "best")
-        (taken,) = _interleaved(3, lambda problem=problem: solve(problem, "best"))
+        (taken,) = interleaved(3, lambda problem=problem: solve(problem, "best"))
         detail = f"{taken:.0f} ms; greedy's {100 * plain.choice.value / plain.bound:.1f}"
         yield Figure(f"proven % of the best, {kind}", 100 * best.choice.value / best.bound, detail)

@@ -68,3 +68,9 @@ def test_queries_are_served_from_memory(trained, monkeypatch):
     trained.influence(["a"], 1)
     ok(trained.get("/seeds?k=1"))
     assert statements == []
+
+
+def test_usual_slips_are_named(trained):
+    assert "though it knows 'a', 'b'" in refused(trained.get("/influence?sources=A, b"), 422)
+    assert "in the address" in refused(trained.post("/influence", json={"sets": [["a"]], "model": 1}), 422)
+    assert "another method" in refused(trained.get("/train"), 405)

@@ -93,7 +93,8 @@ async def _answer(request: Request, error: Exception) -> Response:
         return problem(503, detail, _RETRY)
     if isinstance(error, HTTPException):
         route = f"{request.method} {quote(request.url.path)}"
-        detail = f"there is no route {route}; /docs lists them" if error.status_code in (404, 405) else error.detail
+        details = {404: f"there is no route {route}", 405: f"there is no route {route}, but one with another method"}
+        detail = f"{details[error.status_code]}; /docs lists them" if error.status_code in details else error.detail
         return problem(error.status_code, detail, error.headers)
     if isinstance(error, MemoryError):
         return problem(413, "the server has no memory left for this request; split it, or give the server more")

@@ -30,7 +30,7 @@ Version = Annotated[int | None, Option(min=1, metavar="N", help="A model version
 CascadeFile = Annotated[
     Path, typer.Argument(metavar="FILE", help="CSV, TSV, .xlsx, JSON, NDJSON or a research format.")
 ]
-Unknown = Literal["error", "ignore", "typical"]
+Unknown = Literal["error", "ignore", "typical", "infer"]
 UNKNOWN_HELP = "What to do with a source that the model never saw."
 
 

@@ -99,9 +99,9 @@ def _fit(contents: "FileContents", training: Training) -> "Model":
     from reachcurve.cli.terminal import progress_bar
     from reachcurve.formats.times import SECONDS, parse_duration
     from reachcurve.learning.learner import Learner
-    from reachcurve.service.training import _Calendar
+    from reachcurve.service.training import Calendar
 
-    settings, calendar = given(training), _Calendar(SECONDS[contents.time_unit])
+    settings, calendar = given(training), Calendar(SECONDS[contents.time_unit])
     if training.horizon is not None:
         settings["horizon"] = parse_duration(training.horizon, contents.time_unit, "horizon")
     with progress_bar("Training") as on_progress:

@@ -115,7 +115,8 @@ class Model:
         unseen = quote_some([source for source in ids if source not in self.index_of])
         if unknown == "error":
             raise UnknownSource(
-                f"the model never saw {unseen} as a source. Check the spelling, train on cascades that have it, "
+                f"the model never saw {unseen} as a source{self._near_misses(ids)}. "
+                "Check the spelling, train on cascades that have it, "
                 "or pass unknown=ignore to leave it out or unknown=typical to take it for an average source"
             )
         if unknown == "ignore":
@@ -127,6 +128,11 @@ class Model:
         if strangers := list(compress(ids, rows == typical)):
             said.append(f"Never seen, and taken for average sources: {quote_some(strangers)}.")
         return ids, rows, (Notice("unknown_sources", " ".join(said)),)
+
+    def _near_misses(self, ids: Iterable[str]) -> str:
+        wanted = {id.strip().casefold() for id in ids if id not in self.index_of}
+        near = [source for source in self.source_ids if source.strip().casefold() in wanted]
+        return f", though it knows {quote_some(near)}" if near else ""
 
     def rows(self, ids: Iterable[str], unknown: Unknown) -> IndexArray:
         row_of = self._rows_with_responders if unknown == "infer" else self.index_of

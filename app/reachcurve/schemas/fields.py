@@ -95,6 +95,8 @@ def describe(errors: Sequence[Mapping[str, Any]]) -> str:
 def _describe_one(error: Mapping[str, Any]) -> str:
     *parents, last = error["loc"] or ("",)
     if error["type"] == "extra_forbidden":
+        if last in ("dataset", "model", "format"):
+            return f"unknown field {quote(last)}: where a route takes it, it goes in the address, as ?{last}=..."
         return f"unknown field {quote(last)}: check its spelling against /docs, or remove it"
     place = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in (*parents, last)).lstrip(".")
     if error["type"] == "missing":

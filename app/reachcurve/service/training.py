@@ -29,7 +29,7 @@ class Trained:
 
 def train(database: Database, job: Job, on_progress: Callable[[float], None]) -> Trained:
     digests: list[bytes] = []
-    calendar = _Calendar(SECONDS[job.time_unit])
+    calendar = Calendar(SECONDS[job.time_unit])
 
     def read() -> Iterator[Cascade]:
         for row in snapshot(database, job, lambda: on_progress(0.0)):
@@ -67,7 +67,7 @@ def snapshot(database: Database, job: Job, between_pages: Callable[[], None]) ->
         after = rows[-1].serial
 
 
-class _Calendar:
+class Calendar:
     """Finds cascades that count as watched to the horizon, though the data ends sooner after their start."""
 
     def __init__(self, unit_seconds: int) -> None:
