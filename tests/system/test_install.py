@@ -46,6 +46,7 @@ def test_an_installed_copy_works(origin, launcher, tmp_path):
     shutil.rmtree(source)
 
     launcher.bin = tmp_path / "env" / "bin"
+    launcher.environment["PYTHONPATH"] = ""  # or a checkout named there would stand in for the installed copy
     code, where = launcher.run("python", "-c", "import reachcurve_worker.app as app; print(app.__file__)")
     assert code == 0
     assert Path(where).is_relative_to(tmp_path)

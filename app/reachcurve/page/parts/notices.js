@@ -10,6 +10,7 @@ const HEADLINES = {
   early_date: "A date looks too early",
   empty_set: "No source is chosen",
   poor_fit: "The model does not fit your cascades",
+  epoch_time: "A time looks like a date",
   events_unexplained: "The numbers run low",
   few_features: "The model is too small for so many sources",
   hidden_rows: "A quote mark may have swallowed rows",
@@ -29,9 +30,13 @@ const HEADLINES = {
   other_tests: "These versions took different tests",
   overlap_assumed: "The overlap is assumed, not measured",
   population_too_small: "The audience size is too small",
+  recent_cascades: "Recent cascades may be unfinished",
+  repeated_id: "A cascade is in the file twice",
+  repeated_responses: "Some people responded more than once",
   search_limited: "The search was cut short",
   similar_ids: "Some names differ only slightly",
   small_gains_left: "Many small gains are left",
+  source_responded: "A source is among its own responses",
   target_not_met: "The target is not met",
   target_unreachable: "The target is out of reach",
   thin_data: "There is little data",
@@ -46,6 +51,7 @@ const HEADLINES = {
 const TERMS = {
   "`reached`": "a column of your file that says who responded",
   "`population`": "the audience size, under Train",
+  observed_until: "“Watched until”, under “How the file is read”",
 };
 
 function explained(message) {
