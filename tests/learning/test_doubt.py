@@ -148,3 +148,9 @@ def test_one_combined_cascade_neither_shows_overlap_nor_earns_a_blend():
     ]
     fitted = Learner(population=5000).fit(cascades).report.fitted
     assert (fitted.overlap_from, fitted.audience, fitted.candidates[0].share) == ("population", 5000, 1)
+
+
+def test_a_few_late_events_do_not_pass_for_a_rising_rate():
+    model = fit([Cascade(["a"], [0.2, 3.3, 3.9, 4.1]), Cascade(["a"], [1, 2])])
+    then, later = f(model, ["a"], [4.1, 8.2])
+    assert then < later < 3.5 * then

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 
 from reachcurve import InvalidInput
@@ -89,3 +91,10 @@ def test_bad_requests_are_refused():
     ]:
         with pytest.raises(InvalidInput, match=cause):
             call()
+
+
+def test_the_frontier_warns_of_size_only_for_a_plan_that_is_large():
+    data = replace(SHOP.report.data, largest_set=0)  # so that four sources are a large set
+    model = replace(SHOP, report=replace(SHOP.report, data=data))
+    assert "large_set" not in codes(plan_frontier(model, 3))  # its plans hold four sources between them
+    assert "large_set" in codes(plan_frontier(model, 4, strategy="greedy"))

@@ -81,7 +81,12 @@ def plan_frontier(
         found.append(FrontierPoint(limit, then.sources, reach, lower, upper, cost, bound, share, solution.optimal))
 
     used = list(dict.fromkeys(row for solution in solutions for row in solution.choice.rows))
-    warnings = warnings_for(offer, used, at_deadline(offer, used))
+    largest = at_deadline(offer, max((solution.choice.rows for solution in solutions), key=len))
+    # Warnings about sources hold for all the plans together, but one about size only for a plan that exists.
+    warnings = (
+        *(notice for notice in warnings_for(offer, used, at_deadline(offer, used)) if notice.code != "large_set"),
+        *(notice for notice in largest.warnings if notice.code == "large_set"),
+    )
     if any(solution.cut_short for solution in solutions):
         warnings = (SEARCH_LIMITED, *warnings)
     return Frontier(offer.deadline, "k" if budget is None else "budget", tuple(found), warnings)

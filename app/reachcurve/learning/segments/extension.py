@@ -36,9 +36,13 @@ def _late_growth(
     earlier, later = np.diff(arrived[:, bins] * (1 - into) + arrived[:, bins + 1] * into, axis=1).T
     if cuts[1] == 0:  # one step shows a rate, but no trend
         return reach * np.maximum(later, 0), np.zeros_like(reach)
+    first, second = np.maximum(np.round(cuts / horizon, 9), _EARLIEST * np.array([1, 2]))
+    # Where all the data holds only a few events, late ones must not pass for a rate above the steady one.
+    trust = 1 / (1 + _POOLED_EVENTS / timing_events[:-1].sum())
+    later = np.minimum(later, trust * later + (1 - trust) * (1 - second))
+    earlier = earlier + (1 - trust) * np.maximum(later * (second - first) / (1 - second) - earlier, 0)
     pooled = float(reach @ later / max(reach @ (earlier + later), 1e-300))
     share = (timing_events * later + _POOLED_EVENTS * pooled) / (timing_events * (earlier + later) + _POOLED_EVENTS)
-    first, second = np.maximum(np.round(cuts / horizon, 9), _EARLIEST * np.array([1, 2]))
     trend = np.interp(share, power_integral(second, 1.0, _TRENDS) / power_integral(first, 1.0, _TRENDS), _TRENDS)
     trend = np.where(np.abs(trend + 1) < 1e-3, -1.001, trend)
     return reach * np.maximum(later, 0) / power_integral(second, 1.0, trend), trend
