@@ -14,9 +14,10 @@ from reachcurve.formats.export import to_csv, to_ndjson
 from reachcurve.formats.files import file_kind, read_file
 from reachcurve.formats.readers import READERS, read
 from reachcurve.formats.reading import Reading
+from reachcurve.formats.records import Findings, Normaliser
 from reachcurve.formats.spreadsheet import protect, unprotect, write_csv
 from reachcurve.limits import MIB
-from reachcurve.schemas.cascades import CascadeOut
+from reachcurve.schemas.cascades import CascadeIn, CascadeOut
 from reachcurve.schemas.files import ReadOptions
 
 LINE = '{"id": "x", "sources": ["a"], "events": [36], "time_unit": "hours"}\n'
@@ -79,3 +80,13 @@ def test_gzip_past_a_limit_is_refused_before_any_is_parsed(files, monkeypatch):
     assert "more than 200 times" in files.refusal(packed, "a.ndjson.gz", kind=TooLarge)
     monkeypatch.setitem(READERS, "ndjson", READERS["ndjson"]._replace(limit=MIB))
     assert "more than 1 MiB" in files.refusal(packed, "a.ndjson.gz", kind=TooLarge)
+
+
+@pytest.mark.parametrize("events", [[], [3, -0.0, 0, 1.5, 1.5], [7]])
+@pytest.mark.parametrize("window", [None, 7])
+def test_plain_cascades_get_the_record_that_the_general_way_gives(events, window, monkeypatch):
+    normaliser = Normaliser("days", "days", None, Findings())
+    cascade = CascadeIn(sources=["b", "a", "b"], events=events, window=window)
+    plain = normaliser._plain_record("here", cascade)
+    monkeypatch.setattr(Normaliser, "_plain_record", lambda *_: None)
+    assert plain == normaliser.record("here", cascade)

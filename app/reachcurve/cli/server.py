@@ -51,6 +51,7 @@ def run_server(settings: Settings, host: str, port: int, client: Callable[[str],
         # After draining, uvicorn raises the signal again. As an exception it lets callers clean up.
         signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
         gc.freeze()  # or full collections, which uploads set off often, would walk through all that was imported
+        gc.set_threshold(50_000)  # more than a batch of cascades makes, which is freed without a collection
         with suppress(KeyboardInterrupt):
             server.run([listener])
         if client is not None and visit.done():

@@ -5,7 +5,7 @@ import struct
 from collections import Counter
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from pydantic_core import to_json
 
@@ -66,6 +66,8 @@ class Normaliser:
     findings: Findings
 
     def record(self, place: str, cascade: CascadeIn) -> CascadeRecord:
+        if (plain := self._plain_record(place, cascade)) is not None:
+            return plain
         try:
             start = None if cascade.start is None else parse_time(cascade.start, "start")
             window = self._window(cascade, start)
@@ -81,6 +83,26 @@ class Normaliser:
         digest = _digest(sources, packed, window, start, reached)
         started = start.isoformat() if start else None
         return CascadeRecord(place, cascade.id, sources, packed, window, started, reached, digest)
+
+    def _plain_record(self, place: str, cascade: CascadeIn) -> CascadeRecord | None:
+        """The same record, several times sooner, for numbers in the stored unit that need no remark."""
+        if cascade.start is not None or cascade.reached is not None or self.observed_until is not None:
+            return None
+        if (cascade.time_unit or self.given_unit) != self.stored_unit:
+            return None
+        window, events = cascade.window, cast(list[float], cascade.events)
+        try:
+            events = sorted(events)
+            if events and (events[-1] > (window or MAX_TIME) or looks_like_epoch(events[-1])):
+                return None
+        except TypeError:  # text among the events
+            return None
+        if events and events[0] == 0:
+            events = [event + 0.0 for event in events]
+        sources = cascade.sources if len(cascade.sources) == 1 else list(dict.fromkeys(cascade.sources))
+        packed = struct.pack(f"<{len(events)}d", *events)
+        digest = _digest(sources, packed, window, None, None)
+        return CascadeRecord(place, cascade.id, sources, packed, window, None, None, digest)
 
     def _window(self, cascade: CascadeIn, start: datetime | None) -> float | None:
         if cascade.window is not None:

@@ -75,6 +75,11 @@ class Model:
         return self.function.extends and bool(self.intervals.times[-1] >= self.horizon)
 
     @cached_property
+    def _whole_curve(self) -> FloatArray:
+        """Even steps for the plot's sake, and the bins' ends, which lie where the events do."""
+        return np.union1d(np.linspace(0, self.horizon, _EVEN_TIMES), self.function.axis.bin_ends)
+
+    @cached_property
     def _caveats(self) -> Caveats:
         return Caveats(self)
 
@@ -92,8 +97,8 @@ class Model:
         return Curve(sources, times, curve, *bounds, warnings)
 
     def times(self, t: ArrayLike | None) -> FloatArray:
-        if t is None:  # even steps for the plot's sake, and the bins' ends, which lie where the events do
-            return np.union1d(np.linspace(0, self.horizon, _EVEN_TIMES), self.function.axis.bin_ends)
+        if t is None:
+            return self._whole_curve.copy()
         times = np.array(t, ndmin=1)
         if times.dtype.kind not in "fiu" or times.ndim != 1 or len(times) == 0:
             raise InvalidInput(f"t is {quote(t)}; give a number or a list of numbers")

@@ -127,7 +127,7 @@ def _spooled(records: Iterable[CascadeRecord], replace: bool) -> Iterator[tuple[
         n_batches = 0
         for batch in _batches(records):
             fingerprint.update(b"".join([record.digest + f"{record.id or ''}\0".encode() for record in batch]))
-            pickle.dump(marshal.dumps(list(map(tuple, batch))), spool)  # several times quicker than pickling them
+            pickle.dump(marshal.dumps(list(map(tuple, batch)), 2), spool)  # several times quicker than pickle
             n_batches += 1
         spool.seek(0)
         stored = (marshal.loads(pickle.load(spool)) for _ in range(n_batches))

@@ -4,21 +4,22 @@ from collections.abc import Mapping, Sequence
 
 from sqlalchemy import Connection, delete, func, select
 
-from reachcurve.storage.database import upsert
+from reachcurve.storage.database import is_postgresql
 from reachcurve.storage.tables import sources
+
+_INSERT = "INSERT INTO sources (dataset_id, source, folded, cascades) "
+_ADD_ROW = _INSERT + "VALUES (?, ?, ?, ?)"
+_ADD_COLUMNS = _INSERT + "SELECT %s, * FROM unnest(%b::text[], %b::text[], %b::int8[])"  # far quicker than by rows
+_SUMMED = " ON CONFLICT (dataset_id, source) DO UPDATE SET cascades = sources.cascades + excluded.cascades"
 
 
 def adjust(connection: Connection, dataset_id: int, changes: Mapping[str, int]) -> int:
     """Add `changes` to the counts, and return the number of sources that remain."""
-    rows = [
-        {"dataset_id": dataset_id, "source": source, "folded": source.casefold(), "cascades": change}
-        for source, change in changes.items()
-        if change
-    ]
-    if rows:
-        insert = upsert(connection, sources)
-        summed = {"cascades": sources.c.cascades + insert.excluded.cascades}
-        connection.execute(insert.on_conflict_do_update(index_elements=["dataset_id", "source"], set_=summed), rows)
+    rows = [(source, source.casefold(), change) for source, change in changes.items() if change]
+    if rows and is_postgresql(connection):
+        connection.exec_driver_sql(_ADD_COLUMNS + _SUMMED, (dataset_id, *map(list, zip(*rows, strict=True))))
+    elif rows:
+        connection.exec_driver_sql(_ADD_ROW + _SUMMED, [(dataset_id, *row) for row in rows])
     mine = sources.c.dataset_id == dataset_id
     if any(change < 0 for change in changes.values()):
         connection.execute(delete(sources).where(mine, sources.c.cascades == 0))
