@@ -7,6 +7,7 @@ from scipy import sparse
 
 from reachcurve import Cascade, Model, TCoverageLearner
 from reachcurve.learning.snapshot import SegmentsAt, Snapshot
+from tests.support.models import sure_model
 
 
 def _audiences(n_sources: int, width: int, mean: int, spread: float, rng: np.random.Generator) -> sparse.csr_array:
@@ -22,15 +23,13 @@ def coverage_model(n_sources: int, n_features: int, features_each: int, spread: 
     small = TCoverageLearner(horizon=10, n_features=8, bandwidth=0.1, population=100).fit([Cascade(["a"], [1])])
     covers = _audiences(n_sources, n_features, features_each, spread, rng)
     function = replace(
-        small.function,
+        small.function.parts[0],
         weights=rng.uniform(0.5, 1.5, n_features),
         starts=covers.indptr.astype(np.int64),
         jump_features=covers.indices.astype(np.int64),
         jump_bins=np.zeros(covers.nnz, dtype=np.int64),
     )
-    ids = tuple(f"s{index:06}" for index in range(n_sources))
-    seen, watched = np.full(n_sources, 10), np.full(n_sources, 10.0)
-    return replace(small, source_ids=ids, cascades_seen=seen, watched_until=watched, function=function)
+    return sure_model(tuple(f"s{index:06}" for index in range(n_sources)), function, small.horizon)
 
 
 def segment_snapshot(n_sources: int, n_segments: int, n_fans: int) -> Snapshot:
