@@ -9,7 +9,7 @@ demo: .venv/runtime-installed
 	$(BIN)/reachcurve demo --port $(PORT)
 
 test: .venv/dev-installed
-	$(BIN)/pytest --numprocesses 2
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: .venv/dev-installed
 	$(BIN)/ruff check .
