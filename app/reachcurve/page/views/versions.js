@@ -15,6 +15,7 @@ import { bar, table } from "../parts/table.js";
 
 const CANDIDATES = {
   crowd: "One audience that all sources share",
+  relays: "Links, from responders who pass things on",
   combinations: "Segments, from cascades that combine sources",
   people: "Segments, from who responded",
   tcoverage: "TCoverage, as in the paper",
