@@ -15,7 +15,7 @@ import numpy as np
 
 from benchmarks.paper.scenario import stream
 from reachcurve import Cascade, Learner, Model
-from reachcurve.learning.arrays import FloatArray
+from reachcurve.arrays import FloatArray
 from reachcurve.simulation import HORIZON, WORLDS, make_world
 from reachcurve.simulation.networks import LEVELS, NetworkWorld
 

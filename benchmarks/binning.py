@@ -10,10 +10,10 @@ import numpy as np
 
 from benchmarks.speed._fit_inputs import anonymous_cascades
 from reachcurve import Learner
-from reachcurve.learning.cascades import CascadeTable
+from reachcurve.learning.data.table import CascadeTable
+from reachcurve.learning.data.warp import N_BINS
 from reachcurve.learning.learner import fit_table
 from reachcurve.learning.progress import Progress
-from reachcurve.learning.time_axis import N_BINS
 
 FINE = 8 * N_BINS
 N_SETS, LARGEST_SET = 200, 10

@@ -12,7 +12,7 @@ import pytest
 from reachcurve import limits
 from reachcurve.api.app import create_app
 from reachcurve.api.guards import MAX_BODY_VALUES
-from reachcurve.learning.likelihood import MAX_JUMPS
+from reachcurve.learning.candidates.tcoverage.likelihood import MAX_JUMPS
 from reachcurve.schemas.training import TrainSettings
 from reachcurve.settings import Settings
 from tests.api.conftest import api, open_api  # noqa: F401

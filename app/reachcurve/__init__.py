@@ -18,15 +18,15 @@ from reachcurve.errors import (
 )
 
 if TYPE_CHECKING:
+    from reachcurve.cascade import Cascade
     from reachcurve.client import Client
     from reachcurve.client.errors import AccessDenied, JobFailed, Unavailable
     from reachcurve.formats.files import read_cascades, read_costs
     from reachcurve.formats.reading import Ambiguous
     from reachcurve.formats.times import parse_duration
-    from reachcurve.learning.cascades import Cascade
     from reachcurve.learning.learner import Learner, TCoverageLearner
-    from reachcurve.learning.model import Model
-    from reachcurve.learning.weights_file import load_model, save_model
+    from reachcurve.model.model import Model
+    from reachcurve.model.weights_file import load_model, save_model
     from reachcurve.planning import evaluate_plan, plan_frontier, select_seeds
 
 __version__ = version("reachcurve")
@@ -64,10 +64,10 @@ _HOMES = {
     "formats.files": ("read_cascades", "read_costs"),
     "formats.reading": ("Ambiguous",),
     "formats.times": ("parse_duration",),
-    "learning.cascades": ("Cascade",),
+    "cascade": ("Cascade",),
     "learning.learner": ("Learner", "TCoverageLearner"),
-    "learning.model": ("Model",),
-    "learning.weights_file": ("load_model", "save_model"),
+    "model.model": ("Model",),
+    "model.weights_file": ("load_model", "save_model"),
     "planning": ("evaluate_plan", "plan_frontier", "select_seeds"),
 }
 

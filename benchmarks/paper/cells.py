@@ -129,7 +129,9 @@ def _method_code(method: str) -> list[Path]:
     if method == "truth":
         return []
     if method in methods.OURS:
-        own = sorted([*_PRODUCT.glob("learning/**/*.py"), *_PRODUCT.glob("planning/**/*.py")])
+        own = sorted(
+            [*_PRODUCT.glob("learning/**/*.py"), *_PRODUCT.glob("model/*.py"), *_PRODUCT.glob("planning/**/*.py")]
+        )
     else:
         own = [_BENCHMARKS / "rivals" / f"{name}.py" for name in ("observed", *_RIVAL_CODE[method])]
     return [_BENCHMARKS / "paper" / "methods.py", *own]

@@ -10,7 +10,7 @@ from benchmarks.paper.scenario import Scenario, Sizes
 from benchmarks.rivals import krr, printed, two_stage
 from benchmarks.rivals.means import SumOfMeans
 from benchmarks.rivals.observed import Estimator, NodeSets
-from reachcurve.learning.arrays import FloatArray, IndexArray
+from reachcurve.arrays import FloatArray, IndexArray
 
 NAMED = "auto with reached"
 OURS = ("tcoverage", "auto", NAMED)

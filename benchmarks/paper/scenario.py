@@ -9,7 +9,7 @@ import numpy as np
 
 from benchmarks.rivals.observed import NodeSets, Observed
 from reachcurve import Cascade
-from reachcurve.learning.arrays import FloatArray, IndexArray
+from reachcurve.arrays import FloatArray, IndexArray
 
 N_SEEDS = 10
 

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from benchmarks.rivals.observed import NodeSets, greedy
-from reachcurve.learning.arrays import FloatArray, IndexArray, concatenated_ranges
+from reachcurve.arrays import FloatArray, IndexArray, concatenated_ranges
 from reachcurve.simulation.diffusion import Diffusion
 
 LABELS = 5

@@ -10,7 +10,7 @@ import numpy as np
 from scipy import sparse
 
 from benchmarks.rivals.observed import Observed
-from reachcurve.learning.arrays import BoolArray, FloatArray, IndexArray, concatenated_ranges
+from reachcurve.arrays import BoolArray, FloatArray, IndexArray, concatenated_ranges
 
 _PAIRS_AT_A_TIME = 2**18
 _ROUNDS, _STEPS_A_ROUND = 40, 5

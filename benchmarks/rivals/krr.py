@@ -6,7 +6,7 @@ import numpy as np
 from scipy import linalg
 
 from benchmarks.rivals.observed import NodeSets, Observed, greedy, indicators, interpolate
-from reachcurve.learning.arrays import FloatArray, IndexArray
+from reachcurve.arrays import FloatArray, IndexArray
 
 GAMMAS = (1e-4, 1e-3, 0.003, 0.01, 0.03, 0.1, 0.3, 1.0, 3.0)
 RIDGES = tuple(np.logspace(-6, 3, 19).tolist())

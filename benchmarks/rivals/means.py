@@ -3,7 +3,7 @@
 import numpy as np
 
 from benchmarks.rivals.observed import NodeSets, Observed, interpolate
-from reachcurve.learning.arrays import FloatArray, IndexArray
+from reachcurve.arrays import FloatArray, IndexArray
 
 
 class SumOfMeans:

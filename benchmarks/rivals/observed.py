@@ -11,7 +11,7 @@ import numpy as np
 from scipy import sparse
 
 from reachcurve import Cascade
-from reachcurve.learning.arrays import BoolArray, FloatArray, IndexArray
+from reachcurve.arrays import BoolArray, FloatArray, IndexArray
 
 NodeSets = Sequence[IndexArray]
 

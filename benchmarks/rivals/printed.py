@@ -11,8 +11,8 @@ from scipy import sparse
 from scipy.stats import norm
 
 from benchmarks.rivals.observed import NodeSets, Observed, greedy
-from reachcurve.learning import solver
-from reachcurve.learning.arrays import FloatArray, IndexArray
+from reachcurve.arrays import FloatArray, IndexArray
+from reachcurve.learning.candidates.tcoverage import solver
 
 N_FEATURES = 8192
 BANDWIDTH = 0.1 / np.sqrt(2 * np.pi)  # of the horizon: the paper's 1 / sqrt(2 pi) at T = 10

@@ -13,7 +13,7 @@ import numpy as np
 
 from benchmarks.rivals import continest, edges
 from benchmarks.rivals.observed import NodeSets, Observed, interpolate
-from reachcurve.learning.arrays import FloatArray, IndexArray
+from reachcurve.arrays import FloatArray, IndexArray
 from reachcurve.simulation import diffusion
 from reachcurve.simulation.diffusion import Diffusion
 

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from reachcurve import Cascade, Model, TCoverageLearner
-from reachcurve.learning.snapshot import SegmentsAt, Snapshot
+from reachcurve.model.snapshot import SegmentsAt, Snapshot
 from tests.support.models import sure_model
 
 

@@ -15,13 +15,13 @@ import numpy as np
 from benchmarks.speed import Figure, Options, interleaved
 from benchmarks.speed._fit_inputs import anonymous_cascades
 from reachcurve import Cascade, Learner, save_model
-from reachcurve.learning.audience import find_audience
-from reachcurve.learning.binned import Binned
-from reachcurve.learning.cascades import CascadeTable
-from reachcurve.learning.likelihood import Likelihood, set_jumps
-from reachcurve.learning.problem import Problem
-from reachcurve.learning.selection import usual_choice
-from reachcurve.learning.tcoverage import default_features
+from reachcurve.learning.candidates.tcoverage.audience import find_audience
+from reachcurve.learning.candidates.tcoverage.candidate import default_features
+from reachcurve.learning.candidates.tcoverage.likelihood import Likelihood, set_jumps
+from reachcurve.learning.candidates.tcoverage.problem import Problem
+from reachcurve.learning.candidates.tcoverage.tuning import usual_choice
+from reachcurve.learning.data.binned import Binned
+from reachcurve.learning.data.table import CascadeTable
 from tests.support.dense import BinnedKernel, DenseLikelihood
 
 TARGETS = {"tcoverage": (10, 500), "auto": (30, 1000)}  # dense gradients, and MB

@@ -7,7 +7,7 @@ from datetime import timedelta
 import pytest
 from sqlalchemy import exc
 
-from reachcurve.learning import likelihood
+from reachcurve.learning.candidates.tcoverage import likelihood
 from reachcurve.service import runner
 from reachcurve.service.jobs import sweep
 from reachcurve.service.runner import run_job

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from reachcurve import Cascade, Learner
-from reachcurve.learning.comparison import forecast_errors
+from reachcurve.model.comparison import forecast_errors
 from reachcurve.service import jobs, retraining
 from reachcurve.service.runner import run_job
 from tests.support.api import ok

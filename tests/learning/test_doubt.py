@@ -7,7 +7,7 @@ import pytest
 from scipy import sparse
 
 from reachcurve import Cascade, Learner
-from reachcurve.learning.blind_spots import tangled
+from reachcurve.learning.uncertainty.unidentified import tangled
 from tests.support.models import codes, f, interval, noisy, steady
 
 

@@ -6,13 +6,12 @@ from scipy import optimize
 
 from reachcurve import Cascade
 from reachcurve.errors import TooLarge
-from reachcurve.learning import likelihood as likelihood_module
-from reachcurve.learning.audience import find_audience
-from reachcurve.learning.cascades import CascadeTable
-from reachcurve.learning.counts import Counts
-from reachcurve.learning.coverage import FeatureCoverage
-from reachcurve.learning.problem import Problem
-from reachcurve.learning.time_axis import N_BINS, TimeAxis
+from reachcurve.learning.candidates.tcoverage import likelihood as likelihood_module
+from reachcurve.learning.candidates.tcoverage.audience import find_audience
+from reachcurve.learning.candidates.tcoverage.problem import Problem
+from reachcurve.learning.data.counts import Counts
+from reachcurve.learning.data.table import CascadeTable
+from reachcurve.learning.data.warp import N_BINS, fit_axis
 from tests.support.dense import BinnedKernel, DenseLikelihood, ExactKernel
 
 HORIZON = 8.0
@@ -36,7 +35,7 @@ class Pair:
 
     def __init__(self, cascades, bandwidth, n_features=40, n_bins=12, exact=False):
         table = CascadeTable.of(cascades).until(HORIZON)
-        self.axis = TimeAxis.fit(table, n_bins)
+        self.axis = fit_axis(table, n_bins)
         counts = Counts.of(table, self.axis)
         audience = find_audience(table, self.axis, counts, population=20)
         self.problem = Problem(counts, audience, n_features, np.random.default_rng(1))
@@ -64,7 +63,7 @@ class Pair:
         return result.x, result.fun * scale
 
     def influence(self, weights, sources, times):
-        function = FeatureCoverage.of(self.axis, self.problem.features, self.bandwidth, weights)
+        function = self.problem.features.coverage(self.axis, self.bandwidth, weights)
         return function.curve(np.array([self.source_ids.index(source) for source in sources]), times)
 
 

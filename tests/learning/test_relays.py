@@ -7,11 +7,11 @@ import numpy as np
 import pytest
 
 from reachcurve import Cascade, Learner, UnknownSource, load_model, save_model, select_seeds
-from reachcurve.learning.binned import Binned
-from reachcurve.learning.cascades import CascadeTable
+from reachcurve.learning.candidates.relays.activity import Activity
+from reachcurve.learning.candidates.relays.links import fit_links
+from reachcurve.learning.data.binned import Binned
+from reachcurve.learning.data.table import CascadeTable
 from reachcurve.learning.progress import Progress
-from reachcurve.learning.relays.activity import Activity
-from reachcurve.learning.relays.links import fit_links
 from reachcurve.simulation import diffusion
 from reachcurve.simulation.networks import NetworkWorld, kronecker_world
 from tests.support.models import odd_cascades

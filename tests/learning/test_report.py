@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 from reachcurve import InvalidInput, Learner
-from reachcurve.learning.binned import Binned
-from reachcurve.learning.cascades import CascadeTable
-from reachcurve.learning.folds import make_folds
+from reachcurve.learning.data.binned import Binned
+from reachcurve.learning.data.table import CascadeTable
+from reachcurve.learning.selection.folds import make_folds
 from reachcurve.simulation.audiences import AudienceWorld, Channel
 from tests.support.models import codes, noisy, steady
 

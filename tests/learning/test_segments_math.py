@@ -2,18 +2,18 @@
 
 import numpy as np
 import pytest
+from reachcurve.learning.segments import combinations, function, levels
 from scipy import integrate, sparse, stats
 
-from reachcurve.learning.binned import Binned
-from reachcurve.learning.candidates import fit_curves
-from reachcurve.learning.cascades import CascadeTable
+from reachcurve.learning.candidates.registry import fit_curves
+from reachcurve.learning.data.binned import Binned
+from reachcurve.learning.data.table import CascadeTable
+from reachcurve.learning.marginals.crowd import EVEN, Crowd
+from reachcurve.learning.marginals.tweedie import Noise
 from reachcurve.learning.progress import Progress
-from reachcurve.learning.segments import combinations, function, levels
-from reachcurve.learning.segments.crowd import EVEN, Crowd
-from reachcurve.learning.segments.function import Extension, Fans, SegmentCoverage
-from reachcurve.learning.segments.noise import Noise
 from reachcurve.learning.settings import FitSettings
-from reachcurve.learning.time_axis import TimeAxis
+from reachcurve.model.segments import Extension, Fans, SegmentCoverage
+from reachcurve.model.time_axis import TimeAxis
 from tests.support.models import noisy
 
 HORIZON, N_ROWS = 8.0, 4

@@ -9,7 +9,7 @@ import pytest
 
 import reachcurve
 from reachcurve import Cascade, InvalidInput, TCoverageLearner, UnknownSource
-from reachcurve.learning.selection import BANDWIDTHS
+from reachcurve.learning.candidates.tcoverage.tuning import BANDWIDTHS
 from reachcurve.simulation.audiences import SHOP, AudienceWorld, Channel
 from tests.support.models import codes
 

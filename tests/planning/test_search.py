@@ -7,7 +7,7 @@ import pytest
 from scipy import sparse
 from scipy.optimize import linprog
 
-from reachcurve.learning.snapshot import FeaturesAt
+from reachcurve.model.snapshot import FeaturesAt
 from reachcurve.planning import greedy as greedy_module
 from reachcurve.planning import limits
 from reachcurve.planning.bounds import Certificate

@@ -6,7 +6,7 @@ from itertools import combinations
 import numpy as np
 from scipy import sparse
 
-from reachcurve.learning.snapshot import FeaturesAt, SegmentsAt
+from reachcurve.model.snapshot import FeaturesAt, SegmentsAt
 from reachcurve.planning.objective import Objective
 from reachcurve.planning.problem import Problem
 from tests.support.models import exact_model

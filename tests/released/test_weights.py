@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 from reachcurve import load_model, save_model
-from reachcurve.learning.blend import Part
-from reachcurve.learning.weights_file import FORMAT_VERSION
+from reachcurve.model.blend import Part
+from reachcurve.model.weights_file import FORMAT_VERSION
 
 HERE = Path(__file__).parent
 FILES = sorted(HERE.glob("*.npz"))

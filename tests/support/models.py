@@ -3,12 +3,12 @@
 import numpy as np
 
 from reachcurve import Cascade, Model
-from reachcurve.learning.blend import Blend
-from reachcurve.learning.coverage import FeatureCoverage
-from reachcurve.learning.history import History
-from reachcurve.learning.intervals import Intervals
-from reachcurve.learning.report import Convergence, DataUsed, Fitted, Report
-from reachcurve.learning.time_axis import TimeAxis
+from reachcurve.model.blend import Blend
+from reachcurve.model.features import FeatureCoverage
+from reachcurve.model.history import History
+from reachcurve.model.intervals import Intervals
+from reachcurve.model.report import Convergence, DataUsed, Fitted, Report
+from reachcurve.model.time_axis import TimeAxis
 
 
 def exact_model(reaches, horizon=10.0):

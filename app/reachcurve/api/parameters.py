@@ -7,7 +7,7 @@ from fastapi import Query, Response
 
 from reachcurve.formats.answers import Answer, answer_csv
 from reachcurve.formats.spreadsheet import CSV_MEDIA_TYPE
-from reachcurve.learning.model import Unknown
+from reachcurve.model.model import Unknown
 
 Answered = TypeVar("Answered", bound=Answer)
 UnknownPolicy = Annotated[Unknown, Query(description="What to do with a source that the model never saw.")]

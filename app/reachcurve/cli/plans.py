@@ -14,7 +14,7 @@ from reachcurve.schemas.files import CostOptions, ReadOptions
 
 if TYPE_CHECKING:
     from reachcurve.formats.files import FileContents
-    from reachcurve.learning.model import Model
+    from reachcurve.model.model import Model
     from reachcurve.schemas.plans import SeedsAnswer, SeedsRequest
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from itertools import accumulate
 
 from reachcurve.cli.terminal import say, table, warn
-from reachcurve.learning.report import HeldOut
+from reachcurve.model.report import HeldOut
 from reachcurve.notices import quote, quote_some
 from reachcurve.schemas.cascades import UploadResult
 from reachcurve.schemas.files import Layout, Preview

@@ -8,10 +8,10 @@ from contextlib import contextmanager
 from dataclasses import fields
 from typing import IO, Any
 
+from reachcurve.cascade import Cascade
 from reachcurve.client.transport import to_json
 from reachcurve.errors import InvalidInput
 from reachcurve.formats.files import opened
-from reachcurve.learning.cascades import Cascade
 from reachcurve.limits import MIB
 
 Cascades = Iterable[Cascade | Mapping[str, Any]]

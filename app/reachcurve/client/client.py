@@ -16,9 +16,9 @@ from reachcurve.client.transport import Shape, Transport
 from reachcurve.errors import Conflict, InvalidInput
 from reachcurve.formats.files import file_kind
 from reachcurve.formats.times import parse_duration
-from reachcurve.learning.model import Model, Unknown, distinct_sources
-from reachcurve.learning.weights_file import load_model
 from reachcurve.limits import MAX_INFLATION
+from reachcurve.model.model import Model, Unknown, distinct_sources
+from reachcurve.model.weights_file import load_model
 from reachcurve.schemas.cascades import DatasetOut, UploadResult
 from reachcurve.schemas.fields import DEFAULT_DATASET, TimeUnit, checked
 from reachcurve.schemas.files import Preview, ReadOptions

@@ -10,11 +10,11 @@ from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 
+from reachcurve.cascade import Cascade
 from reachcurve.errors import InvalidInput
 from reachcurve.formats.costs import read_cost_table
 from reachcurve.formats.readers import READERS, read
 from reachcurve.formats.reading import Ambiguous, Reading
-from reachcurve.learning.cascades import Cascade
 from reachcurve.notices import Notice, quote
 from reachcurve.schemas.fields import TimeUnit, checked
 from reachcurve.schemas.files import CostOptions, CostTable, Format, Layout, ReadOptions

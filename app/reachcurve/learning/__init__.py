@@ -1,1 +1,1 @@
-"""Cascades in, a time-varying coverage function out. NumPy and SciPy only."""
+"""From cascades to a model. The data flows through `data`, `marginals`, `candidates`, `selection` and `uncertainty`."""

@@ -5,27 +5,27 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from reachcurve.learning.arrays import FloatArray
-from reachcurve.learning.audience import OverlapOrigin
-from reachcurve.learning.binned import Binned
-from reachcurve.learning.blend import Blend, Part
-from reachcurve.learning.candidates import Fit, Lineup, fit_candidate, fit_curves, named_people
-from reachcurve.learning.cascades import Cascade, CascadeTable
-from reachcurve.learning.caveats import model_warnings
-from reachcurve.learning.folds import make_folds
-from reachcurve.learning.history import History
-from reachcurve.learning.measured import Measured
-from reachcurve.learning.model import Model
+from reachcurve.arrays import FloatArray
+from reachcurve.cascade import Cascade
+from reachcurve.learning.candidates.registry import Fit, Lineup, fit_candidate, fit_curves, named_people
+from reachcurve.learning.candidates.tcoverage.candidate import fit_features
+from reachcurve.learning.data.binned import Binned
+from reachcurve.learning.data.table import CascadeTable
+from reachcurve.learning.descent import worst
+from reachcurve.learning.marginals.extrapolation import extended
+from reachcurve.learning.marginals.marginals import SourceCurves
 from reachcurve.learning.progress import Progress
-from reachcurve.learning.report import CandidateName, DataUsed, Fitted, Report
-from reachcurve.learning.segments.curves import SourceCurves
-from reachcurve.learning.segments.descent import worst
-from reachcurve.learning.segments.extension import extended
-from reachcurve.learning.segments.function import SegmentCoverage
+from reachcurve.learning.selection.cross_validation import Validation
+from reachcurve.learning.selection.folds import make_folds
 from reachcurve.learning.settings import FitSettings, Method, check_population
-from reachcurve.learning.tcoverage import fit_features
-from reachcurve.learning.uncertainty import make_intervals, overlap_doubt
-from reachcurve.learning.validation import Validation
+from reachcurve.learning.uncertainty.history import source_history
+from reachcurve.learning.uncertainty.intervals import make_intervals, overlap_doubt
+from reachcurve.learning.uncertainty.residuals import Measured
+from reachcurve.model.blend import Blend, Part
+from reachcurve.model.caveats import model_warnings
+from reachcurve.model.model import Model
+from reachcurve.model.report import CandidateName, DataUsed, Fitted, OverlapOrigin, Report
+from reachcurve.model.segments import SegmentCoverage
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -83,7 +83,7 @@ def fit_table(settings: FitSettings, whole: CascadeTable, progress: Progress, n_
     share_of = dict(zip(fits, shares[shares > 0].tolist(), strict=True))
     function = _blended(fits, share_of, curves, horizon)
     origin = _overlap_origin(fits, curves, settings)
-    history = History.of(data.table, uses_ids=origin == "ids")
+    history = source_history(data.table, uses_ids=origin == "ids")
     doubt = sum(share_of[name] * overlap_doubt(name, fits[name].function, validation.first_fit(name)) for name in fits)
     measured = None if curves is None else Measured.of(data, function, curves)
     intervals = make_intervals(

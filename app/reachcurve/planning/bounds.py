@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from reachcurve.learning.arrays import FloatArray
+from reachcurve.arrays import FloatArray
 from reachcurve.planning.limits import CALL_WORK
 from reachcurve.planning.packing import MONEY_STEPS, Packing, cover, pack, round_down, round_up, worth_by_money
 from reachcurve.planning.problem import SAME_COST, SAME_REACH, Choice, Meter, Problem

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from reachcurve.learning.model import Curve
+from reachcurve.model.model import Curve
 from reachcurve.notices import Notice, quote_some
 from reachcurve.planning.limits import THIN_CASCADES
 from reachcurve.planning.offer import Offer

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from reachcurve.errors import InvalidInput
-from reachcurve.learning.model import Model, Unknown, distinct_sources
 from reachcurve.limits import MAX_SEEDS, MAX_TIME
+from reachcurve.model.model import Model, Unknown, distinct_sources
 from reachcurve.notices import Notice
 from reachcurve.planning.breakdown import Breakdown, break_down, cascades_seen, certified, thin_picks
 from reachcurve.planning.greedy import leaders

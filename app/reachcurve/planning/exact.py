@@ -4,7 +4,7 @@ import copy
 
 import numpy as np
 
-from reachcurve.learning.arrays import FloatArray
+from reachcurve.arrays import FloatArray
 from reachcurve.planning.bounds import Cut, room
 from reachcurve.planning.limits import CALL_WORK
 from reachcurve.planning.objective import Reached

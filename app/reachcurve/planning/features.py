@@ -9,8 +9,8 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from reachcurve.learning.arrays import FloatArray, IndexArray, sum_by
-from reachcurve.learning.snapshot import FeaturesAt
+from reachcurve.arrays import FloatArray, IndexArray, sum_by
+from reachcurve.model.snapshot import FeaturesAt
 from reachcurve.planning.layout import Layout
 from reachcurve.planning.part import subset_sums
 

@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 
 from reachcurve.errors import InvalidInput
-from reachcurve.learning.model import Model, Unknown
+from reachcurve.model.model import Model, Unknown
 from reachcurve.notices import Notice
 from reachcurve.planning.breakdown import at_deadline, certified, warnings_for
 from reachcurve.planning.limits import MAX_FRONTIER_POINTS

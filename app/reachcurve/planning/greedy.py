@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from reachcurve.learning.arrays import BoolArray, FloatArray, IndexArray
+from reachcurve.arrays import BoolArray, FloatArray, IndexArray
 from reachcurve.planning.features import FeaturePart
 from reachcurve.planning.limits import CALL_WORK
 from reachcurve.planning.problem import Choice, Meter, Problem

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 from scipy import sparse
 
-from reachcurve.learning.arrays import FloatArray, IndexArray
+from reachcurve.arrays import FloatArray, IndexArray
 
 
 class Layout:

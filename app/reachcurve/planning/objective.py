@@ -11,9 +11,9 @@ from typing import Any
 
 import numpy as np
 
-from reachcurve.learning.arrays import FloatArray, IndexArray
-from reachcurve.learning.model import Model
-from reachcurve.learning.snapshot import FeaturesAt, Snapshot
+from reachcurve.arrays import FloatArray, IndexArray
+from reachcurve.model.model import Model
+from reachcurve.model.snapshot import FeaturesAt, Snapshot
 from reachcurve.planning import limits
 from reachcurve.planning.features import FeaturePart
 from reachcurve.planning.part import Part

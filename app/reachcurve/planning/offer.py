@@ -11,10 +11,10 @@ from typing import get_args
 
 import numpy as np
 
+from reachcurve.arrays import BoolArray, FloatArray, IndexArray
 from reachcurve.errors import InvalidInput, UnknownSource
-from reachcurve.learning.arrays import BoolArray, FloatArray, IndexArray
-from reachcurve.learning.model import Model, Unknown, distinct_sources
 from reachcurve.limits import MAX_SEEDS
+from reachcurve.model.model import Model, Unknown, distinct_sources
 from reachcurve.notices import Notice, quote, quote_some
 from reachcurve.planning.limits import MAX_AMOUNT, MIN_COST, TARGET_TOLERANCE
 from reachcurve.planning.objective import Objective, Rows, objective_at

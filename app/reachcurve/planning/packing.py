@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from reachcurve.learning.arrays import FloatArray, IndexArray
+from reachcurve.arrays import FloatArray, IndexArray
 
 _BISECTIONS = 12
 _WHOLE_ROWS, _WHOLE_SHARE = 200, 1 / 40

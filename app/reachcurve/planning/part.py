@@ -4,7 +4,7 @@ from typing import Protocol, Self, TypeVar
 
 import numpy as np
 
-from reachcurve.learning.arrays import FloatArray, IndexArray
+from reachcurve.arrays import FloatArray, IndexArray
 
 State = TypeVar("State")
 

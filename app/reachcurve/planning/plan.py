@@ -7,7 +7,7 @@ from decimal import Decimal
 import numpy as np
 
 from reachcurve.errors import InvalidInput
-from reachcurve.learning.model import Model, Unknown
+from reachcurve.model.model import Model, Unknown
 from reachcurve.notices import Notice, quote
 from reachcurve.planning.bounds import most_reach
 from reachcurve.planning.breakdown import Breakdown, break_down, certified

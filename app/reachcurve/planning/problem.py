@@ -8,7 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
-from reachcurve.learning.arrays import BoolArray, FloatArray, IndexArray
+from reachcurve.arrays import BoolArray, FloatArray, IndexArray
 from reachcurve.planning.limits import NEGLIGIBLE_GAIN
 from reachcurve.planning.objective import Objective, Rows
 

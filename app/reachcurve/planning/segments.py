@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from reachcurve.learning.arrays import FloatArray, IndexArray, sum_by
-from reachcurve.learning.snapshot import SegmentsAt
+from reachcurve.arrays import FloatArray, IndexArray, sum_by
+from reachcurve.model.snapshot import SegmentsAt
 from reachcurve.planning.layout import Layout
 
 _CERTAIN = 50.0  # a larger hazard changes no chance, and would cost sums of hazards their precision

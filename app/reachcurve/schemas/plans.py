@@ -4,8 +4,8 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from reachcurve.learning.model import Unknown
 from reachcurve.limits import MAX_SEEDS, MAX_SOURCES
+from reachcurve.model.model import Unknown
 from reachcurve.notices import Notice
 from reachcurve.planning.breakdown import PlanCurve, Seed
 from reachcurve.planning.evaluation import DEFAULT_ADDITIONS, Addition, Overlap

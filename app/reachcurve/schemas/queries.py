@@ -4,8 +4,8 @@ from typing import Annotated, Self
 
 from pydantic import BaseModel, BeforeValidator, Field, model_validator
 
-from reachcurve.learning.model import Unknown
 from reachcurve.limits import MAX_NAMED_SOURCES, MAX_SETS, MAX_TIMES
+from reachcurve.model.model import Unknown
 from reachcurve.notices import Notice
 from reachcurve.schemas.fields import IdList, Strict, TimeUnit, When
 

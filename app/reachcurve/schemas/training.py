@@ -6,9 +6,9 @@ from typing import Literal, Self
 
 from pydantic import BaseModel, Field, model_validator
 
-from reachcurve.learning.report import Convergence, DataUsed, Fitted, HeldOut
 from reachcurve.learning.settings import DEFAULT_ITERATIONS, FitSettings, Holdout, Method
 from reachcurve.limits import MAX_FEATURES, MAX_ITERATIONS, MAX_POPULATION, MIN_BANDWIDTH
+from reachcurve.model.report import Convergence, DataUsed, Fitted, HeldOut
 from reachcurve.notices import Notice
 from reachcurve.schemas.fields import Duration, Strict, TimeUnit
 

@@ -4,8 +4,8 @@ from typing import Any
 
 from reachcurve.errors import InvalidInput, UnknownSource
 from reachcurve.formats.times import in_unit
-from reachcurve.learning.model import Curve
 from reachcurve.limits import MAX_VALUES
+from reachcurve.model.model import Curve
 from reachcurve.schemas.queries import (
     InfluenceAnswer,
     InfluenceBatch,

@@ -12,8 +12,8 @@ from collections import OrderedDict
 from dataclasses import dataclass
 
 from reachcurve.errors import Conflict, NotFound
-from reachcurve.learning.model import Model
-from reachcurve.learning.weights_file import load_model
+from reachcurve.model.model import Model
+from reachcurve.model.weights_file import load_model
 from reachcurve.notices import quote
 from reachcurve.schemas.fields import TimeUnit
 from reachcurve.service.lookup import existing_dataset, existing_version

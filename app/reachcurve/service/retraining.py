@@ -7,9 +7,9 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from reachcurve import logs
-from reachcurve.learning.cascades import Cascade
-from reachcurve.learning.comparison import forecast_errors
-from reachcurve.learning.weights_file import load_model
+from reachcurve.cascade import Cascade
+from reachcurve.model.comparison import forecast_errors
+from reachcurve.model.weights_file import load_model
 from reachcurve.schemas.training import Retraining
 from reachcurve.service.training import as_cascade, learner_of, snapshot
 from reachcurve.settings import FEWEST_NEW_CASCADES, Settings

@@ -14,8 +14,8 @@ from sqlalchemy import Connection
 
 from reachcurve import logs
 from reachcurve.errors import ReachcurveError, TooLarge
-from reachcurve.learning.weights_file import save_model
 from reachcurve.limits import MAX_WEIGHTS_BYTES, MIB
+from reachcurve.model.weights_file import save_model
 from reachcurve.schemas.training import Retraining
 from reachcurve.service import memory, retraining
 from reachcurve.service.jobs import sweep

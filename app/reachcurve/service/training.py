@@ -8,10 +8,10 @@ from datetime import UTC, datetime
 
 import numpy as np
 
+from reachcurve.cascade import Cascade
 from reachcurve.formats.times import SECONDS
-from reachcurve.learning.cascades import Cascade
 from reachcurve.learning.learner import Learner
-from reachcurve.learning.model import Model
+from reachcurve.model.model import Model
 from reachcurve.notices import Notice
 from reachcurve.schemas.training import TrainSettings
 from reachcurve.storage import cascades

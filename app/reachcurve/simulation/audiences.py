@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from reachcurve.learning.arrays import FloatArray
-from reachcurve.learning.cascades import Cascade
+from reachcurve.arrays import FloatArray
+from reachcurve.cascade import Cascade
 
 
 @dataclass(frozen=True)

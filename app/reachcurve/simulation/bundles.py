@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from reachcurve.learning.arrays import FloatArray
-from reachcurve.learning.cascades import Cascade
+from reachcurve.arrays import FloatArray
+from reachcurve.cascade import Cascade
 from reachcurve.simulation.audiences import AudienceWorld, Channel
 from reachcurve.simulation.world import HORIZON, Sets, World
 

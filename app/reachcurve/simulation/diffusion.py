@@ -10,7 +10,7 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import dijkstra
 
-from reachcurve.learning.arrays import FloatArray, IndexArray
+from reachcurve.arrays import FloatArray, IndexArray
 
 Delays = Callable[[int, np.random.Generator], FloatArray]  # runs -> (runs, n_edges)
 

@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from reachcurve.arrays import FloatArray, IndexArray
+from reachcurve.cascade import Cascade
 from reachcurve.errors import InvalidInput
-from reachcurve.learning.arrays import FloatArray, IndexArray
-from reachcurve.learning.cascades import Cascade
 from reachcurve.simulation import diffusion
 from reachcurve.simulation.world import HORIZON, Sets, World
 

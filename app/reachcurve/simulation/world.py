@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from reachcurve.learning.arrays import FloatArray
-from reachcurve.learning.cascades import Cascade
+from reachcurve.arrays import FloatArray
+from reachcurve.cascade import Cascade
 
 HORIZON = 10.0
 

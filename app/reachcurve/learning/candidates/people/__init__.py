@@ -1,0 +1,1 @@
+"""Who overlaps whom, from the people that each source reached."""

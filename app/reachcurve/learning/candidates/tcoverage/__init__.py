@@ -1,0 +1,1 @@
+"""TCoverageLearner (Du, Liang, Balcan and Song, NIPS 2014)."""

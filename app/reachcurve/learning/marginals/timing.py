@@ -1,0 +1,111 @@
+"""When each source's responses come: its own events, drawn toward those of sources of its size."""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+from scipy import sparse
+
+from reachcurve.arrays import FloatArray
+from reachcurve.learning.data.counts import Counts
+from reachcurve.learning.marginals.crowd import Crowd
+from reachcurve.learning.marginals.tweedie import Noise
+
+_STRENGTHS = np.geomspace(0.03, 300, 17)
+_USUAL_STRENGTH = 2.0
+_CLASSES = 5
+_CLASS_SOURCES = 10  # a class of sizes is drawn toward all sources as if it had this many of average weight
+_ROUNDS = 8
+_CHUNK = 16_384
+
+
+def timing_strength(halves: tuple[Counts, Counts], noise: Noise) -> float:
+    """How many events the typical timing is worth: what makes half of a set's cascades foretell the rest best."""
+    whole = [(half.events.sum(axis=1) > 0) & (half.exposure[:, -1] == half.exposure[:, 0]) for half in halves]
+    sets = np.flatnonzero(whole[0] & whole[1])[:_CHUNK]
+    if len(sets) < 2:
+        return _USUAL_STRENGTH if len(sets) == 0 else float(_STRENGTHS[0])
+    events = [half.events[sets] for half in halves]
+    totals = [part.sum(axis=1, keepdims=True) for part in events]
+    sizes = (totals[0] + totals[1]) / (halves[0].exposure[sets, :1] + halves[1].exposure[sets, :1])
+    worth = [total * _worth_of_an_event(sizes, noise) for total in totals]
+    shares = [np.cumsum(part, axis=1) / total for part, total in zip(events, totals, strict=True)]
+    typical = halves[0].edges[1:]
+
+    def loss(strength: float, seen: int) -> float:
+        guess = (worth[seen] * shares[seen] + strength * typical) / (worth[seen] + strength)
+        return float((worth[1 - seen] * (guess - shares[1 - seen]) ** 2).sum())
+
+    return float(min(_STRENGTHS, key=lambda strength: loss(strength, 0) + loss(strength, 1)))
+
+
+def fit_timing(
+    counts: Counts,
+    reach: FloatArray,
+    promise: FloatArray,
+    crowd: Crowd,
+    noise: Noise,
+    strength: float,
+    on_progress: Callable[[float], None],
+) -> tuple[FloatArray, FloatArray]:
+    """Each source's share of its events in each bin, and how many events that rests on. The last row is typical.
+
+    `promise` is the size of the sources that a source should take after, which is above its reach if that is unsure.
+    Each round shares a set's events in a bin among its sources, by what they were expected to bring there.
+    """
+    timing = np.tile(counts.widths, (len(reach), 1))
+    classes = _classes(np.log(promise), reach)
+    members = sparse.csr_array(
+        (counts.members.data, counts.members.indices, counts.members.indptr), (len(counts.events), len(reach))
+    )
+    hazard = crowd.hazard(reach)
+    for round in range(_ROUNDS):
+        on_progress(round / _ROUNDS)
+        credit, watched = np.zeros_like(timing), np.zeros_like(timing)
+        for part, expected in expected_events(members, reach, timing, crowd):
+            events, exposure = counts.events[part], counts.exposure[part]
+            total, whole = events.sum(axis=1), expected.sum(axis=1)
+            share_seen = np.maximum((exposure * expected).sum(axis=1) / whole, 1e-9)
+            worth = _worth_of_an_event(total / share_seen, noise) / (members[part] @ hazard)
+            credit += members[part].T @ (events / expected * (worth * whole)[:, None])
+            watched += members[part].T @ (exposure * (worth * total / share_seen)[:, None])
+        credit *= hazard[:, None] * timing
+        watched *= hazard[:, None]
+        timing = _shrunk(credit, watched, classes, counts.widths, strength)
+    return timing, watched @ counts.widths + strength
+
+
+def expected_events(
+    members: sparse.csr_array, reach: FloatArray, timing: FloatArray, crowd: Crowd
+) -> Iterator[tuple[slice, FloatArray]]:
+    """Events in each bin of one cascade of each set, some sets at a time."""
+    hazards = crowd.hazard(reach[:, None] * np.cumsum(timing, axis=1))
+    for start in range(0, members.shape[0], _CHUNK):
+        part = slice(start, start + _CHUNK)
+        curves = crowd.reach(members[part] @ hazards)
+        yield part, np.maximum(np.diff(curves, axis=1, prepend=0), 1e-9 * curves[:, -1:])
+
+
+def _worth_of_an_event(sizes: FloatArray, noise: Noise) -> FloatArray:
+    """Events of a large cascade come in bursts, so each says less."""
+    return np.asarray(np.maximum(sizes, 1) ** (1 - noise.power))
+
+
+def _classes(position: FloatArray, weight: FloatArray) -> FloatArray:
+    """Each source's membership in a few classes of size, which overlap so that the prior is smooth."""
+    centres = np.unique(
+        np.quantile(position, np.linspace(0.02, 0.98, _CLASSES), weights=np.sqrt(weight), method="inverted_cdf").round(
+            3
+        )
+    )
+    return np.stack([np.interp(position, centres, row) for row in np.eye(len(centres))], axis=1)
+
+
+def _shrunk(
+    credit: FloatArray, watched: FloatArray, classes: FloatArray, widths: FloatArray, strength: float
+) -> FloatArray:
+    vote = 1 / (1 + watched[:, :1] / (10 * strength))  # one huge source must not speak for its whole class
+    padding = _CLASS_SOURCES * max(float((vote * watched[:, :1]).mean()), 1e-9)
+    typical = (classes.T @ (vote * credit) + padding * widths) / (classes.T @ (vote * watched) + padding)
+    prior = classes @ (typical / typical.sum(axis=1, keepdims=True))
+    timing = (credit + strength * prior) / (watched + strength)
+    return np.asarray(timing / timing.sum(axis=1, keepdims=True))

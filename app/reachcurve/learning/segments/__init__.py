@@ -1,1 +1,0 @@
-"""Learned features: each source's own curve, and three ways to learn whom the sources share."""

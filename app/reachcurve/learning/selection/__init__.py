@@ -1,0 +1,1 @@
+"""Cross-validation of the candidates, and their stacking."""

@@ -1,0 +1,1 @@
+"""The variances that the intervals of a model are made from."""

@@ -1,0 +1,148 @@
+"""The learned function itself, on source rows: an audience in segments, reached by each source independently.
+
+    f(S, t) = sum over people of 1 - product over s in S of (1 - chance[s, person] * G_s(t))^(1 + stretch_s(t))
+
+G_s rises from 0 to 1 at the horizon, and stretch_s rises from 0 after it. A person has the chances of their segment,
+except that a fan has higher ones for some sources.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+
+from reachcurve.arrays import FloatArray, IndexArray, concatenated_ranges, sum_by
+from reachcurve.model.snapshot import SegmentsAt, Snapshot
+from reachcurve.model.time_axis import TimeAxis
+
+_CELLS = 2_000_000  # in one temporary array
+_RISES_UNTIL = 1.5  # horizons; a growing rate holds from then on
+
+
+@dataclass(frozen=True, eq=False)
+class Fans:
+    sizes: FloatArray  # (n_fans,): how many people alike each stands for
+    segment_of: IndexArray
+    starts: IndexArray  # the fans of row s are at starts[s]:starts[s + 1] of the next two
+    index: IndexArray
+    chances: FloatArray  # at least the segment's
+
+    @classmethod
+    def none(cls, n_rows: int) -> Fans:
+        empty = np.zeros(0, dtype=np.int64)
+        return cls(np.zeros(0), empty, np.zeros(n_rows + 1, dtype=np.int64), empty, np.zeros(0))
+
+    @property
+    def rows(self) -> IndexArray:
+        return np.repeat(np.arange(len(self.starts) - 1), np.diff(self.starts))
+
+
+@dataclass(frozen=True, eq=False)
+class Extension:
+    horizon: float
+    rate: FloatArray  # (n_rows,): the growth of a source's hazards in one horizon, as a share of them, at the horizon
+    trend: FloatArray  # (n_rows,): the rate goes on as (t / horizon)^trend
+
+    def stretch(self, sources: IndexArray, times: FloatArray) -> FloatArray:
+        later, trend = np.clip(times / self.horizon, 1, 1e12), self.trend[sources, None]
+        bend = np.where(trend > 0, np.minimum(later, _RISES_UNTIL), later)
+        return np.asarray(self.rate[sources, None] * (power_integral(1.0, bend, trend) + bend**trend * (later - bend)))
+
+
+def power_integral(start: float, end: FloatArray | float, trend: FloatArray) -> FloatArray:
+    return np.asarray((end ** (trend + 1) - start ** (trend + 1)) / (trend + 1))
+
+
+@dataclass(frozen=True, eq=False)
+class SegmentCoverage:
+    axis: TimeAxis
+    sizes: FloatArray  # (n_segments,), fans included
+    chances: FloatArray  # (n_rows, n_segments), below 1. The last row is a typical source.
+    arrived: FloatArray  # G at the bins' edges, (n_rows, n_bins + 1); linear in between, on the warped axis
+    fans: Fans
+    extension: Extension | None = None
+
+    def curve(self, sources: IndexArray, times: FloatArray) -> FloatArray:
+        fans = int((self.fans.starts[sources + 1] - self.fans.starts[sources]).sum()) if len(self.fans.sizes) else 0
+        step = max(_CELLS // (len(sources) * len(self.sizes) + fans + 1), 1)
+        if step < len(times):
+            return np.concatenate([self.curve(sources, times[i : i + step]) for i in range(0, len(times), step)])
+        arrived, power = self._clock(sources, times)
+        logs = np.log1p(self._negated_chances.take(sources, 0) * arrived[:, None])  # (sources, segments, times)
+        log_missed = np.add.reduce(logs if power is None else logs * power[:, None])
+        reach = -self.sizes.dot(np.expm1(log_missed))
+        if fans:
+            reach += self._fans_beyond_their_segment(sources, arrived, power, logs, log_missed)
+        return np.asarray(reach)
+
+    def at(self, time: float) -> Snapshot:
+        arrived, power = self._clock(np.arange(len(self.chances)), np.array([time]))
+        power = np.ones_like(arrived) if power is None else power
+        fans, rows = self.fans, self.fans.rows
+        shared = -np.log1p(-self.chances * arrived) * power
+        own = -np.log1p(-fans.chances * arrived[rows, 0]) * power[rows, 0] - shared[rows, fans.segment_of[fans.index]]
+        matrix = sparse.csr_array((np.maximum(own, 0), fans.index, fans.starts), shape=(len(shared), len(fans.sizes)))
+        return (SegmentsAt(self._rest, shared, fans.sizes, fans.segment_of, matrix),)
+
+    def summed(self, per_person: Callable[[FloatArray], FloatArray] = np.asarray) -> FloatArray:
+        """For each row: a function of its chance, summed over all people. By default that is its reach alone."""
+        fans, rows, of_segments = self.fans, self.fans.rows, per_person(self.chances)
+        extra = per_person(fans.chances) - of_segments[rows, fans.segment_of[fans.index]]
+        return of_segments @ self.sizes + sum_by(rows, fans.sizes[fans.index] * extra, len(self.chances))
+
+    @property
+    def n_rows(self) -> int:
+        return len(self.chances)
+
+    @property
+    def audience(self) -> float:
+        return float(self.sizes.sum())
+
+    def alone(self, edges: IndexArray) -> FloatArray:
+        """Each row's reach alone by those edges."""
+        return self.summed()[:, None] * self.arrived[:, edges]
+
+    def scaled(self, share: float) -> SegmentCoverage:
+        return replace(self, sizes=share * self.sizes, fans=replace(self.fans, sizes=share * self.fans.sizes))
+
+    @cached_property
+    def _negated_chances(self) -> FloatArray:
+        return -self.chances[:, :, None]
+
+    @cached_property
+    def _rest(self) -> FloatArray:
+        return np.maximum(self.sizes - sum_by(self.fans.segment_of, self.fans.sizes, len(self.sizes)), 0)
+
+    def _clock(self, sources: IndexArray, times: FloatArray) -> tuple[FloatArray, FloatArray | None]:
+        """G, and 1 + stretch unless that is all 1. Both have shape (sources, times)."""
+        bins, into = self.axis.locate(times)
+        rows = self.arrived.take(sources, 0)
+        before = rows.take(bins, 1)
+        arrived = before + into * (rows[:, 1:].take(bins, 1) - before)
+        if self.extension is None or times[times.argmax()] <= self.extension.horizon:
+            return arrived, None
+        return arrived, 1 + self.extension.stretch(sources, times)
+
+    def _fans_beyond_their_segment(
+        self,
+        sources: IndexArray,
+        arrived: FloatArray,
+        power: FloatArray | None,
+        logs: FloatArray,
+        log_missed: FloatArray,
+    ) -> FloatArray:
+        fans = self.fans
+        lengths = fans.starts[sources + 1] - fans.starts[sources]
+        entries = concatenated_ranges(fans.starts[sources], lengths)
+        order = np.argsort(fans.index[entries], kind="stable")
+        entries, rows = entries[order], np.repeat(np.arange(len(sources)), lengths)[order]
+        index = fans.index[entries]
+        segments = fans.segment_of[index]
+        extra = np.log1p(fans.chances[entries, None] * -arrived[rows]) - logs[rows, segments]
+        firsts = np.flatnonzero(np.diff(index, prepend=-1))
+        extra = np.add.reduceat(extra if power is None else extra * power[rows], firsts)
+        return np.asarray(-fans.sizes[index[firsts]] @ (np.exp(log_missed)[segments[firsts]] * np.expm1(extra)))
