@@ -2,16 +2,18 @@
 
 import numpy as np
 import pytest
-from reachcurve.learning.segments import combinations, function, levels
 from scipy import integrate, sparse, stats
 
+from reachcurve.learning.candidates import combinations
 from reachcurve.learning.candidates.registry import fit_curves
 from reachcurve.learning.data.binned import Binned
 from reachcurve.learning.data.table import CascadeTable
+from reachcurve.learning.marginals import reach as levels
 from reachcurve.learning.marginals.crowd import EVEN, Crowd
 from reachcurve.learning.marginals.tweedie import Noise
 from reachcurve.learning.progress import Progress
 from reachcurve.learning.settings import FitSettings
+from reachcurve.model import segments as function
 from reachcurve.model.segments import Extension, Fans, SegmentCoverage
 from reachcurve.model.time_axis import TimeAxis
 from tests.support.models import noisy
