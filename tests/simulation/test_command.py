@@ -6,7 +6,7 @@ from typer.testing import CliRunner
 
 from reachcurve.cli.simulate import WorldName, simulate
 from reachcurve.formats.json_cascades import read_ndjson
-from reachcurve.simulation import WORLDS
+from reachcurve.simulation import SHOPS, WORLDS
 
 
 def run(*arguments):
@@ -16,7 +16,7 @@ def run(*arguments):
 
 
 def test_the_command_offers_every_world():
-    assert tuple(WorldName) == WORLDS
+    assert tuple(WorldName) == WORLDS + SHOPS
 
 
 @pytest.mark.parametrize("world", WORLDS)
@@ -26,6 +26,16 @@ def test_the_service_reads_the_file(world, tmp_path):
         cascades = [cascade for _, cascade in read_ndjson(file)]
     assert len({cascade.id for cascade in cascades}) == 60
     assert f"60 cascades, {sum(len(cascade.reached) for cascade in cascades):,} events" in result.stderr
+
+
+def test_a_shop_is_written_with_its_spend_daily_counts_and_controls():
+    result = run("shop-power", "--sets", 30)
+    records = [json.loads(line) for line in result.stdout.splitlines()]
+    assert [bool(record["sources"]) for record in records] == [True] * 30 + [False] * 2
+    assert all(list(record.get("amounts", {})) == record["sources"] for record in records)
+    assert all(len(record["counts"]) == len(record["values"]) == 14 for record in records)
+    assert any("delays" in record for record in records)
+    assert f"32 cascades, {sum(sum(record['counts']) for record in records):,.0f} events" in result.stderr
 
 
 def test_the_random_state_decides_the_output():

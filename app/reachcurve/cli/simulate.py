@@ -2,12 +2,19 @@
 
 import json
 import sys
+from collections.abc import Iterator
 from contextlib import nullcontext
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
+
+if TYPE_CHECKING:
+    import numpy as np
+
+    from reachcurve.cascade import Cascade
+    from reachcurve.simulation import World
 
 _DIGITS = 6
 _SETS_AT_A_TIME = 256
@@ -21,19 +28,26 @@ class WorldName(StrEnum):  # spelt out, so that --help needs no NumPy
     lt = "lt"
     bundles = "bundles"
     bundles_solo = "bundles-solo"
+    shop_power = "shop-power"
+    shop_saturating = "shop-saturating"
+    shop_logarithmic = "shop-logarithmic"
+    shop_exponential = "shop-exponential"
+    shop_s_shaped = "shop-s-shaped"
+    shop_no_overlap = "shop-no-overlap"
+    shop_always_on = "shop-always-on"
 
 
 def simulate(
-    world: Annotated[WorldName, typer.Argument(help="A model of spread on a network, or overlapping offers.")],
+    world: Annotated[WorldName, typer.Argument(help="Spread on a network, overlapping offers, or a shop with spend.")],
     output: Annotated[
         Path, typer.Option("--output", "-o", dir_okay=False, allow_dash=True, help="The file; - is standard output.")
     ] = Path("-"),
     sets: Annotated[
         int | None,
-        typer.Option(min=1, help="Source sets.", show_default="one a node; bundles 2,000; bundles-solo 600"),
+        typer.Option(min=1, help="Source sets.", show_default="one a node; bundles 2,000; bundles-solo 600; shops 150"),
     ] = None,
     repeats: Annotated[
-        int | None, typer.Option(min=1, max=1000, help="Cascades for each set.", show_default="8; bundles 1")
+        int | None, typer.Option(min=1, max=1000, help="Cascades for each set.", show_default="8; bundles and shops 1")
     ] = None,
     nodes: Annotated[
         int | None,
@@ -42,35 +56,54 @@ def simulate(
     reached: Annotated[bool, typer.Option("--reached/--anonymous", help="Whether to name who responded.")] = True,
     random_state: Annotated[int, typer.Option(min=0, help="The same number gives the same world and file.")] = 0,
 ) -> None:
-    """Write simulated cascades, watched until t = 10, as NDJSON that `import` and `plan` read."""
+    """Write simulated cascades as NDJSON that `import` and `plan` read. They end at t = 10, or a shop's at 14."""
     import numpy as np
 
-    from reachcurve.simulation import make_world, networks
+    from reachcurve.simulation import SHOPS, catalogue, make_shop, make_world, networks, shop_history
 
     if nodes is not None and world not in networks.MODELS:
         raise typer.BadParameter(f"{world} is not a network; leave it out", param_hint="--nodes")
     if nodes is not None and nodes.bit_count() != 1:
         raise typer.BadParameter(f"{nodes} is not a power of two; try {2 ** nodes.bit_length()}", param_hint="--nodes")
     rng = np.random.default_rng(random_state)
-    drawn = make_world(world, rng, networks.LEVELS if nodes is None else nodes.bit_length() - 1)
-    n_sets, n_cascades, n_events = sets or drawn.n_training_sets, 0, 0
+    if world in SHOPS:
+        shop = make_shop(world, rng)
+        cascades = iter(shop_history(shop, rng, sets or catalogue.SHOP_CAMPAIGNS, repeats or 1))
+        remark = "Times are in days."
+    else:
+        drawn = make_world(world, rng, networks.LEVELS if nodes is None else nodes.bit_length() - 1)
+        cascades = _cascades(drawn, sets or drawn.n_training_sets, repeats or drawn.repeats, rng)
+        remark = f"The population is {drawn.population:,}."
+    n_cascades = n_events = 0
     try:
         with nullcontext(sys.stdout) if output == Path("-") else output.open("w", encoding="utf-8") as file:
-            for done in range(0, n_sets, _SETS_AT_A_TIME):
-                batch = drawn.training_sets(min(_SETS_AT_A_TIME, n_sets - done), rng)
-                for cascade in drawn.cascades(batch, repeats or drawn.repeats, rng):
-                    n_cascades += 1
-                    n_events += len(cascade.events)
-                    record = {
-                        "id": f"{world}-{random_state}-{n_cascades}",
-                        "sources": cascade.sources,
-                        "events": np.round(cascade.events, _DIGITS).tolist(),
-                        "window": cascade.window,
-                    }
-                    file.write(json.dumps(record | {"reached": cascade.reached} if reached else record) + "\n")
+            for n_cascades, cascade in enumerate(cascades, 1):
+                n_events += len(cascade.events) if cascade.counts is None else int(sum(cascade.counts))
+                record = {"id": f"{world}-{random_state}-{n_cascades}"} | _record(cascade, reached)
+                file.write(json.dumps(record) + "\n")
     except BrokenPipeError:  # as after `| head`, which Typer ends quietly
         raise
     except OSError as error:
         typer.echo(f"reachcurve: cannot write {output}: {error.strerror}", err=True)
         raise typer.Exit(1) from None
-    typer.echo(f"Wrote {n_cascades:,} cascades, {n_events:,} events. The population is {drawn.population:,}.", err=True)
+    typer.echo(f"Wrote {n_cascades:,} cascades, {n_events:,} events. {remark}", err=True)
+
+
+def _cascades(world: "World", n_sets: int, repeats: int, rng: "np.random.Generator") -> Iterator["Cascade"]:
+    for done in range(0, n_sets, _SETS_AT_A_TIME):
+        yield from world.cascades(world.training_sets(min(_SETS_AT_A_TIME, n_sets - done), rng), repeats, rng)
+
+
+def _record(cascade: "Cascade", reached: bool) -> dict[str, Any]:
+    import numpy as np
+
+    lists = {"events": cascade.events, "counts": cascade.counts, "values": cascade.values}
+    record = {
+        "sources": cascade.sources,
+        **{name: np.round(numbers, _DIGITS).tolist() for name, numbers in lists.items() if numbers is not None},
+        "window": cascade.window,
+        "reached": cascade.reached if reached else None,
+        "amounts": cascade.amounts,
+        "delays": cascade.delays,
+    }
+    return {name: value for name, value in record.items() if value is not None}
