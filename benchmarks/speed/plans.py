@@ -33,7 +33,7 @@ def _against_submodlib() -> Iterable[Figure]:
         from submodlib import SetCoverFunction
     except ImportError:
         raise SystemExit("this part needs the `bench` extra: pip install -e '.[bench]'") from None
-    for features_each, spread in ((20, 1), (100, 1), (100, 0)):
+    for features_each, spread in ((100, 1), (100, 0)):
         yield from _one_comparison(SetCoverFunction, features_each, spread)
 
 

@@ -87,9 +87,8 @@ def test_plans_are_allowed_and_their_certificates_true(kind, ask, monkeypatch):
 
 
 @pytest.mark.parametrize("per_cost", [False, True])
-@pytest.mark.parametrize(("kind", "followed"), [*((kind, 0) for kind in KINDS), ("f", 100)])
-def test_lazy_greedy_picks_what_plain_greedy_does(kind, followed, per_cost, monkeypatch):
-    monkeypatch.setattr(greedy_module, "_MOST_FOLLOWED", followed)
+@pytest.mark.parametrize("kind", KINDS)
+def test_lazy_greedy_picks_what_plain_greedy_does(kind, per_cost, monkeypatch):
     monkeypatch.setattr(greedy_module, "_SHORTLIST", 2)
     for seed in range(6):
         rng = np.random.default_rng([seed, *kind.encode()])

@@ -4,10 +4,8 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
-from scipy import sparse
 
 from reachcurve.arrays import FloatArray, IndexArray, sum_by
 from reachcurve.model.snapshot import FeaturesAt
@@ -43,7 +41,7 @@ class FeaturePart:
 
     @property
     def nbytes(self) -> int:
-        return 4 * self.values.nbytes + 32 * self.n_features + 5 * self.hazard.nbytes
+        return 2 * self.values.nbytes + 5 * self.hazard.nbytes
 
     def take(self, rows: IndexArray) -> FeaturePart:
         layout, entries = self.layout.take(rows)
@@ -69,32 +67,6 @@ class FeaturePart:
         gain = state.missed * (fresh - state.uncovered * math.expm1(-hazard))
         state.missed *= math.exp(-hazard)
         return gain
-
-    def add_and_lower(self, state: Covered, row: int, gains: FloatArray) -> tuple[float, int]:
-        """Add a row, and keep `gains` current; both for rows without a hazard. Gives the gain and the entries read."""
-        span = self.layout.span(row)
-        features, offered = self.layout.columns[span], self.values[span]
-        before = state.have[features]
-        better = (offered > before).nonzero()[0]
-        features, after, before = features[better], offered[better], before[better]
-        state.have[features] = after
-        by_feature, values = self._by_feature
-        lengths = by_feature.lengths[features]
-        entries = by_feature.entries(features, lengths)
-        lost = np.minimum(values[entries], after.repeat(lengths))
-        if np.count_nonzero(before):
-            lost = np.maximum(lost - before.repeat(lengths), 0)
-        lost = np.bincount(by_feature.columns[entries], lost, len(gains))
-        fresh = float(lost[row])
-        state.uncovered = max(state.uncovered - fresh, 0.0)
-        gains -= lost if state.missed == 1 else lost * state.missed
-        return fresh * state.missed, len(entries)
-
-    @cached_property
-    def _by_feature(self) -> tuple[Layout, FloatArray]:
-        shape = len(self.hazard), self.n_features
-        turned = sparse.csr_array((self.values, self.layout.columns, self.layout.starts), shape=shape).T.tocsr()
-        return Layout.of(turned), np.asarray(turned.data, dtype=np.float64)
 
     def gains(self, state: Covered) -> FloatArray:
         fresh = self.above(state.have)

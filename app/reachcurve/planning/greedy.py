@@ -3,13 +3,11 @@
 import numpy as np
 
 from reachcurve.arrays import BoolArray, FloatArray, IndexArray
-from reachcurve.planning.features import FeaturePart
 from reachcurve.planning.limits import CALL_WORK
 from reachcurve.planning.problem import Choice, Meter, Problem
 
 _SHORTLIST = 48
 _HURRIED_SHORTLIST, _HURRIED_PICKS = 256, 32
-_MOST_FOLLOWED = 5000  # rows; among more, few gains ever matter
 _ROW_BITS = 24
 _LAST_ROW = (1 << _ROW_BITS) - 1
 
@@ -39,42 +37,16 @@ def greedy(
     """Extend `start` until nothing more fits, adds or is needed."""
     run = _Selection(problem, start, meter, per_cost)
     run.known[start if barred is None else [*start, barred]] = 0
-    part, *others = problem.objective.parts
-    middling = _SHORTLIST < len(run.known) <= _MOST_FOLLOWED
-    if middling and not others and isinstance(part, FeaturePart) and not part.hazard[problem.free].any():
-        run.follow_every_gain(part)
     run.pick_from_shortlists()
     return Choice(run.chosen, run.reached.value, problem.cost(run.chosen))
 
 
 class _Selection:
-    """Two ways to make the same picks."""
-
     def __init__(self, problem: Problem, start: list[int], meter: Meter, per_cost: bool) -> None:
         self._problem, self._meter, self._per_cost = problem, meter, per_cost
         self.chosen, self.reached, self._spent = list(start), problem.objective.reached(start), problem.cost(start)
         self.known = problem.objective.alone * problem.free  # for each row, at least its gain; 0 once it is out
         meter.left -= 2 * CALL_WORK * len(problem.objective.parts)
-
-    def follow_every_gain(self, part: FeaturePart) -> None:
-        """For features alone: a pick changes the gains only through the features that it covers better."""
-        (state,), rows, costs = self.reached.states, np.arange(len(self.known)), self._problem.costs
-        if self.chosen:
-            self._meter.left -= part.work
-        gains = np.where(self.known > 0, part.gains(state) if self.chosen else self.known, -np.inf)
-        while not self._done() and not self._meter.spent:
-            best = int(self._ranks(gains, rows).argmax())
-            if not self._useful(gains[best], costs[best]):
-                if not (useful := self._useful(gains, costs)).any():
-                    break
-                gains[~useful] = -np.inf
-                continue
-            gain, work = part.add_and_lower(state, best, gains)
-            self._meter.left -= CALL_WORK + 2 * len(gains) + 4 * work
-            self.reached.value += gain
-            self._record(best)
-            gains[best] = -np.inf
-        self.known = np.maximum(gains, 0)
 
     def pick_from_shortlists(self) -> None:
         """A gain only falls as the set grows, so a stale one is an upper bound.

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 from scipy import sparse
 
-from reachcurve.arrays import FloatArray, IndexArray
+from reachcurve.arrays import FloatArray, IndexArray, concatenated_ranges
 
 
 class Layout:
@@ -13,8 +13,7 @@ class Layout:
 
     def __init__(self, starts: IndexArray, columns: IndexArray) -> None:
         self.starts, self.columns = starts, columns
-        self._ends = starts[1:]
-        self.lengths = self._ends - starts[:-1]
+        self.lengths = starts[1:] - starts[:-1]
         self._filled = self.lengths.nonzero()[0]
         self._firsts = starts[self._filled]
 
@@ -25,16 +24,10 @@ class Layout:
     def take(self, rows: IndexArray) -> tuple[Layout, IndexArray]:
         """Those rows, and where their entries were."""
         lengths = self.lengths[rows]
-        entries = self.entries(rows, lengths)
+        entries = concatenated_ranges(self.starts[rows], lengths)
         starts = np.zeros(len(rows) + 1, dtype=np.int64)
         lengths.cumsum(out=starts[1:])
         return Layout(starts, self.columns[entries]), entries
-
-    def entries(self, rows: IndexArray, lengths: IndexArray) -> IndexArray:
-        """`concatenated_ranges` in half the calls: greedy selection makes one at each step."""
-        entries: IndexArray = (self._ends[rows] - lengths.cumsum()).repeat(lengths)
-        entries += np.arange(len(entries))
-        return entries
 
     def compact(self) -> tuple[Layout, IndexArray]:
         """The same without empty columns, and which columns remain."""
