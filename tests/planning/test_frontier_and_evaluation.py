@@ -59,6 +59,22 @@ def test_with_costs_a_plan_is_measured_against_its_money():
     assert "compared_by_size" in codes(partly)
 
 
+@pytest.mark.parametrize("unpriced", ["error", "exclude"])
+def test_a_plan_with_only_its_own_costs_is_measured_against_all_sources(unpriced):
+    found = evaluate_plan(SHOP, ["niche"], costs={"niche": 0.5}, unpriced=unpriced)
+    assert (found.compared_by, found.share_of_best, found.optimal) == ("count", 1 / 6, False)
+    assert (found.considered, found.left_out, found.additions[0].source) == (5, 0, "wide")
+
+
+def test_an_evaluation_says_among_which_sources_it_is_best():
+    found = evaluate_plan(SHOP, ["east"], costs={"east": 3, "niche": 3}, unpriced="exclude")
+    assert (found.compared_by, found.optimal, found.considered, found.left_out) == ("cost", True, 2, 3)
+    assert "'east-again', 'west', 'wide'" in found.warnings[codes(found).index("unpriced_left_out")].message
+    alone = evaluate_plan(SHOP, ["niche"], costs={"niche": 0.5}, candidates=["niche"])
+    assert (alone.optimal, alone.considered, alone.left_out, codes(alone)) == (False, 1, 4, ["no_rivals"])
+    assert evaluate_plan(SHOP, PRICES).optimal
+
+
 def test_the_time_at_which_a_level_is_reached():
     def when(target):
         return evaluate_plan(SHOP, ["east", "wide"], 2, target=target)

@@ -163,6 +163,27 @@ def test_unseen_sources_are_an_error_left_out_or_typical():
     assert names(select_seeds(SHOP, 2, include=["z"], unknown="typical")) == ["z", "wide"]
 
 
+@pytest.mark.parametrize("unknown", ["ignore", "typical", "infer"])
+def test_a_misspelt_exclusion_is_told_with_its_near_miss(unknown):
+    with pytest.raises(UnknownSource, match="though it knows 'wide'") as refusal:
+        select_seeds(SHOP, 1, exclude=["Wide"])
+    assert refusal.value.field == "exclude"
+    (warning,) = select_seeds(SHOP, 1, exclude=["Wide"], unknown=unknown).warnings
+    assert "never saw 'Wide' as a source, though it knows 'wide'" in warning.message
+
+
+def test_candidates_without_a_cost_can_be_left_out_where_money_decides():
+    costs = {"east": 3, "niche": 1}
+    plan = select_seeds(SHOP, budget=9, costs=costs, unpriced="exclude")
+    assert (names(plan), plan.considered, plan.left_out) == (["east", "niche"], 2, 3)
+    assert codes(plan) == ["unpriced_left_out"]
+    by_count = select_seeds(SHOP, 1, costs=costs, unpriced="exclude")
+    assert (names(by_count), by_count.considered, by_count.left_out) == (["wide"], 5, 0)
+    with pytest.raises(InvalidInput) as refusal:
+        select_seeds(SHOP, budget=9, costs=costs, unpriced="exclude", include=["wide"])
+    assert (refusal.value.code, refusal.value.field) == ("missing_cost", "costs")
+
+
 def test_costs_that_decide_nothing_may_be_partial_but_never_silently():
     plan = select_seeds(SHOP, 2, costs={"east": 3, "wset": 3})
     assert (plan.cost, [seed.cost for seed in plan.seeds]) == (None, [3, None])

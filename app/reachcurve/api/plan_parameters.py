@@ -9,6 +9,7 @@ from reachcurve.api.examples import example
 from reachcurve.api.parameters import split_ids
 from reachcurve.errors import InvalidInput
 from reachcurve.notices import quote
+from reachcurve.planning.offer import Unpriced
 from reachcurve.planning.search import Strategy
 
 Count = Annotated[int | None, Query(description="The most sources to pick.", openapi_examples=example(2))]
@@ -19,6 +20,7 @@ Candidates = Annotated[list[str], Query(description="Ids between commas. Default
 OneId = Annotated[list[TextId], Query(description="One id, commas and all. May be repeated.")]
 Included = Annotated[list[str], Query(description="Always in the plan. Ids between commas; POST takes any id.")]
 Excluded = Annotated[list[str], Query(description="Never picked. Ids between commas; POST takes any id.")]
+UnpricedPolicy = Annotated[Unpriced, Query(description="`exclude` leaves out candidates that need a cost and lack it.")]
 Search = Annotated[Strategy, Query(description="`greedy` is plain lazy greedy selection, with a looser bound.")]
 
 

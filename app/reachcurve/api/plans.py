@@ -22,6 +22,7 @@ from reachcurve.api.plan_parameters import (
     Included,
     OneId,
     Search,
+    UnpricedPolicy,
     offer,
 )
 from reachcurve.api.uploads import cost_format_of, takes_options, with_choices
@@ -73,13 +74,16 @@ async def seeds(
     exclude: Excluded = [],
     strategy: Search = "best",
     unknown: UnknownPolicy = "error",
+    unpriced: UnpricedPolicy = "error",
     dataset: Dataset = DEFAULT_DATASET,
     model: ModelVersion = None,
     format: AnswerFormat = "json",
 ) -> SeedsAnswer | Response:
     """The sources that reach most by the deadline within `k` and `budget`, or the cheapest that reach `target`."""
     fields = {**offer(candidates, candidate, exclude, cost), "include": split_ids(include), "unknown": unknown}
-    request = checked(SeedsRequest, k=k, t=t, budget=budget, target=target, strategy=strategy, **fields)
+    request = checked(
+        SeedsRequest, k=k, t=t, budget=budget, target=target, strategy=strategy, unpriced=unpriced, **fields
+    )
     return await seeds_from_a_body(use, request, dataset, model, format)
 
 
@@ -109,13 +113,16 @@ async def frontier(
     exclude: Excluded = [],
     strategy: Search = "best",
     unknown: UnknownPolicy = "error",
+    unpriced: UnpricedPolicy = "error",
     dataset: Dataset = DEFAULT_DATASET,
     model: ModelVersion = None,
     format: AnswerFormat = "json",
 ) -> FrontierAnswer | Response:
     """The best plan at even steps up to `budget`, or without one up to `k`: where more stops paying."""
     fields = {**offer(candidates, candidate, exclude, cost), "include": split_ids(include), "unknown": unknown}
-    request = checked(FrontierRequest, k=k, t=t, budget=budget, points=points, strategy=strategy, **fields)
+    request = checked(
+        FrontierRequest, k=k, t=t, budget=budget, points=points, strategy=strategy, unpriced=unpriced, **fields
+    )
     return await frontier_from_a_body(use, request, dataset, model, format)
 
 
@@ -148,13 +155,16 @@ async def evaluate(
     candidate: OneId = [],
     exclude: Excluded = [],
     unknown: UnknownPolicy = "error",
+    unpriced: UnpricedPolicy = "error",
     dataset: Dataset = DEFAULT_DATASET,
     model: ModelVersion = None,
     format: AnswerFormat = "json",
 ) -> EvaluationAnswer | Response:
     """Your own plan: what each source brings, how they overlap, what to add next, and when it reaches `target`."""
     fields = {**offer(candidates, candidate, exclude, cost), "sources": [*split_ids(sources), *source]}
-    request = checked(EvaluationRequest, t=t, target=target, additions=additions, unknown=unknown, **fields)
+    request = checked(
+        EvaluationRequest, t=t, target=target, additions=additions, unknown=unknown, unpriced=unpriced, **fields
+    )
     return await evaluate_from_a_body(use, request, dataset, model, format)
 
 

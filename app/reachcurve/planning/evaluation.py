@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
+from typing import Literal
 
 import numpy as np
 
@@ -9,10 +10,11 @@ from reachcurve.errors import InvalidInput
 from reachcurve.limits import MAX_SEEDS, MAX_TIME
 from reachcurve.model.model import Model, Unknown, distinct_sources
 from reachcurve.notices import Notice
+from reachcurve.planning.arguments import amount, whole_number
 from reachcurve.planning.breakdown import Breakdown, break_down, cascades_seen, certified, thin_picks
 from reachcurve.planning.greedy import leaders
 from reachcurve.planning.limits import MAX_ADDITIONS, MAX_OVERLAP_SOURCES, TARGET_TOLERANCE
-from reachcurve.planning.offer import Offer, amount, whole_number
+from reachcurve.planning.offer import Offer, Unpriced
 from reachcurve.planning.problem import SAME_REACH, Problem
 from reachcurve.planning.search import solve
 
@@ -43,6 +45,10 @@ class Evaluation(Breakdown):
 
     upper_bound: float
     share_of_best: float
+    compared_by: Literal["cost", "count"]
+    optimal: bool  # proven, against at least one rival if the model knows any
+    considered: int  # the sources that the bound ranges over
+    left_out: int  # the model's other sources
     overlap: Overlap
     additions: tuple[Addition, ...]
     time_to_target: float | None
@@ -59,6 +65,7 @@ def evaluate_plan(
     candidates: Iterable[str] | None = None,
     exclude: Iterable[str] = (),
     unknown: Unknown = "error",
+    unpriced: Unpriced = "error",
 ) -> Evaluation:
     """What these sources, in this order, bring by `t`; what to add from `candidates`; and when they reach `target`."""
     if len(sources := distinct_sources(sources)) > MAX_SEEDS:
@@ -66,6 +73,7 @@ def evaluate_plan(
     count = whole_number("additions", additions, 0, MAX_ADDITIONS)
     level = None if target is None else amount("target", target)
     offer = Offer.of(model, t, candidates, sources, exclude, costs, unknown, include_field="sources")
+    offer = offer.priced_only(unpriced, money_decides=_has_priced_rivals(offer))
     found = break_down(offer, offer.pinned)
     warnings = list(found.warnings)
     if not sources:
@@ -75,7 +83,11 @@ def evaluate_plan(
     if offer.prices is not None and rivals.budget == np.inf:
         warnings.append(Notice("compared_by_size", "Not every candidate has a cost, so plans are compared by size."))
     bound = solve(rivals, "best").bound
-    bound, share = certified(found.influence, bound, found.influence >= bound * (1 - SAME_REACH))
+    optimal = found.influence >= bound * (1 - SAME_REACH)
+    bound, share = certified(found.influence, bound, optimal)
+    if unopposed := bool(sources and offer.scope["left_out"] and not offer.free.any()):
+        message = "Every candidate is in the plan, so it was compared with nothing else. Name more candidates, or none."
+        warnings.append(Notice("no_rivals", message))
     if len(offer.pinned) > MAX_OVERLAP_SOURCES:
         warnings.append(Notice("overlap_cut", f"The overlap shows the {MAX_OVERLAP_SOURCES} sources that reach most."))
     rows, gains = _best_additions(offer, rivals, count)
@@ -90,10 +102,20 @@ def evaluate_plan(
         **{**vars(found), "warnings": tuple(warnings)},
         upper_bound=bound,
         share_of_best=share,
+        compared_by="count" if rivals.budget == np.inf else "cost",
+        optimal=optimal and not unopposed,
+        **offer.scope,
         overlap=_overlap(offer),
         additions=best,
         time_to_target=when,
     )
+
+
+def _has_priced_rivals(offer: Offer) -> bool:
+    """If only the plan's own sources have prices, a comparison by cost would set it against itself."""
+    if offer.prices is None or offer.unpriced(offer.pinned):
+        return False
+    return not np.isnan(offer.prices[offer.free]).all()
 
 
 def _rivals(offer: Offer, cost: float | None) -> Problem:

@@ -2,16 +2,17 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Literal, get_args
 
 import numpy as np
 
 from reachcurve.errors import InvalidInput
 from reachcurve.model.model import Model, Unknown
 from reachcurve.notices import Notice
+from reachcurve.planning.arguments import one_of, whole_number
 from reachcurve.planning.breakdown import at_deadline, certified, warnings_for
 from reachcurve.planning.limits import MAX_FRONTIER_POINTS
-from reachcurve.planning.offer import Offer, check_strategy, whole_number
+from reachcurve.planning.offer import Offer, Unpriced
 from reachcurve.planning.plan import SEARCH_LIMITED
 from reachcurve.planning.problem import Problem
 from reachcurve.planning.search import Solution, Strategy, solve
@@ -41,6 +42,8 @@ class Frontier:
     by: Literal["k", "budget"]
     points: tuple[FrontierPoint, ...]
     warnings: tuple[Notice, ...]
+    considered: int  # the sources that the bounds range over
+    left_out: int  # the model's other sources
 
 
 def plan_frontier(
@@ -56,13 +59,15 @@ def plan_frontier(
     exclude: Iterable[str] = (),
     strategy: Strategy = "best",
     unknown: Unknown = "error",
+    unpriced: Unpriced = "error",
 ) -> Frontier:
     """Plans at up to `points` even steps to `budget` (each within `k`, if given), or without a budget to `k`."""
     if k is None and budget is None:
         raise InvalidInput("k is required, unless a budget is given")
-    check_strategy(strategy)
+    one_of("strategy", strategy, get_args(Strategy))
     points = whole_number("points", points, 1, MAX_FRONTIER_POINTS)
     offer = Offer.of(model, t, candidates, include, exclude, costs, unknown)
+    offer = offer.priced_only(unpriced, money_decides=budget is not None)
     steps = _steps(offer.problem(k, budget), points)
     solutions: list[Solution] = []
     for step in steps.values():
@@ -89,7 +94,7 @@ def plan_frontier(
     )
     if any(solution.cut_short for solution in solutions):
         warnings = (SEARCH_LIMITED, *warnings)
-    return Frontier(offer.deadline, "k" if budget is None else "budget", tuple(found), warnings)
+    return Frontier(offer.deadline, "k" if budget is None else "budget", tuple(found), warnings, **offer.scope)
 
 
 def _steps(widest: Problem, points: int) -> dict[float, Problem]:

@@ -6,20 +6,21 @@ import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
-from numbers import Integral, Real
-from typing import get_args
+from typing import Literal, get_args
 
 import numpy as np
 
 from reachcurve.arrays import BoolArray, FloatArray, IndexArray
-from reachcurve.errors import InvalidInput, UnknownSource
+from reachcurve.errors import InvalidInput
 from reachcurve.limits import MAX_SEEDS
 from reachcurve.model.model import Model, Unknown, distinct_sources
 from reachcurve.notices import Notice, quote, quote_some
+from reachcurve.planning.arguments import amount, by_id, excluded_ids, known_ids, one_of, whole_number
 from reachcurve.planning.limits import MAX_AMOUNT, MIN_COST, TARGET_TOLERANCE
 from reachcurve.planning.objective import Objective, Rows, objective_at
 from reachcurve.planning.problem import Problem
-from reachcurve.planning.search import Strategy
+
+Unpriced = Literal["error", "exclude"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,26 +49,24 @@ class Offer:
         include_field: str = "include",
     ) -> Offer:
         deadline = float(model.times([model.horizon if t is None else t])[0])
-        lists = {include_field: distinct_sources(include), "exclude": distinct_sources(exclude)}
-        banned = set(lists["exclude"])
-        if both := [source for source in lists[include_field] if source in banned]:
-            raise InvalidInput(f"{include_field} and exclude both hold {quote_some(both)}; take each out of one list")
+        included, (banned, warnings) = distinct_sources(include), excluded_ids(model, exclude, unknown)
+        if both := [source for source in included if source in banned]:
+            raise InvalidInput(
+                f"{include_field} and exclude both hold {quote_some(both)}; take each out of one list",
+                code="included_and_excluded",
+                field="exclude",
+            )
+        included, notices = known_ids(model, include_field, included, unknown)
+        warnings += notices
         if candidates is not None:
-            lists["candidates"] = distinct_sources(candidates)
-        warnings: list[Notice] = []
-        for name, sources in lists.items():
-            try:
-                policy = "ignore" if name == "exclude" and unknown != "error" else unknown
-                lists[name], _, notices = model.resolve(sources, policy)
-            except UnknownSource as error:
-                raise UnknownSource(f"{name}: {error}") from None
+            candidates, notices = known_ids(model, "candidates", candidates, unknown)
             warnings += notices
 
-        included, objective = lists[include_field], objective_at(model, deadline)
+        objective = objective_at(model, deadline)
         if candidates is None and all(source in model.index_of for source in included):
             ids, row_of, model_rows = model.source_ids, model.index_of, np.arange(len(objective.alone))
         else:
-            ids = tuple(sorted({*lists.get("candidates", model.source_ids), *included} - banned))
+            ids = tuple(sorted({*(model.source_ids if candidates is None else candidates), *included} - banned))
             row_of = {source: row for row, source in enumerate(ids)}
             model_rows = model.rows(ids, unknown)
             objective = objective.take(model_rows)
@@ -79,33 +78,65 @@ class Offer:
         if costs is not None:
             prices = _prices(costs, row_of, len(model_rows))
             if strays := [source for source in costs if source not in row_of and source not in model.index_of]:
-                warnings.append(Notice("unused_costs", f"Priced, but unknown to the model: {quote_some(strays)}."))
+                warnings.append(
+                    Notice(
+                        "unused_costs",
+                        f"Priced, but unknown to the model: {quote_some(strays)}{model._near_misses(strays)}.",
+                    )
+                )
         return cls(model, deadline, unknown, ids, model_rows, objective, free, pinned, prices, tuple(warnings))
+
+    def priced_only(self, unpriced: Unpriced, money_decides: bool) -> Offer:
+        """Without the candidates that have no price, if the caller allows that and a price is needed."""
+        one_of("unpriced", unpriced, get_args(Unpriced))
+        if unpriced == "error" or not money_decides or not (rows := self.unpriced(np.flatnonzero(self.free))):
+            return self
+        free = self.free.copy()
+        free[rows] = False
+        message = f"Not considered, as they have no cost: {quote_some(self.names(rows))}. One of them may do better."
+        return replace(self, free=free, warnings=(*self.warnings, Notice("unpriced_left_out", message)))
+
+    @property
+    def scope(self) -> dict[str, int]:
+        """How many sources a certificate ranges over, and how many of the model's it does not."""
+        rows = self.model_rows[[*self.pinned, *np.flatnonzero(self.free)]]
+        known = len(self.model.source_ids)
+        return {"considered": len(rows), "left_out": known - int((rows < known).sum())}
 
     def problem(self, k: int | None, budget: float | None, target: float | None = None) -> Problem:
         most = MAX_SEEDS if k is None else whole_number("k", k, 1, MAX_SEEDS)
         if len(self.pinned) > most:
             limit = f"a plan holds at most {most:,}" if k is None else f"k is {most:,}; raise k or include fewer"
-            raise InvalidInput(f"include holds {len(self.pinned):,} sources, but {limit}")
+            raise InvalidInput(
+                f"include holds {len(self.pinned):,} sources, but {limit}", code="too_many_included", field="k"
+            )
         problem = Problem(self.objective, np.ones(len(self.free)), self.free, self.pinned, most)
         if target is not None:
             problem = replace(problem, target=amount("target", target) * (1 - TARGET_TOLERANCE))
         if budget is not None:
             problem = replace(problem, budget=amount("budget", budget))
             if self.prices is None:
-                raise InvalidInput("a budget needs costs, one for each candidate; to limit the count instead, give k")
+                raise InvalidInput(
+                    "a budget needs costs, one for each candidate; to limit the count instead, give k",
+                    code="missing_cost",
+                    field="costs",
+                )
         if self.prices is None or (budget is None and target is None):
             return problem
         if unpriced := self.names([*self.unpriced(self.pinned), *self.unpriced(np.flatnonzero(self.free))]):
             raise InvalidInput(
                 f"costs has no entry for {quote_some(unpriced)}, and a {'target' if budget is None else 'budget'} "
-                "needs one for each candidate; add them, exclude them, or list the priced sources in candidates"
+                "needs one for each candidate; add them, exclude them, or pass unpriced=exclude",
+                code="missing_cost",
+                field="costs",
             )
         problem = replace(problem, costs=np.nan_to_num(self.prices))
         if (paid := problem.cost(self.pinned)) > problem.ceiling:
             raise InvalidInput(
                 f"include ({quote_some(self.names(self.pinned))}) costs {paid:.12g}, but the budget is "
-                f"{problem.budget:.12g}; raise the budget or include fewer"
+                f"{problem.budget:.12g}; raise the budget or include fewer",
+                code="included_over_budget",
+                field="budget",
             )
         return problem
 
@@ -124,33 +155,12 @@ class Offer:
 
 
 def _prices(costs: Mapping[str, float], row_of: Mapping[str, int], n_rows: int) -> FloatArray:
-    if not isinstance(costs, Mapping):
-        raise InvalidInput(f"costs is {quote(costs)}; give a mapping from ids to numbers, such as {{'a': 3}}")
     prices = np.full(n_rows, np.nan)
-    for source, cost in costs.items():
+    for source, cost in by_id("costs", costs).items():
         if type(cost) not in (float, int) or not MIN_COST <= cost <= MAX_AMOUNT:  # the rare case is the slow one
             name = f"costs[{quote(source)}]"
             if 0 < amount(name, cost) < MIN_COST:
-                raise InvalidInput(f"{name} is {quote(cost)}; give 0, or at least {MIN_COST:g}")
+                raise InvalidInput(f"{name} is {quote(cost)}; give 0, or at least {MIN_COST:g}", field="costs")
         if (row := row_of.get(source)) is not None:
             prices[row] = cost
     return prices
-
-
-def amount(name: str, value: object) -> float:
-    if isinstance(value, bool) or not isinstance(value, Real | Decimal) or value != value or value < 0:
-        raise InvalidInput(f"{name} is {quote(value)}; give a number of at least 0")
-    if not value <= MAX_AMOUNT:
-        raise InvalidInput(f"{name} is {quote(value)}; give at most {MAX_AMOUNT:g}")
-    return float(value)
-
-
-def whole_number(name: str, value: object, least: int, most: int) -> int:
-    if isinstance(value, bool) or not isinstance(value, Integral) or not least <= int(value) <= most:
-        raise InvalidInput(f"{name} is {quote(value)}; give a whole number from {least} to {most:,}")
-    return int(value)
-
-
-def check_strategy(strategy: Strategy) -> None:
-    if strategy not in get_args(Strategy):
-        raise InvalidInput(f"strategy is {quote(strategy)}; give 'best' or 'greedy'")

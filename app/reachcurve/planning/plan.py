@@ -3,15 +3,17 @@
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from decimal import Decimal
+from typing import get_args
 
 import numpy as np
 
 from reachcurve.errors import InvalidInput
 from reachcurve.model.model import Model, Unknown
 from reachcurve.notices import Notice, quote
+from reachcurve.planning.arguments import one_of
 from reachcurve.planning.bounds import most_reach
 from reachcurve.planning.breakdown import Breakdown, break_down, certified
-from reachcurve.planning.offer import Offer, check_strategy
+from reachcurve.planning.offer import Offer, Unpriced
 from reachcurve.planning.problem import Problem
 from reachcurve.planning.search import Solution, StopReason, Strategy, solve, stop_reason
 
@@ -34,6 +36,8 @@ class Plan(Breakdown):
     share_of_best: float | None
     cost_lower_bound: float | None
     optimal: bool  # proven
+    considered: int  # the sources that the bounds range over
+    left_out: int  # the model's other sources
 
 
 def select_seeds(
@@ -49,6 +53,7 @@ def select_seeds(
     exclude: Iterable[str] = (),
     strategy: Strategy = "best",
     unknown: Unknown = "error",
+    unpriced: Unpriced = "error",
 ) -> Plan:
     """The candidates (default: all sources) that reach most by `t` (default: the horizon) within `k` and `budget`.
 
@@ -56,8 +61,9 @@ def select_seeds(
     """
     if k is None and budget is None and target is None:
         raise InvalidInput("k is required, unless a budget or a target is given")
-    check_strategy(strategy)
+    one_of("strategy", strategy, get_args(Strategy))
     offer = Offer.of(model, t, candidates, include, exclude, costs, unknown)
+    offer = offer.priced_only(unpriced, money_decides=budget is not None or target is not None)
     problem = offer.problem(k, budget, target)
     solution = solve(problem, strategy)
     reason = stop_reason(problem, solution)
@@ -73,6 +79,7 @@ def select_seeds(
     warnings = (*_shortfalls(offer, problem, solution, reason, target), *found.warnings)
     return Plan(
         **{**vars(found), "warnings": warnings},
+        **offer.scope,
         stop_reason=reason,
         budget_left=left,
         upper_bound=upper_bound,

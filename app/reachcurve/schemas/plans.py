@@ -11,6 +11,7 @@ from reachcurve.planning.breakdown import PlanCurve, Seed
 from reachcurve.planning.evaluation import DEFAULT_ADDITIONS, Addition, Overlap
 from reachcurve.planning.frontier import DEFAULT_POINTS, FrontierPoint
 from reachcurve.planning.limits import MAX_ADDITIONS, MAX_AMOUNT, MAX_FRONTIER_POINTS
+from reachcurve.planning.offer import Unpriced
 from reachcurve.planning.search import StopReason, Strategy
 from reachcurve.schemas.fields import IdList, Strict, When
 from reachcurve.schemas.queries import FromModel
@@ -25,6 +26,7 @@ class OfferRequest(Strict):
     candidates: IdList | None = Field(None, description="Default: every source that the model knows.")
     exclude: IdList = Field([], description="Never picked.")
     unknown: Unknown = Field("error", description="What to do with a source that the model never saw.")
+    unpriced: Unpriced = Field("error", description="`exclude` leaves out candidates that need a cost and have none.")
 
 
 class LimitsRequest(OfferRequest):
@@ -48,7 +50,12 @@ class EvaluationRequest(OfferRequest):
     additions: int = Field(DEFAULT_ADDITIONS, ge=0, le=MAX_ADDITIONS, description="How many next picks to suggest.")
 
 
-class BreakdownAnswer(FromModel):
+class AmongCandidates(FromModel):
+    considered: int = Field(description="How many sources the bounds range over, those in the plan counted.")
+    left_out: int = Field(description="How many of the model's sources they do not. One of those may do better.")
+
+
+class BreakdownAnswer(AmongCandidates):
     t: float
     seeds: list[Seed] = Field(description="Each gain is over the seeds before it; the gains sum to `influence`.")
     influence: float = Field(description="The expected number of events at or before `t`.")
@@ -65,10 +72,10 @@ class SeedsAnswer(BreakdownAnswer):
     upper_bound: float | None = Field(description="No allowed plan reaches more under this model. Null at a target.")
     share_of_best: float | None = Field(description="`influence / upper_bound`: at least this share of the best.")
     cost_lower_bound: float | None = Field(description="If the target is met: no plan meets it for less.")
-    optimal: bool = Field(description="Proven best under this model. False means not proven.")
+    optimal: bool = Field(description="Proven best among those considered, under this model. False means not proven.")
 
 
-class FrontierAnswer(FromModel):
+class FrontierAnswer(AmongCandidates):
     t: float
     by: Literal["k", "budget"] = Field(description="What each point's `limit` is.")
     points: list[FrontierPoint]
@@ -78,6 +85,8 @@ class FrontierAnswer(FromModel):
 class EvaluationAnswer(BreakdownAnswer):
     upper_bound: float = Field(description="No plan of this cost, or without costs of this size, reaches more.")
     share_of_best: float
+    compared_by: Literal["cost", "count"] = Field(description="What the plans behind `upper_bound` have in common.")
+    optimal: bool = Field(description="Proven best among those considered. False if there was no rival.")
     overlap: Overlap
     additions: list[Addition] = Field(description="Alternatives for the next pick, the best first.")
     time_to_target: float | None = Field(description="When the reach first meets `target`. Null if it does not.")

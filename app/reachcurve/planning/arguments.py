@@ -1,0 +1,62 @@
+"""Checks of what a caller hands to the planner. Each error names the argument."""
+
+from collections.abc import Iterable, Mapping
+from decimal import Decimal
+from numbers import Integral, Real
+from typing import TypeVar
+
+from reachcurve.errors import InvalidInput, UnknownSource
+from reachcurve.model.model import Model, Unknown, distinct_sources
+from reachcurve.notices import Notice, quote, quote_some
+from reachcurve.planning.limits import MAX_AMOUNT
+
+Value = TypeVar("Value")
+
+
+def amount(name: str, value: object) -> float:
+    field = name.partition("[")[0]
+    if isinstance(value, bool) or not isinstance(value, Real | Decimal) or value != value or value < 0:
+        raise InvalidInput(f"{name} is {quote(value)}; give a number of at least 0", field=field)
+    if not value <= MAX_AMOUNT:
+        raise InvalidInput(f"{name} is {quote(value)}; give at most {MAX_AMOUNT:g}", field=field)
+    return float(value)
+
+
+def whole_number(name: str, value: object, least: int, most: int) -> int:
+    if isinstance(value, bool) or not isinstance(value, Integral) or not least <= int(value) <= most:
+        raise InvalidInput(f"{name} is {quote(value)}; give a whole number from {least} to {most:,}", field=name)
+    return int(value)
+
+
+def one_of(name: str, value: object, choices: tuple[str, ...]) -> None:
+    if value not in choices:
+        raise InvalidInput(f"{name} is {quote(value)}; give {' or '.join(map(repr, choices))}", field=name)
+
+
+def by_id(name: str, given: Mapping[str, Value] | None, example: str = "3") -> Mapping[str, Value]:
+    if given is not None and not isinstance(given, Mapping):
+        raise InvalidInput(f"{name} is {quote(given)}; give a mapping from ids, such as {{'a': {example}}}", field=name)
+    return given or {}
+
+
+def known_ids(model: Model, name: str, ids: Iterable[str], unknown: Unknown) -> tuple[tuple[str, ...], list[Notice]]:
+    """The ids of a list that count under the policy for unknown ones, and a warning about those."""
+    try:
+        counted, _, notices = model.resolve(ids, unknown)
+    except UnknownSource as error:
+        raise UnknownSource(f"{name}: {error}", field=name) from None
+    return counted, list(notices)
+
+
+def excluded_ids(model: Model, exclude: Iterable[str], unknown: Unknown) -> tuple[set[str], list[Notice]]:
+    """A misspelt id excludes nothing, and the source that was meant may be picked, so it never passes in silence."""
+    ids = distinct_sources(exclude)
+    if unknown == "error":
+        known_ids(model, "exclude", ids, unknown)
+    if not (strays := [source for source in ids if source not in model.index_of]):
+        return set(ids), []
+    message = (
+        f"The model never saw {quote_some(strays)} as a source{model._near_misses(strays)}. "
+        "Only ids that are spelled exactly alike are excluded."
+    )
+    return set(ids), [Notice("unknown_sources", message)]
