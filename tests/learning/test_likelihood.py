@@ -12,6 +12,7 @@ from reachcurve.learning.candidates.tcoverage.problem import Problem
 from reachcurve.learning.data.counts import Counts
 from reachcurve.learning.data.table import CascadeTable
 from reachcurve.learning.data.warp import N_BINS, fit_axis
+from reachcurve.model.component import Activation
 from tests.support.dense import BinnedKernel, DenseLikelihood, ExactKernel
 
 HORIZON = 8.0
@@ -64,7 +65,7 @@ class Pair:
 
     def influence(self, weights, sources, times):
         function = self.problem.features.coverage(self.axis, self.bandwidth, weights)
-        return function.curve(np.array([self.source_ids.index(source) for source in sources]), times)
+        return function.curve(Activation(np.array([self.source_ids.index(source) for source in sources])), times)
 
 
 @pytest.mark.parametrize("tied", [False, True])

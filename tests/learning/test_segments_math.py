@@ -14,6 +14,7 @@ from reachcurve.learning.marginals.tweedie import Noise
 from reachcurve.learning.progress import Progress
 from reachcurve.learning.settings import FitSettings
 from reachcurve.model import segments as function
+from reachcurve.model.component import Activation
 from reachcurve.model.segments import Extension, Fans, SegmentCoverage
 from reachcurve.model.time_axis import TimeAxis
 from tests.support.models import noisy
@@ -59,14 +60,16 @@ def test_the_curve_is_the_sum_of_each_persons_chance(rows, cells, monkeypatch):
     monkeypatch.setattr(function, "_CELLS", cells)
     model = random_function(np.random.default_rng(len(rows)))
     slow = [person_by_person(model, rows, time) for time in TIMES]
-    assert model.curve(np.array(rows, dtype=np.int64), TIMES) == pytest.approx(slow, rel=1e-6)
+    assert model.curve(Activation(np.array(rows, dtype=np.int64)), TIMES) == pytest.approx(slow, rel=1e-6)
 
 
 def test_reach_alone_and_scaling_agree_with_the_curve():
     model = random_function(np.random.default_rng(0))
     slow = np.array([[person_by_person(model, [row], time) for time in (2, 8)] for row in range(N_ROWS)])
     assert model.alone(np.array([1, 4])) == pytest.approx(slow)
-    assert model.scaled(0.3).curve(np.arange(3), TIMES) == pytest.approx(0.3 * model.curve(np.arange(3), TIMES))
+    assert model.scaled(0.3).curve(Activation(np.arange(3)), TIMES) == pytest.approx(
+        0.3 * model.curve(Activation(np.arange(3)), TIMES)
+    )
 
 
 @pytest.mark.parametrize("evenness", [1.0, 3.0, EVEN])

@@ -2,14 +2,12 @@
 
 import json
 from pathlib import Path
-from typing import get_args
 
 import numpy as np
 import pytest
 
 from reachcurve import load_model, save_model
-from reachcurve.model.blend import Part
-from reachcurve.model.weights_file import FORMAT_VERSION
+from reachcurve.model.weights_file import COMPONENTS, FORMAT_VERSION
 
 HERE = Path(__file__).parent
 FILES = sorted(HERE.glob("*.npz"))
@@ -44,4 +42,4 @@ def test_what_is_written_changes_only_with_the_format_version(path, tmp_path):
 
 
 def test_every_kind_of_part_has_a_file_in_the_current_format():
-    assert {type(part) for path in CURRENT for part in load_model(path).function.parts} == set(get_args(Part))
+    assert {part.kind for path in CURRENT for part in load_model(path).function.parts} == set(COMPONENTS)

@@ -12,6 +12,7 @@ from reachcurve.learning.candidates.tcoverage.candidate import fit_features
 from reachcurve.learning.data.binned import Binned
 from reachcurve.learning.data.table import CascadeTable
 from reachcurve.learning.descent import worst
+from reachcurve.learning.diagnostics import model_warnings
 from reachcurve.learning.marginals.extrapolation import extended
 from reachcurve.learning.marginals.marginals import SourceCurves
 from reachcurve.learning.progress import Progress
@@ -21,8 +22,8 @@ from reachcurve.learning.settings import FitSettings, Method, check_population
 from reachcurve.learning.uncertainty.history import source_history
 from reachcurve.learning.uncertainty.intervals import make_intervals, overlap_doubt
 from reachcurve.learning.uncertainty.residuals import Measured
-from reachcurve.model.blend import Blend, Part
-from reachcurve.model.caveats import model_warnings
+from reachcurve.model.blend import Blend
+from reachcurve.model.component import Component
 from reachcurve.model.model import Model
 from reachcurve.model.report import CandidateName, DataUsed, Fitted, OverlapOrigin, Report
 from reachcurve.model.segments import SegmentCoverage
@@ -100,7 +101,7 @@ def _blended(
     fits: dict[CandidateName, Fit], share_of: dict[CandidateName, float], curves: SourceCurves | None, horizon: float
 ) -> Blend:
     extending = sum(share for name, share in share_of.items() if isinstance(fits[name].function, SegmentCoverage))
-    parts: list[Part] = []
+    parts: list[Component] = []
     for name, fit in fits.items():
         function = fit.function
         if isinstance(function, SegmentCoverage) and curves is not None and horizon > 0:

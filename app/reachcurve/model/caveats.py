@@ -1,4 +1,4 @@
-"""Warnings: what a reader of a whole model should know, and what a reader of one set's curve should."""
+"""Warnings: what a reader of one set's curve should know."""
 
 from __future__ import annotations
 
@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from reachcurve.arrays import IndexArray
-from reachcurve.model.report import Report
+from reachcurve.arrays import FloatArray, IndexArray
+from reachcurve.model.component import Activation
 from reachcurve.notices import Notice, quote_some
 
 if TYPE_CHECKING:
@@ -19,78 +19,62 @@ if TYPE_CHECKING:
 _ROUNDING = 1 + 1e-12
 _NO_EVENT = 0.01  # over all of a source's cascades
 _FEW_CASCADES = 3
-_SILENT, _ACCOMPANIED, _THIN, _HIDDEN, _UNLINKED = 1, 2, 4, 8, 16
+_SILENT, _ACCOMPANIED, _THIN, _HIDDEN, _UNLINKED, _NEW, _RARELY_OFF = 1, 2, 4, 8, 16, 32, 64
+_BARELY_VARIED = 1.2  # the largest amount over the least
+_REPORT_ONLY = {"few_cascades", "horizon_cuts_responses", "level_moved", "rarely_off", "sources_alike"}
 
 
-def model_warnings(report: Report, longest_window: float, ids_exceed_population: bool) -> Iterator[Notice]:
-    data, features, convergence = report.data, report.fitted.tcoverage, report.convergence
-    if data.events == 0:
-        yield Notice("no_events", "No cascade has an event within the horizon, so the model answers 0 for every set.")
-        return
-    if not convergence.converged:
-        yield Notice(
-            "not_converged",
-            f"The fit stopped after {convergence.iterations} iterations, {convergence.gap:.2g} from its goal of "
-            f"{convergence.tolerance:g}. Raise max_iterations.",
-        )
-    if report.fitted.overlap_from == "assumed" and data.sources > 1:
-        yield Notice(
-            "overlap_assumed",
-            "The cascades do not show how much the sources' audiences overlap, so little overlap is assumed and "
-            "sets may be overestimated. Add `reached` or cascades that combine sources, or train with `population`.",
-        )
-    if ids_exceed_population:
-        yield Notice(
-            "population_too_small",
-            "`reached` names more people than `population`, so the ids were not used. Raise it, or leave it out.",
-        )
-    if features and features.n_features < data.sources:
-        yield Notice(
-            "few_features",
-            f"{features.n_features:,} features cannot tell {data.sources:,} sources apart. Raise n_features.",
-        )
-    if features and features.explained_share < 0.95:
-        yield Notice(
-            "events_unexplained",
-            f"The model accounts for only {features.explained_share:.0%} of the events, so its answers run low. "
-            "Check that `population` counts everyone who could respond.",
-        )
-    if longest_window < report.horizon:
-        yield Notice(
-            "horizon_unwatched",
-            f"No cascade was watched past t = {longest_window:g}, so curves stay flat from there to the horizon.",
-        )
+def rarely_off(names: str) -> Notice:
+    return Notice(
+        "rarely_off",
+        f"{names} ran nearly all the time, so the data cannot tell what they bring from what comes with no campaign. "
+        "Do not trust an answer that turns them off or far down. Add controls, or pause them now and then.",
+    )
 
 
 class Caveats:
     def __init__(self, model: Model) -> None:
         history, report = model.history, model.report
         self._model, self._history, self._report = model, history, report
-        self._longest_window = float(history.watched_until.max())
+        ran = history.cascades > 0
+        self._longest_window = float(model.intervals.times[-1])
         self._shortest_window = float(history.watched_until.min())
-        self._silent = (~history.answered | (model.solo_reach * history.cascades < _NO_EVENT)) & bool(
-            report.data.events
-        )
-        self._accompanied = np.bincount(history.company)[history.company] > 1
-        self._thin = history.cascades < _FEW_CASCADES
-        self._unlinked = ~history.linked & (report.fitted.overlap_from in ("ids", "combinations"))
-        self._hidden = (model.intervals.least_upper[:-1, -1] > 0) & history.answered & ~self._accompanied
-        kinds = self._silent, self._accompanied, self._thin, self._hidden, self._unlinked
+        self._on_answers = [notice for notice in report.warnings if notice.code not in _REPORT_ONLY]
+        self._silent = ran & (~history.answered | (model.solo_reach * history.cascades < _NO_EVENT))
+        self._silent &= bool(report.data.events)
+        self._accompanied = ran & (np.bincount(history.company)[history.company] > 1)
+        self._thin, self._new = ran & (history.cascades < _FEW_CASCADES), ~ran
+        self._unlinked = ~history.linked & (report.fitted.overlap_from in ("ids", "combinations")) & ran
+        hidden = (model.intervals.least_upper[:-1, -1] > 0) & history.answered & ~self._accompanied
+        self._rarely_off = np.zeros_like(ran) if history.rarely_off is None else history.rarely_off
+        kinds = self._silent, self._accompanied, self._thin, hidden, self._unlinked, self._new, self._rarely_off
         self._remarks = np.append(2 ** np.arange(len(kinds)) @ kinds, 0)  # a bit for each, so that one look serves
         largest = report.data.largest_set
         self._large = max(2 * largest, largest + 3)
+        self._small = min(report.data.smallest_set // 2, report.data.smallest_set - 2)
 
-    def of(self, rows: IndexArray, latest: float) -> list[Notice]:
-        """For the curve of these rows, up to `latest`."""
-        horizon = self._report.horizon
+    def of(self, activation: Activation, latest: float) -> list[Notice]:
+        """For the curve of these sources, up to `latest`."""
+        rows, horizon, known = activation.rows, self._report.horizon, len(self._thin)
         applies = {"overlap_assumed": len(rows) > 1, "horizon_unwatched": latest > self._longest_window}
-        found = [notice for notice in self._report.warnings if applies.get(notice.code, True)]
+        found = [notice for notice in self._on_answers if applies.get(notice.code, True)]
         if latest > horizon * _ROUNDING:
             found.append(self._beyond_horizon())
         if self._shortest_window * _ROUNDING < min(latest, horizon):
-            found.extend(self._beyond_window(rows[rows < len(self._thin)], min(latest, horizon)))
+            ran_for = np.broadcast_to(activation.own_times(np.array([latest])), (len(rows), 1))[:, 0]
+            found.extend(self._beyond_window(rows[rows < known], np.minimum(ran_for[rows < known], horizon)))
         if remarks := reduce(or_, self._remarks.take(rows).tolist(), 0):
-            found.extend(self._of_sources(rows[rows < len(self._thin)], remarks, len(rows) > 1))
+            found.extend(self._of_sources(rows[rows < known], remarks, len(rows) > 1))
+        if activation.amounts is not None:
+            found.extend(self._of_amounts(rows, activation.amounts))
+        if 0 < len(rows) <= self._small:
+            found.append(
+                Notice(
+                    "small_set",
+                    f"This set has {len(rows):,} source(s), and no campaign had fewer than "
+                    f"{self._report.data.smallest_set:,}. What so few bring without the others is a guess.",
+                )
+            )
         if len(rows) > self._large:
             found.append(
                 Notice(
@@ -107,9 +91,9 @@ class Caveats:
             later = "Later values carry each source's late growth forward: they are a forecast, not a measurement."
         return Notice("beyond_horizon", f"The model was trained up to t = {self._report.horizon:g}. {later}")
 
-    def _beyond_window(self, sources: IndexArray, latest: float) -> Iterator[Notice]:
+    def _beyond_window(self, sources: IndexArray, ran_for: FloatArray) -> Iterator[Notice]:
         watched = self._history.watched_until
-        if len(short := sources[watched[sources] * _ROUNDING < latest]):
+        if len(short := sources[watched[sources] * _ROUNDING < ran_for]):
             yield Notice(
                 "beyond_window",
                 f"No cascade of {self._named(short)} was watched this long (the shortest record ends at t = "
@@ -153,6 +137,32 @@ class Caveats:
                 "overlap_assumed",
                 f"Nothing shows whom {self._named(unlinked)} overlap(s), so the overlap is assumed to be like that of "
                 "the other sources. Add `reached`, or cascades that combine them with others.",
+            )
+        if remarks & _NEW:
+            yield Notice(
+                "new_sources",
+                f"{self._named(sources[self._new[sources]])} never ran, so the estimate rests on attributes alone: "
+                "mind the interval.",
+            )
+        if remarks & _RARELY_OFF:
+            yield rarely_off(self._named(sources[self._rarely_off[sources]]))
+
+    def _of_amounts(self, rows: IndexArray, amounts: FloatArray) -> Iterator[Notice]:
+        response = self._model.dose_response
+        least, most = response.least[rows], response.most[rows]
+        outside = (amounts * _ROUNDING < least) | (amounts > most * _ROUNDING)
+        if (fixed := outside & (most < _BARELY_VARIED * least)).any():
+            yield Notice(
+                "amount_never_varied",
+                f"The amount of {self._named(rows[fixed])} hardly ever varied, so the return on another amount is "
+                "borrowed from the other sources, or assumed. Vary it to learn it.",
+            )
+        if (untried := outside & ~fixed).any():
+            first = int(untried.argmax())
+            yield Notice(
+                "amount_untried",
+                f"The amount of {self._named(rows[untried])} is outside those tried ({self._named(rows[[first]])} ran "
+                f"at {least[first]:,.6g} to {most[first]:,.6g}), so its return there is extrapolated.",
             )
 
     def _named(self, sources: IndexArray) -> str:

@@ -14,3 +14,4 @@ class History:
     answered: BoolArray  # whether any of its cascades had an event
     linked: BoolArray  # whether anything shows whom it overlaps: who responded, or a set that can be compared
     company: IndexArray  # sources with the same number only ever ran together
+    rarely_off: BoolArray | None = None  # it ran nearly all the time; None where nothing hints at a baseline

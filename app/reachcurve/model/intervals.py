@@ -1,7 +1,11 @@
 """90% intervals for a set's expected events.
 
-At a few checkpoints, the variance adds up the sources' own and that of the overlap, and the bounds are quantiles of
-a gamma distribution. In between they follow the curve, so they never fall.
+At a few checkpoints, with R the set's reach, T the sum of its sources' reach alone and V the variance of that sum:
+
+    (sd / R)^2 = V / T^2 * (R / T) + (overlap_deviation * (1 - R / T))^2
+
+The bounds are quantiles of the gamma distribution with that mean and sd. Between checkpoints they follow the curve.
+Stored models get their intervals from this code, so a change to a formula needs a new weights format.
 """
 
 from __future__ import annotations
@@ -16,20 +20,39 @@ import numpy as np
 from scipy.special import gammaincinv
 
 from reachcurve.arrays import BoolArray, FloatArray, IndexArray
+from reachcurve.model.component import Activation
 
 _SPREADS = np.concatenate([[0.0], np.geomspace(1e-3, 2, 200)])  # standard deviation over mean
 _LOWER, _UPPER = (np.append(1, gammaincinv(_SPREADS[1:] ** -2, q) * _SPREADS[1:] ** 2) for q in (0.05, 0.95))
 _UPPER = np.maximum.accumulate(_UPPER)
-# Past the table's end a gamma's upper quantile would shrink again, which more doubt must not do.
+# Past the table's end a gamma's upper quantile would shrink again, which more variance must not do.
 _SLOPES = [
     np.append(np.diff(y) / np.diff(_SPREADS), end) for y, end in ((_LOWER, 0), (_UPPER, _UPPER[-1] / _SPREADS[-1]))
 ]
 _STARTS: list[float] = _SPREADS.tolist()
 _PIECES: list[list[float]] = np.column_stack([_SPREADS, _LOWER, _UPPER, *_SLOPES]).tolist()
-UNLINKED_DOUBT = 0.6
 _LEAST_GROWTH, _MOST_GROWTH = 0.4, 2.0  # past the horizon, as multiples of the extension
 _NOBODY = 1e-30  # keeps ratios to a reach of 0, and their squares, finite
 _UNFORESEEN = 0.05  # of the upper bound, for each further horizon: responses may resume
+
+
+@dataclass(frozen=True, eq=False)
+class SharedErrors:
+    """For models with amounts or a baseline: the error of log(reach of source s at dose d) is
+
+    (level[s] + log(d) * slope[s]) . z + log(d) * own_slope[s] * z_s,    all z standard normal
+    """
+
+    level: FloatArray  # (n_rows, n_factors)
+    slope: FloatArray  # (n_rows, n_factors)
+    own_slope: FloatArray  # (n_rows,)
+
+    def variances(self, activation: Activation, reach: FloatArray) -> FloatArray:
+        """Of the sum of `reach`, which has shape (n_sources, n_checkpoints)."""
+        rows = activation.rows
+        logs = np.zeros((len(rows), 1)) if activation.doses is None else np.log(activation.doses)[:, None]
+        shared = reach.T @ (self.level[rows] + logs * self.slope[rows])
+        return np.asarray((shared**2).sum(axis=1) + ((reach * logs * self.own_slope[rows, None]) ** 2).sum(axis=0))
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,28 +62,28 @@ class Intervals:
     times: FloatArray  # the checkpoints; the last is the longest that any cascade was watched, up to the horizon
     alone: FloatArray  # (n_rows, n_checkpoints): the model's reach alone
     deviations: FloatArray  # (n_rows, n_checkpoints): and its standard deviation
-    team: IndexArray  # sources known mostly from one combined set: their sum is surer than each of them; else -1
-    correlations: FloatArray  # (n_teams,), at most 0
+    group: IndexArray  # sources known mostly from one combined set: their sum is surer than each of them; else -1
+    correlations: FloatArray  # (n_groups,), at most 0
     least_upper: FloatArray  # (n_rows, n_checkpoints): for a source that never brought an event, or may hide in sets
-    doubt: FloatArray  # (n_rows,): the standard deviation of the logarithm of how strongly it overlaps others
-    unknowable: BoolArray  # (n_rows,): nothing shows its overlap, so a set may reach no more than its largest member
+    overlap_deviation: FloatArray  # (n_rows,): of the logarithm of how strongly it overlaps others
+    overlap_unknown: BoolArray  # (n_rows,): nothing shows it, so a set may reach no more than its largest member
     ceiling: float  # the population, or infinite
+    shared: SharedErrors | None = None
 
     def bounds(
-        self, sources: IndexArray, times: FloatArray, curve: FloatArray, at_checkpoints: FloatArray, extended: bool
+        self, activation: Activation, times: FloatArray, curve: FloatArray, at_checkpoints: FloatArray, extended: bool
     ) -> tuple[FloatArray, FloatArray]:
-        if len(sources) == 0:
+        """The doses must be above 0."""
+        if len(activation.rows) == 0:
             return curve, curve
-        rows, knots = sources.tolist(), at_checkpoints.tolist()
-        low = high = 0.0
-        both = [0j]  # as complex numbers, so that one interpolation serves the two
-        for least, most in self._at_checkpoints(sources, rows, knots):
-            low, high = max(low, least), max(high, most)
-            both.append(complex(low, high))
-        followed = np.interp(curve, np.array([0.0, *knots]), np.array(both))
-        lower, upper = followed.real, followed.imag
-        if not self._with_least_upper.isdisjoint(rows):
-            floor = self.least_upper[sources].max(axis=0)
+        knots, lows, highs = at_checkpoints.tolist(), [0.0], [0.0]
+        for low, high in self._at_checkpoints(activation, knots):
+            lows.append(max(lows[-1], low))
+            highs.append(max(highs[-1], high))
+        reached = np.array([0.0, *knots])
+        lower, upper = np.interp(curve, reached, np.array(lows)), np.interp(curve, reached, np.array(highs))
+        if not self._with_least_upper.isdisjoint(activation.rows.tolist()):
+            floor = self._as_run(self.least_upper, activation).max(axis=0)
             upper = np.maximum(upper, np.interp(times, np.append(0, self.times), np.append(0, floor)))
         if times[times.argmax()] > (horizon := self.times[-1]):
             grown = np.maximum(curve / max(knots[-1], 1e-300) - 1, 0)
@@ -71,66 +94,77 @@ class Intervals:
             upper = np.minimum(upper, self.ceiling)
         return np.minimum(lower, curve), np.maximum(upper, curve)
 
-    def _at_checkpoints(
-        self, sources: IndexArray, rows: list[int], knots: list[float]
-    ) -> Iterator[tuple[float, float]]:
+    def _as_run(self, of_rows: FloatArray, activation: Activation) -> FloatArray:
+        """Values at the checkpoints, for each source at its dose and delay. Shape (n_sources, n_checkpoints)."""
+        values = of_rows.take(activation.rows, 0)
+        if activation.delays is not None:
+            places = np.interp(activation.own_times(self.times), np.append(0, self.times), range(len(self.times) + 1))
+            weights = np.maximum(1 - np.abs(places[:, :, None] - np.arange(1, len(self.times) + 1)), 0)
+            values = np.einsum("sc,stc->st", values, weights)
+        return values if activation.doses is None else values * activation.doses[:, None]
+
+    def _at_checkpoints(self, activation: Activation, knots: list[float]) -> Iterator[tuple[float, float]]:
         """In plain floats: on four numbers, NumPy's calls would take most of a query's time."""
-        members = self._summands.take(sources, 0)
-        totals, variances = np.add.reduce(members).tolist()
+        rows, as_usual = activation.rows, activation.doses is None and activation.delays is None
+        alone, deviations = self._as_run(self.alone, activation), self._as_run(self.deviations, activation)
+        summed = np.add.reduce(deviations * deviations)
+        if self.shared is not None:
+            summed += self.shared.variances(activation, alone)
         if len(rows) == 1:
-            for reach, variance in zip(knots, variances, strict=True):
-                yield _quantiles(reach + _NOBODY, math.sqrt(variance) / (reach + _NOBODY))
+            for reach, own, variance in zip(knots, (knots if as_usual else alone[0]), summed.tolist(), strict=True):
+                yield gamma_bounds(reach + _NOBODY, math.sqrt(variance) / (own + _NOBODY))
             return
-        teams = [team for team in self.team.take(sources).tolist() if team >= 0]
-        if len(set(teams)) < len(teams):
-            variances = np.maximum(variances + self._within_teams(sources), 0).tolist()
-        doubt = max(self.doubt.take(sources).tolist())
-        floors = self._lower_alone[rows[members[:, 0, -1].argmax()]].tolist()  # no overlap takes a set below a member
-        apart = self._unknown_overlap(sources) if self._any_unknowable else None
-        for index, (knot, total, variance) in enumerate(zip(knots, totals, variances, strict=True)):
+        groups = [group for group in self.group.take(rows).tolist() if group >= 0]
+        if len(set(groups)) < len(groups):
+            summed = np.maximum(summed + self._within_groups(rows, deviations), 0)
+        totals, overlap_deviation = np.add.reduce(alone).tolist(), max(self.overlap_deviation.take(rows).tolist())
+        # No overlap takes a set below its largest member.
+        floors = self._lower_alone[rows[alone[:, -1].argmax()]].tolist() if as_usual else [0.0] * len(knots)
+        apart = self._unknown_overlap(rows, alone) if self._any_overlap_unknown else None
+        for index, (knot, total, variance) in enumerate(zip(knots, totals, summed.tolist(), strict=True)):
             reach = knot + _NOBODY
             total = max(total, reach)
             # The fuller the audience, the less a set's reach moves with any one source, or with the overlap.
             kept, own = reach / total, math.sqrt(variance) / total
-            low, high = _quantiles(reach, math.sqrt(own * own * kept + (doubt * (1 - kept)) ** 2))
-            as_if_apart = _quantiles(total, own)[1]
+            low, high = gamma_bounds(reach, math.sqrt(own * own * kept + (overlap_deviation * (1 - kept)) ** 2))
+            as_if_apart = gamma_bounds(total, own)[1]
             if apart:
                 low, high = low * min(max(apart[0][index], apart[1][index] * kept) / reach, 1), as_if_apart
             yield max(low, floors[index]), min(high, as_if_apart)
 
-    def _within_teams(self, sources: IndexArray) -> FloatArray:
-        sources = sources[self.team[sources] >= 0]
-        teams, deviations = self.team[sources], self.deviations[sources]
-        found, team_of = np.unique(teams, return_inverse=True)
+    def _within_groups(self, rows: IndexArray, deviations: FloatArray) -> FloatArray:
+        grouped = self.group[rows] >= 0
+        groups, deviations = self.group[rows[grouped]], deviations[grouped]
+        found, group_of = np.unique(groups, return_inverse=True)
         sums = np.zeros((len(found), deviations.shape[1]))
-        np.add.at(sums, team_of, deviations)
-        return np.asarray(self.correlations[found] @ sums**2 - self.correlations[teams] @ deviations**2)
+        np.add.at(sums, group_of, deviations)
+        return np.asarray(self.correlations[found] @ sums**2 - self.correlations[groups] @ deviations**2)
 
-    def _unknown_overlap(self, sources: IndexArray) -> tuple[list[float], list[float]] | None:
+    def _unknown_overlap(self, rows: IndexArray, alone: FloatArray) -> tuple[list[float], list[float]] | None:
         """The largest of the members whose overlap nothing shows, and the sum of some whose overlap is known."""
-        alone, free, teams = self.alone[sources], self.unknowable[sources], self.team[sources]
+        free, groups = self.overlap_unknown[rows], self.group[rows]
         if not free.any():
             return None
-        together = (teams == teams[alone[:, -1].argmax()]) & (teams >= 0)
+        together = (groups == groups[alone[:, -1].argmax()]) & (groups >= 0)
         return alone[free].max(axis=0).tolist(), np.maximum(~free @ alone, together @ alone).tolist()
 
     @cached_property
-    def _summands(self) -> FloatArray:
-        return np.stack([self.alone, self.deviations**2], axis=1)
-
-    @cached_property
     def _lower_alone(self) -> FloatArray:
-        return np.asarray(self.alone * np.interp(self.deviations / (self.alone + _NOBODY), _SPREADS, _LOWER))
+        variances = (self.deviations / (self.alone + _NOBODY)) ** 2
+        if self.shared is not None:
+            variances += (self.shared.level**2).sum(axis=1, keepdims=True)
+        return np.asarray(self.alone * np.interp(np.sqrt(variances), _SPREADS, _LOWER))
 
     @cached_property
     def _with_least_upper(self) -> frozenset[int]:
         return frozenset(np.flatnonzero(self.least_upper.any(axis=1)).tolist())
 
     @cached_property
-    def _any_unknowable(self) -> bool:
-        return bool(self.unknowable.any())
+    def _any_overlap_unknown(self) -> bool:
+        return bool(self.overlap_unknown.any())
 
 
-def _quantiles(reach: float, spread: float) -> tuple[float, float]:
+def gamma_bounds(mean: float, spread: float) -> tuple[float, float]:
+    """The 5% and 95% quantiles of a gamma distribution whose standard deviation is `spread` times its mean."""
     start, low, high, low_slope, high_slope = _PIECES[bisect_right(_STARTS, spread) - 1]
-    return reach * (low + low_slope * (spread - start)), reach * (high + high_slope * (spread - start))
+    return mean * (low + low_slope * (spread - start)), mean * (high + high_slope * (spread - start))

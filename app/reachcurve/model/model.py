@@ -1,9 +1,11 @@
 """A trained model as callers see it: source ids and times in, a curve and its warnings out."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, replace
+from datetime import datetime
 from functools import cached_property
 from itertools import compress
+from numbers import Real
 from typing import Literal, get_args
 
 import numpy as np
@@ -11,15 +13,21 @@ from numpy.typing import ArrayLike
 
 from reachcurve.arrays import FloatArray, IndexArray
 from reachcurve.errors import InvalidInput, UnknownSource
+from reachcurve.limits import MAX_TIME
+from reachcurve.model.background import Baseline, Level, seconds
 from reachcurve.model.blend import Blend
 from reachcurve.model.caveats import Caveats
+from reachcurve.model.component import Activation
+from reachcurve.model.dose import DoseResponse
 from reachcurve.model.history import History
 from reachcurve.model.intervals import Intervals
-from reachcurve.model.report import Report
+from reachcurve.model.report import Measure, Report
 from reachcurve.model.snapshot import Snapshot
 from reachcurve.notices import Notice, quote, quote_some
 
 Unknown = Literal["error", "ignore", "typical", "infer"]
+
+PerSource = Mapping[str, float]
 
 _UNKNOWNS = get_args(Unknown)
 _EVEN_TIMES = 51
@@ -27,9 +35,10 @@ _EVEN_TIMES = 51
 
 @dataclass(frozen=True, eq=False)
 class Curve:
-    """`influence[i]` is the expected number of events at or before `t[i]`.
+    """`influence[i]` is what the sources are expected to add at or before `t[i]`: responses, or their value.
 
     `lower` and `upper` are a 90% interval for that expected number, not for the outcome of one campaign.
+    `baseline` is what comes with no campaign, with its own interval; they are None if the model learned none.
     """
 
     sources: tuple[str, ...]
@@ -38,6 +47,9 @@ class Curve:
     lower: FloatArray
     upper: FloatArray
     warnings: tuple[Notice, ...]
+    baseline: FloatArray | None = None
+    baseline_lower: FloatArray | None = None
+    baseline_upper: FloatArray | None = None
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -48,6 +60,9 @@ class Model:
     intervals: Intervals
     report: Report
     responder_ids: tuple[str, ...] = ()  # never sources, but seen to pass responses on, or not to
+    doses: DoseResponse | None = None  # None if no amount was recorded
+    baseline: Baseline | None = None
+    level: Level | None = None  # None if the model follows no drift
 
     def __repr__(self) -> str:
         return f"<Model {self.report.method}: {len(self.source_ids):,} sources, horizon {self.horizon:g}>"
@@ -55,6 +70,14 @@ class Model:
     @property
     def horizon(self) -> float:
         return self.report.horizon
+
+    @property
+    def measure(self) -> Measure:
+        return self.report.measure
+
+    @cached_property
+    def dose_response(self) -> DoseResponse:
+        return self.doses or DoseResponse.unknown(self.function.n_rows)
 
     @cached_property
     def index_of(self) -> dict[str, int]:
@@ -83,23 +106,74 @@ class Model:
     def _caveats(self) -> Caveats:
         return Caveats(self)
 
-    def influence(self, sources: Iterable[str], t: ArrayLike | None = None, unknown: Unknown = "error") -> Curve:
-        """The curve of a source set at one time, at several, or without `t` from 0 to the horizon."""
+    def influence(
+        self,
+        sources: Iterable[str],
+        t: ArrayLike | None = None,
+        unknown: Unknown = "error",
+        amounts: PerSource | None = None,
+        delays: PerSource | None = None,
+    ) -> Curve:
+        """The curve of a source set at one time, at several, or without `t` from 0 to the horizon.
+
+        A source that `amounts` does not list runs at its usual amount, and one that `delays` does not list from 0.
+        """
         times = self.times(t)
         sources = distinct_sources(sources)
-        _, rows, ignored = self.resolve(sources, unknown)
-        warnings = (*ignored, *self.caveats(rows, float(times[times.argmax()])))
+        asked = self.activate(sources, unknown, amounts, delays)
+        running = asked.running()
+        known = self._as_sources(running)
+        warnings = (*asked.notices, *self._caveats.of(known, float(times[times.argmax()])))
         if not sources:
             warnings = (Notice("empty_set", "No source was named, so the curve is zero."), *warnings)
-        values = self.function.curve(rows, np.concatenate((times, self.intervals.times)))
+        values = self.function.curve(running, np.concatenate((times, self.intervals.times)))
         curve, at_checkpoints = values[: len(times)], values[len(times) :]
-        bounds = self.intervals.bounds(self._as_sources(rows), times, curve, at_checkpoints, self._grows_unwatched)
-        return Curve(sources, times, curve, *bounds, warnings)
+        lower, upper = self.intervals.bounds(known, times, curve, at_checkpoints, self._grows_unwatched)
+        if (rates := self.baseline) is None:
+            return Curve(sources, times, curve, lower, upper, warnings)
+        baseline = rates.rate * times, rates.lower * times, rates.upper * times
+        return Curve(sources, times, curve, lower, upper, warnings, *baseline)
+
+    def expected(self, activation: Activation, times: FloatArray, start: datetime | None = None) -> FloatArray:
+        """The whole expected outcome of a cascade with that start: level * (baseline * t + f(S, t))."""
+        values = self.function.curve(activation, times) + (self.baseline.rate * times if self.baseline else 0)
+        return values if self.level is None else values * self.level.at(np.array(seconds(start)))
+
+    def work(self, sources: Iterable[str], n_times: int | None) -> int:
+        """About how many numbers one curve reads. `n_times` is None for the whole curve."""
+        n_times = len(self._whole_curve) if n_times is None else n_times
+        return self.function.work(self.rows(sources, "infer"), n_times + len(self.intervals.times))
+
+    def activate(
+        self,
+        sources: Iterable[str],
+        unknown: Unknown = "error",
+        amounts: PerSource | None = None,
+        delays: PerSource | None = None,
+    ) -> Activation:
+        """The sources that count, at their doses and delays."""
+        sources = distinct_sources(sources)
+        ids, rows, notices = self.resolve(sources, unknown)
+        waits = None if delays is None else _for_each(ids, sources, delays, "delays", 0.0)
+        if amounts is None or (given := _for_each(ids, sources, amounts, "amounts", np.nan)) is None:
+            return Activation(rows, None, waits, None, ids, notices)
+        doses = np.where(np.isnan(given), 1.0, np.where(given == 0, 0.0, self.dose_response.dose(rows, given)))
+        if np.isnan(doses).any():
+            raise InvalidInput(
+                f"no cascade recorded an amount for {quote_some(list(compress(ids, np.isnan(doses))))}, so the model "
+                "knows no return on one. Leave the amount out, or train on cascades with `amounts`",
+                code="no_amounts",
+                field="amounts",
+            )
+        return Activation(rows, doses, waits, given, ids, notices)
 
     def times(self, t: ArrayLike | None) -> FloatArray:
         if t is None:
             return self._whole_curve.copy()
-        times = np.array(t, ndmin=1)
+        try:
+            times = np.array(t, ndmin=1)
+        except ValueError:  # lists of unequal lengths
+            times = np.array([])
         if times.dtype.kind not in "fiu" or times.ndim != 1 or len(times) == 0:
             raise InvalidInput(f"t is {quote(t)}; give a number or a list of numbers")
         for extreme in (times[times.argmin()], times[times.argmax()]):  # either is the first NaN, if there is one
@@ -111,33 +185,42 @@ class Model:
         self, sources: Iterable[str], unknown: Unknown
     ) -> tuple[tuple[str, ...], IndexArray, tuple[Notice, ...]]:
         """The ids that count, their rows, and a warning about unseen ones. The last row is a typical source."""
-        if unknown not in _UNKNOWNS:
+        if not isinstance(unknown, str) or unknown not in _UNKNOWNS:
             raise InvalidInput(f"unknown is {quote(unknown)}; give 'error', 'ignore', 'typical' or 'infer'")
         ids, known = distinct_sources(sources), len(self.source_ids)
         rows = self.rows(ids, unknown)
         if not ids or rows[rows.argmax()] < known:
             return ids, rows, ()
         unseen = quote_some([source for source in ids if source not in self.index_of])
+        near = self._near_misses(ids)
         if unknown == "error":
             raise UnknownSource(
-                f"the model never saw {unseen} as a source{self._near_misses(ids)}. "
+                f"the model never saw {unseen} as a source{near}. "
                 "Check the spelling, train on cascades that have it, "
-                "or pass unknown=ignore to leave it out or unknown=typical to take it for an average source"
+                "or pass unknown=ignore to leave it out or unknown=typical to take it for an average source",
+                field="sources",
             )
         if unknown == "ignore":
-            left_out = Notice("unknown_sources", f"Left out, as the model never saw them: {unseen}.")
+            left_out = Notice("unknown_sources", f"Left out, as the model never saw them: {unseen}{near}.")
             return tuple(source for source in ids if source in self.index_of), rows[rows < known], (left_out,)
         typical, said = known + len(self.responder_ids), []
         if inferred := list(compress(ids, (rows >= known) & (rows < typical))):
             said.append(f"Never sources, so judged by what followed their own responses: {quote_some(inferred)}.")
         if strangers := list(compress(ids, rows == typical)):
-            said.append(f"Never seen, and taken for average sources: {quote_some(strangers)}.")
+            said.append(f"Never seen, and taken for average sources: {quote_some(strangers)}{near}.")
         return ids, rows, (Notice("unknown_sources", " ".join(said)),)
 
     def _near_misses(self, ids: Iterable[str]) -> str:
         wanted = {id.strip().casefold() for id in ids if id not in self.index_of}
-        near = [source for source in self.source_ids if source.strip().casefold() in wanted]
+        near = sorted(source for folded in wanted for source in self._by_folded_id.get(folded, ()))
         return f", though it knows {quote_some(near)}" if near else ""
+
+    @cached_property
+    def _by_folded_id(self) -> dict[str, list[str]]:
+        found: dict[str, list[str]] = {}
+        for source in self.source_ids:
+            found.setdefault(source.strip().casefold(), []).append(source)
+        return found
 
     def rows(self, ids: Iterable[str], unknown: Unknown) -> IndexArray:
         row_of = self._rows_with_responders if unknown == "infer" else self.index_of
@@ -148,19 +231,49 @@ class Model:
     def _rows_with_responders(self) -> dict[str, int]:
         return {id: row for row, id in enumerate((*self.source_ids, *self.responder_ids))}
 
-    def _as_sources(self, rows: IndexArray) -> IndexArray:
-        """For doubts and warnings, one who only responded is as unknown as a typical source."""
-        return np.minimum(rows, len(self.source_ids)) if self.responder_ids else rows
+    def _as_sources(self, activation: Activation) -> Activation:
+        """For intervals and warnings, one who only responded is as unknown as a typical source."""
+        if not self.responder_ids:
+            return activation
+        return replace(activation, rows=np.minimum(activation.rows, len(self.source_ids)))
 
-    def at(self, time: float) -> Snapshot:
-        return self.function.at(time)
+    def at(self, time: float, activation: Activation | None = None) -> Snapshot:
+        """With a row for each of the activation's, or else for each of the model's."""
+        return self.function.at(time, activation or Activation(np.arange(self.function.n_rows)))
 
     def caveats(self, rows: IndexArray, latest: float) -> list[Notice]:
         """What a reader of this set's curve up to `latest` should know."""
-        return self._caveats.of(self._as_sources(rows), latest)
+        return self._caveats.of(self._as_sources(Activation(rows)), latest)
 
 
 def distinct_sources(sources: Iterable[str]) -> tuple[str, ...]:
     if isinstance(sources, str):
         raise InvalidInput(f"sources is the string {quote(sources)}; give a list of ids, such as [{quote(sources)}]")
-    return tuple(dict.fromkeys(sources))
+    try:
+        ids = tuple(dict.fromkeys(sources))
+    except TypeError:
+        raise InvalidInput(f"sources is {quote(sources)}; give a list of ids, each a string") from None
+    for id in ids:
+        if not isinstance(id, str):
+            raise InvalidInput(f"sources holds {quote(id)}; an id is a string, such as {quote(str(id))}")
+    return ids
+
+
+def checked_per_source(given: object, sources: Collection[str], name: str) -> PerSource:
+    """`amounts` or `delays`: numbers from 0, for sources of the set."""
+    if not isinstance(given, Mapping):
+        raise InvalidInput(f"{name} is {quote(given)}; give a number for each source, by its id", field=name)
+    for source, value in given.items():
+        if source not in sources:
+            raise InvalidInput(f"{name} names {quote(source)}, which is not one of the sources", field=name)
+        if isinstance(value, bool) or not isinstance(value, Real) or not 0 <= float(value) <= MAX_TIME:
+            wanted = f"give a number from 0 to {MAX_TIME:.0e}"
+            raise InvalidInput(f"{name} has {quote(value)} for {quote(source)}; {wanted}", field=name)
+    return given
+
+
+def _for_each(
+    ids: tuple[str, ...], sources: tuple[str, ...], given: object, name: str, default: float
+) -> FloatArray | None:
+    values = checked_per_source(given, set(sources), name)
+    return np.array([values.get(id, default) for id in ids], dtype=np.float64) if values else None

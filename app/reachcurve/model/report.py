@@ -2,26 +2,46 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from typing import Any, Literal
+from collections.abc import Iterable
+from dataclasses import dataclass, field, fields, is_dataclass
+from functools import cache
+from typing import Any, Literal, get_args, get_origin, get_type_hints
 
+from reachcurve.model.background import Baseline
 from reachcurve.notices import Notice
 
 CandidateName = Literal["crowd", "combinations", "people", "relays", "tcoverage"]
 OverlapOrigin = Literal["ids", "population", "combinations", "assumed"]
+Measure = Literal["responses", "value"]
+Verdict = Literal["good", "weak", "unusable"]
 Split = Literal["cascades", "sets", "date"]
+
+_UNUSABLE = {"no_events", "nothing_learned"}
+_WEAK = {
+    "events_unexplained",
+    "few_cascades",
+    "few_features",
+    "horizon_cuts_responses",
+    "loses_to_mean",
+    "not_converged",
+    "poor_fit",
+    "sources_alike",
+}
 
 
 @dataclass(frozen=True)
 class DataUsed:
     cascades: int
-    events: int
-    events_past_horizon: int
+    events: int | float  # a sum of counts may be a fraction
+    events_past_horizon: int | float
     sources: int
     source_sets: int
     largest_set: int
     cascades_with_reached: int
     cascades_with_start: int
+    smallest_set: int = field(default=1, kw_only=True)
+    controls: int = field(default=0, kw_only=True)
+    new_sources: int = field(default=0, kw_only=True)  # known by their attributes alone, and not among `sources`
 
 
 @dataclass(frozen=True)
@@ -32,6 +52,7 @@ class Candidate:
     share: float
     held_out_error: float | None
     note: str | None = None
+    held_out_deviance: float | None = None
 
 
 @dataclass(frozen=True)
@@ -57,11 +78,59 @@ class FeatureSettings:
 
 
 @dataclass(frozen=True)
+class Amounts:
+    """The amounts that a source was tried at. `elasticity` is d log(dose) / d log(amount) at the usual one."""
+
+    source: str
+    usual: float
+    least: float
+    most: float
+    elasticity: float
+    elasticity_lower: float
+    elasticity_upper: float
+
+
+@dataclass(frozen=True)
+class AttributeEffect:
+    """`ratio` is the expected reach of the tenth of sources that the attribute favours, over the tenth it does not."""
+
+    name: str
+    mattered: bool
+    ratio: float
+
+
+@dataclass(frozen=True)
+class Period:
+    """Cascades that began from `start` to `end`. `level` is what they brought, over what the model expects now."""
+
+    start: str
+    end: str
+    cascades: int
+    level: float
+    lower: float
+    upper: float
+
+
+@dataclass(frozen=True)
+class Drift:
+    """Half-lives are in seconds, and None where old cascades count as much as new ones."""
+
+    half_life_seconds: float | None  # of a cascade's weight in its sources' reach
+    level_half_life_seconds: float | None  # of its weight in the level that all sources share
+    periods: tuple[Period, ...]
+
+
+@dataclass(frozen=True)
 class Fitted:
     overlap_from: OverlapOrigin
     audience: float  # the most that any set can reach
     candidates: tuple[Candidate, ...]
     tcoverage: FeatureSettings | None
+    predicted_over_observed: float | None = None  # over its own cascades, each at its own window and date
+    baseline: Baseline | None = None
+    amounts: tuple[Amounts, ...] = ()
+    attributes: tuple[AttributeEffect, ...] = ()
+    drift: Drift | None = None
 
 
 @dataclass(frozen=True)
@@ -82,6 +151,10 @@ class HeldOut(Errors):
     split_id: str
     cascades: int
     combined: Errors | None  # the sets of several sources among them, or else unions of cascades with `reached`
+    deviance: float | None = None  # Poisson, the mean over cascades, each at its own window
+    predicted_over_observed: float | None = None
+    baseline_deviance: float | None = None  # of a shrunk mean for each source, like the next
+    baseline_predicted_over_observed: float | None = None
 
 
 @dataclass(frozen=True)
@@ -103,21 +176,33 @@ class Report:
     held_out: HeldOut | None
     convergence: Convergence
     warnings: tuple[Notice, ...]
-    time_unit: str | None = None  # the service knows it; the learner does not need it
+    time_unit: str | None = None
+    measure: Measure = "responses"
+
+    @property
+    def verdict(self) -> Verdict:
+        return verdict_of(notice.code for notice in self.warnings)
 
     @classmethod
     def from_dict(cls, stored: dict[str, Any]) -> Report:
-        fitted, held_out = stored["fitted"], stored["held_out"]
-        if features := fitted["tcoverage"]:
-            features = FeatureSettings(**{**features, "trials": tuple(Trial(**trial) for trial in features["trials"])})
-        candidates = tuple(Candidate(**candidate) for candidate in fitted["candidates"])
-        return cls(
-            stored["method"],
-            stored["horizon"],
-            DataUsed(**stored["data"]),
-            Fitted(fitted["overlap_from"], fitted["audience"], candidates, features),
-            held_out and HeldOut(**{**held_out, "combined": held_out["combined"] and Errors(**held_out["combined"])}),
-            Convergence(**stored["convergence"]),
-            tuple(Notice(**notice) for notice in stored["warnings"]),
-            stored["time_unit"],
-        )
+        report: Report = _from_json(cls, stored)
+        return report
+
+
+def verdict_of(warning_codes: Iterable[str]) -> Verdict:
+    codes = set(warning_codes)
+    return "unusable" if codes & _UNUSABLE else "weak" if codes & _WEAK else "good"
+
+
+def _from_json(kind: Any, stored: Any) -> Any:
+    """The inverse of `asdict`. A field that an older report lacks gets its default."""
+    if get_origin(kind) is tuple:
+        return tuple(_from_json(get_args(kind)[0], item) for item in stored)
+    if not isinstance(stored, dict):
+        return stored
+    inner: Any = next(filter(is_dataclass, (kind, *get_args(kind))))
+    hints = _hints(inner)
+    return inner(**{f.name: _from_json(hints[f.name], stored[f.name]) for f in fields(inner) if f.name in stored})
+
+
+_hints = cache(get_type_hints)

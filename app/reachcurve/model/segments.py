@@ -1,9 +1,9 @@
-"""The learned function itself, on source rows: an audience in segments, reached by each source independently.
+"""A coverage function of an audience in segments, which each source reaches independently.
 
-    f(S, t) = sum over people of 1 - product over s in S of (1 - chance[s, person] * G_s(t))^(1 + stretch_s(t))
+    f(S, t) = sum over people of 1 - product over s in S of (1 - chance[s, person] * G_s(u))^(dose_s (1 + stretch_s(u)))
 
-G_s rises from 0 to 1 at the horizon, and stretch_s rises from 0 after it. A person has the chances of their segment,
-except that a fan has higher ones for some sources.
+u = t - delay_s is the time since the source began. G_s rises from 0 to 1 at the horizon, and stretch_s rises from 0
+after it. A person has the chances of their segment, except that a fan has higher ones for some sources.
 """
 
 from __future__ import annotations
@@ -11,11 +11,13 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import ClassVar
 
 import numpy as np
 from scipy import sparse
 
 from reachcurve.arrays import FloatArray, IndexArray, concatenated_ranges, sum_by
+from reachcurve.model.component import Activation
 from reachcurve.model.snapshot import SegmentsAt, Snapshot
 from reachcurve.model.time_axis import TimeAxis
 
@@ -59,6 +61,8 @@ def power_integral(start: float, end: FloatArray | float, trend: FloatArray) -> 
 
 @dataclass(frozen=True, eq=False)
 class SegmentCoverage:
+    kind: ClassVar[str] = "segments"
+
     axis: TimeAxis
     sizes: FloatArray  # (n_segments,), fans included
     chances: FloatArray  # (n_rows, n_segments), below 1. The last row is a typical source.
@@ -66,12 +70,13 @@ class SegmentCoverage:
     fans: Fans
     extension: Extension | None = None
 
-    def curve(self, sources: IndexArray, times: FloatArray) -> FloatArray:
-        fans = int((self.fans.starts[sources + 1] - self.fans.starts[sources]).sum()) if len(self.fans.sizes) else 0
+    def curve(self, activation: Activation, times: FloatArray) -> FloatArray:
+        sources = activation.rows
+        fans = self._count_fans(sources)
         step = max(_CELLS // (len(sources) * len(self.sizes) + fans + 1), 1)
         if step < len(times):
-            return np.concatenate([self.curve(sources, times[i : i + step]) for i in range(0, len(times), step)])
-        arrived, power = self._clock(sources, times)
+            return np.concatenate([self.curve(activation, times[i : i + step]) for i in range(0, len(times), step)])
+        arrived, power = self._clock(activation, times)
         logs = np.log1p(self._negated_chances.take(sources, 0) * arrived[:, None])  # (sources, segments, times)
         log_missed = np.add.reduce(logs if power is None else logs * power[:, None])
         reach = -self.sizes.dot(np.expm1(log_missed))
@@ -79,14 +84,23 @@ class SegmentCoverage:
             reach += self._fans_beyond_their_segment(sources, arrived, power, logs, log_missed)
         return np.asarray(reach)
 
-    def at(self, time: float) -> Snapshot:
-        arrived, power = self._clock(np.arange(len(self.chances)), np.array([time]))
+    def at(self, time: float, activation: Activation) -> Snapshot:
+        sources, fans = activation.rows, self.fans
+        arrived, power = self._clock(activation, np.array([time]))
         power = np.ones_like(arrived) if power is None else power
-        fans, rows = self.fans, self.fans.rows
-        shared = -np.log1p(-self.chances * arrived) * power
-        own = -np.log1p(-fans.chances * arrived[rows, 0]) * power[rows, 0] - shared[rows, fans.segment_of[fans.index]]
-        matrix = sparse.csr_array((np.maximum(own, 0), fans.index, fans.starts), shape=(len(shared), len(fans.sizes)))
+        lengths = fans.starts[sources + 1] - fans.starts[sources]
+        entries, rows = concatenated_ranges(fans.starts[sources], lengths), np.repeat(np.arange(len(sources)), lengths)
+        shared, index = -np.log1p(-self.chances[sources] * arrived) * power, fans.index[entries]
+        own = -np.log1p(-fans.chances[entries] * arrived[rows, 0]) * power[rows, 0]
+        own = np.maximum(own - shared[rows, fans.segment_of[index]], 0)
+        matrix = sparse.csr_array((own, index, np.append(0, lengths.cumsum())), shape=(len(sources), len(fans.sizes)))
         return (SegmentsAt(self._rest, shared, fans.sizes, fans.segment_of, matrix),)
+
+    def work(self, rows: IndexArray, n_times: int) -> int:
+        return (len(rows) * len(self.sizes) + self._count_fans(rows)) * n_times
+
+    def _count_fans(self, rows: IndexArray) -> int:
+        return int((self.fans.starts[rows + 1] - self.fans.starts[rows]).sum()) if len(self.fans.sizes) else 0
 
     def summed(self, per_person: Callable[[FloatArray], FloatArray] = np.asarray) -> FloatArray:
         """For each row: a function of its chance, summed over all people. By default that is its reach alone."""
@@ -102,12 +116,17 @@ class SegmentCoverage:
     def audience(self) -> float:
         return float(self.sizes.sum())
 
+    @property
+    def extends(self) -> bool:
+        return self.extension is not None
+
     def alone(self, edges: IndexArray) -> FloatArray:
-        """Each row's reach alone by those edges."""
         return self.summed()[:, None] * self.arrived[:, edges]
 
-    def scaled(self, share: float) -> SegmentCoverage:
-        return replace(self, sizes=share * self.sizes, fans=replace(self.fans, sizes=share * self.fans.sizes))
+    def scaled(self, share: float, growth: float = 1.0) -> SegmentCoverage:
+        fans = replace(self.fans, sizes=share * self.fans.sizes)
+        extension = self.extension and replace(self.extension, rate=growth * self.extension.rate)
+        return replace(self, sizes=share * self.sizes, fans=fans, extension=extension)
 
     @cached_property
     def _negated_chances(self) -> FloatArray:
@@ -117,15 +136,18 @@ class SegmentCoverage:
     def _rest(self) -> FloatArray:
         return np.maximum(self.sizes - sum_by(self.fans.segment_of, self.fans.sizes, len(self.sizes)), 0)
 
-    def _clock(self, sources: IndexArray, times: FloatArray) -> tuple[FloatArray, FloatArray | None]:
-        """G, and 1 + stretch unless that is all 1. Both have shape (sources, times)."""
-        bins, into = self.axis.locate(times)
-        rows = self.arrived.take(sources, 0)
-        before = rows.take(bins, 1)
-        arrived = before + into * (rows[:, 1:].take(bins, 1) - before)
-        if self.extension is None or times[times.argmax()] <= self.extension.horizon:
-            return arrived, None
-        return arrived, 1 + self.extension.stretch(sources, times)
+    def _clock(self, activation: Activation, times: FloatArray) -> tuple[FloatArray, FloatArray | None]:
+        """G, of shape (sources, times), and dose * (1 + stretch) unless that is all 1."""
+        own_times, rows = activation.own_times(times), self.arrived.take(activation.rows, 0)
+        bins, into = self.axis.locate(own_times)
+        if activation.delays is None:
+            before, after = rows.take(bins, 1), rows[:, 1:].take(bins, 1)
+        else:
+            before, after = np.take_along_axis(rows, bins, 1), np.take_along_axis(rows, bins + 1, 1)
+        power = None if activation.doses is None else activation.doses[:, None]
+        if self.extension is not None and times[times.argmax()] > self.extension.horizon:
+            power = (1 + self.extension.stretch(activation.rows, own_times)) * (1 if power is None else power)
+        return before + into * (after - before), power
 
     def _fans_beyond_their_segment(
         self,

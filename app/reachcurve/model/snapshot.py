@@ -7,6 +7,7 @@ and a row taken twice stands for two independent sources.
 from dataclasses import dataclass, replace
 from typing import Self
 
+import numpy as np
 from scipy import sparse
 
 from reachcurve.arrays import FloatArray, IndexArray
@@ -18,10 +19,16 @@ class FeaturesAt:
 
     total: float
     covered: sparse.csr_array  # (n_rows, n_features)
-    hazard: FloatArray  # (n_rows,): zero but for the typical source, which has no features of its own
+    hazard: FloatArray  # (n_rows,): zero but for sources that never ran, which have no features of their own
 
     def take(self, rows: IndexArray) -> Self:
         return replace(self, covered=self.covered[rows], hazard=self.hazard[rows])
+
+    def reach(self) -> float:
+        """f of the set of all rows."""
+        covered = np.zeros(self.covered.shape[1])
+        np.maximum.at(covered, self.covered.indices, self.covered.data)
+        return float(covered.sum() - (self.total - covered.sum()) * np.expm1(-self.hazard.sum()))
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,94 +1,128 @@
 """A model as an .npz file of plain arrays, with no pickle. Every format version ever written stays readable.
 
-The names are written out here, not taken from the classes, so that renaming a field cannot change the format.
+Format 2 names each array by the path of its field, such as `part0.fans.sizes`, so renaming a stored field changes the
+format; tests/released then fails. A field that is None is left out. Format 1 is read by renaming its arrays.
 """
 
 import json
 import os
+import re
 import zipfile
-from dataclasses import asdict
-from typing import Any, BinaryIO
+import zlib
+from collections.abc import Iterator
+from dataclasses import asdict, fields, is_dataclass
+from tokenize import TokenError
+from typing import Any, BinaryIO, get_args, get_type_hints
 
 import numpy as np
 
 from reachcurve.errors import InvalidInput
-from reachcurve.model.blend import Blend, Part
+from reachcurve.model.blend import Blend
 from reachcurve.model.features import FeatureCoverage
-from reachcurve.model.history import History
-from reachcurve.model.intervals import Intervals
 from reachcurve.model.model import Model
 from reachcurve.model.report import Report
-from reachcurve.model.segments import Extension, Fans, SegmentCoverage
+from reachcurve.model.segments import SegmentCoverage
 from reachcurve.model.time_axis import TimeAxis
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+COMPONENTS = {kind.kind: kind for kind in (FeatureCoverage, SegmentCoverage)}
 
-_NAMES = {  # in the order of each class's fields
-    TimeAxis: "knots position_before position_after bin_ends",
-    History: "cascades_seen watched_until answered linked company",
-    Intervals: "checkpoints alone deviations team correlations unheard doubt unknowable ceiling",
-    FeatureCoverage: "arrived weights jump_starts jump_features jump_bins",
-    SegmentCoverage: "sizes chances arrived",
-    Fans: "fan_sizes fan_segments fan_starts fan_index fan_chances",
-    Extension: "horizon late_rate late_trend",
+_IDS = ("source_ids", "responder_ids")  # as JSON: an array of text pads every id to the longest
+_APART = ("axis", "function", "report", *_IDS)
+# What zipfile, zlib and NumPy's header parser raise on damaged bytes, beside a missing array's KeyError or TypeError.
+_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, KeyError, TypeError, ValueError, RuntimeError, TokenError, OSError)
+_FORMAT_1 = {
+    "knots": "axis.knots",
+    "position_before": "axis.before",
+    "position_after": "axis.after",
+    "bin_ends": "axis.bin_ends",
+    "cascades_seen": "history.cascades",
+    **{name: f"history.{name}" for name in ("watched_until", "answered", "linked", "company")},
+    **{name: f"intervals.{name}" for name in ("alone", "deviations", "correlations", "ceiling")},
+    "checkpoints": "intervals.times",
+    "team": "intervals.group",
+    "unheard": "intervals.least_upper",
+    "doubt": "intervals.overlap_deviation",
+    "unknowable": "intervals.overlap_unknown",
+    "jump_starts": "starts",
+    **{f"fan_{name}": f"fans.{name}" for name in ("sizes", "starts", "index", "chances")},
+    "fan_segments": "fans.segment_of",
+    "horizon": "extension.horizon",
+    "late_rate": "extension.rate",
+    "late_trend": "extension.trend",
 }
 
 
 def save_model(model: Model, file: str | os.PathLike[str] | BinaryIO) -> None:
     """Write a model. As in NumPy, a file name without `.npz` gets that ending."""
-    arrays = {**_named(model.function.axis), **_named(model.history), **_named(model.intervals)}
-    for number, part in enumerate(model.function.parts):
-        pieces = [part, part.fans, part.extension] if isinstance(part, SegmentCoverage) else [part]
-        for piece in filter(None, pieces):
-            arrays |= {f"part{number}_{name}": array for name, array in _named(piece).items()}
-    if model.responder_ids:
-        arrays["responder_ids"] = json.dumps(model.responder_ids).encode()
-    np.savez_compressed(
-        file,
-        allow_pickle=False,
-        format_version=FORMAT_VERSION,
-        report=json.dumps(asdict(model.report), allow_nan=False),
-        source_ids=json.dumps(model.source_ids).encode(),  # an array of text pads every id to the longest
-        parts=len(model.function.parts),
-        **arrays,
-    )
+    arrays = dict(stored_arrays(model))
+    arrays |= {name: json.dumps(getattr(model, name)).encode() for name in _IDS}
+    arrays |= {f"part{number}.kind": part.kind for number, part in enumerate(model.function.parts)}
+    report, parts = json.dumps(asdict(model.report), allow_nan=False), len(model.function.parts)
+    np.savez_compressed(file, allow_pickle=False, format_version=FORMAT_VERSION, report=report, parts=parts, **arrays)
 
 
 def load_model(file: str | os.PathLike[str] | BinaryIO) -> Model:
     """Read a file from `save_model` or from `GET /models/{version}/weights`."""
+    if isinstance(file, str | os.PathLike):
+        with open(file, "rb") as opened:
+            return load_model(opened)
     try:
         with np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:  # type: ignore[arg-type]
+            if damaged := archive.zip.testzip():
+                raise zipfile.BadZipFile(f"{damaged} is damaged")
             stored = dict(archive)
         version = int(stored["format_version"])
         if version <= FORMAT_VERSION:
-            return _model(stored)
-    except (zipfile.BadZipFile, KeyError, ValueError) as error:
+            return _model(_from_format_1(stored) if version == 1 else stored)
+    except _DAMAGE as error:
         raise InvalidInput(f"this is not a whole reachcurve weights file ({error}); download it again") from error
     raise InvalidInput(f"these weights have format {version}, newer than {FORMAT_VERSION}; upgrade reachcurve")
 
 
-def _named(piece: Any) -> dict[str, Any]:
-    fields = [name for name in piece.__dataclass_fields__ if name != "axis"]
-    return {name: getattr(piece, field) for name, field in zip(_NAMES[type(piece)].split(), fields, strict=False)}
+def stored_arrays(model: Model) -> Iterator[tuple[str, Any]]:
+    """Every number of a model, by its name in the file."""
+    yield from _arrays(model, "")
+    yield from _arrays(model.function.axis, "axis.")
+    for number, part in enumerate(model.function.parts):
+        yield from _arrays(part, f"part{number}.")
+
+
+def _arrays(piece: Any, prefix: str) -> Iterator[tuple[str, Any]]:
+    for field in fields(piece):
+        if field.name not in _APART and (value := getattr(piece, field.name)) is not None:
+            yield from (
+                _arrays(value, f"{prefix}{field.name}.") if is_dataclass(value) else [(prefix + field.name, value)]
+            )
+
+
+def _read(kind: Any, stored: dict[str, Any], prefix: str, **apart: Any) -> Any:
+    """The inverse of `_arrays`. A field that the file lacks gets its default."""
+    found, hints = {}, get_type_hints(kind)
+    for name in (field.name for field in fields(kind) if field.name not in _APART):
+        if prefix + name in stored:
+            found[name] = stored[prefix + name][()]
+        elif any(key.startswith(f"{prefix}{name}.") for key in stored):
+            inner = next(filter(is_dataclass, (hints[name], *get_args(hints[name]))))
+            found[name] = _read(inner, stored, f"{prefix}{name}.")
+    return kind(**found, **apart)
 
 
 def _model(stored: dict[str, Any]) -> Model:
-    def read(kind: type, prefix: str = "") -> list[Any]:
-        return [stored[prefix + name][()] for name in _NAMES[kind].split()]
+    axis = _read(TimeAxis, stored, "axis.")
+    prefixes = [f"part{number}." for number in range(stored["parts"])]
+    parts = tuple(_read(COMPONENTS[str(stored[prefix + "kind"])], stored, prefix, axis=axis) for prefix in prefixes)
+    ids = {name: tuple(json.loads(stored[name].item())) for name in _IDS if name in stored}
+    report = Report.from_dict(json.loads(stored["report"].item()))
+    model: Model = _read(Model, stored, "", function=Blend(parts), report=report, **ids)
+    return model
 
-    def part(prefix: str) -> Part:
-        if prefix + "weights" in stored:
-            return FeatureCoverage(axis, *read(FeatureCoverage, prefix))
-        sizes, chances, arrived = read(SegmentCoverage, prefix)
-        extension = Extension(*read(Extension, prefix)) if prefix + "horizon" in stored else None
-        return SegmentCoverage(axis, sizes, chances, arrived, Fans(*read(Fans, prefix)), extension)
 
-    axis = TimeAxis(*read(TimeAxis))
-    return Model(
-        tuple(json.loads(stored["source_ids"].item())),
-        History(*read(History)),
-        Blend(tuple(part(f"part{number}_") for number in range(stored["parts"]))),
-        Intervals(*read(Intervals)),
-        Report.from_dict(json.loads(stored["report"].item())),
-        tuple(json.loads(stored["responder_ids"].item())) if "responder_ids" in stored else (),
-    )
+def _from_format_1(stored: dict[str, Any]) -> dict[str, Any]:
+    renamed = {}
+    for key, array in stored.items():
+        part, name = found.groups() if (found := re.fullmatch(r"(part\d+)_(.+)", key)) else ("", key)
+        renamed[f"{part}.{_FORMAT_1.get(name, name)}".lstrip(".")] = array
+    for part in (f"part{number}" for number in range(stored["parts"])):
+        renamed[f"{part}.kind"] = (FeatureCoverage if f"{part}.weights" in renamed else SegmentCoverage).kind
+    return renamed

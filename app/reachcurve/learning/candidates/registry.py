@@ -18,7 +18,7 @@ from reachcurve.learning.marginals.audience import can_show_overlap
 from reachcurve.learning.marginals.marginals import SourceCurves
 from reachcurve.learning.progress import Progress
 from reachcurve.learning.settings import FitSettings
-from reachcurve.model.blend import Part
+from reachcurve.model.component import Component
 from reachcurve.model.report import CandidateName, Convergence
 from reachcurve.model.segments import Fans, SegmentCoverage
 
@@ -82,7 +82,7 @@ class Lineup:
 
 @dataclass(frozen=True)
 class Fit:
-    function: Part
+    function: Component
     convergence: Convergence
     features: FeatureFit | None = None
     responder_ids: tuple[str, ...] = ()

@@ -18,7 +18,7 @@ from reachcurve.learning.progress import Progress
 from reachcurve.learning.selection.folds import Folds
 from reachcurve.learning.selection.scores import Exam, errors
 from reachcurve.learning.settings import FitSettings
-from reachcurve.model.blend import Part
+from reachcurve.model.component import Component
 from reachcurve.model.report import Candidate, CandidateName, HeldOut
 
 _STEPS = 10  # shares are tenths,
@@ -37,7 +37,7 @@ class Validation:
     folds: Folds
     exams: list[Exam]
     answers: FloatArray  # (n_candidates, n_sets, n_times), the exams end to end
-    first_fits: tuple[list[Part], IndexArray] | None  # without the first fold, and each source's row in them
+    first_fits: tuple[list[Component], IndexArray] | None  # without the first fold, and each source's row in them
 
     @classmethod
     def run(
@@ -122,7 +122,7 @@ class Validation:
             combined=errors(self.exams, answers, self._flags("is_combined")),
         )
 
-    def first_fit(self, name: CandidateName) -> tuple[Part, IndexArray] | None:
+    def first_fit(self, name: CandidateName) -> tuple[Component, IndexArray] | None:
         return self.first_fits and (self.first_fits[0][self.lineup.names.index(name)], self.first_fits[1])
 
     @property

@@ -12,7 +12,7 @@ from reachcurve.arrays import BoolArray, FloatArray, IndexArray
 from reachcurve.learning.data.binned import Binned
 from reachcurve.learning.data.counts import Counts
 from reachcurve.learning.progress import Progress
-from reachcurve.model.blend import Part
+from reachcurve.model.component import Activation, Component
 from reachcurve.model.report import Errors
 
 _MOST_SETS = 1000  # scored in one fold
@@ -69,12 +69,12 @@ class Exam:
     def is_combined(self) -> BoolArray:
         return np.array([len(sources) > 1 for sources in self.sets])
 
-    def answers(self, function: Part, rows: IndexArray, progress: Progress) -> FloatArray:
+    def answers(self, function: Component, rows: IndexArray, progress: Progress) -> FloatArray:
         """A function's curves, where `rows` gives each source's row in it."""
         curves = []
         for number, sources in enumerate(self.sets):
             progress(number / len(self.sets))
-            curves.append(function.curve(rows[sources], self.times))
+            curves.append(function.curve(Activation(rows[sources]), self.times))
         return np.array(curves)
 
 

@@ -13,13 +13,15 @@ from reachcurve.learning.uncertainty.unidentified import (
     unsplit_variances,
     unwatched_variances,
 )
-from reachcurve.model.blend import Blend, Part
+from reachcurve.model.blend import Blend
+from reachcurve.model.component import Activation, Component
 from reachcurve.model.history import History
-from reachcurve.model.intervals import UNLINKED_DOUBT, Intervals
+from reachcurve.model.intervals import Intervals
 from reachcurve.model.report import CandidateName, OverlapOrigin
 
 # What more data would not mend, as a share of the overlap: one crowd gives all sets alike the average overlap.
 _FORM_DOUBT = {"crowd": 0.3, "tcoverage": 0.3, "relays": 0.1, "combinations": 0.02, "people": 0.01}
+UNLINKED_DOUBT = 0.6
 _PROBES, _LARGEST_PROBE = 40, 10
 _NO_EVENT_BOUND = 1.92  # events: the 95% quantile of a Poisson mean after a count of 0, under Jeffreys' prior
 _SURER_AS_A_TEAM = 0.8
@@ -68,7 +70,9 @@ def make_intervals(
     )
 
 
-def overlap_doubt(name: CandidateName, function: Part, without_a_fold: tuple[Part, IndexArray] | None) -> float:
+def overlap_doubt(
+    name: CandidateName, function: Component, without_a_fold: tuple[Component, IndexArray] | None
+) -> float:
     """The standard deviation of the logarithm of overlap's strength: a jackknife on random sets, and the form's own."""
     if without_a_fold is None:
         return UNLINKED_DOUBT
@@ -82,10 +86,10 @@ def overlap_doubt(name: CandidateName, function: Part, without_a_fold: tuple[Par
     lost, moved = 0.0, 0.0
     for size in rng.integers(2, min(_LARGEST_PROBE, len(common)) + 1, _PROBES):
         sources = rng.choice(common, size, replace=False)
-        overlap, other_overlap = ours[sources].sum() - function.curve(sources, end)[0], 0.0
+        overlap, other_overlap = ours[sources].sum() - function.curve(Activation(sources), end)[0], 0.0
         # Overlap grows with the products of the sources' reach, whose own doubt is counted elsewhere.
         if (other_products := _products(theirs[rows[sources]])) > 0:
-            other_overlap = theirs[rows[sources]].sum() - other.curve(rows[sources], end)[0]
+            other_overlap = theirs[rows[sources]].sum() - other.curve(Activation(rows[sources]), end)[0]
             other_overlap *= _products(ours[sources]) / other_products
         kept = 1 - overlap / max(ours[sources].sum(), 1e-300)
         lost, moved = lost + (kept * overlap) ** 2, moved + (overlap - other_overlap) ** 2

@@ -12,6 +12,7 @@ from reachcurve.arrays import BoolArray, FloatArray, sum_by
 from reachcurve.learning.data.binned import Binned
 from reachcurve.learning.marginals.marginals import SourceCurves
 from reachcurve.model.blend import Blend
+from reachcurve.model.component import Activation
 from reachcurve.notices import Notice, quote_some
 
 _LEAST_CASCADES = 5
@@ -39,7 +40,7 @@ class Measured:
         foretold = members @ function.alone(curves.checkpoints)[:-1]
         for row in np.flatnonzero(combined[sets]):
             sources = members.indices[members.indptr[row] : members.indptr[row + 1]]
-            foretold[row] = function.curve(sources.astype(np.int64), times)
+            foretold[row] = function.curve(Activation(sources.astype(np.int64)), times)
 
         def summed(power: int) -> FloatArray:
             columns = [(table.windows >= time) * table.until(time).sizes().astype(float) ** power for time in times]

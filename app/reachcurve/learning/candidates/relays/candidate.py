@@ -16,6 +16,7 @@ from reachcurve.learning.candidates.relays.links import ROUNDING, Links, fit_lin
 from reachcurve.learning.data.binned import Binned
 from reachcurve.learning.marginals.marginals import SourceCurves
 from reachcurve.learning.progress import Progress
+from reachcurve.model.component import Activation
 from reachcurve.model.features import FeatureCoverage
 
 _DRAWS, _ROUGH_DRAWS = 256, 96
@@ -83,7 +84,9 @@ def _correction(function: FeatureCoverage, data: Binned, rng: np.random.Generato
     """Delays are known only roughly, and the quickest of several paths wins, so the draws tend to spread too fast."""
     members, counts = data.table.members, data.counts
     sets = rng.permutation(data.table.n_sets)[:_MOST_SETS]
-    curves = np.array([function.curve(members[[row]].indices.astype(np.int64), data.axis.bin_ends) for row in sets])
+    curves = np.array(
+        [function.curve(Activation(members[[row]].indices.astype(np.int64)), data.axis.bin_ends) for row in sets]
+    )
     foretold = (np.diff(curves, axis=1, prepend=0) * counts.exposure[sets]).sum()
     return float(min(counts.events[sets].sum() / max(foretold, 1e-9), 1))
 

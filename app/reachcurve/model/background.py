@@ -1,0 +1,37 @@
+"""What a cascade's sources do not explain: the baseline, and the level of responses at its date.
+
+expected outcome = level(start) * (baseline * t + f(S, t))
+"""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+import numpy as np
+
+from reachcurve.arrays import FloatArray
+
+
+@dataclass(frozen=True)
+class Baseline:
+    """Responses in one unit of time with no campaign, and their 90% interval."""
+
+    rate: float
+    lower: float
+    upper: float
+
+
+@dataclass(frozen=True, eq=False)
+class Level:
+    """How much a cascade of a past date brought, over what the same one would bring now."""
+
+    dates: FloatArray  # rising, in seconds since 1970; the last is the latest start in training
+    levels: FloatArray
+
+    def at(self, starts: FloatArray) -> FloatArray:
+        """1 for a start that is NaN, or later than all of training."""
+        return np.where(np.isnan(starts), 1.0, np.interp(starts, self.dates, self.levels, right=1.0))
+
+
+def seconds(start: datetime | None) -> float:
+    """Since 1970, or NaN. A time without a zone is in UTC."""
+    return np.nan if start is None else start.replace(tzinfo=start.tzinfo or UTC).timestamp()
