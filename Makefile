@@ -3,13 +3,16 @@ PORT ?= 8000
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip --quiet --disable-pip-version-check
 
-.PHONY: demo test lint chaos bench-accuracy bench-speed bench-binning bench-paper pins
+.PHONY: demo test test-system lint chaos bench-accuracy bench-speed bench-binning bench-paper pins
 
 demo: .venv/runtime-installed
 	$(BIN)/reachcurve demo --port $(PORT)
 
 test: .venv/dev-installed
-	$(BIN)/pytest --numprocesses 2 --dist loadfile
+	$(BIN)/pytest --numprocesses 2 --dist loadfile --ignore tests/system
+
+test-system: .venv/dev-installed
+	$(BIN)/pytest --numprocesses 2 --dist loadfile tests/system
 
 lint: .venv/dev-installed
 	$(BIN)/ruff check .

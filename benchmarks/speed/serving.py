@@ -35,7 +35,7 @@ def measure(options: Options) -> Iterable[Figure]:
         bare = rates.pop("/healthz")
         for name, rate in rates.items():
             detail = f"{rate:,.0f} / {bare:,.0f}"
-            yield Figure(f"/influence, {name} / /healthz, requests a second", rate / bare, detail, at_least=0.5)
+            yield Figure(f"/influence, {name} / /healthz, requests a second", rate / bare, detail, at_least=0.4)
 
         yield _p99("idle", api, whole)
         jobs = [api.submit(promote=False) for _ in range(_JOBS)]

@@ -6,7 +6,7 @@ from datetime import timedelta
 
 import pytest
 
-from reachcurve.api import admission
+from reachcurve.api import admission, work
 from reachcurve.service import queries
 from reachcurve.service.jobs import sweep
 from reachcurve.service.runner import run_job
@@ -45,7 +45,7 @@ def test_handing_a_job_back_uses_up_no_attempt(api, database, settings):
 
 @pytest.fixture
 def held(monkeypatch):
-    """POST /influence stands still until `release` is set."""
+    """POST /influence is a long query, and stands still until `release` is set."""
     real, running, release = queries.influence_batch, [], threading.Event()
 
     def batch(*arguments):
@@ -54,6 +54,7 @@ def held(monkeypatch):
         return real(*arguments)
 
     monkeypatch.setattr(queries, "influence_batch", batch)
+    monkeypatch.setattr(queries, "batch_cost", lambda *_: work.SHORT_COST + 1)
     return running, release
 
 
@@ -64,15 +65,16 @@ def test_costly_queries_take_turns_and_the_rest_are_refused_while_cheap_ones_go_
         admitted = [pool.submit(api.post, "/influence", json=SETS) for _ in range(3)]
         try:
             eventually(lambda: len(running) >= 2 and api.metric("reachcurve_http_requests_in_flight") == 4)
-            for path in ("/seeds?k=1", "/seeds/frontier", f"/influence?sources=a&t={'1,' * 600}1"):
-                assert "busy with queries" in refused(api.get(path), 429)
+            assert "busy with queries" in refused(api.post("/influence", json=SETS), 429)
+            assert "busy with queries" in refused(api.get(f"/influence?sources=a&t={'1,' * 2000}1"), 429)
+            assert ok(api.get("/seeds?k=1"))["seeds"][0]["source"] == "a"
             assert (api.influence(["a"], 1)["model_version"], len(running)) == (1, 2)
         finally:
             release.set()
     assert [answer.result().status_code for answer in admitted] == [200] * 3
     for _ in range(4):  # errors give their turn back too
-        refused(api.get("/seeds?k=0"), 422)
-    ok(api.get("/seeds?k=1"))
+        refused(api.post("/influence", json={"sets": [["z"]]}), 422)
+    ok(api.post("/influence", json=SETS))
 
 
 @ONE_DATABASE
@@ -82,7 +84,7 @@ def test_a_query_does_not_wait_for_ever(trained, open_api, held, monkeypatch):
     with ThreadPoolExecutor(1) as pool:
         pool.submit(api.post, "/influence", json=SETS)
         eventually(lambda: running)
-        answer = api.get("/seeds?k=1")
+        answer = api.post("/influence", json=SETS)
         release.set()
     refused(answer, 429)
-    ok(api.get("/seeds?k=1"))
+    ok(api.post("/influence", json=SETS))

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 import pytest
 import uvicorn
 
-from reachcurve.api import admission
+from reachcurve.api import pace
 from reachcurve.api.app import create_app
 from reachcurve.api.protocol import BoundedHead
 from reachcurve.cli import server
@@ -51,7 +51,7 @@ def serving(settings):
 
 @ONE_DATABASE
 def test_an_upload_that_stalls_is_ended(settings, monkeypatch):
-    monkeypatch.setattr(admission, "STALL_SECONDS", 0.2)
+    monkeypatch.setattr(pace, "STALL_SECONDS", 0.2)
     with serving(settings) as api, begin_upload(api, 1000, '{"sources": ["a"], "events": []}\n') as connection:
         assert connection.recv(12) == b"HTTP/1.1 408"
         assert api.stored() == []

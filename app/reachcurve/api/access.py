@@ -28,7 +28,8 @@ def is_public(method: str, path: str) -> bool:
 
 
 def is_query(path: str) -> bool:
-    return path in ("/influence", "/seeds") or path.startswith("/seeds/")
+    """Whether a POST to this path only asks a model, and stores nothing."""
+    return path in ("/influence", "/seeds", "/allocation", "/forecast") or path.startswith("/seeds/")
 
 
 class Access:

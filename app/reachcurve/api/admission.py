@@ -1,142 +1,173 @@
-"""How much costly work runs at once. A request waits its turn with its body unread, so waiting takes no memory."""
+"""Which requests wait for a turn, and where they then run.
 
-import asyncio
-import math
+Every request starts on the event loop. As soon as it is seen not to be light, its route raises `NeedsTurn`. It then
+waits at the gates of its lane, and starts again from the top, in a side process unless it is a small write.
+"""
 
-from anyio import move_on_after
+from collections import deque
+from contextvars import ContextVar
+from enum import Enum, auto
+from weakref import WeakValueDictionary
+
 from starlette.exceptions import HTTPException
+from starlette.requests import Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from reachcurve.api.access import is_query, route_path
-from reachcurve.api.problems import busy, refuse_unread
-from reachcurve.api.shortcut import Shortcut
+from reachcurve.api.gates import Gate, Turns
+from reachcurve.api.pace import paced
+from reachcurve.api.problems import answer_error, refuse_unread
 from reachcurve.errors import Busy
+from reachcurve.limits import MIB
+from reachcurve.schemas.fields import DEFAULT_DATASET
 from reachcurve.settings import Settings
 
-STALL_SECONDS = 30
 QUERY_WAIT_SECONDS = 30
 
-_SMALL_QUERY_BYTES = 1024
-_SMALL_BODY_BYTES = 1024 * 1024
-_RUNNING_LARGE_BODIES, _WAITING_LARGE_BODIES, _BODY_WAIT_SECONDS = 2, 64, 300
+_WAIT_SECONDS = 300  # of all but queries
+_SMALL_BYTES = MIB  # a body or an answer of which any number may be in memory
+_PACKED = (b"\x1f\x8b", b"PK\x03\x04", b"PAR1")  # gzip, a workbook and Parquet may be small and hold much
+
+admitted: ContextVar[bool] = ContextVar("admitted", default=False)
 
 
-class _Gate:
-    def __init__(self, running: int, waiting: int, patience: float, work: str) -> None:
-        self._turns = asyncio.Semaphore(running)
-        self._room = running + waiting
-        self._patience = patience
-        self.refusal = f"this server is busy with {work}: it runs {running} at once, and {waiting} may wait; try again"
-
-    async def enter(self) -> bool:
-        if self._room == 0:
-            return False
-        self._room -= 1
-        entered = False
-        try:
-            with move_on_after(self._patience):
-                entered = await self._turns.acquire()
-        finally:
-            if not entered:
-                self._room += 1
-        return entered
-
-    def leave(self) -> None:
-        self._room += 1
-        self._turns.release()
+class Lane(Enum):
+    SHORT_QUERY = auto()
+    LONG_QUERY = auto()
+    HEAVY_READ = auto()
+    WRITE = auto()
+    HEAVY_WRITE = auto()
+    UPLOAD = auto()
 
 
-class _Turn:
-    """One request's place at a gate."""
-
-    def __init__(self, gate: _Gate) -> None:
-        self.gate = gate
-        self._held = False
-
-    async def take(self) -> bool:
-        self._held = self._held or await self.gate.enter()
-        return self._held
-
-    def give_back(self) -> None:
-        if self._held:
-            self._held = False
-            self.gate.leave()
+class NeedsTurn(Exception):
+    def __init__(self, lane: Lane) -> None:
+        self.lane = lane
 
 
 class Admission:
     def __init__(self, app: ASGIApp, settings: Settings) -> None:
         self._app = app
-        self._small_queries = Shortcut(app)
-        running, waiting = settings.max_running_queries, settings.max_waiting_queries
-        self._queries = _Gate(running, waiting, QUERY_WAIT_SECONDS, "queries")
-        self._bodies = _Gate(_RUNNING_LARGE_BODIES, _WAITING_LARGE_BODIES, _BODY_WAIT_SECONDS, "large uploads")
+        queries = settings.max_running_queries, settings.max_waiting_queries, QUERY_WAIT_SECONDS
+        self._gates = {
+            Lane.SHORT_QUERY: Gate("short queries", 4, 1024, QUERY_WAIT_SECONDS),
+            Lane.LONG_QUERY: Gate("queries", *queries),
+            Lane.HEAVY_READ: Gate("reads of stored data", 4, 1024, _WAIT_SECONDS),
+        }
+        # A write may wait long for a lock, and holds a thread and a connection meanwhile. Reads have the other 24.
+        self._writes = Gate("writes", 16, 1024, _WAIT_SECONDS)
+        self._writes_to: WeakValueDictionary[str, Gate] = WeakValueDictionary()
+        self._large_bodies = Gate("large requests", *queries)
+        self._large_uploads = Gate("large uploads", 2, 64, _WAIT_SECONDS)
+        self._large_answers = Gate("large answers", 32, 0, _WAIT_SECONDS)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
-        headers, path, query = dict(scope["headers"]), route_path(scope), scope["query_string"]
-        kind, packed = headers.get(b"content-type", b"").lower(), b"content-encoding" in headers
-        size = math.inf if b"transfer-encoding" in headers else int(headers.get(b"content-length", 0))
-        if size:
-            receive = _impatient(receive)
-        if is_query(path):
-            if path == "/influence" and not size and len(query) <= _SMALL_QUERY_BYTES:
-                return await self._small_queries(scope, receive, send)
-            return await self._in_turn(_Turn(self._queries), scope, receive, send)
-        inflates = packed or b"spreadsheet" in kind or b"format=xlsx" in query
-        if size <= _SMALL_BODY_BYTES and not inflates:
-            return await self._app(scope, receive, send)
-        streamed = path == "/cascades" and kind.startswith(b"application/x-ndjson") and b"format=" not in query
-        turn = _Turn(self._bodies)
-        if streamed and not inflates:
-            return await self._run(turn, scope, _in_turn_from_a_long_line(turn, receive), send)
-        return await self._in_turn(turn, scope, receive, send)
+        headers = dict(scope["headers"])
+        body = _Body(paced(receive) if b"content-length" in headers or b"transfer-encoding" in headers else receive)
+        unrouted = dict(scope)
+        try:
+            return await self._app(scope, body.peek, send)
+        except NeedsTurn as need:
+            lane = need.lane
+        turns = Turns()
+        try:
+            await self._run_in_turn(lane, turns, Request(scope), unrouted, body, send)
+        except (Busy, HTTPException) as error:
+            turns.give_back()
+            await refuse_unread(await answer_error(Request(scope), error), receive, send)
+        finally:
+            turns.give_back()
 
-    async def _in_turn(self, turn: _Turn, scope: Scope, receive: Receive, send: Send) -> None:
-        if await turn.take():
-            return await self._run(turn, scope, receive, send)
-        return await refuse_unread(busy(turn.gate.refusal), receive, send)
-
-    async def _run(self, turn: _Turn, scope: Scope, receive: Receive, send: Send) -> None:
-        async def give_back_and_send(message: Message) -> None:
-            turn.give_back()  # the work is done, and a client that reads slowly must not keep the turn
+    async def _run_in_turn(
+        self, lane: Lane, turns: Turns, request: Request, scope: Scope, body: "_Body", send: Send
+    ) -> None:
+        async def send_and_give_back(message: Message) -> None:
+            """The work is done, and a client that reads slowly must not keep others from theirs."""
+            if message.get("more_body") or len(message.get("body", b"")) > _SMALL_BYTES:
+                await turns.trade_for(self._large_answers)
+            elif message["type"] == "http.response.body":
+                turns.give_back()
             await send(message)
 
+        if lane is Lane.UPLOAD:
+            receive = self._upload_in_turn(turns, request, body)
+        else:
+            receive = await self._body_in_turn(turns, self._gates_of(lane, request), body)
+        token = admitted.set(True)
         try:
-            await self._app(scope, receive, give_back_and_send)
+            await self._app(scope, receive, send_and_give_back)
         finally:
-            turn.give_back()
+            admitted.reset(token)
+
+    def _gates_of(self, lane: Lane, request: Request) -> list[Gate]:
+        if lane in self._gates:
+            return [self._gates[lane]]
+        # Writes that wait for one data set's lock leave room for writes to the others.
+        name = request.path_params.get("name") or request.query_params.get("dataset", DEFAULT_DATASET)
+        return [self._writes_to.setdefault(name, Gate("writes to this data set", 4, 1024, _WAIT_SECONDS)), self._writes]
+
+    async def _body_in_turn(self, turns: Turns, gates: list[Gate], body: "_Body") -> Receive:
+        """A turn to work is taken only once the whole body has come, so a slow client keeps no one from working."""
+        await body.read_ahead()
+        await turns.take(*gates if body.ended else [self._large_bodies])
+
+        async def receive() -> Message:
+            was_whole, message = body.ended, await body.next()
+            if body.ended and not was_whole:
+                await turns.take(*gates)
+            return message
+
+        return receive
+
+    def _upload_in_turn(self, turns: Turns, request: Request, body: "_Body") -> Receive:
+        """An upload is worked on as it comes, and needs a turn if it may take much memory.
+
+        NDJSON is held a line at a time, so however long it is, it needs no turn while its lines are short.
+        """
+        by_lines = request.headers.get("content-type", "").lower().startswith("application/x-ndjson")
+        by_lines = by_lines and request.query_params.get("format", "ndjson") == "ndjson"
+        begun, line_bytes = False, 0
+
+        async def receive() -> Message:
+            nonlocal begun, line_bytes
+            if not begun:  # only now, so that the route can refuse what the headers already show
+                begun, start = True, await body.read_ahead()
+                if start.startswith(_PACKED) or not (body.ended or by_lines):
+                    await turns.take(self._large_uploads)
+            message = await body.next()
+            chunk = message.get("body", b"")
+            line_bytes = len(chunk) - chunk.rfind(b"\n") if b"\n" in chunk else line_bytes + len(chunk)
+            if line_bytes > _SMALL_BYTES:
+                await turns.take(self._large_uploads)
+            return message
+
+        return receive
 
 
-def _in_turn_from_a_long_line(turn: _Turn, receive: Receive) -> Receive:
-    """NDJSON is held a line at a time, so however long an upload takes, it needs no turn while its lines are short."""
-    line_bytes = 0
+class _Body:
+    """A request's messages. Those that were only peeked at come again."""
 
-    async def receive_in_turn() -> Message:
-        nonlocal line_bytes
-        message = await receive()
-        body = message.get("body", b"")
-        line_bytes = len(body) - body.rfind(b"\n") if b"\n" in body else line_bytes + len(body)
-        if line_bytes > _SMALL_BODY_BYTES and not await turn.take():
-            raise Busy(turn.gate.refusal)
+    def __init__(self, receive: Receive) -> None:
+        self._receive = receive
+        self._kept: deque[Message] = deque()
+        self.ended = False  # the client has sent it all, or has hung up
+
+    async def peek(self) -> Message:
+        self._kept.append(message := await self._new())
         return message
 
-    return receive_in_turn
+    async def read_ahead(self) -> bytes:
+        """Wait for all of a small body, or for the start of a large one. Returns its first few bytes."""
+        size = sum(len(message.get("body", b"")) for message in self._kept)
+        while not self.ended and size <= _SMALL_BYTES:
+            size += len((await self.peek()).get("body", b""))
+        return b"".join(message.get("body", b"")[:4] for message in self._kept)
 
+    async def next(self) -> Message:
+        return self._kept.popleft() if self._kept else await self._new()
 
-def _impatient(receive: Receive) -> Receive:
-    """A client that goes quiet in mid-body would hold its thread, or its turn, for ever."""
-    reading = True
-
-    async def receive_in_time() -> Message:
-        nonlocal reading
-        if not reading:  # what follows the body is the hang-up, which may take as long as it likes
-            return await receive()
-        with move_on_after(STALL_SECONDS):
-            message = await receive()
-            reading = message.get("more_body", False)
-            return message
-        detail = f"no more of the body came for {STALL_SECONDS} seconds; nothing was stored, so send it again"
-        raise HTTPException(408, detail, {"Connection": "close"})
-
-    return receive_in_time
+    async def _new(self) -> Message:
+        message = await self._receive()
+        self.ended = not message.get("more_body", False)
+        return message

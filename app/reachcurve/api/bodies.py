@@ -66,6 +66,7 @@ async def consume_in_thread(
 ) -> Result:
     """Run blocking code on the body as it arrives."""
     body = _Body(request)
+    await body.begin()  # so that a client that is slow to start holds no thread
     try:
         return await to_thread.run_sync(consume, io.BufferedReader(body, MIB), limiter=threads)
     except (InvalidInput, TooLarge):
@@ -81,6 +82,9 @@ class _Body(io.RawIOBase):
         self._chunks = request.stream()
         self._pending = memoryview(b"")
         self._position = 0
+
+    async def begin(self) -> None:
+        self._pending = memoryview(await self.next_chunk())
 
     async def next_chunk(self) -> bytes:
         return await anext(self._chunks, b"")

@@ -1,19 +1,35 @@
 """Checks that every route shares: nothing in a request is silently ignored, and no body is read without a limit."""
 
 from collections.abc import Callable, Coroutine
-from typing import Any, get_origin
+from typing import Any, TypeVar, get_origin
 
 import numpy as np
 from fastapi import APIRouter, Request, Response
 from fastapi.routing import APIRoute
 from pydantic_core import from_json
 
+from reachcurve.api.access import is_query, route_path
+from reachcurve.api.admission import Lane, NeedsTurn, admitted
 from reachcurve.api.bodies import JSON, limited, media_type
 from reachcurve.errors import InvalidInput, TooLarge
 from reachcurve.limits import MAX_BODY_BYTES, MAX_NAMED_SOURCES
 from reachcurve.notices import quote
 
 MAX_BODY_VALUES = MAX_NAMED_SOURCES + 200_000  # the largest request that can be valid, with room to spare
+
+# So much is parsed and checked in about two milliseconds.
+_LIGHT_ADDRESS_BYTES = 2048
+_LIGHT_BODY_BYTES = 4096
+
+Route = TypeVar("Route", bound=Callable[..., Any])
+
+_heavy_routes: set[Callable[..., Any]] = set()
+
+
+def heavy(route: Route) -> Route:
+    """Mark a route whose work grows with what is stored, so that no request to it can be known to be light."""
+    _heavy_routes.add(route)
+    return route
 
 
 def router(tag: str) -> APIRouter:
@@ -27,15 +43,37 @@ class GuardedRoute(APIRoute):
             field.alias: get_origin(field.field_info.annotation) is list for field in self.dependant.query_params
         }
         streams_its_body = "requestBody" in (self.openapi_extra or {})
+        marked_heavy = self.endpoint in _heavy_routes
 
         async def guarded(request: Request) -> Response:
-            _check_parameters(request, repeatable)
             if not streams_its_body:
                 request = limited(request, MAX_BODY_BYTES, "split the request")
+            if not admitted.get():
+                request = await _light(request, streams_its_body, marked_heavy)
+            _check_parameters(request, repeatable)
+            if not streams_its_body:
                 _check_body(request, await request.body(), expected=self.body_field is not None)
             return await handle(request)
 
         return guarded
+
+
+async def _light(request: Request, streams_its_body: bool, marked_heavy: bool) -> Request:
+    """The same request, if nothing that can be seen before it is parsed says that it needs a turn."""
+    if streams_its_body:
+        raise NeedsTurn(Lane.UPLOAD)
+    query = is_query(route_path(request.scope))
+    writes = not query and request.method != "GET"
+    lane = Lane.LONG_QUERY if query else Lane.HEAVY_WRITE if writes else Lane.HEAVY_READ
+    if marked_heavy or len(request.scope["query_string"]) > _LIGHT_ADDRESS_BYTES:
+        raise NeedsTurn(lane)
+    try:
+        await (request := limited(request, _LIGHT_BODY_BYTES, "")).body()
+    except TooLarge:
+        raise NeedsTurn(lane) from None
+    if writes:
+        raise NeedsTurn(Lane.WRITE)
+    return request
 
 
 def _check_parameters(request: Request, repeatable: dict[str, bool]) -> None:
@@ -43,9 +81,9 @@ def _check_parameters(request: Request, repeatable: dict[str, bool]) -> None:
     for name, _ in request.query_params.multi_items():
         if name not in repeatable:
             known = f"this route takes {', '.join(repeatable)}" if repeatable else "this route takes none"
-            raise InvalidInput(f"unknown query parameter {quote(name)}; {known}")
+            raise InvalidInput(f"unknown query parameter {quote(name)}; {known}", code="unknown_field", field=name)
         if name in seen and not repeatable[name]:
-            raise InvalidInput(f"query parameter {quote(name)} is given more than once; give one value")
+            raise InvalidInput(f"query parameter {quote(name)} is given more than once; give one value", field=name)
         seen.add(name)
 
 

@@ -1,17 +1,14 @@
 """/seeds and /costs"""
 
-from collections.abc import Callable
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
-from anyio import CapacityLimiter, to_thread
-from anyio.lowlevel import RunVar
 from fastapi import Body, Query, Request, Response
 
-from reachcurve.api import guards, plan_examples
+from reachcurve.api import guards, plan_examples, work
 from reachcurve.api.bodies import consume_in_thread, limited
 from reachcurve.api.context import Dataset, ModelVersion, Use
 from reachcurve.api.examples import example
-from reachcurve.api.parameters import OR_CSV, AnswerFormat, UnknownPolicy, formatted, split_ids
+from reachcurve.api.parameters import OR_CSV, AnswerFormat, UnknownPolicy, split_ids
 from reachcurve.api.plan_parameters import (
     Budget,
     Candidates,
@@ -31,7 +28,6 @@ from reachcurve.formats.reading import Ambiguous
 from reachcurve.limits import MAX_BODY_BYTES
 from reachcurve.planning.evaluation import DEFAULT_ADDITIONS
 from reachcurve.planning.frontier import DEFAULT_POINTS
-from reachcurve.planning.limits import PLANS_AT_ONCE
 from reachcurve.schemas.fields import DEFAULT_DATASET, checked
 from reachcurve.schemas.files import CostOptions, CostTable
 from reachcurve.schemas.plans import (
@@ -44,20 +40,9 @@ from reachcurve.schemas.plans import (
 )
 from reachcurve.service import plans
 
-Answer = TypeVar("Answer")
-
 router = guards.router("Plans")
 
 _COST_TABLE = {"text/csv": {"schema": {"type": "string"}, "example": "source,cost\nnewsletter,300\npodcast,450\n"}}
-
-_plan_threads: RunVar[CapacityLimiter] = RunVar("plan_threads")
-
-
-async def _in_turn(plan: Callable[[], Answer]) -> Answer:
-    """Plans have a few threads of their own, so that a crowd of them leaves the common pool to other routes."""
-    if (threads := _plan_threads.get(None)) is None:
-        _plan_threads.set(threads := CapacityLimiter(PLANS_AT_ONCE))
-    return await to_thread.run_sync(plan, limiter=threads)
 
 
 @router.get("/seeds", response_model=SeedsAnswer, responses=OR_CSV)
@@ -78,7 +63,7 @@ async def seeds(
     dataset: Dataset = DEFAULT_DATASET,
     model: ModelVersion = None,
     format: AnswerFormat = "json",
-) -> SeedsAnswer | Response:
+) -> Response:
     """The sources that reach most by the deadline within `k` and `budget`, or the cheapest that reach `target`."""
     fields = {**offer(candidates, candidate, exclude, cost), "include": split_ids(include), "unknown": unknown}
     request = checked(
@@ -94,9 +79,9 @@ async def seeds_from_a_body(
     dataset: Dataset = DEFAULT_DATASET,
     model: ModelVersion = None,
     format: AnswerFormat = "json",
-) -> SeedsAnswer | Response:
+) -> Response:
     """The same as GET, with room for long lists of candidates and costs."""
-    return await _in_turn(lambda: formatted(plans.seeds(use.registry.load(dataset, model), request), format, "plan"))
+    return await work.answer(use, plans.seeds, plans.cost, request, dataset, model, format, "plan")
 
 
 @router.get("/seeds/frontier", response_model=FrontierAnswer, responses=OR_CSV)
@@ -117,7 +102,7 @@ async def frontier(
     dataset: Dataset = DEFAULT_DATASET,
     model: ModelVersion = None,
     format: AnswerFormat = "json",
-) -> FrontierAnswer | Response:
+) -> Response:
     """The best plan at even steps up to `budget`, or without one up to `k`: where more stops paying."""
     fields = {**offer(candidates, candidate, exclude, cost), "include": split_ids(include), "unknown": unknown}
     request = checked(
@@ -133,11 +118,9 @@ async def frontier_from_a_body(
     dataset: Dataset = DEFAULT_DATASET,
     model: ModelVersion = None,
     format: AnswerFormat = "json",
-) -> FrontierAnswer | Response:
+) -> Response:
     """The same as GET, with room for long lists of candidates and costs."""
-    return await _in_turn(
-        lambda: formatted(plans.frontier(use.registry.load(dataset, model), request), format, "frontier")
-    )
+    return await work.answer(use, plans.frontier, plans.cost, request, dataset, model, format, "frontier")
 
 
 @router.get("/seeds/evaluate", response_model=EvaluationAnswer, responses=OR_CSV)
@@ -159,7 +142,7 @@ async def evaluate(
     dataset: Dataset = DEFAULT_DATASET,
     model: ModelVersion = None,
     format: AnswerFormat = "json",
-) -> EvaluationAnswer | Response:
+) -> Response:
     """Your own plan: what each source brings, how they overlap, what to add next, and when it reaches `target`."""
     fields = {**offer(candidates, candidate, exclude, cost), "sources": [*split_ids(sources), *source]}
     request = checked(
@@ -175,11 +158,9 @@ async def evaluate_from_a_body(
     dataset: Dataset = DEFAULT_DATASET,
     model: ModelVersion = None,
     format: AnswerFormat = "json",
-) -> EvaluationAnswer | Response:
+) -> Response:
     """The same as GET, with room for long lists of sources and costs."""
-    return await _in_turn(
-        lambda: formatted(plans.evaluation(use.registry.load(dataset, model), request), format, "evaluation")
-    )
+    return await work.answer(use, plans.evaluation, plans.cost, request, dataset, model, format, "evaluation")
 
 
 @router.post(

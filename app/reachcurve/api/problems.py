@@ -9,14 +9,14 @@ from http import HTTPStatus
 from anyio import move_on_after
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 from starlette.types import Receive, Send
 
 from reachcurve import errors, logs
 from reachcurve.notices import quote
-from reachcurve.schemas.fields import describe
+from reachcurve.schemas.fields import invalid
 from reachcurve.storage.database import UNAVAILABLE
 
 logger = logging.getLogger(__name__)
@@ -34,6 +34,17 @@ _STATUS = {
     errors.Busy: 429,
     errors.SchemaMismatch: 503,
 }
+_CODES = {  # of a problem that has no more exact one
+    400: "bad_request",
+    401: "unauthorized",
+    403: "forbidden",
+    405: "wrong_method",
+    408: "too_slow",
+    431: "too_large",
+    500: "internal_error",
+    503: "unavailable",
+    **{status: kind.code for kind, status in _STATUS.items() if status != 503},
+}
 
 
 class Problem(BaseModel):
@@ -43,10 +54,14 @@ class Problem(BaseModel):
     title: str
     status: int
     detail: str
+    code: str = Field(description="The kind of problem, for programs.")
+    field: str | None = Field(description="The parameter or field at fault, if there is one.")
 
 
-def problem(status: int, detail: str, headers: Mapping[str, str] | None = None) -> Response:
+def problem(status: int, detail: str, headers: Mapping[str, str] | None = None, **members: object) -> Response:
+    """`members` are further keys of the body, or a `code` and a `field`."""
     body = {"type": "about:blank", "title": HTTPStatus(status).phrase, "status": status, "detail": detail}
+    body |= {"code": _CODES.get(status, errors.ReachcurveError.code), "field": None, **members}
     text = json.dumps(body, ensure_ascii=False).encode(errors="replace")
     return Response(text, status, headers, MEDIA_TYPE)
 
@@ -61,10 +76,6 @@ async def refuse_unread(answer: Response, receive: Receive, send: Send) -> None:
     await send({"type": "http.response.body", "body": b""})
 
 
-def busy(detail: str) -> Response:
-    return problem(429, detail, _RETRY)
-
-
 def handle_errors(app: FastAPI) -> None:
     for kind in (
         *_STATUS,
@@ -75,22 +86,22 @@ def handle_errors(app: FastAPI) -> None:
         MemoryError,
         Exception,
     ):
-        app.add_exception_handler(kind, _answer)
+        app.add_exception_handler(kind, answer_error)
 
 
-async def _answer(request: Request, error: Exception) -> Response:
+async def answer_error(request: Request, error: Exception) -> Response:
     if isinstance(error, errors.ReachcurveError | RequestValidationError | MemoryError):
         _free_locals(error)
-    for kind, status in _STATUS.items():
-        if isinstance(error, kind):
-            return problem(status, str(error), _RETRY if status == 429 else None)
     if isinstance(error, RequestValidationError):
         # The first part of a place is "body", "query" or "path", which the field's name makes plain.
-        return problem(422, describe([{**found, "loc": found["loc"][1:]} for found in error.errors()]))
+        error = invalid([{**found, "loc": found["loc"][1:]} for found in error.errors()])
+    for kind, status in _STATUS.items():
+        if isinstance(error, kind):
+            return problem(status, str(error), _RETRY if status == 429 else None, code=error.code, field=error.field)
     if isinstance(error, UNAVAILABLE):
         logger.warning("the database is unavailable: %s", str(error).partition("\n")[0])
         detail = "the database is unavailable; try again shortly. With an Idempotency-Key an upload is safe to repeat"
-        return problem(503, detail, _RETRY)
+        return problem(503, detail, _RETRY, code="database_unavailable")
     if isinstance(error, HTTPException):
         route = f"{request.method} {quote(request.url.path)}"
         details = {404: f"there is no route {route}", 405: f"there is no route {route}, but one with another method"}

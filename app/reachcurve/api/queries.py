@@ -3,12 +3,11 @@
 from typing import Annotated
 
 from fastapi import Body, Query, Response
-from fastapi.concurrency import run_in_threadpool
 
-from reachcurve.api import examples, guards
+from reachcurve.api import examples, guards, work
 from reachcurve.api.context import Dataset, ModelVersion, TextId, Use
 from reachcurve.api.examples import example
-from reachcurve.api.parameters import OR_CSV, AnswerFormat, UnknownPolicy, formatted, split_ids
+from reachcurve.api.parameters import OR_CSV, AnswerFormat, UnknownPolicy, split_ids
 from reachcurve.schemas.fields import DEFAULT_DATASET, checked
 from reachcurve.schemas.queries import (
     InfluenceAnswer,
@@ -19,8 +18,6 @@ from reachcurve.schemas.queries import (
 from reachcurve.service import queries
 
 router = guards.router("Curves")
-
-INLINE_SOURCES = 32  # a curve of so few takes less time than a hand-over to a thread
 
 
 def set_request(sources: list[str], source: list[str], t: list[str], unknown: str) -> SetRequest:
@@ -46,24 +43,21 @@ async def influence(
     dataset: Dataset = DEFAULT_DATASET,
     model: ModelVersion = None,
     format: AnswerFormat = "json",
-) -> InfluenceAnswer | Response:
+) -> Response:
     """The expected number of events at or before each time, if this set is activated at time 0."""
     request = set_request(sources, source, t, unknown)
-    served = use.registry.cached(dataset, model)
-    if served and len(request.sources) <= INLINE_SOURCES:
-        return formatted(queries.influence(served, request), format, "curve")
-    return await run_in_threadpool(
-        lambda: formatted(queries.influence(use.registry.load(dataset, model), request), format, "curve")
-    )
+    return await work.answer(use, queries.influence, queries.influence_cost, request, dataset, model, format, "curve")
 
 
 @router.post("/influence", response_model=InfluenceBatch, responses=OR_CSV)
-def influence_of_many_sets(
+async def influence_of_many_sets(
     use: Use,
     request: Annotated[InfluenceRequest, Body(openapi_examples=example(examples.INFLUENCE))],
     dataset: Dataset = DEFAULT_DATASET,
     model: ModelVersion = None,
     format: AnswerFormat = "json",
-) -> InfluenceBatch | Response:
+) -> Response:
     """One result for each set, all from the same version."""
-    return formatted(queries.influence_batch(use.registry.load(dataset, model), request), format, "curves")
+    return await work.answer(
+        use, queries.influence_batch, queries.batch_cost, request, dataset, model, format, "curves"
+    )

@@ -1,7 +1,6 @@
 """From a request to the cascades in its body."""
 
 import inspect
-import json
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from typing import Annotated, Any, BinaryIO, TypeVar
@@ -11,7 +10,7 @@ from pydantic import BaseModel
 
 from reachcurve.api.bodies import consume_in_thread, content_type, is_gzipped, limited, media_type
 from reachcurve.api.context import Services
-from reachcurve.api.problems import MEDIA_TYPE, problem
+from reachcurve.api.problems import problem
 from reachcurve.errors import UnsupportedFormat
 from reachcurve.formats.readers import READERS, XLSX, read
 from reachcurve.formats.reading import Ambiguous, Placed, Reading
@@ -70,6 +69,5 @@ async def read_upload(
 
 def with_choices(error: Ambiguous) -> Response:
     """The usual 422, and what a page needs to ask the question."""
-    body = json.loads(bytes(problem(422, str(error)).body))
-    body |= {"parameter": error.parameter, "choices": error.choices, "columns": error.columns}
-    return Response(json.dumps(body), 422, media_type=MEDIA_TYPE)
+    question = {"parameter": error.parameter, "choices": error.choices, "columns": error.columns}
+    return problem(422, str(error), None, code=error.code, field=error.field or error.parameter, **question)

@@ -17,6 +17,11 @@ DEFAULT_DATASET = "default"
 
 _MOST_ERRORS = 5
 _LONGEST_DURATION = 100
+_CODES = {  # by the type of pydantic's error
+    "missing": "missing_field",
+    "extra_forbidden": "unknown_field",
+    **dict.fromkeys(["greater_than", "greater_than_equal", "less_than", "less_than_equal"], "out_of_range"),
+}
 
 
 class Strict(BaseModel):
@@ -83,7 +88,16 @@ def checked(shape: type[Shape], **parameters: object) -> Shape:
     try:
         return shape.model_validate(parameters, strict=False)
     except ValidationError as error:
-        raise InvalidInput(describe(error.errors(include_url=False))) from None
+        raise invalid(error.errors(include_url=False)) from None
+
+
+def invalid(errors: Sequence[Mapping[str, Any]]) -> InvalidInput:
+    """Pydantic's errors as one of ours. Its code and field are those of the first."""
+    first = errors[0]
+    code, field = _CODES.get(first["type"]), next((part for part in first["loc"] if isinstance(part, str)), None)
+    if isinstance(raised := first.get("ctx", {}).get("error"), InvalidInput):  # by a validator of ours
+        code, field = raised.code, raised.field or field
+    return InvalidInput(describe(errors), code=code, field=field)
 
 
 def describe(errors: Sequence[Mapping[str, Any]]) -> str:
