@@ -24,6 +24,7 @@ MAX_SOURCES = 100_000  # in one cascade, set or list of candidates
 MAX_ID_BYTES = 512  # as UTF-8; an entry of a PostgreSQL index holds 2,704
 MAX_DATASET_NAME = 100
 MAX_TIME = 10**18
+MAX_QUANTITY = 10**15  # a count, value or amount; whole numbers up to here are exact in a float
 
 MAX_FEATURES = 1_048_576
 MAX_WEIGHTS_BYTES = 256 * MIB  # pg_dump fails on a value of about twice this
@@ -37,3 +38,4 @@ MAX_VALUES = 1_000_000  # sets times times
 MAX_NAMED_SOURCES = 1_000_000  # over all sets
 MAX_SEEDS = 10_000
 MAX_PAGE = 1_000
+MAX_PAGE_BYTES = 4 * MIB  # as stored; a page holds one item in any case

@@ -21,7 +21,7 @@ BAD_LINES = [
     (b'{"sources": ["\\ud800"], "events": []}', "not valid JSON"),
     (b'{"sources": ["a"], "events": [], "\\udc00": 1}', "not valid JSON"),
     (b'{"sources": ["caf\xe9"], "events": []}', "not UTF-8"),
-    (b'{"sources": [], "events": []}', "sources"),
+    (b'{"sources": null, "events": []}', "sources"),
     (b'{"sources": "a", "events": []}', "sources is 'a'"),
     (b'{"sources": [""], "events": []}', "empty"),
     (b'{"sources": [7.0], "events": []}', "sources[0] is 7.0"),

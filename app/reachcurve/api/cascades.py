@@ -1,19 +1,14 @@
 """/cascades"""
 
 from typing import Annotated, Any, Literal
-from urllib.parse import quote
 
 from fastapi import Header, Path, Query, Request, Response
-from fastapi.responses import StreamingResponse
 
-from reachcurve.api import examples, guards
+from reachcurve.api import examples, exports, guards
 from reachcurve.api.bodies import JSON, NDJSON, content_type
 from reachcurve.api.context import DEFAULT_PAGE, Cursor, Dataset, Limit, ModelVersion, TextId, Use
 from reachcurve.api.uploads import format_of, read_upload, takes_options, with_choices
-from reachcurve.errors import InvalidInput
-from reachcurve.formats.export import to_csv, to_ndjson
 from reachcurve.formats.reading import Ambiguous, Reading
-from reachcurve.formats.spreadsheet import CSV_MEDIA_TYPE
 from reachcurve.schemas.cascades import CascadeOut, CascadePage, UploadResult
 from reachcurve.schemas.fields import DEFAULT_DATASET, checked
 from reachcurve.schemas.files import Preview, ReadOptions
@@ -36,8 +31,6 @@ _UPLOAD_BODY = {
     NDJSON: {"schema": {"type": "string"}, "example": examples.NDJSON},
     "text/csv": {"schema": {"type": "string"}, "example": _TABLE},
 }
-_EXPORTS = {"ndjson": (to_ndjson, NDJSON), "csv": (to_csv, CSV_MEDIA_TYPE)}
-_EXPORT_BODY = {"content": {kind: {"schema": {"type": "string"}} for kind in (NDJSON, "text/csv")}}
 
 CascadeId = Annotated[TextId, Path(openapi_examples=examples.example("spring-4"))]
 
@@ -62,6 +55,7 @@ async def upload_cascades(
     on_conflict: Annotated[
         Literal["error", "replace"], Query(description="What to do when an id is stored with other content.")
     ] = "error",
+    new_dataset: Annotated[bool, Query(description="Answer 409 if a data set of this name exists.")] = False,
     idempotency_key: Annotated[TextId | None, Header(description="A repeat gets the first answer.")] = None,
     **given: Any,
 ) -> UploadResult | Response:
@@ -71,7 +65,7 @@ async def upload_cascades(
     Any of them may come with `Content-Encoding: gzip`.
     """
     reading = Reading(checked(ReadOptions, **given | {"format": format_of(request, given["format"])}))
-    upload = Upload(dataset, reading, on_conflict == "replace", idempotency_key)
+    upload = Upload(dataset, reading, on_conflict == "replace", idempotency_key, new_dataset)
     store = ingest.dry_run if dry_run else ingest.ingest
     try:
         result = await read_upload(request, use, reading, lambda cascades: store(use.database, upload, cascades))
@@ -80,7 +74,7 @@ async def upload_cascades(
     return Response(result.model_dump_json(), media_type=JSON) if dry_run else result
 
 
-@router.get("/cascades", response_model=CascadePage, responses={200: _EXPORT_BODY})
+@router.get("/cascades", response_model=CascadePage, responses={200: exports.BODY})
 def list_cascades(
     request: Request,
     use: Use,
@@ -92,15 +86,14 @@ def list_cascades(
     cursor: Cursor = None,
     limit: Limit = DEFAULT_PAGE,
 ) -> CascadePage | Response:
-    """In the order stored. Later pages show the data set as it was at the first."""
+    """In the order stored. Later pages show the data set as it was at the first.
+
+    A page of large cascades has fewer than `limit`.
+    """
     if format is None:
         return browse.list_cascades(use.database, dataset, model, cursor, limit)
-    if cursor is not None or "limit" in request.query_params:
-        raise InvalidInput(f"format={format} exports the whole data set; leave out cursor and limit, or format")
-    write, media_type = _EXPORTS[format]
-    name = quote(f"{dataset}.{format}", safe="")
-    headers = {"Content-Disposition": f"attachment; filename*=UTF-8''{name}"}
-    return StreamingResponse(write(*export.all_cascades(use.database, dataset, model)), 200, headers, media_type)
+    exports.refuse_paging(request, format)
+    return exports.attached(export.export_cascades(use.database, dataset, model, format), dataset, format)
 
 
 @router.put("/cascades/{id:text}", openapi_extra=_streamed({JSON: {"schema": _ONE, "example": examples.DATED}}))

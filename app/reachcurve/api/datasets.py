@@ -32,6 +32,12 @@ def delete_dataset(use: Use, name: DatasetName) -> None:
     use.registry.evict(name)
 
 
+@router.delete("/datasets", status_code=204)
+def delete_dataset_by_parameter(use: Use, dataset: Dataset) -> None:
+    """The same for any name. Browsers and most clients drop the names `.` and `..` from a path."""
+    delete_dataset(use, dataset)
+
+
 @router.get("/sources")
 def list_sources(
     use: Use,

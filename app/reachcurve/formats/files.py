@@ -4,17 +4,15 @@ import os
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
-from datetime import datetime
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
-
-import numpy as np
 
 from reachcurve.cascade import Cascade
 from reachcurve.errors import InvalidInput
 from reachcurve.formats.costs import read_cost_table
 from reachcurve.formats.readers import READERS, read
 from reachcurve.formats.reading import Ambiguous, Reading
+from reachcurve.formats.records import as_cascade
 from reachcurve.notices import Notice, quote
 from reachcurve.schemas.fields import TimeUnit, checked
 from reachcurve.schemas.files import CostOptions, CostTable, Format, Layout, ReadOptions
@@ -91,9 +89,7 @@ def read_file(path: str | os.PathLike[str], options: ReadOptions | None = None) 
                     raise InvalidInput(
                         f"{record.place}: id {quote(record.id)} came earlier with other content; give it another id"
                     )
-            start = None if record.start is None else datetime.fromisoformat(record.start)
-            events = np.frombuffer(record.events, "<f8")
-            cascades.append(Cascade(record.sources, events, record.window, record.reached, start))
+            cascades.append(as_cascade(record))
     warnings = reading.findings.notices()
     if reading.unit_assumed:
         warnings.append(reading.assumption())

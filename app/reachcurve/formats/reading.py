@@ -7,7 +7,7 @@ from datetime import datetime
 from pydantic import ValidationError
 
 from reachcurve.errors import InvalidInput
-from reachcurve.formats.records import CascadeRecord, Findings, Normaliser
+from reachcurve.formats.records import CascadeRecord, Findings, Normaliser, refusal
 from reachcurve.formats.times import parse_time
 from reachcurve.notices import Notice
 from reachcurve.schemas.cascades import CascadeIn
@@ -74,4 +74,5 @@ def placed(place: str, fields: object) -> Placed:
     try:
         return place, CascadeIn.model_validate(fields)
     except ValidationError as error:
-        raise InvalidInput(f"{place}: {describe(error.errors(include_url=False))}") from None
+        id = fields.get("id") if isinstance(fields, dict) else None
+        raise refusal(place, id, describe(error.errors(include_url=False))) from None

@@ -1,22 +1,30 @@
 """From a cascade as given to the one form that is stored: offsets in the data set's unit, sorted, each person once."""
 
 import hashlib
+import itertools
+import math
+import re
 import struct
 from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple, cast
 
+import numpy as np
 from pydantic_core import to_json
 
+from reachcurve.arrays import FloatArray
+from reachcurve.cascade import Cascade
 from reachcurve.errors import InvalidInput
-from reachcurve.formats.times import convert, elapsed, looks_like_epoch, parse_time
-from reachcurve.limits import MAX_TIME
-from reachcurve.notices import Notice, quote
+from reachcurve.formats.times import convert, elapsed, looks_like_epoch, parse_duration, parse_time
+from reachcurve.limits import MAX_QUANTITY, MAX_TIME
+from reachcurve.notices import Notice, quote, quote_some
 from reachcurve.schemas.cascades import CascadeIn
 from reachcurve.schemas.fields import TimeUnit
 
 _EPOCH_ADVICE = "looks like an epoch time. Give offsets from the cascade's start, or ISO 8601 times beside `start`"
+_DATE = re.compile(r"\s*(\d{4}-|\d{8}T)")
 _WARNINGS = {
     "epoch_time": f"an event {_EPOCH_ADVICE}.",
     "repeated_responses": "`reached` names someone more than once. Only each person's first response was kept.",
@@ -25,17 +33,54 @@ _WARNINGS = {
     "repeated_id": "its id came earlier in this upload with other content. The later one was kept.",
     "no_start": "it has no start date, so observed_until gave it no window.",
 }
+_REPEATED_WITH_VALUES = f"{_WARNINGS['repeated_responses']} The values of their later ones were added to it."
 
 
 class CascadeRecord(NamedTuple):
     place: str  # in the upload, for messages
     id: str | None
     sources: list[str]
-    events: bytes  # little-endian float64
+    events: bytes  # little-endian float64, as are counts and values
     window: float | None
     start: str | None
-    reached: list[str] | None
+    reached: list[str | None] | None
     digest: bytes  # of all but the id; stored, so its recipe can never change
+    counts: bytes | None = None
+    values: bytes | None = None
+    amounts: dict[str, float] | None = None
+    delays: dict[str, float] | None = None
+
+    @property
+    def responses(self) -> float:
+        return len(self.events) // 8 if self.counts is None else math.fsum(unpacked(self.counts).tolist())
+
+    @property
+    def named(self) -> int:
+        return len(self.reached) - self.reached.count(None) if self.reached else 0
+
+
+def unpacked(numbers: bytes) -> FloatArray:
+    return np.frombuffer(numbers, "<f8")
+
+
+def as_cascade(record: CascadeRecord) -> Cascade:
+    return Cascade(
+        record.sources,
+        unpacked(record.events),
+        record.window,
+        record.reached,
+        None if record.start is None else datetime.fromisoformat(record.start),
+        None if record.counts is None else unpacked(record.counts),
+        None if record.values is None else unpacked(record.values),
+        record.amounts,
+        record.delays,
+    )
+
+
+def refusal(place: str, id: object, message: str, field: str | None = None) -> InvalidInput:
+    """An error that names the cascade by its place and, unless the place does that already, by its id."""
+    by_id = f" (in cascade {quote(id)})" if isinstance(id, str | int) and quote(id) not in place else ""
+    return InvalidInput(f"{place}: {message}{by_id}", field=field)
 
 
 @dataclass
@@ -66,115 +111,203 @@ class Normaliser:
     findings: Findings
 
     def record(self, place: str, cascade: CascadeIn) -> CascadeRecord:
-        if (plain := self._plain_record(place, cascade)) is not None:
-            return plain
+        """Each step runs only for a cascade that has its field, which keeps large uploads of plain ones quick."""
+        sources = list(dict.fromkeys(cascade.sources))
+        unit = cascade.time_unit or self.given_unit
+        reached, counts, values, amounts, delays = cascade.reached, None, None, None, None
         try:
             start = None if cascade.start is None else parse_time(cascade.start, "start")
-            window = self._window(cascade, start)
-            events = self._offsets(cascade, start)
-            self._check_latest(place, cascade, events, window)
-            events, reached = self._first_responses(place, cascade, events)
-        except InvalidInput as error:
-            raise InvalidInput(f"{place}: {error}") from None
-        if window is None and self.observed_until is not None:
-            self.findings.add("no_start", place)
-        sources = list(dict.fromkeys(cascade.sources))
-        packed = struct.pack(f"<{len(events)}d", *events)
-        digest = _digest(sources, packed, window, start, reached)
-        started = start.isoformat() if start else None
-        return CascadeRecord(place, cascade.id, sources, packed, window, started, reached, digest)
-
-    def _plain_record(self, place: str, cascade: CascadeIn) -> CascadeRecord | None:
-        """The same record, several times sooner, for numbers in the stored unit that need no remark."""
-        if cascade.start is not None or cascade.reached is not None or self.observed_until is not None:
-            return None
-        if (cascade.time_unit or self.given_unit) != self.stored_unit:
-            return None
-        window, events = cascade.window, cast(list[float], cascade.events)
-        try:
-            events = sorted(events)
+            window = self._window(place, cascade, unit, start)
+            offsets = self._offsets(cascade.events, unit, start)
+            events = sorted(offsets)
             if events and (events[-1] > (window or MAX_TIME) or looks_like_epoch(events[-1])):
-                return None
-        except TypeError:  # text among the events
-            return None
-        if events and events[0] == 0:
-            events = [event + 0.0 for event in events]
-        sources = cascade.sources if len(cascade.sources) == 1 else list(dict.fromkeys(cascade.sources))
-        packed = struct.pack(f"<{len(events)}d", *events)
-        digest = _digest(sources, packed, window, None, None)
-        return CascadeRecord(place, cascade.id, sources, packed, window, None, None, digest)
+                self._check_latest(place, cascade, offsets, window)
+            if cascade.counts is not None:
+                _check_periods(cascade, offsets)
+                counts, values = _packed(cascade.counts) or None, _packed(cascade.values or []) or None
+            elif reached is not None or cascade.values is not None:
+                events, reached, values = self._first_responses(place, cascade, offsets)
+            if cascade.amounts:
+                _check_in_set("amounts", cascade.amounts, sources)
+                amounts = cascade.amounts
+            if cascade.delays:
+                _check_in_set("delays", cascade.delays, sources)
+                delays = {id: self._delay(id, given, unit, start, window) for id, given in cascade.delays.items()}
+        except InvalidInput as error:
+            raise refusal(place, cascade.id, str(error), error.field) from None
+        packed = _packed(events)
+        digest = digest_of(sources, packed, window, start, reached, counts, values, amounts, delays)
+        started = start.isoformat() if start else None
+        return CascadeRecord(
+            place, cascade.id, sources, packed, window, started, reached, digest, counts, values, amounts, delays
+        )
 
-    def _window(self, cascade: CascadeIn, start: datetime | None) -> float | None:
+    def _window(self, place: str, cascade: CascadeIn, unit: TimeUnit, start: datetime | None) -> float | None:
         if cascade.window is not None:
-            window = convert(cascade.window, cascade.time_unit or self.given_unit, self.stored_unit)
+            window = convert(cascade.window, unit, self.stored_unit)
             if not 0 < window <= MAX_TIME:
-                raise InvalidInput(f"window is {cascade.window:g}, which is out of range in {self.stored_unit}")
+                message = f"window is {cascade.window:g}, which is out of range in {self.stored_unit}"
+                raise InvalidInput(message, field="window")
             return window
-        if start is None or self.observed_until is None:
+        if self.observed_until is None:
+            return None
+        if start is None:
+            self.findings.add("no_start", place)
             return None
         window = elapsed(start, self.observed_until, self.stored_unit, "observed_until")
         if window <= 0:
-            raise InvalidInput(f"start is {cascade.start}, not before observed_until; check both, or leave it out")
+            message = f"start is {cascade.start}, not before observed_until; check both, or leave it out"
+            raise InvalidInput(message, field="start")
         return window
 
-    def _offsets(self, cascade: CascadeIn, start: datetime | None) -> list[float]:
-        given, stored = cascade.time_unit or self.given_unit, self.stored_unit
-        return [  # adding 0.0 turns -0.0 into 0.0
-            self._since(start, event, index) if isinstance(event, str) else convert(event, given, stored) + 0.0
-            for index, event in enumerate(cascade.events)
+    def _offsets(self, events: list[float | str], unit: TimeUnit, start: datetime | None) -> list[float]:
+        if unit == self.stored_unit and str not in map(type, events):
+            return cast(list[float], events)
+        return [
+            self._since(start, event, f"events[{index}]")
+            if isinstance(event, str)
+            else convert(event, unit, self.stored_unit)
+            for index, event in enumerate(events)
         ]
 
-    def _since(self, start: datetime | None, event: str, index: int) -> float:
-        place = f"events[{index}]"
+    def _since(self, start: datetime | None, time: str, name: str) -> float:
         if start is None:
             raise InvalidInput(
-                f"{place} is the text {quote(event)}; give a number without quotes, or ISO 8601 times beside `start`"
+                f"{name} is the text {quote(time)}; give a number without quotes, or ISO 8601 times beside `start`",
+                field=name,
             )
-        offset = elapsed(start, parse_time(event, place), self.stored_unit, place)
+        offset = elapsed(start, parse_time(time, name), self.stored_unit, name)
         if offset < 0:
-            raise InvalidInput(f"{place} is {event}, before the start at {start.isoformat()}; check both")
+            raise InvalidInput(f"{name} is {time}, before the start at {start.isoformat()}; check both", field=name)
         return offset
 
     def _check_latest(self, place: str, cascade: CascadeIn, events: list[float], window: float | None) -> None:
-        if not events:
-            return
         latest = max(events)
         index = events.index(latest)
-        given = cascade.events[index]
+        given, name = cascade.events[index], f"events[{index}]"
         epoch = isinstance(given, float) and looks_like_epoch(given)
         if latest > (window or MAX_TIME):
-            shown = given if isinstance(given, str) else f"{given:.15g}"
-            end = f"the window of {window:g}" if window else f"the limit of {MAX_TIME:.0e}"
             advice = f"It {_EPOCH_ADVICE}" if epoch else "Widen `window` or `observed_until`, or drop the event"
-            raise InvalidInput(f"events[{index}] is {shown}, past {end} {self.stored_unit}. {advice}")
+            raise InvalidInput(f"{name} is {_shown(given)}, past {self._end(window)}. {advice}", field=name)
         if epoch:
             self.findings.add("epoch_time", place)
 
+    def _delay(
+        self, source: str, given: float | str, unit: TimeUnit, start: datetime | None, window: float | None
+    ) -> float:
+        name = f"delays[{quote(source)}]"
+        if not isinstance(given, str):
+            delay = convert(given, unit, self.stored_unit)
+        elif _DATE.match(given) or not given.rstrip()[-1:].isalpha():  # a number in quotes is refused here too
+            delay = self._since(start, given, name)
+        else:
+            delay = parse_duration(given, self.stored_unit, name)
+        if delay > (window or MAX_TIME):
+            advice = "A delay counts from the cascade's start; check it, or widen `window`"
+            raise InvalidInput(f"{name} is {_shown(given)}, past {self._end(window)}. {advice}", field="delays")
+        return delay
+
+    def _end(self, window: float | None) -> str:
+        return f"{f'the window of {window:g}' if window else f'the limit of {MAX_TIME:.0e}'} {self.stored_unit}"
+
     def _first_responses(
         self, place: str, cascade: CascadeIn, events: list[float]
-    ) -> tuple[list[float], list[str] | None]:
-        if cascade.reached is None:
-            return sorted(events), None
-        if len(cascade.reached) != len(events):
-            raise InvalidInput(
-                f"reached has {len(cascade.reached):,} ids for {len(events):,} events; give one id for each event"
-            )
-        first: dict[str, float] = {}
-        for time, person in sorted(zip(events, cascade.reached, strict=True)):
-            first.setdefault(person, time)
-        if len(first) < len(events):
-            self.findings.add("repeated_responses", place)
-        if not first.keys().isdisjoint(cascade.sources):
+    ) -> tuple[list[float], list[str | None] | None, bytes | None]:
+        """Events, responders and values, sorted together. Ties go by name and value, so order changes no digest."""
+        _check_lengths(cascade)
+        names = [name or "" for name in cascade.reached or [None] * len(events)]  # no id is empty
+        rows = sorted(zip(events, names, cascade.values or itertools.repeat(0.0), strict=False))
+        people = set(names) - {""}
+        if len(people) + names.count("") < len(names):
+            self.findings.add("repeated_responses", place, _REPEATED_WITH_VALUES if cascade.values else None)
+            rows = _each_person_once(rows)
+        if not people.isdisjoint(cascade.sources):
             self.findings.add("source_responded", place)
-        return list(first.values()), list(first)
+        reached = [name or None for _, name, _ in rows] if people or cascade.reached == [] else None
+        return [row[0] for row in rows], reached, _packed([row[2] for row in rows]) if cascade.values else None
 
 
-def _digest(
-    sources: list[str], events: bytes, window: float | None, start: datetime | None, reached: list[str] | None
+def _each_person_once(rows: list[tuple[float, str, float]]) -> list[tuple[float, str, float]]:
+    """A person's later responses give their value to the first, so that no revenue is lost."""
+    kept: list[tuple[float, str, float]] = []
+    first: dict[str, int] = {}
+    for time, name, value in rows:
+        if not name or (at := first.setdefault(name, len(kept))) == len(kept):
+            kept.append((time, name, value))
+        elif (total := kept[at][2] + value) > MAX_QUANTITY:
+            raise InvalidInput(f"the values of {quote(name)} add up to more than {MAX_QUANTITY:.0e}", field="values")
+        else:
+            kept[at] = (kept[at][0], name, total)
+    return kept
+
+
+def _check_lengths(cascade: CascadeIn) -> None:
+    for name, noun in (("reached", "id"), ("counts", "number"), ("values", "number")):
+        if (given := getattr(cascade, name)) is not None and len(given) != len(cascade.events):
+            raise InvalidInput(
+                f"{name} has {len(given):,} {noun}s for {len(cascade.events):,} events; give one {noun} for each event",
+                field=name,
+            )
+
+
+def _check_periods(cascade: CascadeIn, ends: list[float]) -> None:
+    if cascade.reached is not None:
+        raise InvalidInput(
+            f"it has both `counts` and `reached` ({quote(cascade.reached)}). A period's count has no single responder; "
+            "give one of the two",
+            field="counts",
+        )
+    _check_lengths(cascade)
+    for index, (before, end) in enumerate(itertools.pairwise([0.0, *ends])):
+        if end <= before:
+            earlier = f"events[{index - 1}], which is {_shown(cascade.events[index - 1])}" if index else "the start"
+            raise InvalidInput(
+                f"events[{index}] is {_shown(cascade.events[index])}, not after {earlier}. With `counts` each event "
+                "is the end of a period, so they must rise from above 0: the first day ends at 1",
+                field=f"events[{index}]",
+            )
+
+
+def _check_in_set(name: str, given: Mapping[str, float | str], sources: list[str]) -> None:
+    if strangers := given.keys() - sources:
+        source = min(strangers)
+        known = f"the cascade's sources, {quote_some(sources)}" if sources else "the sources: a control has none"
+        raise InvalidInput(
+            f"{name}[{quote(source)}] is {_shown(given[source])}, but {quote(source)} is not among {known}. "
+            "Add it to `sources`, or remove it here",
+            field=name,
+        )
+
+
+def _shown(given: float | str) -> str:
+    return given if isinstance(given, str) else f"{given:.15g}"
+
+
+def _packed(numbers: Sequence[float]) -> bytes:
+    if 0 in numbers:
+        numbers = [number + 0.0 for number in numbers]  # turns -0.0 into 0.0
+    return struct.pack(f"<{len(numbers)}d", *numbers)
+
+
+def digest_of(
+    sources: Collection[str],
+    events: bytes,
+    window: float | None,
+    start: datetime | None,
+    reached: list[str | None] | None,
+    counts: bytes | None,
+    values: bytes | None,
+    amounts: Mapping[str, float] | None,
+    delays: Mapping[str, float] | None,
 ) -> bytes:
+    """The last four fields enter only where a cascade has one, so that digests stored without them stay right."""
     instant = None
     if start is not None:  # one instant in two zones is the same start
         zone = start.tzinfo and UTC
         instant = [(start - datetime(1970, 1, 1, tzinfo=zone)) // timedelta(microseconds=1), zone is not None]
-    described = to_json([sorted(sources), instant, reached]) + struct.pack("<d", window or 0.0)
-    return hashlib.blake2b(described + events, digest_size=16).digest()
+    described: list[object] = [sorted(sources), instant, reached]
+    if counts or values or amounts or delays:
+        described += [bool(counts), bool(values), sorted(amounts or ()), sorted(delays or ())]
+        by_source = [given[id] for given in (amounts, delays) if given for id in sorted(given)]
+        events += (counts or b"") + (values or b"") + _packed(by_source)
+    return hashlib.blake2b(to_json(described) + struct.pack("<d", window or 0.0) + events, digest_size=16).digest()

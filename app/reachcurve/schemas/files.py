@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from reachcurve.notices import Notice
-from reachcurve.schemas.cascades import UploadResult
+from reachcurve.schemas.cascades import Total, UploadResult
 from reachcurve.schemas.fields import TimeUnit
 
 Format = Literal["json", "ndjson", "csv", "tsv", "xlsx", "netinf", "infopath", "forest", "deephawkes"]
@@ -105,7 +105,7 @@ class PreviewedCascade(BaseModel):
     events: list[float]
     window: float | None
     start: str | None
-    reached: list[str] | None
+    reached: list[str | None] | None
     n_sources: int
     n_events: int
 
@@ -117,7 +117,7 @@ class Preview(UploadResult):
     format: Format
     table: Layout | None = Field(description="Null if the file is not a table.")
     cascades: int = Field(description="In the file, duplicates included; so too `events` and `sources`.")
-    events: int
+    events: Total
     sources: int
     latest_event: float | None = Field(description="In `time_unit`. A wrong unit shows here first.")
     first_cascades: list[PreviewedCascade]

@@ -5,10 +5,18 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field, TypeAdapter
 
+from reachcurve.formats.records import unpacked
+from reachcurve.limits import MAX_PAGE_BYTES
 from reachcurve.schemas.cascades import CascadeOut, CascadePage, DatasetList, DatasetOut, SourceOut, SourcePage
 from reachcurve.schemas.fields import Id
-from reachcurve.service.lookup import existing_dataset, existing_version, listed_dataset, no_such_cascade
-from reachcurve.service.paging import Serial, one_page, read_cursor
+from reachcurve.service.lookup import (
+    check_revision_is_kept,
+    existing_dataset,
+    existing_version,
+    listed_dataset,
+    no_such_cascade,
+)
+from reachcurve.service.paging import Serial, one_page, read_cursor, write_cursor
 from reachcurve.service.registry import Registry
 from reachcurve.storage import cascades, datasets, sources
 from reachcurve.storage.database import Database
@@ -20,12 +28,16 @@ _SOURCE: TypeAdapter[str] = TypeAdapter(Id)
 
 def list_datasets(database: Database) -> DatasetList:
     with database.read() as connection:
-        return DatasetList(datasets=[DatasetOut(**vars(dataset)) for dataset in datasets.list_all(connection)])
+        return DatasetList(datasets=[_described(dataset) for dataset in datasets.list_all(connection)])
 
 
 def get_dataset(database: Database, name: str) -> DatasetOut:
     with database.read() as connection:
-        return DatasetOut(**vars(existing_dataset(connection, name)))
+        return _described(existing_dataset(connection, name))
+
+
+def _described(dataset: datasets.Dataset) -> DatasetOut:
+    return DatasetOut(**vars(dataset) | {"events": dataset.responses})
 
 
 def get_cascade(database: Database, name: str, id: str) -> CascadeOut:
@@ -45,8 +57,9 @@ def list_cascades(database: Database, name: str, version: int | None, cursor: st
             return CascadePage(time_unit=None, cascades=[], next_cursor=None)
         listed = dataset if version is None else existing_version(connection, dataset, version)
         revision, after = position or (listed.revision, 0)
-        rows = cascades.page(connection, dataset.id, revision, after, limit + 1)
-    rows, next_cursor = one_page(rows, limit, lambda row: (revision, row.serial))
+        rows, more = cascades.page_within(connection, dataset.id, revision, after, limit, MAX_PAGE_BYTES)
+        check_revision_is_kept(connection, dataset, revision)
+    next_cursor = write_cursor((revision, rows[-1].serial)) if more and rows else None
     return CascadePage(time_unit=dataset.time_unit, cascades=[shown(row) for row in rows], next_cursor=next_cursor)
 
 
@@ -99,4 +112,6 @@ def rank_sources(
 
 
 def shown(row: cascades.Stored) -> CascadeOut:
-    return CascadeOut(**{**row._asdict(), "events": np.frombuffer(row.events, "<f8").tolist()})
+    packed = {"events": row.events, "counts": row.counts, "values": row.values}
+    numbers = {name: unpacked(given).tolist() for name, given in packed.items() if given is not None}
+    return CascadeOut(**row._asdict() | numbers)

@@ -20,7 +20,7 @@ from reachcurve.schemas.fields import TimeUnit
 from reachcurve.schemas.files import Preview
 from reachcurve.service.lookup import existing_dataset, no_such_cascade
 from reachcurve.service.preview import Tally
-from reachcurve.service.revision import Revision
+from reachcurve.service.revision import Revision, totals_of
 from reachcurve.storage import cascades, datasets, uploads
 from reachcurve.storage.database import Database
 from reachcurve.storage.datasets import Dataset
@@ -37,6 +37,7 @@ class Upload:
     reading: Reading = field(default_factory=Reading)
     replace: bool = False
     idempotency_key: str | None = None
+    new_dataset: bool = False  # refuse a data set that exists
 
 
 def ingest(database: Database, upload: Upload, given: Iterable[Placed]) -> UploadResult:
@@ -44,10 +45,10 @@ def ingest(database: Database, upload: Upload, given: Iterable[Placed]) -> Uploa
     with _spooled(_records(database, upload, given), upload.replace) as (batches, fingerprint):
         key = upload.idempotency_key
         with database.write() as connection:
-            dataset = _locked_dataset(connection, upload)
+            dataset, created = datasets.lock_or_create(connection, upload.dataset, upload.reading.unit)
             if key is not None and (first := uploads.find(connection, dataset.id, key)):
                 return _first_answer(key, fingerprint, *first)
-            result = _store(connection, dataset, upload, batches)
+            result = _store(connection, dataset, created, upload, batches)
             if key is not None:
                 uploads.add(connection, dataset.id, key, fingerprint, result.model_dump(mode="json"))
             return result
@@ -58,7 +59,8 @@ def dry_run(database: Database, upload: Upload, given: Iterable[Placed]) -> Prev
     tally = Tally()
     records = tally.counted(_records(database, upload, given))
     with _spooled(records, upload.replace) as (batches, _), database.write() as connection:
-        result = _store(connection, _locked_dataset(connection, upload), upload, batches)
+        dataset, created = datasets.lock_or_create(connection, upload.dataset, upload.reading.unit)
+        result = _store(connection, dataset, created, upload, batches)
         connection.rollback()
     return tally.preview(result, upload.reading)
 
@@ -91,31 +93,42 @@ def delete_dataset(database: Database, name: str) -> None:
 
 def _records(database: Database, upload: Upload, given: Iterable[Placed]) -> Iterator[CascadeRecord]:
     with database.read() as connection:
-        if existing := datasets.find(connection, upload.dataset):
-            upload.reading.dataset_unit = existing.time_unit
+        existing = datasets.find(connection, upload.dataset)
+    if existing and upload.new_dataset and upload.idempotency_key is None:  # with a key, this may be a retry
+        raise _name_taken(upload.dataset)
+    if existing and not existing.unit_is_open:
+        upload.reading.dataset_unit = existing.time_unit
     return upload.reading.records(given)
 
 
-def _locked_dataset(connection: Connection, upload: Upload) -> Dataset:
-    dataset = datasets.lock_or_create(connection, upload.dataset, upload.reading.unit)
-    if dataset.time_unit != upload.reading.unit:
+def _name_taken(name: str) -> Conflict:
+    message = f"the name {quote(name)} is taken; choose another, or add to that data set instead"
+    return Conflict(message, code="name_taken", field="dataset")
+
+
+def _store(connection: Connection, dataset: Dataset, created: bool, upload: Upload, batches: Batches) -> UploadResult:
+    if upload.new_dataset and not created:
+        raise _name_taken(dataset.name)
+    unit, findings = upload.reading.unit, upload.reading.findings
+    if dataset.unit_is_open:
+        datasets.change(connection, dataset, time_unit=unit, unit_is_open=False)
+    elif dataset.time_unit != unit:
         raise Conflict(f"data set {quote(dataset.name)} was just created in {dataset.time_unit}; send again")
-    return dataset
-
-
-def _store(connection: Connection, dataset: Dataset, upload: Upload, batches: Batches) -> UploadResult:
-    revision, findings = Revision(connection, dataset), upload.reading.findings
+    revision = Revision(connection, dataset)
     for batch in batches:
         revision.store(batch, replace=upload.replace, findings=findings)
-    assumed = dataset.revision == 0 and upload.reading.unit_assumed
+    after = revision.finish()
+    assumed = dataset.unit_is_open and upload.reading.unit_assumed
     return UploadResult(
         dataset=dataset.name,
-        time_unit=dataset.time_unit,
+        time_unit=unit,
         accepted=revision.added,
         replaced=revision.replaced,
         duplicates=revision.duplicates,
-        total=revision.finish(),
-        warnings=[*findings.notices(), *([_unit_assumed(dataset.time_unit)] if assumed else [])],
+        total=after.cascades,
+        before=totals_of(dataset),
+        after=after,
+        warnings=[*findings.notices(), *revision.losses(), *([_unit_assumed(unit)] if assumed else [])],
     )
 
 

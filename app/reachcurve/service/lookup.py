@@ -2,7 +2,7 @@
 
 from sqlalchemy import Connection
 
-from reachcurve.errors import NotFound
+from reachcurve.errors import Conflict, NotFound
 from reachcurve.notices import quote
 from reachcurve.schemas.fields import DEFAULT_DATASET
 from reachcurve.storage import datasets, models
@@ -28,6 +28,15 @@ def existing_version(connection: Connection, dataset: Dataset, version: int) -> 
         why = ", as it was deleted" if version <= dataset.last_version else ""
         raise NotFound(f"data set {quote(dataset.name)} has no model version {version}{why}; GET /models lists them")
     return found
+
+
+def check_revision_is_kept(connection: Connection, dataset: Dataset, revision: int) -> None:
+    """Call after reading from a past revision, of which pruning may have left only a part."""
+    still = datasets.find(connection, dataset.name)
+    if still is None or still.id != dataset.id:
+        raise NotFound(f"data set {quote(dataset.name)} was deleted while it was being read")
+    if revision < still.pruned_before and revision not in models.revisions(connection, dataset.id):
+        raise Conflict(f"revision {revision} of data set {quote(dataset.name)} was pruned; start the list again")
 
 
 def no_such_cascade(dataset: str, id: str) -> NotFound:

@@ -19,7 +19,11 @@ def one_page(rows: list[Row], limit: int, position: Callable[[Row], object]) -> 
     """From `limit + 1` rows or fewer: the page, and the cursor of the next one."""
     if len(rows) <= limit:
         return rows, None
-    return rows[:limit], base64.urlsafe_b64encode(to_json(position(rows[limit - 1]))).decode().rstrip("=")
+    return rows[:limit], write_cursor(position(rows[limit - 1]))
+
+
+def write_cursor(position: object) -> str:
+    return base64.urlsafe_b64encode(to_json(position)).decode().rstrip("=")
 
 
 def read_cursor(cursor: str | None, shape: TypeAdapter[Position]) -> Position | None:

@@ -15,7 +15,7 @@ _FIRST_VALUES = 20
 
 class Tally:
     def __init__(self) -> None:
-        self._cascades = self._events = 0
+        self._cascades, self._events = 0, 0.0
         self._sources: set[str] = set()
         self._latest: float | None = None
         self._first: list[PreviewedCascade] = []
@@ -24,7 +24,7 @@ class Tally:
         for record in records:
             events = np.frombuffer(record.events, "<f8")
             self._cascades += 1
-            self._events += len(events)
+            self._events += record.responses
             self._sources.update(record.sources)
             if len(events):
                 self._latest = max(self._latest or 0.0, float(events[-1]))

@@ -3,18 +3,62 @@
 import itertools
 import uuid
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import cast
 
 from sqlalchemy import Connection
 
 from reachcurve.errors import Conflict
 from reachcurve.formats.records import CascadeRecord, Findings
-from reachcurve.notices import quote
+from reachcurve.notices import Notice, quote
+from reachcurve.schemas.cascades import Totals, as_total
 from reachcurve.storage import cascades, datasets, sources
 from reachcurve.storage.cascades import Current
 from reachcurve.storage.datasets import Dataset
 
 _WORTH_A_TRY = 500  # cascades; a failed try leaves dead rows, and a line in PostgreSQL's log
+
+
+@dataclass
+class _Tally:
+    """The responses of some cascades."""
+
+    single: int = 0
+    counted: Fraction = Fraction(0)
+    named: int = 0
+
+    @property
+    def responses(self) -> float:
+        return as_total(float(self.single + self.counted))
+
+    def add(self, records: Collection[CascadeRecord]) -> None:
+        self.single += sum([len(record.events) for record in records if record.counts is None]) // 8
+        self.counted += sum([Fraction(record.responses) for record in records if record.counts is not None])
+        self.named += sum([record.named for record in records if record.reached])
+
+    def remove(self, cascade: Current) -> None:
+        self.single -= cascade.n_events if cascade.total_count is None else 0
+        self.counted -= Fraction(cascade.total_count or 0)
+        self.named -= cascade.named
+
+
+@dataclass
+class _Loss:
+    """The cascades whose replacement has less of something."""
+
+    n_cascades: int = 0
+    first: str | None = None
+    before: float = 0
+    after: float = 0
+
+    def note(self, id: str | None, before: float, after: float) -> None:
+        if as_total(after) < as_total(before):
+            self.n_cascades += 1
+            self.first = self.first or id
+            self.before += before
+            self.after += after
 
 
 class Revision:
@@ -23,7 +67,8 @@ class Revision:
         self._dataset = dataset
         self._number = dataset.revision + 1
         self._new_ids = map(f"auto-{uuid.uuid4().hex[:12]}-{{}}".format, itertools.count(1))
-        self._events = 0
+        self._totals = _Tally(dataset.events, dataset.counted_events, dataset.named_events)
+        self._lost_responses, self._lost_names = _Loss(), _Loss()
         self._sources: Counter[str] = Counter()
         self._removed = 0
         self._all_new = True  # as far as is known
@@ -59,6 +104,7 @@ class Revision:
                     findings.add("repeated_id", record.place)
                 else:
                     self.replaced += 1
+                    self._compare(cast(Current, earlier), record)
                 if isinstance(earlier, Current):
                     outdated.append(earlier)
             fresh[record.id] = record
@@ -66,9 +112,14 @@ class Revision:
         cascades.add(self._connection, self._dataset.id, self._number, list(fresh.values()))
         self._count(fresh.values())
 
+    def _compare(self, stored: Current, record: CascadeRecord) -> None:
+        responses = stored.n_events if stored.total_count is None else stored.total_count
+        self._lost_responses.note(record.id, responses, record.responses)
+        self._lost_names.note(record.id, stored.named, record.named)
+
     def _count(self, added: Collection[CascadeRecord]) -> None:
         self.added += len(added)
-        self._events += sum([len(record.events) for record in added]) // 8
+        self._totals.add(added)
         self._sources.update([source for record in added for source in record.sources])
 
     def remove(self, outdated: Sequence[Current]) -> None:
@@ -78,23 +129,46 @@ class Revision:
                 self.added -= 1
             else:
                 self._removed += 1
-            self._events -= cascade.n_events
+            self._totals.remove(cascade)
             self._sources.subtract(cascade.sources)
 
-    def finish(self) -> int:
-        """Write the totals, and return the number of cascades."""
-        total = self._dataset.cascades + self.added - self._removed
+    def finish(self) -> Totals:
+        """Write the totals."""
+        totals, n_cascades = self._totals, self._dataset.cascades + self.added - self._removed
         if self.added or self._removed:
             datasets.change(
                 self._connection,
                 self._dataset,
                 revision=self._number,
-                cascades=total,
+                cascades=n_cascades,
                 arrivals=self._dataset.arrivals + self.added - self.replaced,
-                events=self._dataset.events + self._events,
+                events=totals.single,
+                counted_events=totals.counted,
+                named_events=totals.named,
                 sources=sources.adjust(self._connection, self._dataset.id, self._sources),
             )
-        return total
+        return Totals(cascades=n_cascades, events=totals.responses, named_events=totals.named)
+
+    def losses(self) -> Iterator[Notice]:
+        """Each replaced cascade is compared with its own replacement, so that gains elsewhere hide no loss."""
+        if (lost := self._lost_responses).n_cascades:
+            yield Notice(
+                "responses_fell",
+                f"Replacing takes {lost.n_cascades:,} cascade(s), such as {quote(lost.first)}, from "
+                f"{as_total(lost.before):,} responses to {as_total(lost.after):,}. A replacement is the whole cascade: "
+                "if this upload has only the new responses, send the earlier ones with them, or append them instead.",
+            )
+        if (lost := self._lost_names).n_cascades:
+            yield Notice(
+                "names_fell",
+                f"Replacing takes {lost.n_cascades:,} cascade(s), such as {quote(lost.first)}, from "
+                f"{as_total(lost.before):,} responses that name their responder to {as_total(lost.after):,}. "
+                "Check that this upload says who responded, as the earlier one did.",
+            )
+
+
+def totals_of(dataset: Dataset) -> Totals:
+    return Totals(cascades=dataset.cascades, events=dataset.responses, named_events=dataset.named_events)
 
 
 def _clash(record: CascadeRecord, repeated: bool) -> Conflict:

@@ -9,6 +9,7 @@ from datetime import UTC, datetime
 import numpy as np
 
 from reachcurve.cascade import Cascade
+from reachcurve.formats import records
 from reachcurve.formats.times import SECONDS
 from reachcurve.learning.learner import Learner
 from reachcurve.model.model import Model
@@ -51,8 +52,7 @@ def learner_of(job: Job) -> Learner:
 
 
 def as_cascade(row: cascades.Stored) -> Cascade:
-    start = None if row.start is None else datetime.fromisoformat(row.start)
-    return Cascade(row.sources, np.frombuffer(row.events, "<f8"), row.window, row.reached, start)
+    return records.as_cascade(row.record)
 
 
 def snapshot(database: Database, job: Job, between_pages: Callable[[], None]) -> Iterator[cascades.Stored]:

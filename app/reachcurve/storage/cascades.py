@@ -6,11 +6,11 @@ from typing import Any, NamedTuple, cast
 
 import psycopg
 from pydantic_core import from_json, to_json
-from sqlalchemy import ColumnElement, Connection, and_, bindparam, exc, func, insert, null, or_, select, update
+from sqlalchemy import ColumnElement, Connection, and_, bindparam, exc, func, insert, select, update
 
 from reachcurve.formats.records import CascadeRecord
 from reachcurve.storage.database import is_postgresql
-from reachcurve.storage.tables import cascades
+from reachcurve.storage.tables import byte_length, cascades, in_revision
 
 _COPIED = {
     "dataset_id": "int8",
@@ -24,12 +24,25 @@ _COPIED = {
     "start": "text",
     "reached": "text",
     "digest": "bytea",
+    "counts": "bytea",
+    "event_values": "bytea",
+    "amounts": "text",
+    "delays": "text",
+    "total_count": "float8",
+    "n_unnamed": "int4",
+}
+_OPTIONAL = {
+    "counts": cascades.c.counts,
+    "values": cascades.c.event_values,
+    "amounts": cascades.c.amounts,
+    "delays": cascades.c.delays,
 }
 
-# One probe for each id. Asking for a range in order leaves only the index of ids to answer, under `_by_index`.
+# One probe for each id. Asking for a range in order leaves only the index of ids to answer, under `by_index`.
 _CURRENT = """
     SELECT found.* FROM unnest(%b::text[]) AS wanted (id), LATERAL (
-        SELECT id, serial, added_in, digest, sources, n_events FROM cascades
+        SELECT id, serial, added_in, digest, sources, n_events, total_count, reached IS NOT NULL, n_unnamed
+        FROM cascades
         WHERE dataset_id = %s AND id BETWEEN wanted.id AND wanted.id AND removed_in IS NULL ORDER BY id LIMIT 1
     ) AS found
 """
@@ -43,6 +56,8 @@ class Current(NamedTuple):
     digest: bytes
     sources: list[str]
     n_events: int
+    total_count: float | None
+    named: int
 
 
 class Stored(NamedTuple):
@@ -52,8 +67,16 @@ class Stored(NamedTuple):
     events: bytes
     window: float | None
     start: str | None
-    reached: list[str] | None
+    reached: list[str | None] | None
     digest: bytes
+    counts: bytes | None
+    values: bytes | None
+    amounts: dict[str, float] | None
+    delays: dict[str, float] | None
+
+    @property
+    def record(self) -> CascadeRecord:
+        return CascadeRecord("", *self[1:])
 
 
 def add(connection: Connection, dataset_id: int, revision: int, records: Sequence[CascadeRecord]) -> None:
@@ -61,24 +84,10 @@ def add(connection: Connection, dataset_id: int, revision: int, records: Sequenc
     if not records:
         return
     c = cascades.c
-    with _by_index(connection):
+    with by_index(connection):
         last = connection.scalar(select(c.serial).where(c.dataset_id == dataset_id).order_by(c.serial.desc()).limit(1))
-    rows = (  # made one at a time, while PostgreSQL stores the ones before
-        (
-            dataset_id,
-            serial,
-            revision,
-            id,
-            to_json(sources).decode(),
-            events,
-            len(events) // 8,
-            window,
-            start,
-            None if reached is None else to_json(reached).decode(),
-            digest,
-        )
-        for serial, (_, id, sources, events, window, start, reached, digest) in enumerate(records, (last or 0) + 1)
-    )
+    # Made one at a time, while PostgreSQL stores the ones before.
+    rows = (_row(dataset_id, serial, revision, record) for serial, record in enumerate(records, (last or 0) + 1))
     if is_postgresql(connection):
         driver = cast(psycopg.Connection[Any], connection.connection.driver_connection)
         statement = f"COPY cascades ({', '.join(_COPIED)}) FROM STDIN (FORMAT BINARY)"
@@ -88,6 +97,29 @@ def add(connection: Connection, dataset_id: int, revision: int, records: Sequenc
                 copy.write_row(row)
     else:
         connection.execute(insert(cascades), [dict(zip(_COPIED, row, strict=True)) for row in rows])
+
+
+def _row(dataset_id: int, serial: int, revision: int, record: CascadeRecord) -> tuple[object, ...]:
+    _, id, sources, events, window, start, reached, digest, counts, values, amounts, delays = record
+    return (
+        dataset_id,
+        serial,
+        revision,
+        id,
+        to_json(sources).decode(),
+        events,
+        len(events) // 8,
+        window,
+        start,
+        None if reached is None else to_json(reached).decode(),
+        digest,
+        counts,
+        values,
+        None if amounts is None else to_json(amounts).decode(),
+        None if delays is None else to_json(delays).decode(),
+        None if counts is None else record.responses,
+        None if reached is None else reached.count(None),
+    )
 
 
 def add_if_all_new(connection: Connection, dataset_id: int, revision: int, records: Sequence[CascadeRecord]) -> bool:
@@ -105,15 +137,16 @@ def current(connection: Connection, dataset_id: int, ids: Collection[str]) -> di
         return {}
     rows: Iterable[Sequence[Any]]
     if is_postgresql(connection):
-        with _by_index(connection):
+        with by_index(connection):
             rows = connection.exec_driver_sql(_CURRENT, (list(ids), dataset_id)).all()
     else:
         c = cascades.c
-        query = select(c.id, c.serial, c.added_in, c.digest, c.sources, c.n_events)
+        query = select(c.id, c.serial, c.added_in, c.digest, c.sources, c.n_events, c.total_count)
+        query = query.add_columns(c.reached.is_not(None), c.n_unnamed)
         rows = connection.execute(query.where(c.dataset_id == dataset_id, c.removed_in.is_(None), c.id.in_(ids)))
     return {
-        id: Current(serial, added_in, digest, from_json(sources), n_events)
-        for id, serial, added_in, digest, sources, n_events in rows
+        id: Current(serial, added_in, digest, from_json(sources), n, total, n - (unnamed or 0) if has_names else 0)
+        for id, serial, added_in, digest, sources, n, total, has_names, unnamed in rows
     }
 
 
@@ -121,39 +154,65 @@ def retire(connection: Connection, dataset_id: int, serials: Collection[int], re
     if serials:
         c = cascades.c
         one = update(cascades).where(c.dataset_id == dataset_id, c.serial == bindparam("old"))
-        with _by_index(connection):  # one at a time: given a list, PostgreSQL may read the whole data set instead
+        with by_index(connection):  # one at a time: given a list, PostgreSQL may read the whole data set instead
             connection.execute(one.values(removed_in=revision), [{"old": serial} for serial in serials])
 
 
 def find(connection: Connection, dataset_id: int, id: str) -> Stored | None:
     c = cascades.c
-    found = _read(connection, and_(c.dataset_id == dataset_id, c.removed_in.is_(None), c.id == id), 1, True)
+    found = read(connection, and_(c.dataset_id == dataset_id, c.removed_in.is_(None), c.id == id), 1)
     return found[0] if found else None
 
 
-def page(
-    connection: Connection, dataset_id: int, revision: int, after: int, limit: int, *, with_reached: bool = True
-) -> list[Stored]:
+def page(connection: Connection, dataset_id: int, revision: int, after: int, limit: int) -> list[Stored]:
     """The cascades of one revision that follow serial `after`."""
-    wanted = and_(_in_revision(dataset_id, revision), cascades.c.serial > after)
-    with _by_index(connection):
-        return _read(connection, wanted, limit, with_reached)
+    with by_index(connection):
+        return read(connection, _following(dataset_id, revision, after), limit)
+
+
+def page_within(
+    connection: Connection, dataset_id: int, revision: int, after: int, limit: int, most_bytes: int
+) -> tuple[list[Stored], bool]:
+    """As `page`, but only as many as take `most_bytes` in store, or one. Also tells whether more follow."""
+    c, wanted = cascades.c, _following(dataset_id, revision, after)
+    size = byte_length(connection, c.id, c.sources, c.events, c.reached, *_OPTIONAL.values())
+    taken, room, more = 0, most_bytes, False
+    with by_index(connection):
+        with connection.scalars(select(size).where(wanted).order_by(c.serial).limit(limit + 1)) as sizes:
+            for n_bytes in sizes:
+                room -= n_bytes
+                if more := taken == limit or (taken > 0 and room < 0):
+                    break
+                taken += 1
+        return read(connection, wanted, taken), more
+
+
+def fields_in_use(connection: Connection, dataset_id: int, revision: int) -> list[str]:
+    """Which of counts, values, amounts and delays any cascade of the revision has."""
+    query = select(*map(func.count, _OPTIONAL.values())).where(in_revision(cascades, dataset_id, revision))
+    return [name for name, count in zip(_OPTIONAL, connection.execute(query).one(), strict=True) if count]
 
 
 def new_between(connection: Connection, dataset_id: int, earlier: int, later: int) -> list[int]:
-    """The serials of the later revision's cascades whose ids the earlier one lacks, rising."""
+    """The serials of the later revision's cascades whose ids the earlier one lacks, rising.
+
+    A cascade that was replaced or appended to since is not among them: a version of the earlier revision saw it.
+    """
     c = cascades.c
-    known = set(connection.scalars(select(c.id).where(_in_revision(dataset_id, earlier), c.removed_in.is_not(None))))
-    added = select(c.serial, c.id).where(_in_revision(dataset_id, later), c.added_in > earlier)
+    changed = select(c.id).where(in_revision(cascades, dataset_id, earlier), c.removed_in.is_not(None))
+    known = set(connection.scalars(changed))
+    added = select(c.serial, c.id).where(in_revision(cascades, dataset_id, later), c.added_in > earlier)
     return sorted(serial for serial, id in connection.execute(added) if id not in known)
 
 
 def largest(connection: Connection, dataset_id: int, revision: int) -> int:
-    return connection.scalar(select(func.max(cascades.c.n_events)).where(_in_revision(dataset_id, revision))) or 0
+    """The most responses of one cascade, without the fraction that counts may have."""
+    responses = func.coalesce(cascades.c.total_count, cascades.c.n_events)
+    return int(connection.scalar(select(func.max(responses)).where(in_revision(cascades, dataset_id, revision))) or 0)
 
 
 @contextmanager
-def _by_index(connection: Connection) -> Iterator[None]:
+def by_index(connection: Connection) -> Iterator[None]:
     """Keep PostgreSQL to an index that gives the order asked for.
 
     It has no statistics on the rows of a running or recent upload, so it takes the data set for tiny, and would read
@@ -168,19 +227,28 @@ def _by_index(connection: Connection) -> Iterator[None]:
     connection.exec_driver_sql(switch, {"to": "on"})
 
 
-def _in_revision(dataset_id: int, revision: int) -> ColumnElement[bool]:
-    c = cascades.c
-    still_there = or_(c.removed_in.is_(None), c.removed_in > revision)
-    return and_(c.dataset_id == dataset_id, c.added_in <= revision, still_there)
+def _following(dataset_id: int, revision: int, after: int) -> ColumnElement[bool]:
+    return and_(in_revision(cascades, dataset_id, revision), cascades.c.serial > after)
 
 
-def _read(connection: Connection, wanted: ColumnElement[bool], limit: int, with_reached: bool) -> list[Stored]:
+def read(connection: Connection, wanted: ColumnElement[bool], limit: int) -> list[Stored]:
     c = cascades.c
-    people = c.reached if with_reached else null()
-    query = select(c.serial, c.id, c.sources, c.events, c.watched_for, c.start, people, c.digest)
+    query = select(c.serial, c.id, c.sources, c.events, c.watched_for, c.start, c.reached, c.digest)
+    rows = connection.execute(query.add_columns(*_OPTIONAL.values()).where(wanted).order_by(c.serial).limit(limit))
     return [
-        Stored(serial, id, from_json(sources), events, window, start, reached and from_json(reached), digest)
-        for serial, id, sources, events, window, start, reached, digest in connection.execute(
-            query.where(wanted).order_by(c.serial).limit(limit)
+        Stored(
+            serial,
+            id,
+            from_json(sources),
+            events,
+            window,
+            start,
+            reached and from_json(reached),
+            digest,
+            counts,
+            values,
+            amounts and from_json(amounts),
+            delays and from_json(delays),
         )
+        for serial, id, sources, events, window, start, reached, digest, counts, values, amounts, delays in rows
     ]

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import datetime
+from fractions import Fraction
 
 from sqlalchemy import Connection, delete, select, update
 
@@ -17,12 +18,20 @@ class Dataset:
     time_unit: TimeUnit
     revision: int
     cascades: int
-    events: int
+    events: int  # of the cascades without counts
     sources: int
     arrivals: int
     last_version: int
     promoted_version: int | None
     created_at: datetime
+    counted_events: Fraction
+    named_events: int
+    unit_is_open: bool
+    pruned_before: int
+
+    @property
+    def responses(self) -> float:
+        return float(self.events + self.counted_events)
 
 
 def find(connection: Connection, name: str, *, lock: bool = False, hold: bool = False) -> Dataset | None:
@@ -34,19 +43,22 @@ def find(connection: Connection, name: str, *, lock: bool = False, hold: bool = 
     return Dataset(*row) if row else None
 
 
-def lock_or_create(connection: Connection, name: str, time_unit: TimeUnit) -> Dataset:
+def lock_or_create(connection: Connection, name: str, time_unit: TimeUnit) -> tuple[Dataset, bool]:
+    """Also tells whether this call made it. A new one's unit stays open until a cascade is stored."""
+    created = False
     while (dataset := find(connection, name, lock=True)) is None:
         empty = dict.fromkeys(("revision", "cascades", "events", "sources", "arrivals", "last_version"), 0)
         new = upsert(connection, datasets).values(name=name, time_unit=time_unit, created_at=now(connection), **empty)
-        connection.execute(new.on_conflict_do_nothing())
-    return dataset
+        new = new.values(unit_is_open=True).on_conflict_do_nothing()
+        created = connection.scalar(new.returning(datasets.c.id)) is not None
+    return dataset, created
 
 
 def list_all(connection: Connection) -> list[Dataset]:
     return [Dataset(*row) for row in connection.execute(select(datasets).order_by(datasets.c.name))]
 
 
-def change(connection: Connection, dataset: Dataset, **values: int) -> None:
+def change(connection: Connection, dataset: Dataset, **values: object) -> None:
     connection.execute(update(datasets).where(datasets.c.id == dataset.id).values(**values))
 
 

@@ -59,6 +59,10 @@ def page(connection: Connection, dataset_id: int, before: int | None, limit: int
     return [Version(*row) for row in connection.execute(query.order_by(models.c.version.desc()).limit(limit))]
 
 
+def revisions(connection: Connection, dataset_id: int) -> set[int]:
+    return set(connection.scalars(select(models.c.revision).where(models.c.dataset_id == dataset_id)))
+
+
 def weights(connection: Connection, model_id: str) -> bytes | None:
     npz: bytes | None = connection.scalar(select(model_weights.c.npz).where(model_weights.c.model_id == model_id))
     return npz

@@ -1,11 +1,16 @@
 """The schema. A change here needs a migration; a test compares the two."""
 
 from datetime import UTC, datetime
+from fractions import Fraction
+from typing import Any
 
 from sqlalchemy import (
     JSON,
     BigInteger,
+    Boolean,
     Column,
+    ColumnElement,
+    Connection,
     DateTime,
     Dialect,
     Double,
@@ -18,6 +23,12 @@ from sqlalchemy import (
     Text,
     TypeDecorator,
     UniqueConstraint,
+    and_,
+    cast,
+    false,
+    func,
+    literal,
+    or_,
     text,
 )
 
@@ -30,6 +41,19 @@ class UtcTime(TypeDecorator[datetime]):
 
     def process_result_value(self, value: datetime | None, dialect: Dialect) -> datetime | None:
         return value and (value.astimezone(UTC) if value.tzinfo else value.replace(tzinfo=UTC))
+
+
+class Exact(TypeDecorator[Fraction]):
+    """A running sum of fractions. In floating point, adding a count and taking it out again would leave a rest."""
+
+    impl = Text
+    cache_ok = True
+
+    def process_bind_param(self, value: Fraction | None, dialect: Dialect) -> str:
+        return str(value)
+
+    def process_result_value(self, value: str | None, dialect: Dialect) -> Fraction:
+        return Fraction(value or 0)
 
 
 _SERIAL = BigInteger().with_variant(Integer, "sqlite")
@@ -57,16 +81,21 @@ datasets = Table(
     Column("time_unit", Text, nullable=False),
     Column("revision", BigInteger, nullable=False),
     Column("cascades", BigInteger, nullable=False),
-    Column("events", BigInteger, nullable=False),
+    Column("events", BigInteger, nullable=False),  # of the cascades without counts
     Column("sources", BigInteger, nullable=False),
     Column("arrivals", BigInteger, nullable=False),  # cascades that ever came under a new id
     Column("last_version", Integer, nullable=False),
     Column("promoted_version", Integer),
     Column("created_at", UtcTime, nullable=False),
+    Column("counted_events", Exact, nullable=False, server_default="0"),  # the sum of all counts
+    Column("named_events", BigInteger, nullable=False, server_default="0"),
+    Column("unit_is_open", Boolean, nullable=False, server_default=false()),  # until the first cascade sets time_unit
+    Column("pruned_before", BigInteger, nullable=False, server_default="0"),  # earlier revisions: only the versions'
     sqlite_autoincrement=True,
 )
 
-# A row is never changed but for `removed_in`, so every past revision can be read back, in as many pieces as needed.
+# Only an erasure changes more of a row than `removed_in`, so a past revision can be read back in as many pieces as
+# needed. The same holds for `source_attributes`.
 cascades = Table(
     "cascades",
     metadata,
@@ -82,6 +111,12 @@ cascades = Table(
     Column("start", Text),
     Column("reached", Text),  # a JSON list
     Column("digest", LargeBinary, nullable=False),
+    Column("counts", LargeBinary),  # as `events`
+    Column("event_values", LargeBinary),  # as `events`
+    Column("amounts", Text),  # a JSON object
+    Column("delays", Text),  # a JSON object
+    Column("total_count", Double),  # the sum of `counts`
+    Column("n_unnamed", Integer),  # the nulls in `reached`; null is 0
     Index(
         "ix_cascades_current",
         "dataset_id",
@@ -99,6 +134,16 @@ sources = Table(
     Column("source", _BYTEWISE, primary_key=True),
     Column("folded", Text, nullable=False),  # for search: the two databases fold case differently
     Column("cascades", BigInteger, nullable=False),
+)
+
+source_attributes = Table(
+    "source_attributes",
+    metadata,
+    _dataset_id(primary_key=True),
+    Column("source", _BYTEWISE, primary_key=True),
+    Column("added_in", BigInteger, primary_key=True),
+    Column("removed_in", BigInteger),
+    Column("attributes", Text, nullable=False),  # a JSON object
 )
 
 uploads = Table(
@@ -159,3 +204,20 @@ model_weights = Table(
     Column("model_id", Text, ForeignKey("models.id", ondelete="CASCADE"), primary_key=True),
     Column("npz", LargeBinary, nullable=False),
 )
+
+
+def in_revision(table: Table, dataset_id: int, revision: int) -> ColumnElement[bool]:
+    """For `cascades` and `source_attributes`."""
+    c = table.c
+    return and_(
+        c.dataset_id == dataset_id, c.added_in <= revision, or_(c.removed_in.is_(None), c.removed_in > revision)
+    )
+
+
+def byte_length(connection: Connection, *columns: ColumnElement[Any]) -> ColumnElement[int]:
+    """Of these columns together. PostgreSQL knows it without reading a long value."""
+    total: ColumnElement[int] = literal(0, BigInteger)
+    for column in columns:
+        is_sqlite = connection.dialect.name == "sqlite"
+        total += func.coalesce(func.length(cast(column, LargeBinary)) if is_sqlite else func.octet_length(column), 0)
+    return total
