@@ -1,94 +1,88 @@
 """How to read a file of cascades or costs, and what a dry run understood of it."""
 
-import io
-from typing import Annotated, Literal
+import json
+from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from reachcurve.notices import Notice
 from reachcurve.schemas.cascades import Total, UploadResult
-from reachcurve.schemas.fields import TimeUnit
+from reachcurve.schemas.layout import DecimalMark, Encoding, Glimpse, HeaderRow, Layout, Names, RowCounts, from_text
 
 Format = Literal["json", "ndjson", "csv", "tsv", "xlsx", "netinf", "infopath", "forest", "deephawkes"]
 TableFormat = Literal["csv", "tsv", "xlsx"]
 Shape = Literal["sources", "nodes"]
-DateOrder = Literal["dmy", "mdy", "ymd"]
-DecimalMark = Literal["point", "comma"]
-EpochUnit = Literal["seconds", "milliseconds", "microseconds", "nanoseconds", "excel", "none"]
 
 
-def _known_encoding(name: str) -> str:
-    try:
-        io.TextIOWrapper(io.BytesIO(), encoding=name).close()
-    except (LookupError, ValueError):
-        raise ValueError("no such encoding; usual ones are utf-8, utf-16, cp1252 and shift_jis") from None
-    return name
-
-
-Encoding = Annotated[str, AfterValidator(_known_encoding)]
-
-
-class ReadOptions(BaseModel):
-    """The parameters of POST /cascades that say how to read its body. Most files need none."""
-
-    model_config = ConfigDict(extra="forbid", frozen=True)
+class ReadOptions(Layout):
+    """The parameters of POST /cascades that say how to read its body. Each field of a layout is one."""
 
     format: Format | None = Field(default=None, description="Default: from the Content-Type, or the file's name.")
-    time_unit: TimeUnit | None = Field(
-        default=None,
-        description="The unit of this file's numbers. The first upload sets the data set's; later ones convert.",
+    layout: Annotated[Layout, BeforeValidator(from_text)] | None = Field(
+        default=None, description="A table's whole layout, as JSON. Any other parameter outranks it."
     )
     observed_until: str | None = Field(
         default=None,
         description="An ISO 8601 time. Cascades with a `start` and no `window` get the window that ends then.",
     )
-    encoding: Encoding | None = Field(
-        default=None, description="Of a text file, such as cp1252 or utf-16. Default: UTF-8."
+    observed_from: str | None = Field(
+        default=None, description="An ISO 8601 time. A table's cascades that began before it are left out."
     )
-    sheet: str | None = Field(default=None, description="Default: the one sheet that has the columns.")
-    cascade_column: str | None = Field(default=None, description="The column that says which cascade a row is of.")
-    source_column: str | None = Field(default=None, description="The column of sources; several go between `|`.")
-    node_column: str | None = Field(
-        default=None, description="Instead of sources, the column of who acted. The earliest are the sources."
-    )
-    time_column: str | None = Field(default=None, description="The column of times.")
-    start_column: str | None = Field(default=None, description="The column of starts. Empty: there is none.")
-    window_column: str | None = Field(default=None, description="The column of windows. Empty: there is none.")
-    reached_column: str | None = Field(default=None, description="The column of who responded. Empty: there is none.")
-    times: Literal["offsets", "absolute"] | None = Field(
-        default=None, description="Whether numeric times count from the cascade's start, or are on the start's clock."
-    )
-    epoch_unit: EpochUnit | None = Field(
-        default=None,
-        description="What numbers that stand for dates count: a unit since 1970, `excel` for a spreadsheet's "
-        "serial days, or `none` if they are plain numbers in `time_unit`.",
-    )
-    date_order: DateOrder | None = Field(default=None, description="Settles dates such as 03/04/2025.")
-    decimal: DecimalMark | None = Field(default=None, description="The decimal mark. Settles numbers such as 1,234.")
+    campaigns_sheet: str | None = Field(default=None, description="The sheet with a row for each campaign, to join.")
     node_names: bool | None = Field(
         default=None, description="netinf and infopath: whether nodes go by their names (the default) or their ids."
     )
 
+    @model_validator(mode="after")
+    def _fill_from_layout(self) -> "ReadOptions":
+        for name, value in self.layout or ():
+            if getattr(self, name) is None:
+                self.__dict__[name] = value  # the model is frozen
+        return self
 
-class CostOptions(BaseModel):
-    """The parameters of POST /costs. Most tables need none."""
+    def parameters(self) -> dict[str, Any]:
+        """As they go in an address, without what `layout` says already."""
+        whole = self.layout.model_dump() if self.layout else {}
+        said = {name: value for name, value in self.model_dump().items() if value != whole.get(name)}
+        return {name: json.dumps(value) if isinstance(value, list | dict) else value for name, value in said.items()}
+
+
+class TableOptions(BaseModel):
+    """How to read a table with a row for each source."""
 
     model_config = ConfigDict(extra="forbid", frozen=True)
 
     format: TableFormat | None = Field(default=None, description="Default: from the Content-Type, or the file's name.")
     encoding: Encoding | None = Field(default=None, description="Of a text file, such as cp1252. Default: UTF-8.")
     sheet: str | None = Field(default=None, description="Default: the one sheet that has the columns.")
+    header_row: HeaderRow | None = Field(default=None, description="The row that names the columns; 0 if none does.")
     source_column: str | None = Field(default=None, description="The column of ids.")
-    cost_column: str | None = Field(default=None, description="The column of prices.")
     decimal: DecimalMark | None = Field(default=None, description="The decimal mark. Settles numbers such as 1,234.")
+
+
+class CostOptions(TableOptions):
+    """The parameters of POST /costs. Most tables need none."""
+
+    cost_column: str | None = Field(default=None, description="The column of prices.")
+
+
+class AttributeOptions(TableOptions):
+    """The parameters of POST /sources for a table. Most tables need none."""
+
+    attribute_columns: Names | None = Field(default=None, description="The columns to store. Default: all the others.")
+    text_columns: Names | None = Field(default=None, description="Columns whose numbers are names, such as postcodes.")
+    no_value: Names | None = Field(default=None, description="What stands for no value, such as NA.")
 
 
 class CostTable(BaseModel):
     costs: dict[str, float]
     warnings: list[Notice]
+    header: list[str] | None = Field(default=None, description="The cells that were taken for a header, if any.")
+    rows: RowCounts | None = None
+    unused_columns: list[str] = []
 
 
-class Layout(BaseModel):
+class TableFound(BaseModel):
     """What was found in a table."""
 
     shape: Shape = Field(description="`sources`: cascade, source, time. `nodes`: cascade, node, time.")
@@ -115,7 +109,8 @@ class Preview(UploadResult):
 
     dry_run: Literal[True] = True
     format: Format
-    table: Layout | None = Field(description="Null if the file is not a table.")
+    table: TableFound | None = Field(description="Null if the file is not a table.")
+    glimpse: Glimpse | None = Field(default=None, description="Null if the file is not a table.")
     cascades: int = Field(description="In the file, duplicates included; so too `events` and `sources`.")
     events: Total
     sources: int

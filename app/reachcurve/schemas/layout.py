@@ -1,0 +1,175 @@
+"""How a table is read: its layout, the questions that it leaves open, and the account of its rows."""
+
+import io
+import json
+from typing import Annotated, Any, Literal
+from zoneinfo import ZoneInfo
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_serializer
+
+from reachcurve.limits import MAX_COLUMNS, MAX_HEADER_ROW
+from reachcurve.schemas.fields import TimeUnit
+
+DateOrder = Literal["dmy", "mdy", "ymd"]
+DecimalMark = Literal["point", "comma"]
+EpochUnit = Literal["seconds", "milliseconds", "microseconds", "nanoseconds", "excel", "years", "digits", "none"]
+ColumnUnit = Literal["milliseconds", "seconds", "minutes", "hours", "days", "weeks", "months", "years"]
+Period = Literal["hour", "day", "week", "week_ending", "month", "unit", "ends"]
+Weekday = Literal["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"]
+Fault = Literal["no_cascade", "no_source", "before_start", "after_window", "cut_short"]
+
+
+def _known_encoding(name: str) -> str:
+    try:
+        io.TextIOWrapper(io.BytesIO(), encoding=name).close()
+    except (LookupError, ValueError):
+        raise ValueError("no such encoding; usual ones are utf-8, utf-16, cp1252 and shift_jis") from None
+    return name
+
+
+def _known_zone(name: str) -> str:
+    try:
+        ZoneInfo(name)
+    except (KeyError, ValueError, OSError):
+        raise ValueError("no such time zone; give UTC, or a name such as Europe/Berlin") from None
+    return name
+
+
+def from_text(given: object) -> object:
+    """In an address or a flag, a list is `a|b` or JSON, and an object is JSON."""
+    if not isinstance(given, str):
+        return given
+    try:
+        if given.startswith(('["', "[]", "{")):
+            return json.loads(given)
+    except (ValueError, RecursionError):
+        raise ValueError("that is not valid JSON") from None
+    return given.split("|") if given else []
+
+
+def as_text(names: list[str]) -> str:
+    """The inverse of `from_text` for a list."""
+    plain = all(name and "|" not in name and name[0] not in "[{" for name in names)
+    return "|".join(names) if plain else json.dumps(names, ensure_ascii=False)
+
+
+Encoding = Annotated[str, AfterValidator(_known_encoding)]
+Names = Annotated[list[str], Field(max_length=MAX_COLUMNS), BeforeValidator(from_text)]
+HeaderRow = Annotated[int, Field(ge=0, le=MAX_HEADER_ROW)]
+
+
+def _about(description: str) -> Any:
+    return Field(default=None, description=description)
+
+
+class Layout(BaseModel):
+    """How a table of cascades is read. A field that is left out is proposed; an empty name means no such column."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    encoding: Encoding | None = _about("Of a text file, such as cp1252 or utf-16. Default: UTF-8.")
+    sheet: str | None = _about("Default: the one sheet that has the columns.")
+    header_row: HeaderRow | None = _about("The row that names the columns; 0 if none does. Default: it is looked for.")
+
+    cascade_column: str | None = _about("The column that says which cascade a row is of.")
+    source_column: str | None = _about("The column of sources. A cell may list several.")
+    node_column: str | None = _about("Instead of sources, the column of who acted. The earliest are the sources.")
+    time_column: str | None = _about("The column of times, or of the days or weeks that are counted.")
+    clock_column: str | None = _about("The time of day, or the hour, that goes with a date in the time column.")
+    start_column: str | None = _about("The column of starts. If it is the time column, a cascade's first row.")
+    start_clock_column: str | None = _about("The time of day, or the hour, that goes with a date in the start column.")
+    window_column: str | None = _about("The column of how long each cascade was watched.")
+    end_column: str | None = _about("Instead of a window, the column of the last day that was watched.")
+    reached_column: str | None = _about("The column of who responded.")
+    count_column: str | None = _about("The column of how many responded. Without one, each row is one response.")
+    event_column: str | None = _about("A flag that is true on the rows that are responses.")
+    censored_column: str | None = _about("A flag that is true on the rows that are not responses.")
+    value_column: str | None = _about("The column of what responses were worth, such as revenue.")
+    amount_column: str | None = _about("The column of how much of the row's source ran, such as spend.")
+    amount_columns: Names | None = _about("Instead of a source column, a column of amounts for each source.")
+    delay_column: str | None = _about("The column of a source's first day. If it is the time column, its first row.")
+    unit_column: str | None = _about("A column that holds the table's time unit.")
+    join_column: str | None = _about("The column of the table of campaigns that names the cascade.")
+
+    source_names: Annotated[dict[str, str], BeforeValidator(from_text)] | None = _about(
+        "The source of each of amount_columns, as a JSON object. Default: its name, without a word such as spend."
+    )
+    control_sources: Names | None = _about("Names in the source column that mean that nothing ran.")
+    list_separator: Annotated[str, Field(min_length=1, max_length=10)] | None = _about(
+        "What stands between the sources in a cell: `|` (the default), other text, `brackets` or `none`."
+    )
+    no_value: Names | None = _about("What stands for no value among times, numbers and responders, such as NA.")
+    no_id: Names | None = _about("What stands for no value among cascades, sources and nodes, such as (not set).")
+
+    time_unit: TimeUnit | None = _about(
+        "The unit of this file's numbers. The first upload sets the data set's; later ones convert."
+    )
+    units: Annotated[dict[str, ColumnUnit], BeforeValidator(from_text)] | None = _about(
+        "The unit of single columns, as a JSON object. Default: the unit in a column's name."
+    )
+    times: Literal["offsets", "absolute"] | None = _about(
+        "Whether numeric times count from the cascade's start, or are on the start's clock."
+    )
+    epoch_unit: EpochUnit | None = _about(
+        "What numbers that stand for dates count: a unit since 1970, `excel` for a spreadsheet's serial days, "
+        "`years`, `digits` as in 20250330, or `none` if they are plain numbers in `time_unit`."
+    )
+    start_epoch_unit: EpochUnit | None = _about("The same for starts, ends and first days, where they differ.")
+    time_zone: Annotated[str, AfterValidator(_known_zone)] | None = _about("Of the dates that state none.")
+    date_order: DateOrder | None = _about("Settles dates such as 03/04/2025.")
+    decimal: DecimalMark | None = _about("The decimal mark. Settles numbers such as 1,234.")
+
+    period: Period | None = _about(
+        "What a row of counts covers. `unit` is one step of a numeric time; `ends` is all since the row before."
+    )
+    count_from: Annotated[int, Field(ge=0, le=1)] | None = _about("Whether the first day is day 0 or day 1.")
+    missing_days: Literal["zero", "unknown"] | None = _about("What a day or week without a row means.")
+    running_totals: Names | None = _about("The columns of counts, values or amounts that hold the total so far.")
+    repeated_totals: Names | None = _about("The columns that repeat one total on several rows, and are not added up.")
+    cascade_period: Literal["day", "week", "month", "none"] | None = _about(
+        "For sources that are always on: each such period is a cascade."
+    )
+    week_starts: Weekday | None = _about("The day on which a cascade of a week begins. Default: the table's first.")
+    leave_out: Annotated[list[Fault], BeforeValidator(from_text)] | None = _about(
+        "The faults for which a row is left out, rather than the table refused."
+    )
+
+    @model_serializer(mode="wrap")
+    def _only_what_is_said(self, dump):  # type: ignore[no-untyped-def]  # a return type would replace the schema
+        return {name: value for name, value in dump(self).items() if value is not None}
+
+
+ROLES = tuple(name for name in Layout.model_fields if name.endswith(("_column", "_columns")))
+
+
+class Question(BaseModel):
+    """Something that a file leaves open. It is answered by setting `parameter` to one of `choices`."""
+
+    code: str = Field(description="What is asked about. It is stable, and meant for programs.")
+    parameter: str = Field(description="The field of the layout, or the parameter, that answers it.")
+    message: str
+    choices: list[str] = Field(description="The likeliest first. The proposed layout has that one.")
+    column: str | None = Field(default=None, description="The column that raised it, if one did.")
+
+
+class LeftOut(BaseModel):
+    reason: str
+    rows: int
+    first_row: int
+
+
+class RowCounts(BaseModel):
+    """The rows below the header: `total` is `read` and all that are `left_out`."""
+
+    total: int
+    read: int
+    left_out: list[LeftOut]
+
+
+class Glimpse(BaseModel):
+    """The top of a table, from which a page can offer a role for each column."""
+
+    header: list[str]
+    first_rows: list[list[str]]
+    roles: dict[str, list[str]] = Field(description="For each column, the fields of the layout that it may fit.")
+    sheets: list[str]
