@@ -14,7 +14,7 @@ from reachcurve.api.problems import problem
 from reachcurve.errors import UnsupportedFormat
 from reachcurve.formats.readers import READERS, XLSX, read
 from reachcurve.formats.reading import Ambiguous, Placed, Reading
-from reachcurve.schemas.files import Format, TableFormat
+from reachcurve.schemas.files import Format, TableFormat, parameter_type
 
 Result = TypeVar("Result")
 Route = TypeVar("Route", bound=Callable[..., Any])
@@ -35,7 +35,8 @@ def takes_options(options: type[BaseModel], *names: str) -> Callable[[Route], Ro
         parameters = [known for known in signature.parameters.values() if known.kind is not known.VAR_KEYWORD]
         for name in names:
             field = options.model_fields[name]
-            shape = Annotated[field.annotation, Query(description=field.description)]  # type: ignore[name-defined]
+            kind = parameter_type(field.annotation) | None
+            shape = Annotated[kind, Query(description=field.description)]  # type: ignore[valid-type]
             parameters.append(inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=shape))
         route.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
         return route

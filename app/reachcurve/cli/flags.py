@@ -15,7 +15,7 @@ from typer import Option
 from reachcurve.cli.failures import explained
 from reachcurve.cli.wording import in_flags
 from reachcurve.schemas.fields import DEFAULT_DATASET, checked
-from reachcurve.schemas.files import CostOptions, ReadOptions
+from reachcurve.schemas.files import CostOptions, ReadOptions, parameter_type
 
 if TYPE_CHECKING:
     from reachcurve.client import Client
@@ -126,7 +126,7 @@ def _built(group: type, fields: dict[str, Any]) -> object:
 def _flags_of(options: type[BaseModel], panel: str, prefix: str = "") -> dict[str, inspect.Parameter]:
     flags = {}
     for name, field in options.model_fields.items():
-        kind = str if name == "encoding" else get_args(field.annotation)[0]
+        kind = parameter_type(field.annotation)
         help = in_flags(field.description or "").replace("`", "").replace("the Content-Type, or ", "")
         if choices := get_args(kind):  # in the column of types they would leave no room for the help
             help += f" One of {', '.join(choices)}."

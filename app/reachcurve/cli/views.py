@@ -8,7 +8,7 @@ from reachcurve.cli.terminal import say, table, warn
 from reachcurve.model.report import HeldOut
 from reachcurve.notices import quote, quote_some
 from reachcurve.schemas.cascades import UploadResult
-from reachcurve.schemas.files import Layout, Preview
+from reachcurve.schemas.files import Preview, TableFound
 from reachcurve.schemas.plans import SeedsAnswer
 from reachcurve.schemas.queries import InfluenceAnswer
 from reachcurve.schemas.training import ModelOut
@@ -63,7 +63,7 @@ def show_preview(preview: Preview) -> None:
     say("This was a dry run: nothing was stored.")
 
 
-def show_layout(layout: Layout | None) -> None:
+def show_layout(layout: TableFound | None) -> None:
     if layout is not None:
         roles = ", ".join(f"{role} = {quote(name)}" for role, name in layout.columns.items())
         say(f"Columns{f' on sheet {quote(layout.sheet)}' if layout.sheet else ''}: {roles}.")

@@ -85,7 +85,7 @@ class Client:
         **options: Any,
     ) -> UploadResult:
         """Store a file's cascades. `options` are those of `read_cascades`."""
-        params = {**dict(checked(ReadOptions, **options)), "on_conflict": on_conflict}
+        params = {**checked(ReadOptions, **options).parameters(), "on_conflict": on_conflict}
         with rewindable(path) as file:
             return self._send(UploadResult, file, path, params, idempotency_key, on_progress)
 
@@ -93,7 +93,7 @@ class Client:
         self, path: FilePath, *, on_conflict: OnConflict = "error", on_progress: OnProgress = _unwatched, **options: Any
     ) -> Preview:
         """What `upload_file` would understand and do. Nothing is stored."""
-        params = {**dict(checked(ReadOptions, **options)), "on_conflict": on_conflict, "dry_run": True}
+        params = {**checked(ReadOptions, **options).parameters(), "on_conflict": on_conflict, "dry_run": True}
         with rewindable(path) as file:
             return self._send(Preview, file, path, params, None, on_progress)
 

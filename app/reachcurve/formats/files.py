@@ -15,7 +15,7 @@ from reachcurve.formats.reading import Ambiguous, Reading
 from reachcurve.formats.records import as_cascade
 from reachcurve.notices import Notice, quote
 from reachcurve.schemas.fields import TimeUnit, checked
-from reachcurve.schemas.files import CostOptions, CostTable, Format, Layout, ReadOptions
+from reachcurve.schemas.files import CostOptions, CostTable, Format, ReadOptions, TableFound
 
 _ENDINGS: dict[str, Format] = {**{name: name for name in READERS}, "jsonl": "ndjson", "tab": "tsv", "xlsm": "xlsx"}
 
@@ -31,7 +31,7 @@ class FileContents:
     cascades: list[Cascade]
     time_unit: TimeUnit
     warnings: list[Notice]
-    table: Layout | None  # which column was taken for what
+    table: TableFound | None  # which column was taken for what
 
     def __repr__(self) -> str:  # a notebook would print every event
         return f"<{len(self.cascades):,} cascades in {self.time_unit}, warnings: {self.warnings}>"

@@ -12,7 +12,7 @@ from reachcurve.formats.times import parse_time
 from reachcurve.notices import Notice
 from reachcurve.schemas.cascades import CascadeIn
 from reachcurve.schemas.fields import TimeUnit, describe
-from reachcurve.schemas.files import Layout, ReadOptions
+from reachcurve.schemas.files import ReadOptions, TableFound
 
 Placed = tuple[str, CascadeIn]  # a cascade, and its place in the file
 
@@ -33,7 +33,7 @@ class Reading:
     dataset_unit: TimeUnit | None = None  # None until the first cascade, if there is no data set yet
     unit_assumed: bool = False
     findings: Findings = field(default_factory=Findings)
-    layout: Layout | None = None
+    layout: TableFound | None = None
 
     @property
     def unit(self) -> TimeUnit:

@@ -17,7 +17,8 @@ from reachcurve.errors import InvalidInput
 from reachcurve.formats.reading import Ambiguous
 from reachcurve.formats.times import duration_seconds
 from reachcurve.notices import quote
-from reachcurve.schemas.files import DateOrder, DecimalMark, ReadOptions
+from reachcurve.schemas.files import ReadOptions
+from reachcurve.schemas.layout import DateOrder, DecimalMark
 
 Cell = str | float | datetime | timedelta  # empty is ""
 

@@ -20,7 +20,7 @@ from reachcurve.formats.times import UNIT_WORDS
 from reachcurve.formats.workbook import open_workbook
 from reachcurve.notices import quote, quote_some
 from reachcurve.schemas.fields import TimeUnit
-from reachcurve.schemas.files import Layout
+from reachcurve.schemas.files import TableFound
 
 Result = TypeVar("Result")
 
@@ -53,7 +53,7 @@ class Table:
         self._stated_unit: TimeUnit | None = None
         self._names_responders = False
         self._ids, self._sources = NearMisses("cascade", reading.findings), NearMisses("source", reading.findings)
-        reading.layout = Layout(
+        reading.layout = TableFound(
             shape="nodes" if "node" in header.index else "sources",
             columns={role: header.name(role) for role in header.index},
             other_columns=header.unused(),
