@@ -26,6 +26,12 @@ MAX_DATASET_NAME = 100
 MAX_TIME = 10**18
 MAX_QUANTITY = 10**15  # a count, value or amount; whole numbers up to here are exact in a float
 
+MAX_ATTRIBUTES = 100  # names in one data set
+MAX_ATTRIBUTE_NAME = 100
+MAX_ATTRIBUTE_TEXT = 200
+MAX_ATTRIBUTE_NUMBER = 10**30
+MAX_DESCRIBED_SOURCES = 500_000  # sources with attributes in one data set
+
 MAX_FEATURES = 1_048_576
 MAX_WEIGHTS_BYTES = 256 * MIB  # pg_dump fails on a value of about twice this
 MAX_ITERATIONS = 100_000

@@ -8,7 +8,7 @@ from fastapi import FastAPI
 from fastapi_offline import FastAPIOffline
 
 from reachcurve import __version__
-from reachcurve.api import cascades, datasets, demo, health, jobs, metrics, models, openapi, plans, queries
+from reachcurve.api import cascades, datasets, demo, health, jobs, metrics, models, openapi, plans, queries, sources
 from reachcurve.api.access import Access
 from reachcurve.api.admission import Admission
 from reachcurve.api.context import Services
@@ -50,7 +50,7 @@ def create_app(settings: Settings, open_queue: Callable[[Database, Settings], Qu
     app.add_middleware(Admission, settings)
     app.add_middleware(Access, settings)
     app.add_middleware(Observation, app.state.metrics)  # the last one added sees a request first
-    for resource in (cascades, jobs, queries, plans, models, datasets, demo, health, metrics):
+    for resource in (cascades, jobs, queries, plans, models, datasets, sources, demo, health, metrics):
         app.include_router(resource.router)
     add_page(app)
 

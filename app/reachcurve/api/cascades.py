@@ -75,6 +75,7 @@ async def upload_cascades(
 
 
 @router.get("/cascades", response_model=CascadePage, responses={200: exports.BODY})
+@guards.heavy
 def list_cascades(
     request: Request,
     use: Use,
@@ -112,11 +113,13 @@ async def put_cascade(
 
 
 @router.get("/cascades/{id:text}")
+@guards.heavy
 def get_cascade(use: Use, id: CascadeId, dataset: Dataset = DEFAULT_DATASET) -> CascadeOut:
     return browse.get_cascade(use.database, dataset, id)
 
 
 @router.delete("/cascades/{id:text}", status_code=204)
+@guards.heavy
 def delete_cascade(use: Use, id: CascadeId, dataset: Dataset = DEFAULT_DATASET) -> None:
     """Leave it out of later training. Existing versions, and their record of what made them, do not change."""
     ingest.delete_cascade(use.database, dataset, id)

@@ -40,6 +40,7 @@ def promote_model(use: Use, version: VersionPath, dataset: Dataset = DEFAULT_DAT
 
 
 @router.get("/models/{version}/weights", response_class=Response, responses={200: {"content": {_BINARY: {}}}})
+@guards.heavy
 def download_weights(use: Use, version: VersionPath, dataset: Dataset = DEFAULT_DATASET) -> Response:
     """An .npz file with no pickle, for `reachcurve.load_model` or `numpy.load`."""
     headers = {"Content-Disposition": f'attachment; filename="reachcurve-model-{version}.npz"'}

@@ -5,6 +5,7 @@ from typing import Any
 from reachcurve.api.access import is_public
 from reachcurve.api.problems import MEDIA_TYPE, Problem
 from reachcurve.schemas.cascades import CascadeIn
+from reachcurve.schemas.sources import SourceIn
 
 DESCRIPTION = """\
 If I activate these sources, how many responses will I have by time t, and which sources should I pick?
@@ -21,7 +22,7 @@ If this server asks for an API key, enter it under **Authorize**.
 def complete(document: dict[str, Any], *, needs_key: bool) -> None:
     schemas = document["components"]["schemas"]
     del schemas["HTTPValidationError"], schemas["ValidationError"]
-    schemas.update({shape.__name__: shape.model_json_schema() for shape in (CascadeIn, Problem)})
+    schemas.update({shape.__name__: shape.model_json_schema() for shape in (CascadeIn, SourceIn, Problem)})
     content = {MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}}
     key = {"type": "http", "scheme": "bearer", "description": "Needed only if the server has REACHCURVE_API_KEYS."}
     document["components"]["securitySchemes"] = {"key": key}

@@ -1,6 +1,7 @@
-"""Cascades to NDJSON and CSV that load back unchanged. Both state their unit, so any data set can take them."""
+"""Cascades and attributes as NDJSON and CSV that load back unchanged. Cascades state their unit, for any data set."""
 
-from collections.abc import Collection, Iterable, Iterator
+import re
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from operator import itemgetter
 
 from pydantic_core import to_json
@@ -14,12 +15,41 @@ _HEADER = ("cascade", "source", "time", "start", "window", "reached", "time_unit
 _OPTIONAL_COLUMNS = {"counts": "count", "values": "value", "amounts": "amount", "delays": "delay"}
 _CONTROL = "[]"
 _CHUNK = 64 * 1024
+_WORDS = re.compile(r"[^\W\d_]{2}[\w &'/-]*")
+_NOT_TEXT = {"true", "false", "yes", "no", "na", "nan", "null", "none", "inf", "infinity"}
+
+Row = Sequence[str | float | None]
+Described = Iterable[tuple[str, Mapping[str, float | str | bool | None]]]
 
 
 def to_ndjson(cascades: Iterable[CascadeOut], unit: TimeUnit | None) -> Iterator[bytes]:
+    given = ({name: value for name, value in cascade if value is not None} for cascade in cascades)
+    return _lines(fields | {"time_unit": unit} for fields in given)
+
+
+def attributes_to_ndjson(described: Described) -> Iterator[bytes]:
+    return _lines({"id": id, "attributes": values} for id, values in described)
+
+
+def attributes_to_csv(described: Described, names: Sequence[str]) -> Iterator[bytes]:
+    rows = ([write_ids([id]), *(_attribute_cell(values.get(name)) for name in names)] for id, values in described)
+    return write_csv(["source", *names], rows)
+
+
+def _attribute_cell(value: float | str | bool | None) -> str | float | None:
+    """A text that is not plainly words could be read as a number or as missing, so it is written as a JSON list."""
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, str):
+        plain = _WORDS.fullmatch(value) and value == value.strip() and value.lower() not in _NOT_TEXT
+        return value if plain else to_json([value]).decode()
+    return value
+
+
+def _lines(items: Iterable[object]) -> Iterator[bytes]:
     chunk = bytearray()
-    for cascade in cascades:
-        chunk += to_json({name: value for name, value in cascade if value is not None} | {"time_unit": unit}) + b"\n"
+    for item in items:
+        chunk += to_json(item) + b"\n"
         if len(chunk) >= _CHUNK:
             yield bytes(chunk)
             chunk.clear()
@@ -27,14 +57,20 @@ def to_ndjson(cascades: Iterable[CascadeOut], unit: TimeUnit | None) -> Iterator
 
 
 def to_csv(cascades: Iterable[CascadeOut], unit: TimeUnit | None, in_use: Collection[str] = ()) -> Iterator[bytes]:
-    """`in_use`: which of counts, values, amounts and delays any of the cascades has."""
+    return write_csv(*table_of(cascades, unit, in_use))
+
+
+def table_of(
+    cascades: Iterable[CascadeOut], unit: TimeUnit | None, in_use: Collection[str] = ()
+) -> tuple[Sequence[str], Iterator[Row]]:
+    """The header and the rows. `in_use`: which of counts, values, amounts and delays any of the cascades has."""
     optional = [at for at, field in enumerate(_OPTIONAL_COLUMNS, len(_HEADER)) if field in in_use]
     written = itemgetter(*range(len(_HEADER)), *optional)
     rows = (written(row) for cascade in cascades for row in _rows(cascade, unit))
-    return write_csv(written((*_HEADER, *_OPTIONAL_COLUMNS.values())), rows)
+    return written((*_HEADER, *_OPTIONAL_COLUMNS.values())), rows
 
 
-def _rows(cascade: CascadeOut, unit: TimeUnit | None) -> Iterator[tuple[str | float | None, ...]]:
+def _rows(cascade: CascadeOut, unit: TimeUnit | None) -> Iterator[Row]:
     id, start, window = write_ids([cascade.id]), cascade.start, cascade.window
     sources, amounts, delays = _sources_cell(cascade.sources), cascade.amounts or {}, cascade.delays or {}
     mark = None if cascade.events else NOT_RECORDED if cascade.reached is None else NOBODY

@@ -1,4 +1,4 @@
-"""Cascades, data sets and sources."""
+"""Cascades and data sets."""
 
 from datetime import datetime
 from typing import Annotated
@@ -100,12 +100,26 @@ class UploadResult(BaseModel):
     warnings: list[Notice]
 
 
+class CascadesWith(BaseModel):
+    """How many cascades have each optional field."""
+
+    start: int = 0
+    reached: int = 0
+    counts: int = 0
+    values: int = 0
+    amounts: int = 0
+    delays: int = 0
+
+
 class DatasetOut(BaseModel):
     name: str
     time_unit: TimeUnit
     cascades: int
     events: Total = Field(description="Responses: single events, and the sums of counts.")
-    sources: int
+    sources: int = Field(description="Those that are in a cascade.")
+    controls: int = Field(description="Cascades with no sources.")
+    cascades_with: CascadesWith
+    attributes: list[str] = Field(description="The names of the sources' attributes.")
     revision: int = Field(description="Rises with every change to the cascades, or to the sources' attributes.")
     promoted_version: int | None
     created_at: datetime
@@ -113,17 +127,3 @@ class DatasetOut(BaseModel):
 
 class DatasetList(BaseModel):
     datasets: list[DatasetOut]
-
-
-class SourceOut(BaseModel):
-    source: str
-    cascades: int = Field(description="Cascades in the data set that have this source.")
-    reach: float | None = Field(description="Its expected events alone by `t`; null if the model does not know it.")
-
-
-class SourcePage(BaseModel):
-    model_version: int | None
-    time_unit: TimeUnit | None
-    t: float | None = Field(description="The model's horizon.")
-    sources: list[SourceOut]
-    next_cursor: str | None

@@ -7,8 +7,9 @@ from pydantic import Field, TypeAdapter
 
 from reachcurve.formats.records import unpacked
 from reachcurve.limits import MAX_PAGE_BYTES
-from reachcurve.schemas.cascades import CascadeOut, CascadePage, DatasetList, DatasetOut, SourceOut, SourcePage
+from reachcurve.schemas.cascades import CascadeOut, CascadePage, DatasetList, DatasetOut
 from reachcurve.schemas.fields import Id
+from reachcurve.schemas.sources import SourceOut, SourcePage
 from reachcurve.service.lookup import (
     check_revision_is_kept,
     existing_dataset,
@@ -18,7 +19,7 @@ from reachcurve.service.lookup import (
 )
 from reachcurve.service.paging import Serial, one_page, read_cursor, write_cursor
 from reachcurve.service.registry import Registry
-from reachcurve.storage import cascades, datasets, sources
+from reachcurve.storage import attributes, cascades, datasets, sources
 from reachcurve.storage.database import Database
 
 _REVISION_AND_SERIAL = TypeAdapter(tuple[Serial, Serial])
@@ -37,7 +38,8 @@ def get_dataset(database: Database, name: str) -> DatasetOut:
 
 
 def _described(dataset: datasets.Dataset) -> DatasetOut:
-    return DatasetOut(**vars(dataset) | {"events": dataset.responses})
+    derived = {"events": dataset.responses, "controls": dataset.cascades_with.get("controls", 0)}
+    return DatasetOut(**vars(dataset) | derived, attributes=list(dataset.attribute_kinds))
 
 
 def get_cascade(database: Database, name: str, id: str) -> CascadeOut:
@@ -70,6 +72,7 @@ def list_sources(
     with database.read() as connection:
         dataset = listed_dataset(connection, name)
         rows = sources.search(connection, dataset.id, search, after, limit + 1) if dataset else []
+        described = attributes.current(connection, dataset.id, [id for id, _ in rows]) if dataset else {}
     rows, next_cursor = one_page(rows, limit, lambda row: row[0])
     version = version or (dataset.promoted_version if dataset else None)
     model = None if version is None else registry.load(name, version).model
@@ -81,7 +84,7 @@ def list_sources(
         model_version=version,
         time_unit=dataset.time_unit if dataset else None,
         t=model.horizon if model else None,
-        sources=[SourceOut(source=source, cascades=count, reach=reach(source)) for source, count in rows],
+        sources=[SourceOut(source=id, cascades=n, reach=reach(id), attributes=described.get(id, {})) for id, n in rows],
         next_cursor=next_cursor,
     )
 
@@ -100,13 +103,19 @@ def rank_sources(
     rows, next_cursor = one_page(
         ranked[start : start + limit + 1], limit, lambda _: (served.model_version, start + limit)
     )
+    reach_of = {ids[row]: reach[row] for row in rows}
     with database.read() as connection:
-        counts = sources.counts(connection, existing_dataset(connection, name).id, [ids[row] for row in rows])
+        dataset = existing_dataset(connection, name)
+        counts = sources.counts(connection, dataset.id, list(reach_of))
+        described = attributes.current(connection, dataset.id, list(reach_of))
     return SourcePage(
         model_version=served.model_version,
         time_unit=served.time_unit,
         t=model.horizon,
-        sources=[SourceOut(source=ids[row], cascades=counts.get(ids[row], 0), reach=reach[row]) for row in rows],
+        sources=[
+            SourceOut(source=id, cascades=counts.get(id, 0), reach=alone, attributes=described.get(id, {}))
+            for id, alone in reach_of.items()
+        ],
         next_cursor=next_cursor,
     )
 

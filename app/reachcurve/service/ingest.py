@@ -1,9 +1,6 @@
 """Uploads. All of one is checked and spooled to disk first, so that a slow client never holds a lock."""
 
 import hashlib
-import marshal
-import pickle
-import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -21,6 +18,7 @@ from reachcurve.schemas.files import Preview
 from reachcurve.service.lookup import existing_dataset, no_such_cascade
 from reachcurve.service.preview import Tally
 from reachcurve.service.revision import Revision, totals_of
+from reachcurve.service.spool import spooled
 from reachcurve.storage import cascades, datasets, uploads
 from reachcurve.storage.database import Database
 from reachcurve.storage.datasets import Dataset
@@ -135,15 +133,13 @@ def _store(connection: Connection, dataset: Dataset, created: bool, upload: Uplo
 @contextmanager
 def _spooled(records: Iterable[CascadeRecord], replace: bool) -> Iterator[tuple[Batches, bytes]]:
     """The records in batches, read back from disk, and a fingerprint of them all."""
-    with tempfile.SpooledTemporaryFile(max_size=_BATCH_BYTES) as spool:
-        fingerprint = hashlib.blake2b(b"replace" if replace else b"refuse", digest_size=16)
-        n_batches = 0
-        for batch in _batches(records):
-            fingerprint.update(b"".join([record.digest + f"{record.id or ''}\0".encode() for record in batch]))
-            pickle.dump(marshal.dumps(list(map(tuple, batch)), 2), spool)  # several times quicker than pickle
-            n_batches += 1
-        spool.seek(0)
-        stored = (marshal.loads(pickle.load(spool)) for _ in range(n_batches))
+    fingerprint = hashlib.blake2b(b"replace" if replace else b"refuse", digest_size=16)
+
+    def plain(batch: list[CascadeRecord]) -> list[tuple[object, ...]]:
+        fingerprint.update(b"".join([record.digest + f"{record.id or ''}\0".encode() for record in batch]))
+        return list(map(tuple, batch))
+
+    with spooled(map(plain, _batches(records))) as stored:
         yield (list(map(CascadeRecord._make, rows)) for rows in stored), fingerprint.digest()
 
 
@@ -152,7 +148,7 @@ def _batches(records: Iterable[CascadeRecord]) -> Batches:
     size = 0
     for record in records:
         batch.append(record)
-        size += len(record.events) + 8 * len(record.sources)
+        size += len(record.events) * (1 if record.reached is None else 10) + 64 * len(record.sources)  # an id as text
         if len(batch) == _BATCH_CASCADES or size >= _BATCH_BYTES:
             yield batch
             batch, size = [], 0

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
+from operator import attrgetter
 from typing import cast
 
 from sqlalchemy import Connection
@@ -13,7 +14,7 @@ from sqlalchemy import Connection
 from reachcurve.errors import Conflict
 from reachcurve.formats.records import CascadeRecord, Findings
 from reachcurve.notices import Notice, quote
-from reachcurve.schemas.cascades import Totals, as_total
+from reachcurve.schemas.cascades import CascadesWith, Totals, as_total
 from reachcurve.storage import cascades, datasets, sources
 from reachcurve.storage.cascades import Current
 from reachcurve.storage.datasets import Dataset
@@ -70,6 +71,7 @@ class Revision:
         self._totals = _Tally(dataset.events, dataset.counted_events, dataset.named_events)
         self._lost_responses, self._lost_names = _Loss(), _Loss()
         self._sources: Counter[str] = Counter()
+        self._cascades_with = Counter(dataset.cascades_with)
         self._removed = 0
         self._all_new = True  # as far as is known
         self.added = self.replaced = self.duplicates = 0
@@ -121,6 +123,9 @@ class Revision:
         self.added += len(added)
         self._totals.add(added)
         self._sources.update([source for record in added for source in record.sources])
+        self._cascades_with["controls"] += [record.sources for record in added].count([])
+        for name in CascadesWith.model_fields:
+            self._cascades_with[name] += len(added) - list(map(attrgetter(name), added)).count(None)
 
     def remove(self, outdated: Sequence[Current]) -> None:
         cascades.retire(self._connection, self._dataset.id, [cascade.serial for cascade in outdated], self._number)
@@ -131,6 +136,7 @@ class Revision:
                 self._removed += 1
             self._totals.remove(cascade)
             self._sources.subtract(cascade.sources)
+            self._cascades_with.subtract(cascade.fields if cascade.sources else [*cascade.fields, "controls"])
 
     def finish(self) -> Totals:
         """Write the totals."""
@@ -145,6 +151,7 @@ class Revision:
                 events=totals.single,
                 counted_events=totals.counted,
                 named_events=totals.named,
+                cascades_with=self._cascades_with,
                 sources=sources.adjust(self._connection, self._dataset.id, self._sources),
             )
         return Totals(cascades=n_cascades, events=totals.responses, named_events=totals.named)

@@ -1,5 +1,6 @@
 """Cascades: bulk writes, and reads of any revision."""
 
+import itertools
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple, cast
@@ -37,12 +38,13 @@ _OPTIONAL = {
     "amounts": cascades.c.amounts,
     "delays": cascades.c.delays,
 }
+_SOMETIMES = {"start": cascades.c.start, "reached": cascades.c.reached, **_OPTIONAL}
+_HAS = ", ".join(f"{column.name} IS NOT NULL" for column in _SOMETIMES.values())
 
 # One probe for each id. Asking for a range in order leaves only the index of ids to answer, under `by_index`.
-_CURRENT = """
+_CURRENT = f"""
     SELECT found.* FROM unnest(%b::text[]) AS wanted (id), LATERAL (
-        SELECT id, serial, added_in, digest, sources, n_events, total_count, reached IS NOT NULL, n_unnamed
-        FROM cascades
+        SELECT id, serial, added_in, digest, sources, n_events, total_count, n_unnamed, {_HAS} FROM cascades
         WHERE dataset_id = %s AND id BETWEEN wanted.id AND wanted.id AND removed_in IS NULL ORDER BY id LIMIT 1
     ) AS found
 """
@@ -58,6 +60,7 @@ class Current(NamedTuple):
     n_events: int
     total_count: float | None
     named: int
+    fields: list[str]  # the optional ones that it has
 
 
 class Stored(NamedTuple):
@@ -142,12 +145,14 @@ def current(connection: Connection, dataset_id: int, ids: Collection[str]) -> di
     else:
         c = cascades.c
         query = select(c.id, c.serial, c.added_in, c.digest, c.sources, c.n_events, c.total_count)
-        query = query.add_columns(c.reached.is_not(None), c.n_unnamed)
+        query = query.add_columns(c.n_unnamed, *(column.is_not(None) for column in _SOMETIMES.values()))
         rows = connection.execute(query.where(c.dataset_id == dataset_id, c.removed_in.is_(None), c.id.in_(ids)))
-    return {
-        id: Current(serial, added_in, digest, from_json(sources), n, total, n - (unnamed or 0) if has_names else 0)
-        for id, serial, added_in, digest, sources, n, total, has_names, unnamed in rows
-    }
+    found = {}
+    for id, serial, added_in, digest, sources, n_events, total_count, n_unnamed, *has in rows:
+        fields = list(itertools.compress(_SOMETIMES, has))
+        named = n_events - (n_unnamed or 0) if "reached" in fields else 0
+        found[id] = Current(serial, added_in, digest, from_json(sources), n_events, total_count, named, fields)
+    return found
 
 
 def retire(connection: Connection, dataset_id: int, serials: Collection[int], revision: int) -> None:

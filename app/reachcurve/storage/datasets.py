@@ -28,6 +28,8 @@ class Dataset:
     named_events: int
     unit_is_open: bool
     pruned_before: int
+    cascades_with: dict[str, int]
+    attribute_kinds: dict[str, dict[str, int]]
 
     @property
     def responses(self) -> float:

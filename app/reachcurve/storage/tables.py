@@ -91,6 +91,8 @@ datasets = Table(
     Column("named_events", BigInteger, nullable=False, server_default="0"),
     Column("unit_is_open", Boolean, nullable=False, server_default=false()),  # until the first cascade sets time_unit
     Column("pruned_before", BigInteger, nullable=False, server_default="0"),  # earlier revisions: only the versions'
+    Column("cascades_with", JSON, nullable=False, server_default="{}"),  # how many have each field; "controls" too
+    Column("attribute_kinds", JSON, nullable=False, server_default="{}"),  # {name: {"number" or "text": sources}}
     sqlite_autoincrement=True,
 )
 

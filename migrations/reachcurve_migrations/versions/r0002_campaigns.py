@@ -24,10 +24,9 @@ def upgrade() -> None:
     op.add_column("datasets", sa.Column("named_events", sa.BigInteger, nullable=False, server_default="0"))
     op.add_column("datasets", sa.Column("unit_is_open", sa.Boolean, nullable=False, server_default=sa.false()))
     op.add_column("datasets", sa.Column("pruned_before", sa.BigInteger, nullable=False, server_default="0"))
-    op.execute(
-        "UPDATE datasets SET named_events = (SELECT coalesce(sum(n_events), 0) FROM cascades "
-        "WHERE dataset_id = datasets.id AND removed_in IS NULL AND reached IS NOT NULL)"
-    )
+    op.add_column("datasets", sa.Column("cascades_with", sa.JSON, nullable=False, server_default="{}"))
+    op.add_column("datasets", sa.Column("attribute_kinds", sa.JSON, nullable=False, server_default="{}"))
+    _count_what_is_stored()
 
     owner = sa.ForeignKey("datasets.id", ondelete="CASCADE", name="fk_source_attributes_dataset_id")
     op.create_table(
@@ -39,3 +38,14 @@ def upgrade() -> None:
         sa.Column("attributes", sa.Text, nullable=False),
         sa.PrimaryKeyConstraint("dataset_id", "source", "added_in", name="pk_source_attributes"),
     )
+
+
+def _count_what_is_stored() -> None:
+    datasets = sa.table("datasets", sa.column("id"), sa.column("named_events"), sa.column("cascades_with", sa.JSON))
+    totals = sa.text(
+        "SELECT dataset_id, count(start), count(reached), sum(CASE WHEN reached IS NULL THEN 0 ELSE n_events END) "
+        "FROM cascades WHERE removed_in IS NULL GROUP BY dataset_id"
+    )
+    for id, dated, with_reached, named in op.get_bind().execute(totals).all():
+        values = {"named_events": named, "cascades_with": {"start": dated, "reached": with_reached}}
+        op.get_bind().execute(datasets.update().where(datasets.c.id == id).values(values))

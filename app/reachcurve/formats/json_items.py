@@ -1,0 +1,126 @@
+"""The items of a JSON list or of NDJSON, parsed one at a time: a parsed body takes up to thirty times its size."""
+
+import io
+import itertools
+import re
+from collections.abc import Generator, Iterator
+from typing import Any, BinaryIO
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic_core import from_json
+
+from reachcurve.errors import InvalidInput
+from reachcurve.formats.text import lines
+from reachcurve.limits import MAX_EVENTS, MAX_JSON_UPLOAD_BYTES, MAX_SOURCES, MIB
+from reachcurve.notices import quote, quote_some
+
+_MOST_VALUES = 3 * (MAX_EVENTS + MAX_SOURCES) + 100  # of the largest cascade that can be valid
+_MOST_FIELDS = 100  # the rest are unknown too, and each would get an error of its own
+_BLANKED = bytes(byte if byte == ord("\n") else ord(" ") for byte in range(256))
+_MEND = "Mend it there; send one item a line as application/x-ndjson"
+_ONE_A_LINE = "NDJSON has one whole item on each line; send other JSON as application/json"
+
+
+def json_items(body: BinaryIO, encoding: str | None, key: str) -> Iterator[Any]:
+    """Of a body that is one item, a list of them, or an object that has the list under `key`."""
+    buffer = io.BytesIO()
+    buffer.writelines(map(str.encode, lines(body, encoding, MAX_JSON_UPLOAD_BYTES)))
+    text = buffer.getvalue()
+    if opening := re.match(rb'\s*(\{\s*"%b"\s*:\s*)?\[(?!\s*\])' % key.encode(), text):
+        closing = yield from _listed(text, opening.end())
+        text = _without(text, opening.end(), closing)
+    document = _parse(text, "the body", _MEND)
+    if isinstance(document, dict) and key in document:
+        if others := [name for name in document if name != key]:
+            raise InvalidInput(
+                f"unknown field {quote_some(others)} beside `{key}`; settings such as time_unit go in the address"
+            )
+        if opening and document[key] != []:
+            raise InvalidInput(f"the body has `{key}` twice; join the two lists")
+        document = document[key]
+    yield from map(_trimmed, document if isinstance(document, list) else [document])
+
+
+def parse_line(line: str, place: str) -> Any:
+    return _trimmed(_parse(line.encode(), place, _ONE_A_LINE))
+
+
+def _listed(text: bytes, first: int) -> Generator[Any, None, int]:
+    """The items of the list whose content begins at `first`. Returns where the content ends."""
+    before = begin = end = first
+    for number, end in enumerate(_item_ends(text, first), 1):
+        item = text[begin:end]
+        _check_size(item, f"item {number:,}")
+        try:
+            parsed = from_json(item)
+        except ValueError:  # parsed again in its place, so that the error has the body's line and column
+            _parse(_without(text[: end + 1], first, before), "the body", _MEND)
+            raise InvalidInput(f"item {number:,} is not valid JSON. {_MEND}") from None
+        yield _trimmed(parsed)
+        before, begin = begin, end + 1
+    return end
+
+
+def _item_ends(text: bytes, first: int) -> Iterator[int]:
+    """Where each comma of the list stands, and then its closing bracket, or the end of a text that was cut off."""
+    depth = 0
+    for places, marks in _punctuation(text, first):
+        depths = depth + np.cumsum(np.isin(marks, list(b"[{")) * 1 - np.isin(marks, list(b"]}")))
+        for at in np.flatnonzero((depths < 0) | ((depths == 0) & (marks == ord(",")))).tolist():
+            yield int(places[at])
+            if depths[at] < 0:
+                return
+        depth = depths[-1] if len(depths) else depth
+    yield len(text)
+
+
+def _punctuation(text: bytes, first: int = 0) -> Iterator[tuple[NDArray[np.intp], NDArray[np.uint8]]]:
+    """The commas and brackets outside strings, and their places, for a piece of the text at a time."""
+    unescaped = np.frombuffer(text.replace(b"\\\\", b"__").replace(b'\\"', b"__"), np.uint8)
+    in_string = False
+    for begin in range(first, len(text), MIB):
+        piece = unescaped[begin : begin + MIB]
+        quoted = np.logical_xor.accumulate(piece == ord('"')) ^ in_string
+        in_string = quoted[-1]
+        places = np.flatnonzero(np.isin(piece, list(b",[]{}")) & ~quoted)
+        yield begin + places, piece[places]
+
+
+def _without(text: bytes, begin: int, end: int) -> bytes:
+    """With a stretch blanked, and all else on its line and in its column."""
+    return b"".join((text[:begin], text[begin:end].translate(_BLANKED), text[end:]))
+
+
+def _check_size(text: bytes, place: str) -> None:
+    if len(text) > _MOST_VALUES:
+        n_values = sum(int(np.isin(marks, list(b",[{")).sum()) for _, marks in _punctuation(text))
+        if n_values > _MOST_VALUES:
+            raise InvalidInput(
+                f"{place} holds {n_values:,} values, but a cascade can have at most {MAX_EVENTS:,} events and "
+                f"{MAX_SOURCES:,} sources; give its events as `counts`, or split it"
+            )
+
+
+def _trimmed(item: Any) -> Any:
+    too_many = isinstance(item, dict) and len(item) > _MOST_FIELDS
+    return dict(itertools.islice(item.items(), _MOST_FIELDS)) if too_many else item
+
+
+def _parse(text: bytes, place: str, advice: str) -> Any:
+    _check_size(text, place)
+    try:
+        return from_json(text)
+    except ValueError as error:
+        cause = str(error).replace("line 1 ", "") if place.startswith("line") else str(error)
+        raise InvalidInput(f"{place} is not valid JSON: {cause}{_found(text, error)}. {advice}") from None
+
+
+def _found(text: bytes, error: ValueError) -> str:
+    """What stands where the parser stopped, which shows a comment or a code fence for what it is."""
+    place = re.search(r"line (\d+) column (\d+)$", str(error))
+    if place is None:
+        return ""
+    line = next(itertools.islice(io.BytesIO(text), int(place[1]) - 1, None), b"")
+    near = line[max(0, int(place[2]) - 20) : int(place[2]) + 20].decode(errors="ignore").strip()
+    return f", near {quote(near)}" if near else ""
