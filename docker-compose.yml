@@ -17,6 +17,8 @@ x-reachcurve: &reachcurve
     REACHCURVE_JOB_MEMORY_MIB: ${REACHCURVE_JOB_MEMORY_MIB:-}
     REACHCURVE_KEEP_VERSIONS: ${REACHCURVE_KEEP_VERSIONS:-}
     REACHCURVE_RETRAIN_EVERY: ${REACHCURVE_RETRAIN_EVERY:-}
+    REACHCURVE_SIDE_PROCESSES: ${REACHCURVE_SIDE_PROCESSES:-}
+    REACHCURVE_ROOT_PATH: ${REACHCURVE_ROOT_PATH:-}
     REACHCURVE_CACHED_MODELS: ${REACHCURVE_CACHED_MODELS:-}
     REACHCURVE_LEASE_SECONDS: ${REACHCURVE_LEASE_SECONDS:-}
     REACHCURVE_MAX_ATTEMPTS: ${REACHCURVE_MAX_ATTEMPTS:-}
@@ -33,6 +35,8 @@ services:
     # The data path goes with the major version: from 18 on it is /var/lib/postgresql.
     image: postgres:15-bookworm
     restart: unless-stopped
+    # A parallel VACUUM takes maintenance_work_mem, 64 MB, from here, and Docker's default is no more than that.
+    shm_size: 256mb
     environment:
       POSTGRES_USER: reachcurve
       POSTGRES_DB: reachcurve

@@ -4,14 +4,14 @@ import re
 from datetime import timedelta
 from pathlib import Path
 from typing import Annotated, Literal, Self
+from urllib.parse import parse_qs
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
-from sqlalchemy import make_url
-from sqlalchemy.exc import ArgumentError
 
 READ_ONLY = "read:"
 FEWEST_NEW_CASCADES = 20  # to judge a retraining by
+PREFIX = r"(?:/[\w~-][\w.~-]*)+/?"  # of a path; nothing in it needs escaping in a page or a header
 
 _KEY = re.compile(r"[!-9;-~]+")  # printable ASCII but the colon, so that a mistyped prefix cannot make a full key
 _HOST = re.compile(r"(?:https?://)?(\*|[\w.-]+|\[[0-9a-f:.]+\])(?::\d+)?/?", re.ASCII)
@@ -42,11 +42,13 @@ class Settings(BaseSettings):
     job_memory_mib: int | None = Field(None, ge=128, le=2**30)
     keep_versions: int | None = Field(None, ge=1, lt=2**31)
     retrain_every: int | None = Field(None, ge=FEWEST_NEW_CASCADES, lt=2**31)
+    side_processes: int = Field(2, ge=0, le=32)
     cached_models: int = Field(16, ge=1)
     log_level: Annotated[Literal["debug", "info", "warning", "error"], BeforeValidator(str.lower)] = "info"
 
     api_keys: CommaList = Field((), repr=False)
     allowed_hosts: CommaList = ()
+    root_path: str | None = None
     open_without_keys: bool = False
     max_queued_jobs: int = Field(100, ge=1)
     max_running_queries: int = Field(4, ge=1, le=32)
@@ -68,10 +70,6 @@ class Settings(BaseSettings):
         scheme, _, rest = url.partition("://")
         if scheme not in ("postgres", "postgresql", "postgresql+psycopg"):
             raise ValueError("must start with postgresql://; for SQLite leave it unset and use --data-dir")
-        try:
-            make_url(url)
-        except (ValueError, ArgumentError):  # its message would show part of the URL
-            raise ValueError("is not of the form postgresql://user:password@host:port/database") from None
         return f"postgresql+psycopg://{rest}"
 
     @field_validator("broker_url")
@@ -79,7 +77,21 @@ class Settings(BaseSettings):
     def _is_redis(cls, url: str | None) -> str | None:
         if url is not None and not url.startswith(("redis://", "rediss://", "redis+socket://")):
             raise ValueError("must start with redis:// or rediss://")
+        if url is None or not url.startswith("rediss://"):
+            return url
+        given = parse_qs(url.partition("?")[2]).get("ssl_cert_reqs")
+        if given is None:  # left to itself, kombu accepts any certificate
+            return f"{url}{'&' if '?' in url else '?'}ssl_cert_reqs=required"
+        if not re.fullmatch("required|optional|none|CERT_(REQUIRED|OPTIONAL|NONE)", given[-1]):
+            raise ValueError("has an ssl_cert_reqs other than required, optional or none")
         return url
+
+    @field_validator("root_path")
+    @classmethod
+    def _is_a_prefix(cls, path: str | None) -> str | None:
+        if path not in (None, "/") and not re.fullmatch(PREFIX, path or "", re.ASCII):
+            raise ValueError("must be a path such as /reach, in ASCII letters, digits and _.~-")
+        return path and (path.rstrip("/") or None)
 
     @field_validator("api_keys")
     @classmethod

@@ -14,7 +14,7 @@ from starlette.requests import Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from reachcurve.api.gates import Gate, Turns
-from reachcurve.api.pace import paced
+from reachcurve.api.pace import paced, send_in_time
 from reachcurve.api.problems import answer_error, refuse_unread
 from reachcurve.errors import Busy
 from reachcurve.limits import MIB
@@ -45,8 +45,8 @@ class NeedsTurn(Exception):
 
 
 class Admission:
-    def __init__(self, app: ASGIApp, settings: Settings) -> None:
-        self._app = app
+    def __init__(self, app: ASGIApp, settings: Settings, sides: ASGIApp | None) -> None:
+        self._app, self._sides = app, sides or app
         queries = settings.max_running_queries, settings.max_waiting_queries, QUERY_WAIT_SECONDS
         self._gates = {
             Lane.SHORT_QUERY: Gate("short queries", 4, 1024, QUERY_WAIT_SECONDS),
@@ -70,34 +70,36 @@ class Admission:
             return await self._app(scope, body.peek, send)
         except NeedsTurn as need:
             lane = need.lane
-        turns = Turns()
-        try:
-            await self._run_in_turn(lane, turns, Request(scope), unrouted, body, send)
-        except (Busy, HTTPException) as error:
-            turns.give_back()
-            await refuse_unread(await answer_error(Request(scope), error), receive, send)
-        finally:
-            turns.give_back()
+        return await self._run_in_turn(lane, Request(scope, receive), unrouted, body, send)
 
-    async def _run_in_turn(
-        self, lane: Lane, turns: Turns, request: Request, scope: Scope, body: "_Body", send: Send
-    ) -> None:
+    async def _run_in_turn(self, lane: Lane, request: Request, unrouted: Scope, body: "_Body", send: Send) -> None:
+        turns, answering = Turns(), False
+
         async def send_and_give_back(message: Message) -> None:
             """The work is done, and a client that reads slowly must not keep others from theirs."""
+            nonlocal answering
+            if not answering and lane in (Lane.HEAVY_READ, Lane.HEAVY_WRITE):
+                request.app.state.services.registry.forget()  # the side process may have seen or made a change
+            answering = True
             if message.get("more_body") or len(message.get("body", b"")) > _SMALL_BYTES:
                 await turns.trade_for(self._large_answers)
             elif message["type"] == "http.response.body":
                 turns.give_back()
-            await send(message)
+            await send_in_time(send, message)
 
-        if lane is Lane.UPLOAD:
-            receive = self._upload_in_turn(turns, request, body)
-        else:
-            receive = await self._body_in_turn(turns, self._gates_of(lane, request), body)
         token = admitted.set(True)
         try:
-            await self._app(scope, receive, send_and_give_back)
+            if lane is Lane.UPLOAD:
+                receive = self._upload_in_turn(turns, request, body)
+            else:
+                receive = await self._body_in_turn(turns, self._gates_of(lane, request), body)
+            await (self._app if lane is Lane.WRITE else self._sides)(unrouted, receive, send_and_give_back)
+        except (Busy, HTTPException) as error:
+            turns.give_back()
+            if not answering:  # else the server breaks the connection, which is all that can tell the client
+                await refuse_unread(await answer_error(request, error), request.receive, send)
         finally:
+            turns.give_back()
             admitted.reset(token)
 
     def _gates_of(self, lane: Lane, request: Request) -> list[Gate]:

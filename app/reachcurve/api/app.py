@@ -10,12 +10,14 @@ from fastapi_offline import FastAPIOffline
 from reachcurve import __version__
 from reachcurve.api import cascades, datasets, demo, health, jobs, metrics, models, openapi, plans, queries, sources
 from reachcurve.api.access import Access
+from reachcurve.api.addressing import Addressing
 from reachcurve.api.admission import Admission
 from reachcurve.api.context import Services
 from reachcurve.api.observation import Observation
 from reachcurve.api.page import add_page
 from reachcurve.api.problems import handle_errors
-from reachcurve.queues import Queue
+from reachcurve.api.sides import Sides
+from reachcurve.queues import NoQueue, Queue
 from reachcurve.queues.celery import CeleryQueue
 from reachcurve.queues.local import LocalQueue
 from reachcurve.service.registry import Registry
@@ -29,13 +31,22 @@ def queue_for(database: Database, settings: Settings) -> Queue:
     return CeleryQueue(database, settings) if settings.broker_url else LocalQueue(settings)
 
 
-def create_app(settings: Settings, open_queue: Callable[[Database, Settings], Queue] = queue_for) -> FastAPI:
+def create_app(
+    settings: Settings, open_queue: Callable[[Database, Settings], Queue] = queue_for, side_processes: int = 0
+) -> FastAPI:
+    """Without side processes, heavy requests run in this one."""
+    sides = Sides(settings, side_processes)
+
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
         with closing(Database(settings)) as database, closing(open_queue(database, settings)) as queue:
             registry = Registry(database, settings.cached_models)
             app.state.services = Services(settings, database, registry, queue, CapacityLimiter(_UPLOADS_AT_ONCE))
-            yield
+            await sides.start()
+            try:
+                yield
+            finally:
+                await sides.close()
 
     app = FastAPIOffline(
         title="reachcurve",
@@ -45,14 +56,28 @@ def create_app(settings: Settings, open_queue: Callable[[Database, Settings], Qu
         generate_unique_id_function=lambda route: route.name,
         swagger_ui_parameters={"tryItOutEnabled": True, "defaultModelsExpandDepth": 0, "validatorUrl": None},
     )
-    handle_errors(app)
+    _add_routes(app)
     app.state.metrics = metrics.Metrics()
-    app.add_middleware(Admission, settings)
+    app.add_middleware(Admission, settings, sides if side_processes else None)
     app.add_middleware(Access, settings)
+    app.add_middleware(Addressing, settings.root_path)
     app.add_middleware(Observation, app.state.metrics)  # the last one added sees a request first
-    for resource in (cascades, jobs, queries, plans, models, datasets, sources, demo, health, metrics):
-        app.include_router(resource.router)
     add_page(app)
 
     openapi.complete(app.openapi(), needs_key=bool(settings.api_keys))  # the app keeps the document that it returns
     return app
+
+
+def create_side_app(settings: Settings) -> FastAPI:
+    """The routes alone, for requests that the API has already let in."""
+    app, database = FastAPI(openapi_url=None), Database(settings)
+    registry = Registry(database, settings.cached_models, remembers_pointers=False)  # it hears of no promotion
+    app.state.services = Services(settings, database, registry, NoQueue(), CapacityLimiter(_UPLOADS_AT_ONCE))
+    _add_routes(app)
+    return app
+
+
+def _add_routes(app: FastAPI) -> None:
+    handle_errors(app)
+    for resource in (cascades, jobs, queries, plans, models, datasets, sources, demo, health, metrics):
+        app.include_router(resource.router)

@@ -11,6 +11,7 @@ from pydantic_core import from_json
 from reachcurve.api.access import is_query, route_path
 from reachcurve.api.admission import Lane, NeedsTurn, admitted
 from reachcurve.api.bodies import JSON, limited, media_type
+from reachcurve.api.context import DEFAULT_PAGE
 from reachcurve.errors import InvalidInput, TooLarge
 from reachcurve.limits import MAX_BODY_BYTES, MAX_NAMED_SOURCES
 from reachcurve.notices import quote
@@ -65,7 +66,7 @@ async def _light(request: Request, streams_its_body: bool, marked_heavy: bool) -
     query = is_query(route_path(request.scope))
     writes = not query and request.method != "GET"
     lane = Lane.LONG_QUERY if query else Lane.HEAVY_WRITE if writes else Lane.HEAVY_READ
-    if marked_heavy or len(request.scope["query_string"]) > _LIGHT_ADDRESS_BYTES:
+    if marked_heavy or _asks_for_a_long_page(request) or len(request.scope["query_string"]) > _LIGHT_ADDRESS_BYTES:
         raise NeedsTurn(lane)
     try:
         await (request := limited(request, _LIGHT_BODY_BYTES, "")).body()
@@ -74,6 +75,11 @@ async def _light(request: Request, streams_its_body: bool, marked_heavy: bool) -
     if writes:
         raise NeedsTurn(Lane.WRITE)
     return request
+
+
+def _asks_for_a_long_page(request: Request) -> bool:
+    limit = request.query_params.get("limit")
+    return limit is not None and not (limit.isdecimal() and len(limit) < 10 and int(limit) <= DEFAULT_PAGE)
 
 
 def _check_parameters(request: Request, repeatable: dict[str, bool]) -> None:

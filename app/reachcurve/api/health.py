@@ -6,7 +6,7 @@ from pydantic import BaseModel
 
 from reachcurve.api import guards
 from reachcurve.api.context import Use
-from reachcurve.storage.schema import check_schema
+from reachcurve.service.status import check_ready
 
 router = guards.router("Health")
 
@@ -23,6 +23,6 @@ async def alive() -> Health:
 
 @router.get("/readyz")
 def ready(use: Use) -> Health:
-    """Its database answers, and has this release's schema."""
-    check_schema(use.database)
+    """Its database answers, has this release's schema and takes writes, and its temporary folder has room."""
+    check_ready(use.database)
     return Health(status="ok")

@@ -1,6 +1,7 @@
 """/metrics. No label takes its value from a caller, so the number of series is bounded."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cache
 
 from fastapi import Request, Response
@@ -12,7 +13,7 @@ from reachcurve import __version__
 from reachcurve.api import guards
 from reachcurve.api.context import Services, Use
 from reachcurve.errors import SchemaMismatch
-from reachcurve.service.status import read_status
+from reachcurve.service.status import check_writable, read_status
 from reachcurve.storage.database import UNAVAILABLE
 
 router = guards.router("Health")
@@ -54,11 +55,12 @@ class _Stored(Collector):
         self._use = use
 
     def collect(self) -> Iterator[Metric]:
-        try:
+        status, ready = None, False
+        with suppress(*UNAVAILABLE, SchemaMismatch):
             status = read_status(self._use.database)
-        except (*UNAVAILABLE, SchemaMismatch):
-            status = None
-        yield GaugeMetricFamily("reachcurve_database_up", "1 if /readyz would pass.", float(status is not None))
+            check_writable(self._use.database)
+            ready = True
+        yield GaugeMetricFamily("reachcurve_database_up", "1 if /readyz would pass.", float(ready))
         yield GaugeMetricFamily("reachcurve_cached_models", "Models in memory.", self._use.registry.size)
         if status is None:
             return

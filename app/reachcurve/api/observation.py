@@ -34,7 +34,8 @@ class Observation:
             nonlocal status
             if message["type"] == "http.response.start":
                 status = message["status"]
-                message["headers"] = [*message.get("headers", ()), (b"x-request-id", id)]
+                others = [header for header in message.get("headers", ()) if header[0] != b"x-request-id"]
+                message["headers"] = [*others, (b"x-request-id", id)]
             await send(message)
 
         self._metrics.in_flight += 1

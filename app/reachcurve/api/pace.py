@@ -6,11 +6,12 @@ from contextlib import contextmanager
 
 from anyio import move_on_after
 from starlette.exceptions import HTTPException
-from starlette.types import Message, Receive
+from starlette.types import Message, Receive, Send
 
 STALL_SECONDS = 30
 LOWEST_BYTES_A_SECOND = 500
 DEADLINE_SECONDS = 6 * 3600  # the largest upload, at 200 kB a second
+UNREAD_SECONDS = 600  # the kernel takes megabytes of an answer at once, so a slow reader is long silent
 
 
 class Pace:
@@ -54,3 +55,9 @@ def paced(receive: Receive) -> Receive:
         return message
 
     return receive_in_time
+
+
+async def send_in_time(send: Send, message: Message) -> None:
+    with move_on_after(UNREAD_SECONDS):
+        return await send(message)
+    raise HTTPException(408, f"the client took no more of the answer for {UNREAD_SECONDS} seconds")

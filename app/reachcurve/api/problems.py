@@ -12,12 +12,15 @@ from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
+from starlette.routing import Match
 from starlette.types import Receive, Send
 
 from reachcurve import errors, logs
 from reachcurve.notices import quote
 from reachcurve.schemas.fields import invalid
+from reachcurve.service.status import no_temporary_room
 from reachcurve.storage.database import UNAVAILABLE
+from reachcurve.storage.refusals import NO_ROOM, Refused
 
 logger = logging.getLogger(__name__)
 
@@ -84,6 +87,7 @@ def handle_errors(app: FastAPI) -> None:
         HTTPException,
         ClientDisconnect,
         MemoryError,
+        OSError,
         Exception,
     ):
         app.add_exception_handler(kind, answer_error)
@@ -98,6 +102,11 @@ async def answer_error(request: Request, error: Exception) -> Response:
     for kind, status in _STATUS.items():
         if isinstance(error, kind):
             return problem(status, str(error), _RETRY if status == 429 else None, code=error.code, field=error.field)
+    if isinstance(error, OSError) and error.errno in NO_ROOM:
+        error = no_temporary_room()
+    if isinstance(error, Refused):
+        logger.warning("%s", error)
+        return problem(503, str(error), _RETRY, code=error.code)
     if isinstance(error, UNAVAILABLE):
         logger.warning("the database is unavailable: %s", str(error).partition("\n")[0])
         detail = "the database is unavailable; try again shortly. With an Idempotency-Key an upload is safe to repeat"
@@ -106,13 +115,30 @@ async def answer_error(request: Request, error: Exception) -> Response:
         route = f"{request.method} {quote(request.url.path)}"
         details = {404: f"there is no route {route}", 405: f"there is no route {route}, but one with another method"}
         detail = f"{details[error.status_code]}; /docs lists them" if error.status_code in details else error.detail
-        return problem(error.status_code, detail, error.headers)
+        headers = {"Allow": _allowed_methods(request)} if error.status_code == 405 else error.headers
+        return problem(error.status_code, detail, headers)
     if isinstance(error, MemoryError):
         return problem(413, "the server has no memory left for this request; split it, or give the server more")
     if isinstance(error, ClientDisconnect):
         return problem(400, "the client hung up before the end of the body; nothing was stored")
+    if isinstance(error, OSError):  # unlike other bugs, this one is not raised again for the server to log
+        logger.error("an unexpected error", exc_info=error)
     id = logs.request_id.get() or ""  # this answer is sent from outside the middleware that adds the header
     return problem(500, f"an unexpected error; the server's log has the details under {id}", {"X-Request-ID": id})
+
+
+def _allowed_methods(request: Request) -> str:
+    """The router names only those of the first route with this path."""
+    unrouted = {key: request.scope[key] for key in ("type", "path", "headers")}
+    unrouted["root_path"] = request.scope.get("app_root_path", request.scope.get("root_path", ""))
+    methods = [
+        method
+        for method in ("GET", "POST", "PUT", "PATCH", "DELETE")
+        if any(route.matches({**unrouted, "method": method})[0] is Match.FULL for route in request.app.routes)
+    ]
+    if "PATCH" in methods:  # no route has it, but a folder of files matches every method
+        methods = ["GET"]
+    return ", ".join(["GET", "HEAD", *methods[1:]] if "GET" in methods else methods)
 
 
 def _free_locals(error: BaseException | None) -> None:

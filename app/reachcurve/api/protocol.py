@@ -1,5 +1,12 @@
-"""uvicorn's fast parser keeps an address or a header of any length in memory, before any key is looked at."""
+"""uvicorn's fast HTTP protocol, mended in two ways. tests/api/test_internals.py holds what this relies on.
 
+It keeps an address or a header of any length in memory, before any key is looked at. And it drops the body of a request
+that offers an upgrade, as `curl --http2` and Java's client do with every one.
+"""
+
+from http import HTTPStatus
+
+import httptools
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from reachcurve.api.problems import problem
@@ -9,27 +16,48 @@ MAX_HEAD_BYTES = 64 * 1024  # the parser reads no longer address anyway
 
 class BoundedHead(HttpToolsProtocol):
     _held = 0  # bytes that the parser has taken since it last handed something on
+    _plain_head = b""  # that of a request which offered an upgrade, without the offer
 
     def data_received(self, data: bytes) -> None:
+        self._unset_keepalive_if_required()
         while data and not self.transport.is_closing():
             room = MAX_HEAD_BYTES - self._held
             piece, data = data[:room], data[room:]
             self._held += len(piece)
-            super().data_received(piece)
+            try:
+                self.parser.feed_data(piece)
+            except httptools.HttpParserUpgrade as upgrade:  # the parser stopped after the head, and is spent
+                data, self._plain_head = self._plain_head + piece[upgrade.args[0] :] + data, b""
+                self.parser = httptools.HttpRequestParser(self)
+                self.parser.set_dangerous_leniencies(lenient_data_after_close=True)
+            except httptools.HttpParserError:
+                self._refuse(400, "this is not an HTTP/1.1 request; for https or HTTP/2, put a proxy in front")
             if self._held == MAX_HEAD_BYTES:
-                self._refuse()
+                limit = f"{MAX_HEAD_BYTES // 1024} KiB"
+                self._refuse(431, f"the address and headers take more than {limit}; POST long lists as a body")
 
     def on_headers_complete(self) -> None:
         self._held = 0
-        super().on_headers_complete()
+        if not (self.parser.should_upgrade() and any(name == b"upgrade" for name, _ in self.headers)):
+            return super().on_headers_complete()
+        start = b"%s %s HTTP/%s" % (self.parser.get_method(), self.url, self.parser.get_http_version().encode())
+        headers = [b"%s:%s" % header for header in self.headers if header[0] != b"upgrade"]
+        self._plain_head = b"\r\n".join([start, *headers, b"\r\n"])
+        return None
 
     def on_body(self, body: bytes) -> None:
         self._held = 0
         super().on_body(body)
 
-    def _refuse(self) -> None:
-        limit = f"{MAX_HEAD_BYTES // 1024} KiB"
-        answer = problem(431, f"the address and headers take more than {limit}; POST long lists as a body")
+    def on_message_complete(self) -> None:
+        if not self._plain_head:
+            super().on_message_complete()
+
+    def _refuse(self, status: int, detail: str) -> None:
+        if self.transport.is_closing():
+            return
+        answer = problem(status, detail)
+        start = f"HTTP/1.1 {status} {HTTPStatus(status).phrase}\r\n".encode()
         headers = b"".join(b"%s: %s\r\n" % header for header in [*answer.raw_headers, (b"connection", b"close")])
-        self.transport.write(b"HTTP/1.1 431 Request Header Fields Too Large\r\n" + headers + b"\r\n" + answer.body)
+        self.transport.write(start + headers + b"\r\n" + answer.body)
         self.transport.close()

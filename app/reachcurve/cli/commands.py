@@ -4,7 +4,7 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from pydantic import ValidationError
@@ -56,12 +56,17 @@ def reachcurve(
 
 
 @app.command(rich_help_panel=_OPERATING)
-def serve(host: Host = LOOPBACK, port: Port = 8000, data_dir: DataDir = None) -> None:
+def serve(
+    host: Host = LOOPBACK,
+    port: Port = 8000,
+    data_dir: DataDir = None,
+    root_path: Annotated[str | None, typer.Option(help="The prefix under which a proxy shows this server.")] = None,
+) -> None:
     """Serve the API: on SQLite with a local job process, unless REACHCURVE_* settings name servers."""
     from reachcurve.cli.server import run_server
 
     with _plain_errors():
-        run_server(_settings(data_dir), host, port)
+        run_server(_settings(data_dir, root_path), host, port)
 
 
 @app.command(rich_help_panel=_OPERATING)
@@ -126,10 +131,11 @@ def demo(
         run_server(settings, host, port, tour)
 
 
-def _settings(data_dir: Path | None) -> "Settings":
+def _settings(data_dir: Path | None, root_path: str | None = None) -> "Settings":
     from reachcurve.settings import Settings
 
-    return Settings() if data_dir is None else Settings(data_dir=data_dir)
+    flags: dict[str, Any] = {"data_dir": data_dir, "root_path": root_path}
+    return Settings(**{name: value for name, value in flags.items() if value is not None})
 
 
 @contextmanager

@@ -26,7 +26,8 @@ def run_server(settings: Settings, host: str, port: int, client: Callable[[str],
     with _listen(settings, host, port) as listener, ThreadPoolExecutor(1) as beside:
         prepare_database(settings)
         address = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
-        app = create_app(settings.model_copy(update={"allowed_hosts": (*settings.allowed_hosts, host.lower())}))
+        own = settings.model_copy(update={"allowed_hosts": (*settings.allowed_hosts, host.lower())})
+        app = create_app(own, side_processes=settings.side_processes)
         config = uvicorn.Config(
             app,
             http=BoundedHead,
@@ -50,8 +51,8 @@ def run_server(settings: Settings, host: str, port: int, client: Callable[[str],
             visit.add_done_callback(stop_on_failure)
         # After draining, uvicorn raises the signal again. As an exception it lets callers clean up.
         signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
-        gc.freeze()  # or full collections, which uploads set off often, would walk through all that was imported
-        gc.set_threshold(50_000)  # more than a batch of cascades makes, which is freed without a collection
+        gc.freeze()  # or a full collection, which walks through all that was imported, would hold up every request
+        sys.setswitchinterval(0.0005)  # the event loop waits this long for a busy thread, several times a request
         with suppress(KeyboardInterrupt):
             server.run([listener])
         if client is not None and visit.done():

@@ -5,7 +5,7 @@ from contextlib import closing
 
 from reachcurve.settings import Settings
 from reachcurve.storage.database import UNAVAILABLE, Database
-from reachcurve.storage.schema import check_schema, migrate
+from reachcurve.storage.schema import check_schema, encoding, migrate
 
 logger = logging.getLogger(__name__)
 
@@ -18,5 +18,11 @@ def prepare_database(settings: Settings) -> None:
             return
         try:
             check_schema(database)
+            _warn_of_encoding(database)
         except UNAVAILABLE as error:
             logger.warning("starting without the database: %s", getattr(error, "orig", error))
+
+
+def _warn_of_encoding(database: Database) -> None:
+    if (name := encoding(database)) not in ("UTF8", "SQL_ASCII"):  # the second stores bytes as they come
+        logger.warning("the database's encoding is %s, not UTF8, so ids with other letters will be refused", name)

@@ -8,3 +8,13 @@ class Queue(Protocol):
         """Ask for the job to be run soon. Returns at once and never fails."""
 
     def close(self) -> None: ...
+
+
+class NoQueue:
+    """Wakes no one: the next sweep finds the job."""
+
+    def wake(self, job_id: str) -> None:
+        pass
+
+    def close(self) -> None:
+        pass

@@ -1,6 +1,7 @@
 """Celery on Redis."""
 
 import logging
+import os
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -21,6 +22,8 @@ _SWEEP_END_SECONDS = 2
 
 
 def celery_app(settings: Settings) -> Celery:
+    for name in [name for name in os.environ if name.startswith("CELERY_")]:
+        del os.environ[name]  # meant for another program, yet Celery would put them before our settings
     app = Celery("reachcurve", broker=settings.broker_url, set_as_current=False)
     app.conf.update(
         task_default_queue=_QUEUE,
@@ -33,6 +36,7 @@ def celery_app(settings: Settings) -> Celery:
         task_publish_retry=False,
         broker_connection_max_retries=None,
         broker_connection_retry_on_startup=True,
+        broker_channel_error_retry=True,  # as when a failover turns Redis into a replica, which refuses writes
         # Without these a frozen Redis blocks a publisher for ever.
         broker_transport_options={"socket_timeout": 2, "socket_connect_timeout": 2, "max_retries": 0},
     )
@@ -64,7 +68,9 @@ class CeleryQueue:
     def _publish(self, job_id: str) -> None:
         self._waiting.discard(job_id)
         try:
-            with self._app.producer_or_acquire() as producer:
+            # A new connection each time: after a failover an old one would stay with the old server.
+            with self._app.connection_for_write() as connection:
+                producer = connection.Producer(connection.default_channel)
                 # Any wake-up makes a worker run every queued job, so while none listens Redis need not fill up.
                 if producer.channel.queue_declare(_QUEUE).message_count < _ENOUGH_WAKE_UPS:
                     self._app.send_task(TASK, producer=producer)

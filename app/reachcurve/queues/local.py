@@ -24,19 +24,18 @@ class LocalQueue:
         self._environment = {**os.environ, **given}
         # Both ends stay open here, so a wake-up sent while the runner restarts is neither lost nor an error.
         self._read_end, self._write_end = os.pipe()
-        os.set_blocking(self._write_end, False)
-        self._closed = threading.Event()
+        self._woken, self._closed = threading.Event(), threading.Event()
         self._runner = self._start()
         self._supervisor = threading.Thread(target=self._supervise, name="supervisor", daemon=True)
         self._supervisor.start()
 
     def wake(self, job_id: str) -> None:
-        with suppress(BlockingIOError):  # a full pipe will wake it all the same
-            os.write(self._write_end, b"\n")
+        self._woken.set()  # the supervisor writes to the pipe, as that may block
 
     def close(self) -> None:
         self._closed.set()
-        self._supervisor.join()
+        self._woken.set()
+        self._supervisor.join(_STOP_SECONDS)
         os.close(self._write_end)
         os.close(self._read_end)
         with suppress(subprocess.TimeoutExpired):
@@ -50,7 +49,10 @@ class LocalQueue:
         return subprocess.Popen(command, stdin=self._read_end, env=self._environment, start_new_session=True)
 
     def _supervise(self) -> None:
-        while not self._closed.wait(_RESTART_CHECK_SECONDS):
-            if (code := self._runner.poll()) is not None:
+        while not self._closed.is_set():
+            if self._woken.wait(_RESTART_CHECK_SECONDS):
+                self._woken.clear()
+                os.write(self._write_end, b"\n")
+            if not self._closed.is_set() and (code := self._runner.poll()) is not None:
                 logger.warning("the job runner exited with code %d; starting another", code)
                 self._runner = self._start()

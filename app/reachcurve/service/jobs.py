@@ -77,7 +77,7 @@ def _recover(database: Database, settings: Settings) -> list[str]:
             return []
     error = (
         f"the process running this job died or lost the database on each of {settings.max_attempts} attempts. "
-        f"It may have run out of memory: {ADVICE}"
+        f"The worker's log tells whether the database was down or full. If not, it may have run out of memory: {ADVICE}"
     )
     with database.write() as connection:
         for id in jobs.expire_leases(connection, settings.max_attempts, error):

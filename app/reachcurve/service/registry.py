@@ -8,8 +8,10 @@ id, which never changes its meaning.
 import io
 import threading
 import time
-from collections import OrderedDict
+from contextlib import suppress
 from dataclasses import dataclass
+
+from cachetools import LRUCache, TLRUCache
 
 from reachcurve.errors import Conflict, NotFound
 from reachcurve.model.model import Model
@@ -33,23 +35,27 @@ class Served:
 
 
 class Registry:
-    def __init__(self, database: Database, capacity: int) -> None:
+    def __init__(self, database: Database, capacity: int, *, remembers_pointers: bool = True) -> None:
         self._database = database
-        self._pointers: dict[tuple[str, int | None], tuple[float, Served]] = {}
+        self._remembers_pointers = remembers_pointers
+        # A pointer is a version with the time at which it must be checked again.
+        self._pointers = TLRUCache[tuple[str, int | None], tuple[float, Served]](
+            2 * capacity, ttu=lambda _key, pointer, _now: pointer[0]
+        )
+        self._loaded = LRUCache[tuple[str, int], Served](capacity)
         self._forgotten = 0
-        self._pointers_lock = threading.Lock()
+        self._caches_lock = threading.Lock()
         self._loading_lock = threading.Lock()
-        self._capacity = capacity
-        self._loaded: OrderedDict[tuple[str, int], Served] = OrderedDict()  # least recently used first
 
     @property
     def size(self) -> int:
         return len(self._loaded)
 
     def cached(self, name: str, version: int | None) -> Served | None:
-        """Never waits, so the event loop may call it."""
-        pointer = self._pointers.get((name, version))
-        return pointer[1] if pointer and time.monotonic() < pointer[0] else None
+        """Never waits for the database, so the event loop may call it."""
+        with self._caches_lock:
+            pointer = self._pointers.get((name, version))
+        return pointer[1] if pointer else None
 
     def load(self, name: str, version: int | None) -> Served:
         """The given version, or the promoted one."""
@@ -57,21 +63,23 @@ class Registry:
             return served
         expires, forgotten = time.monotonic() + POINTER_SECONDS, self._forgotten
         served = self._look_up(name, version)
-        with self._pointers_lock:
-            if forgotten == self._forgotten:  # else this answer may be older than what a caller has been told
-                live = {key: pointer for key, pointer in self._pointers.items() if time.monotonic() < pointer[0]}
-                self._pointers = {**live, (name, version): (expires, served)}
+        with self._caches_lock:
+            # After a `forget`, this answer may be older than what a caller has been told.
+            if self._remembers_pointers and forgotten == self._forgotten:
+                self._pointers[name, version] = expires, served
         return served
 
-    def forget(self, name: str) -> None:
-        """Call before telling anyone of a change to the data set's versions."""
-        with self._pointers_lock:
+    def forget(self, name: str | None = None) -> None:
+        """Call before telling anyone of a change to the data set's versions, or without a name to those of any."""
+        with self._caches_lock:
             self._forgotten += 1
-            self._pointers = {key: pointer for key, pointer in self._pointers.items() if key[0] != name}
+            for key in [key for key in self._pointers if name in (None, key[0])]:
+                with suppress(KeyError):  # it has just expired
+                    del self._pointers[key]
 
     def evict(self, name: str, version: int | None = None) -> None:
         """Free a deleted version, or all of a deleted data set's."""
-        with self._pointers_lock:
+        with self._caches_lock:
             for key in [key for key in self._loaded if key[0] == name and version in (None, key[1])]:
                 del self._loaded[key]
         self.forget(name)
@@ -98,19 +106,16 @@ class Registry:
             if served := self._reuse((name, version), id):
                 return served
             served = Served(version, id, dataset.time_unit, load_model(io.BytesIO(read_weights(self._database, id))))
-            with self._pointers_lock:
+            # A model builds its look-up tables on first use, which must not be on the event loop.
+            served.model.influence(served.model.source_ids[:1], unknown="infer")
+            with self._caches_lock:
                 self._loaded[name, version] = served
-                if len(self._loaded) > self._capacity:
-                    self._loaded.popitem(last=False)
             return served
 
     def _reuse(self, key: tuple[str, int], model_id: str) -> Served | None:
-        with self._pointers_lock:
-            served = self._loaded.pop(key, None)
-            if served is None or served.model_id != model_id:
-                return None
-            self._loaded[key] = served
-            return served
+        with self._caches_lock:
+            served = self._loaded.get(key)
+        return served if served and served.model_id == model_id else None
 
 
 def _next_step(dataset: datasets.Dataset | None) -> str:

@@ -11,6 +11,7 @@ from dataclasses import asdict
 from datetime import timedelta
 
 from sqlalchemy import Connection
+from tenacity import Retrying, retry_if_exception_type, stop_after_delay, wait_fixed
 
 from reachcurve import logs
 from reachcurve.errors import ReachcurveError, TooLarge
@@ -110,10 +111,10 @@ def _heartbeat(
                 with database.write() as connection:
                     if not jobs.renew(connection, job, lease, round(progress, 3)):
                         lost.set()
-            except UNAVAILABLE:
-                logger.warning("the database did not take a heartbeat")
             except MemoryError:
                 continue  # the job is at its cap, and about to say so
+            except Exception as error:  # whatever it was, a heartbeat that stops would cost the job its lease
+                logger.warning("the database did not take a heartbeat: %s", str(error).partition("\n")[0])
 
     def on_progress(share: float) -> None:
         nonlocal progress
@@ -165,15 +166,15 @@ def _store(
 
 def _persist(database: Database, patience: timedelta, write: Callable[[Connection], None]) -> None:
     """Ride out a database restart. A commit that landed unseen is harmless: each write needs the job still held."""
-    deadline = time.monotonic() + patience.total_seconds()
-    while True:
-        try:
-            with database.write() as connection:
-                return write(connection)
-        except UNAVAILABLE:
-            if time.monotonic() > deadline:
-                raise
-            time.sleep(_HEARTBEAT_SECONDS)
+    retrying = Retrying(
+        retry=retry_if_exception_type(UNAVAILABLE),
+        wait=wait_fixed(_HEARTBEAT_SECONDS),
+        stop=stop_after_delay(patience),
+        reraise=True,
+    )
+    for attempt in retrying:
+        with attempt, database.write() as connection:
+            write(connection)
 
 
 def _explain(error: Exception) -> str:

@@ -1,11 +1,13 @@
 """The whole service in a few numbers."""
 
+import tempfile
 from dataclasses import dataclass
 from typing import get_args
 
 from reachcurve.schemas.training import JobState
 from reachcurve.storage import datasets, jobs, models
-from reachcurve.storage.database import Database
+from reachcurve.storage.database import ROOM_BYTES, Database
+from reachcurve.storage.refusals import Refused
 from reachcurve.storage.schema import check_schema
 
 
@@ -17,6 +19,26 @@ class Status:
     datasets: int
     cascades: int
     versions: int
+
+
+def check_ready(database: Database) -> None:
+    """Raises what would keep a request from being served."""
+    check_schema(database)
+    check_writable(database)
+
+
+def check_writable(database: Database) -> None:
+    database.check_writable()
+    try:
+        with tempfile.TemporaryFile() as spool:
+            spool.write(bytes(ROOM_BYTES))
+    except OSError:
+        raise no_temporary_room() from None
+
+
+def no_temporary_room() -> Refused:
+    detail = "the server's temporary folder has no room, so nothing was stored; free some, or set TMPDIR to another"
+    return Refused(detail, code="disk_full")
 
 
 def read_status(database: Database) -> Status:

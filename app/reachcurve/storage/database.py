@@ -1,5 +1,8 @@
 """Connections and transactions, on PostgreSQL or on a SQLite file."""
 
+import errno
+import os
+import shutil
 import sqlite3
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
@@ -8,16 +11,26 @@ from pathlib import Path
 
 import filelock
 import psycopg
-from sqlalchemy import URL, Connection, Engine, Table, create_engine, event, exc, func, make_url, select
+from sqlalchemy import URL, Connection, Engine, Table, create_engine, event, exc, func, select
 from sqlalchemy.dialects import postgresql, sqlite
 
 from reachcurve.settings import Settings
+from reachcurve.storage import refusals
+from reachcurve.storage.address import postgresql_url
 from reachcurve.storage.silence import Watch
 
 # What a database that is down, restarting or overloaded raises. COPY bypasses SQLAlchemy, hence the driver's own.
-UNAVAILABLE = (exc.OperationalError, exc.InterfaceError, exc.TimeoutError, psycopg.OperationalError, filelock.Timeout)
+UNAVAILABLE = (
+    exc.OperationalError,
+    exc.InterfaceError,
+    exc.TimeoutError,
+    psycopg.OperationalError,
+    filelock.Timeout,
+    refusals.Refused,
+)
 
 SQLITE_FILE = "reachcurve.db"
+ROOM_BYTES = 256 * 1024  # a disk with less free counts as full
 
 _POOL = {"pool_size": 5, "max_overflow": 35, "pool_timeout": 10}  # as many as the API has threads
 _WRITE_WAIT_SECONDS = 300
@@ -31,13 +44,20 @@ _POSTGRESQL_DEFAULTS = {
 }
 # A process that freezes or vanishes in mid-write would otherwise keep its row locks for hours.
 _RELEASE_LOCKS_IF_SILENT = "SET LOCAL idle_in_transaction_session_timeout = '20s'"
+# PostgreSQL cannot be asked for its free space, so this has it write a temporary file. That needs no privilege.
+_SPILL_TO_DISK = (
+    "SET LOCAL work_mem = '64kB'",
+    "SET LOCAL temp_tablespaces = ''",
+    f"SELECT count(*) FROM generate_series(1, {ROOM_BYTES // 14})",  # a row takes 14 bytes
+)
 
 
 class Database:
     def __init__(self, settings: Settings) -> None:
         self._write_lock: AbstractContextManager[object] = nullcontext()
+        self._folder = None if settings.database_url else settings.data_dir
         if settings.database_url:
-            self.engine = _postgresql_engine(make_url(settings.database_url))
+            self.engine = _postgresql_engine(postgresql_url(settings.database_url))
         else:
             settings.data_dir.mkdir(parents=True, exist_ok=True)
             self.engine = _sqlite_engine(settings.data_dir / SQLITE_FILE)
@@ -49,23 +69,47 @@ class Database:
 
     @contextmanager
     def read(self) -> Iterator[Connection]:
-        with self.engine.connect() as connection:
+        with self._in_plain_words(), self.engine.connect() as connection:
             yield connection
 
     @contextmanager
     def write(self, *, foreign_keys: bool = True) -> Iterator[Connection]:
         """One transaction, committed on leaving. `foreign_keys=False` is for SQLite's table rebuilds."""
-        with self._write_lock, self.engine.connect() as connection:
+        with self._in_plain_words(), self._write_lock, self.engine.connect() as connection:
             connection.execution_options(writing=True, foreign_keys=foreign_keys)
-            try:
-                with connection.begin():
-                    if is_postgresql(connection):
-                        connection.exec_driver_sql(_RELEASE_LOCKS_IF_SILENT)
-                    yield connection
-            except (exc.InternalError, psycopg.InternalError) as error:
-                if isinstance(getattr(error, "orig", error), psycopg.errors.IdleInTransactionSessionTimeout):
-                    raise psycopg.OperationalError("PostgreSQL ended a transaction that stood still") from error
+            with connection.begin():
+                if is_postgresql(connection):
+                    connection.exec_driver_sql(_RELEASE_LOCKS_IF_SILENT)
+                yield connection
+
+    def check_writable(self) -> None:
+        """Takes no lock, so that it answers during a long write."""
+        if self._folder is not None:
+            if not (os.access(self._folder, os.W_OK) and os.access(self._folder / SQLITE_FILE, os.W_OK)):
+                raise refusals.read_only()
+            if shutil.disk_usage(self._folder).free < ROOM_BYTES:
+                raise refusals.full()
+            return
+        with self.read() as connection:
+            if connection.exec_driver_sql("SHOW transaction_read_only").scalar() == "on":
+                raise psycopg.errors.ReadOnlySqlTransaction
+            for statement in _SPILL_TO_DISK:
+                connection.exec_driver_sql(statement)
+
+    @contextmanager
+    def _in_plain_words(self) -> Iterator[None]:
+        try:
+            yield
+        except (exc.DBAPIError, psycopg.Error, sqlite3.Error) as error:
+            if (refusal := refusals.explained(getattr(error, "orig", error))) is None:
                 raise
+            if refusal.code == refusals.read_only().code:
+                self.engine.dispose()  # a connection stays read-only, while a new one may reach the new primary
+            raise refusal from error
+        except OSError as error:  # from SQLite's lock file
+            if self._folder is not None and error.errno in (errno.EROFS, errno.EACCES):
+                raise refusals.read_only() from error
+            raise
 
     def close(self) -> None:
         self.engine.dispose()
@@ -95,7 +139,9 @@ def upsert(connection: Connection, table: Table) -> postgresql.Insert | sqlite.I
 
 def _postgresql_engine(url: URL) -> Engine:
     url = url.update_query_dict({**_POSTGRESQL_DEFAULTS, **url.query})
-    engine = create_engine(url, pool_pre_ping=True, hide_parameters=True, **_POOL)
+    # A prepared statement belongs to one server connection, which a pooler may swap after any transaction.
+    unprepared = {"prepare_threshold": None}
+    engine = create_engine(url, connect_args=unprepared, pool_pre_ping=True, hide_parameters=True, **_POOL)
     watch = Watch()
     event.listen(engine, "do_connect", lambda _dialect, _record, given, named: watch.connect(*given, **named))
     return engine

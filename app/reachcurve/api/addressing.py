@@ -1,0 +1,49 @@
+"""What HTTP lets a request say in more than one way: a proxy's prefix before its path, and HEAD for GET."""
+
+import re
+from urllib.parse import quote
+
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from reachcurve.settings import PREFIX
+
+_PREFIX = re.compile(PREFIX, re.ASCII)
+
+
+class Addressing:
+    def __init__(self, app: ASGIApp, root_path: str | None) -> None:
+        self._app = app
+        self._root_path = root_path
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self._app(scope, receive, send)
+        self._add_prefix(scope)
+        if scope["method"] != "HEAD":
+            return await self._app(scope, receive, send)
+
+        async def send_the_head(message: Message) -> None:
+            """The answer is then complete, which a route that streams takes for a hang-up."""
+            if message["type"] == "http.response.start":
+                await send(message)
+                await send({"type": "http.response.body", "body": b""})
+
+        as_get = {**scope, "method": "GET"}  # a copy, as the server goes by the method too
+        try:
+            return await self._app(as_get, receive, send_the_head)
+        finally:
+            scope["route"] = as_get.get("route")
+
+    def _add_prefix(self, scope: Scope) -> None:
+        """In ASGI a path includes its root. The header changes nothing but the links in its own request's answer."""
+        removed = dict(scope["headers"]).get(b"x-forwarded-prefix", b"").decode("latin-1")
+        if self._root_path:
+            scope["root_path"] = self._root_path
+            if scope["path"].startswith(f"{self._root_path}/"):  # the proxy left it on
+                return
+        elif removed and _PREFIX.fullmatch(removed):
+            scope["root_path"] = removed.rstrip("/")
+        else:
+            return
+        scope["path"] = scope["root_path"] + scope["path"]
+        scope["raw_path"] = quote(scope["path"]).encode()
