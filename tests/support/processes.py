@@ -45,12 +45,18 @@ class Process:
     def children(self):
         return children(self.popen.pid)
 
+    def runners(self):
+        return children(self.popen.pid, "local_runner")
+
+    def sides(self):
+        return children(self.popen.pid, "api.side")
+
     def stop(self, how=signal.SIGTERM):
         self.popen.send_signal(how)
         return self.popen.wait(60)
 
     def kill(self):
-        """The process and its group. A local runner is outside the group, and leaves by itself."""
+        """The process and its group. A local runner and side processes are outside it, and leave by themselves."""
         if self.popen.poll() is None:
             with suppress(ProcessLookupError):
                 os.killpg(self.popen.pid, signal.SIGKILL)

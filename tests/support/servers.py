@@ -40,9 +40,11 @@ def eventually(condition, seconds=90):
     return value
 
 
-def children(parent):
-    table = subprocess.run(["ps", "-A", "-o", "pid=,ppid="], capture_output=True, text=True, check=True).stdout
-    return [int(pid) for pid, its_parent in map(str.split, table.splitlines()) if int(its_parent) == parent]
+def children(parent, command=""):
+    """Those whose command line ends with `command`."""
+    table = subprocess.run(["ps", "-Aww", "-o", "pid=,ppid=,args="], capture_output=True, text=True, check=True).stdout
+    rows = [line.split() for line in table.splitlines() if line.endswith(command)]
+    return [int(pid) for pid, its_parent, *_ in rows if int(its_parent) == parent]
 
 
 @contextmanager

@@ -49,9 +49,11 @@ def test_restarts_keep_data_and_models_and_finish_the_job(launcher):
     job = api.start_long_job(n_features=20_000)
     for attempt, how in enumerate([signal.SIGINT, signal.SIGKILL], 1):
         api.wait(job, until=lambda job, attempt=attempt: job["attempts"] == attempt)
-        (runner,) = server.children()
+        children = server.children()
+        assert server.runners()
+        assert server.sides()
         assert server.stop(how) == (-how if how == signal.SIGKILL else 0)
-        eventually(lambda runner=runner: has_ended(runner))
+        eventually(lambda children=children: all(map(has_ended, children)))
         assert "Traceback" not in server.output
         server, api = launcher.serve()
         assert api.influence(["a"], 2, model=1) == before

@@ -93,9 +93,9 @@ def test_endless_headers_are_cut_off(served):
 
 def test_a_job_too_large_fails_with_advice_and_its_runner_lives_on(served):
     server, api = served
-    runner = server.children()
+    runner = server.runners()
     job = api.wait(api.submit(method="tcoverage", n_features=limits.MAX_FEATURES))
     assert (job["state"], job["attempts"]) == ("failed", 1)
     assert "MiB of memory free for it; give the worker more" in job["error"]
     api.train(**TINY_JOB)
-    assert server.children() == runner
+    assert server.runners() == runner

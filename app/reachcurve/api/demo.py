@@ -15,6 +15,7 @@ router = guards.router("Data sets")
 
 
 @router.post("/demo", status_code=201)
+@guards.heavy
 def load_demo(
     use: Use,
     dataset: Annotated[

@@ -23,6 +23,7 @@ logger = logging.getLogger(__name__)
 
 _PLAIN = ("type", "asgi", "http_version", "method", "scheme", "root_path", "path", "query_string", "headers", "server")
 _STOP_SECONDS = 5
+_RETRY = {"Retry-After": "2"}
 _ENDED = (
     "the process that ran this request ended, perhaps for lack of memory. "
     "Try again; with an Idempotency-Key an upload is safe to repeat"
@@ -75,6 +76,8 @@ class _Side:
         return len(self._calls)
 
     async def relay(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if not self.alive:
+            raise HTTPException(503, _ENDED, _RETRY)
         number, reads = next(self._numbers), set[asyncio.Task[None]]()
         calls = self._calls[number] = asyncio.Queue()
 
@@ -128,4 +131,4 @@ class _Side:
         if self._calls:
             logger.warning("a side process ended in the middle of %d request(s)", len(self._calls))
         for calls in self._calls.values():
-            calls.put_nowait((Kind.END, HTTPException(503, _ENDED, {"Retry-After": "2"})))
+            calls.put_nowait((Kind.END, HTTPException(503, _ENDED, _RETRY)))

@@ -6,7 +6,7 @@ from pydantic import TypeAdapter
 from sqlalchemy import Connection
 
 from reachcurve import logs
-from reachcurve.errors import Busy, Conflict, NotFound
+from reachcurve.errors import Busy, Conflict, InvalidInput, NotFound
 from reachcurve.learning.settings import check_population
 from reachcurve.notices import quote
 from reachcurve.schemas.training import JobOut, JobPage, JobState, TrainSettings
@@ -31,6 +31,8 @@ def submit(database: Database, settings: Settings, name: str, request: TrainSett
             raise Conflict(f"data set {quote(name)} has no cascades; check ?dataset=, or POST /cascades first")
         if request.population is not None:
             check_population(request.population, cascades.largest(connection, dataset.id, dataset.revision))
+        if request.holdout == "date":
+            _check_dated(*cascades.starts(connection, dataset.id, dataset.revision))
         if (queued := jobs.count_queued(connection)) >= settings.max_queued_jobs:
             raise Busy(
                 f"{queued:,} jobs are queued, and REACHCURVE_MAX_QUEUED_JOBS allows no more; "
@@ -39,6 +41,12 @@ def submit(database: Database, settings: Settings, name: str, request: TrainSett
         job = jobs.add(connection, dataset, request.model_dump(), settings.wake_again)
     logger.info("job queued", extra=logs.fields(job_id=job.id, dataset=name))
     return _shown(job)
+
+
+def _check_dated(undated: int, starts_differ: bool) -> None:
+    if undated or not starts_differ:
+        fault = f"{undated:,} cascade(s) have no `start`; give it, or" if undated else "all cascades have one `start`;"
+        raise InvalidInput(f"holdout is 'date', but {fault} leave holdout out", code="needs_dates", field="holdout")
 
 
 def get_job(database: Database, id: str, name: str | None) -> JobOut:
@@ -77,7 +85,8 @@ def _recover(database: Database, settings: Settings) -> list[str]:
             return []
     error = (
         f"the process running this job died or lost the database on each of {settings.max_attempts} attempts. "
-        f"The worker's log tells whether the database was down or full. If not, it may have run out of memory: {ADVICE}"
+        "Unless the worker's log shows that the database was down or full, "
+        f"it may have run out of memory: {ADVICE}"
     )
     with database.write() as connection:
         for id in jobs.expire_leases(connection, settings.max_attempts, error):

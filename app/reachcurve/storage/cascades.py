@@ -210,6 +210,14 @@ def new_between(connection: Connection, dataset_id: int, earlier: int, later: in
     return sorted(serial for serial, id in connection.execute(added) if id not in known)
 
 
+def starts(connection: Connection, dataset_id: int, revision: int) -> tuple[int, bool]:
+    """How many cascades have no start, and whether the others' differ."""
+    start = cascades.c.start
+    query = select(func.count() - func.count(start), func.min(start) != func.max(start))
+    undated, differ = connection.execute(query.where(in_revision(dataset_id, revision))).one()
+    return undated, bool(differ)
+
+
 def largest(connection: Connection, dataset_id: int, revision: int) -> int:
     """The most responses of one cascade, without the fraction that counts may have."""
     responses = func.coalesce(cascades.c.total_count, cascades.c.n_events)
