@@ -39,9 +39,8 @@ class Registry:
         self._database = database
         self._remembers_pointers = remembers_pointers
         # A pointer is a version with the time at which it must be checked again.
-        self._pointers = TLRUCache[tuple[str, int | None], tuple[float, Served]](
-            2 * capacity, ttu=lambda _key, pointer, _now: pointer[0]
-        )
+        self._pointers: TLRUCache[tuple[str, int | None], tuple[float, Served]]
+        self._pointers = TLRUCache(2 * capacity, ttu=lambda _key, pointer, _now: pointer[0])
         self._loaded = LRUCache[tuple[str, int], Served](capacity)
         self._forgotten = 0
         self._caches_lock = threading.Lock()

@@ -214,7 +214,7 @@ def starts(connection: Connection, dataset_id: int, revision: int) -> tuple[int,
     """How many cascades have no start, and whether the others' differ."""
     start = cascades.c.start
     query = select(func.count() - func.count(start), func.min(start) != func.max(start))
-    undated, differ = connection.execute(query.where(in_revision(dataset_id, revision))).one()
+    undated, differ = connection.execute(query.where(in_revision(cascades, dataset_id, revision))).one()
     return undated, bool(differ)
 
 
