@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from reachcurve.learning.learner import Learner, TCoverageLearner
     from reachcurve.model.model import Model
     from reachcurve.model.weights_file import load_model, save_model
-    from reachcurve.planning import evaluate_plan, plan_frontier, select_seeds
+    from reachcurve.planning import allocate_budget, evaluate_plan, plan_frontier, response_curves, select_seeds
 
 __version__ = version("reachcurve")
 __all__ = [
@@ -47,12 +47,14 @@ __all__ = [
     "TooLarge",
     "Unavailable",
     "UnknownSource",
+    "allocate_budget",
     "evaluate_plan",
     "load_model",
     "parse_duration",
     "plan_frontier",
     "read_cascades",
     "read_costs",
+    "response_curves",
     "save_model",
     "select_seeds",
 ]
@@ -68,7 +70,7 @@ _HOMES = {
     "learning.learner": ("Learner", "TCoverageLearner"),
     "model.model": ("Model",),
     "model.weights_file": ("load_model", "save_model"),
-    "planning": ("evaluate_plan", "plan_frontier", "select_seeds"),
+    "planning": ("allocate_budget", "evaluate_plan", "plan_frontier", "response_curves", "select_seeds"),
 }
 
 

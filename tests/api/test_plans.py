@@ -1,14 +1,8 @@
-import threading
-from concurrent.futures import ThreadPoolExecutor
-
 import pytest
 
 from reachcurve.api import plan_examples
 from reachcurve.api.examples import CASCADES
-from reachcurve.planning.limits import PLANS_AT_ONCE
-from reachcurve.service import plans
 from tests.support.api import JSON, codes, ok, refused
-from tests.support.servers import eventually
 
 
 def test_seeds_agree_with_influence(trained):
@@ -87,26 +81,3 @@ def test_every_example_works_and_an_id_may_hold_a_colon(api):
             assert answer.get("seeds") or answer["points"][-1]["sources"]
     plan = ok(api.get("/seeds", params={"budget": 2, "candidate": "ad:7, b", "cost": "ad:7, b:2"}))
     assert (plan["seeds"][0]["source"], plan["cost"]) == ("ad:7, b", 2)
-
-
-@pytest.mark.usefixtures("trained")
-def test_a_crowd_of_plans_waits_its_turn_on_threads_of_its_own(open_api, monkeypatch):
-    api = open_api(max_running_queries=32)
-    running, release, real = [], threading.Event(), plans.seeds
-
-    def held(served, request):
-        running.append(request)
-        release.wait(60)
-        return real(served, request)
-
-    monkeypatch.setattr(plans, "seeds", held)
-    with ThreadPoolExecutor(20) as pool:
-        try:
-            answers = [pool.submit(api.get, "/seeds?k=1") for _ in range(20)]
-            eventually(lambda: len(running) >= PLANS_AT_ONCE)
-            assert api.versions() == [1]
-            assert ok(api.post("/influence", json={"sets": [["a"]], "t": 1}))["results"]
-            assert len(running) == PLANS_AT_ONCE
-        finally:
-            release.set()
-    assert [answer.result().status_code for answer in answers] == [200] * 20

@@ -1,11 +1,12 @@
 """Every kind of snapshot against the slow evaluation."""
 
 import gc
+import weakref
 
 import numpy as np
 import pytest
 
-from reachcurve.planning import limits, objective, segments
+from reachcurve.planning import segments
 from reachcurve.planning.objective import Objective, objective_at
 from reachcurve.planning.part import subset_sums
 from tests.planning.worlds import KINDS, random_snapshot, slow_reach
@@ -62,15 +63,14 @@ def test_every_cut_lies_above_every_set(kind):
             envelope.lower_at(rng.permutation(N)[:3], rng.random(3), 0.5)
 
 
-def test_a_deadline_is_prepared_once_and_the_cache_keeps_to_its_size(monkeypatch):
+def test_a_deadline_is_prepared_once_and_the_cache_keeps_no_model_alive():
     model = exact_model({"a": (range(50), 1)})
     first = objective_at(model, 1)
-    assert objective_at(model, 1) is first
-    monkeypatch.setattr(limits, "CACHE_BYTES", 2 * first.parts[0].nbytes)
-    second, third = objective_at(model, 2), objective_at(model, 3)
-    assert list(objective._cache.values()) == [second, third]
+    assert objective_at(model, 1) is first is not objective_at(model, 2)
+    for deadline in range(2, 100):
+        objective_at(model, deadline)
+    assert objective_at(model, 1) is not first
+    held = weakref.ref(model)
     del model
     gc.collect()
-    assert list(objective._cache.values()) == [second, third]
-    fresh = objective_at(exact_model({"a": ([1], 1)}), 3)
-    assert list(objective._cache.values()) == [fresh]
+    assert held() is None

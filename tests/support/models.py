@@ -34,11 +34,11 @@ def sure_model(ids, function, horizon):
     n, blend = len(ids), Blend((function,))
     everyone = np.ones(n, dtype=bool)
     history = History(np.full(n, 100), np.full(n, horizon), everyone, everyone, np.arange(n))
-    alone, zeros = blend.alone(np.array([len(function.arrived)])), np.zeros(n + 1)
+    alone, zeros = blend.alone(np.array([len(function.axis.bin_ends)])), np.zeros(n + 1)
     sure = Intervals(
         np.array([horizon]), alone, 0 * alone, np.full(n + 1, -1), zeros[:0], 0 * alone, zeros, zeros > 0, np.inf
     )
-    data = DataUsed(n, len(function.jump_features), 0, n, n, n, 0, 0)
+    data = DataUsed(n, 100 * n, 0, n, n, n, 0, 0)
     fitted = Fitted("population", function.audience, (), None)
     return Model(
         ids, history, blend, sure, Report("tcoverage", horizon, data, fitted, None, Convergence(True, 0, 0, 0), ())

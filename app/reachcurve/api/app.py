@@ -8,7 +8,20 @@ from fastapi import FastAPI
 from fastapi_offline import FastAPIOffline
 
 from reachcurve import __version__
-from reachcurve.api import cascades, datasets, demo, health, jobs, metrics, models, openapi, plans, queries, sources
+from reachcurve.api import (
+    budgets,
+    cascades,
+    datasets,
+    demo,
+    health,
+    jobs,
+    metrics,
+    models,
+    openapi,
+    plans,
+    queries,
+    sources,
+)
 from reachcurve.api.access import Access
 from reachcurve.api.addressing import Addressing
 from reachcurve.api.admission import Admission
@@ -79,5 +92,5 @@ def create_side_app(settings: Settings) -> FastAPI:
 
 def _add_routes(app: FastAPI) -> None:
     handle_errors(app)
-    for resource in (cascades, jobs, queries, plans, models, datasets, sources, demo, health, metrics):
+    for resource in (cascades, jobs, queries, plans, budgets, models, datasets, sources, demo, health, metrics):
         app.include_router(resource.router)

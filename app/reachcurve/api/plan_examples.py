@@ -1,4 +1,4 @@
-"""The examples of /seeds in /docs. They work on the other examples' data, and on the demo."""
+"""The examples in /docs. Those of /seeds work on the other examples' data, and all work on a demo."""
 
 from fastapi.openapi.models import Example
 
@@ -16,4 +16,19 @@ FRONTIER: dict[str, Example] = {
 }
 EVALUATION: dict[str, Example] = {
     "own": {"summary": "Two sources, and when they have 3", "value": {"sources": _OFFER["candidates"], "target": 3}},
+}
+ALLOCATION: dict[str, Example] = {
+    "budget": {"summary": "The best split of 3,000", "value": {"budget": 3000, "t": "7d"}},
+    "limits": {
+        "summary": "Letters at 0.4 each, a late start, and no crumbs",
+        "value": {
+            "budget": 3000,
+            "limits": {"mail": {"min": 500, "max": 2000}},
+            "prices": {"mail": 0.4},
+            "delays": {"radio": "2d"},
+            "smallest_spend": 200,
+        },
+    },
+    "target": {"summary": "The cheapest way to 800 responses", "value": {"target": 800}},
+    "own": {"summary": "Could this money do better?", "value": {"own": {"radio": 1500, "search": 500}}},
 }

@@ -16,6 +16,10 @@ Count = Annotated[int | None, Query(description="The most sources to pick.", ope
 Deadline = Annotated[str | None, Query(description="The deadline: a number, or such as 7d. Default: the horizon.")]
 Budget = Annotated[float | None, Query(description="The most to spend. Needs a `cost` for each candidate.")]
 CostPairs = Annotated[list[str], Query(description="One source's price, as `id:price`. May be repeated.")]
+AmountPairs = Annotated[
+    list[str], Query(description="How much of a source would run, as `id:amount`. May be repeated.")
+]
+DelayPairs = Annotated[list[str], Query(description="When a source would begin, as `id:2d`. May be repeated.")]
 Candidates = Annotated[list[str], Query(description="Ids between commas. Default: all sources.")]
 OneId = Annotated[list[TextId], Query(description="One id, commas and all. May be repeated.")]
 Included = Annotated[list[str], Query(description="Always in the plan. Ids between commas; POST takes any id.")]
@@ -24,17 +28,33 @@ UnpricedPolicy = Annotated[Unpriced, Query(description="`exclude` leaves out can
 Search = Annotated[Strategy, Query(description="`greedy` is plain lazy greedy selection, with a looser bound.")]
 
 
-def offer(candidates: list[str], candidate: list[str], exclude: list[str], cost: list[str]) -> dict[str, object]:
+def offer(
+    candidates: list[str],
+    candidate: list[str],
+    exclude: list[str],
+    cost: list[str],
+    amount: list[str],
+    delay: list[str],
+) -> dict[str, object]:
     """The fields that these parameters stand for in a body."""
-    costs: dict[str, str] = {}
-    for pair in cost:
-        source, _, price = pair.rpartition(":")
-        if not source:
-            raise InvalidInput(f"cost is {quote(pair)}; give an id and its price, such as cost=podcast:450")
-        if costs.setdefault(source, price) != price:
-            raise InvalidInput(f"cost gives {quote(source)} two prices; give one")
     return {
         "candidates": [*split_ids(candidates), *candidate] if candidates or candidate else None,
         "exclude": split_ids(exclude),
-        "costs": costs or None,
+        "costs": pairs("cost", cost, "price", "podcast:450"),
+        "amounts": pairs("amount", amount, "amount", "radio:1200"),
+        "delays": pairs("delay", delay, "delay", "radio:2d"),
     }
+
+
+def pairs(name: str, given: list[str], noun: str, example: str) -> dict[str, str] | None:
+    """A repeated parameter of the form id:value. The id may hold colons."""
+    values: dict[str, str] = {}
+    for pair in given:
+        source, _, value = pair.rpartition(":")
+        if not source:
+            raise InvalidInput(
+                f"{name} is {quote(pair)}; give an id and its {noun}, such as {name}={example}", field=name
+            )
+        if values.setdefault(source, value) != value:
+            raise InvalidInput(f"{name} gives {quote(source)} two {noun}s; give one", field=name)
+    return values or None

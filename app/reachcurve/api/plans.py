@@ -10,11 +10,13 @@ from reachcurve.api.context import Dataset, ModelVersion, Use
 from reachcurve.api.examples import example
 from reachcurve.api.parameters import OR_CSV, AnswerFormat, UnknownPolicy, split_ids
 from reachcurve.api.plan_parameters import (
+    AmountPairs,
     Budget,
     Candidates,
     CostPairs,
     Count,
     Deadline,
+    DelayPairs,
     Excluded,
     Included,
     OneId,
@@ -53,6 +55,8 @@ async def seeds(
     budget: Budget = None,
     target: Annotated[float | None, Query(description="The reach to attain at the least cost.")] = None,
     cost: CostPairs = [],
+    amount: AmountPairs = [],
+    delay: DelayPairs = [],
     candidates: Candidates = [],
     candidate: OneId = [],
     include: Included = [],
@@ -65,7 +69,11 @@ async def seeds(
     format: AnswerFormat = "json",
 ) -> Response:
     """The sources that reach most by the deadline within `k` and `budget`, or the cheapest that reach `target`."""
-    fields = {**offer(candidates, candidate, exclude, cost), "include": split_ids(include), "unknown": unknown}
+    fields = {
+        **offer(candidates, candidate, exclude, cost, amount, delay),
+        "include": split_ids(include),
+        "unknown": unknown,
+    }
     request = checked(
         SeedsRequest, k=k, t=t, budget=budget, target=target, strategy=strategy, unpriced=unpriced, **fields
     )
@@ -92,6 +100,8 @@ async def frontier(
     budget: Budget = None,
     points: Annotated[int, Query(description="The most steps.")] = DEFAULT_POINTS,
     cost: CostPairs = [],
+    amount: AmountPairs = [],
+    delay: DelayPairs = [],
     candidates: Candidates = [],
     candidate: OneId = [],
     include: Included = [],
@@ -104,7 +114,11 @@ async def frontier(
     format: AnswerFormat = "json",
 ) -> Response:
     """The best plan at even steps up to `budget`, or without one up to `k`: where more stops paying."""
-    fields = {**offer(candidates, candidate, exclude, cost), "include": split_ids(include), "unknown": unknown}
+    fields = {
+        **offer(candidates, candidate, exclude, cost, amount, delay),
+        "include": split_ids(include),
+        "unknown": unknown,
+    }
     request = checked(
         FrontierRequest, k=k, t=t, budget=budget, points=points, strategy=strategy, unpriced=unpriced, **fields
     )
@@ -134,6 +148,8 @@ async def evaluate(
     target: Annotated[float | None, Query(description="A reach whose time is wanted.")] = None,
     additions: Annotated[int, Query(description="How many next picks to suggest.")] = DEFAULT_ADDITIONS,
     cost: CostPairs = [],
+    amount: AmountPairs = [],
+    delay: DelayPairs = [],
     candidates: Candidates = [],
     candidate: OneId = [],
     exclude: Excluded = [],
@@ -144,7 +160,7 @@ async def evaluate(
     format: AnswerFormat = "json",
 ) -> Response:
     """Your own plan: what each source brings, how they overlap, what to add next, and when it reaches `target`."""
-    fields = {**offer(candidates, candidate, exclude, cost), "sources": [*split_ids(sources), *source]}
+    fields = {**offer(candidates, candidate, exclude, cost, amount, delay), "sources": [*split_ids(sources), *source]}
     request = checked(
         EvaluationRequest, t=t, target=target, additions=additions, unknown=unknown, unpriced=unpriced, **fields
     )

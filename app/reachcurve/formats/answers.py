@@ -1,45 +1,64 @@
-"""Curves and plans as CSV. Every row names its unit and version, and the last column holds the warnings."""
+"""Curves, plans and splits as CSV. Every row names its unit and version, and the last column holds the warnings."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import accumulate
 
 from reachcurve.formats.id_cells import LONGEST_REPEATED, write_ids
 from reachcurve.formats.spreadsheet import write_csv
 from reachcurve.notices import Notice
+from reachcurve.schemas.budgets import AllocationAnswer, ResponsesAnswer
 from reachcurve.schemas.plans import EvaluationAnswer, FrontierAnswer, SeedsAnswer
 from reachcurve.schemas.queries import InfluenceAnswer, InfluenceBatch, SetInfluence
 
-Answer = InfluenceAnswer | InfluenceBatch | SeedsAnswer | EvaluationAnswer | FrontierAnswer
+Answer = (
+    InfluenceAnswer
+    | InfluenceBatch
+    | SeedsAnswer
+    | EvaluationAnswer
+    | FrontierAnswer
+    | AllocationAnswer
+    | ResponsesAnswer
+)
 Cells = Sequence[str | float | None]
+Table = tuple[Sequence[str], Iterable[tuple[Iterable[Cells], Sequence[Notice]]]]  # a header, and rows with warnings
 
 _CURVE = ("set", "sources", "t", "influence", "lower", "upper")
 _SEED = ("gain", "alone", "loss_if_dropped", "cost", "cascades", "included")
 _PLAN = ("influence", "lower", "upper", "cost", "upper_bound", "share_of_best")
 _CHOSEN = ("cost_lower_bound", "optimal", "stop_reason")
 _POINT = (*_PLAN, "optimal")
+_SHARE = ("amount", "cost", "at_limit", "least_tried", "most_tried")
+_SPLIT = (*_PLAN, "cost_lower_bound", "optimal")
 
 
 def answer_csv(answer: Answer) -> Iterator[bytes]:
-    parts: Iterable[tuple[Iterable[Cells], list[Notice]]]
-    if isinstance(answer, InfluenceAnswer | InfluenceBatch):
-        results = answer.results if isinstance(answer, InfluenceBatch) else [answer]
-        header: Sequence[str] = _CURVE
-        parts = ((_curve(number, answer.t, result), result.warnings) for number, result in enumerate(results, 1))
-    elif isinstance(answer, FrontierAnswer):
-        header = (answer.by, "sources", *_POINT, "t")
-        points = [(p.limit, write_ids(p.sources), *_fields(p, _POINT), answer.t) for p in answer.points]
-        parts = [(points, answer.warnings)]
-    else:
-        whole = (*_PLAN, *(_CHOSEN if isinstance(answer, SeedsAnswer) else ["time_to_target"]))
-        header = ("rank", "source", "running_total", *_SEED, "t", *(f"plan_{name}" for name in whole))
-        parts = [(((*seed, answer.t, *_fields(answer, whole)) for seed in _seeds(answer)), answer.warnings)]
-    version = answer.model_version or None  # a plan made with no server has none
+    header, parts = _table(answer)
+    last: dict[str, str | int | None] = {"time_unit": answer.time_unit}
+    last["model_version"] = answer.model_version or None  # a plan made with no server has none
+    if getattr(answer, "measure", "responses") == "value":
+        last["measure"] = "value"
     rows = (
-        (*row, answer.time_unit, version, None if index else _in_one_cell(warnings))
+        (*row, *last.values(), None if index else _in_one_cell(warnings))
         for part, warnings in parts
         for index, row in enumerate(part)
     )
-    return write_csv((*header, "time_unit", "model_version", "warnings"), rows)
+    return write_csv((*header, *last, "warnings"), rows)
+
+
+def _table(answer: Answer) -> Table:
+    match answer:
+        case InfluenceAnswer() | InfluenceBatch():
+            results = answer.results if isinstance(answer, InfluenceBatch) else [answer]
+            return _CURVE, ((_curve(n, answer.t, result), result.warnings) for n, result in enumerate(results, 1))
+        case FrontierAnswer():
+            points = [(p.limit, write_ids(p.sources), *_fields(p, _POINT), answer.t) for p in answer.points]
+            return (answer.by, "sources", *_POINT, "t"), [(points, answer.warnings)]
+        case SeedsAnswer() | EvaluationAnswer():
+            return _plan(answer)
+        case AllocationAnswer():
+            return _split(answer)
+        case ResponsesAnswer():
+            return _responses(answer)
 
 
 def _curve(number: int, times: list[float], result: SetInfluence) -> Iterator[Cells]:
@@ -49,17 +68,62 @@ def _curve(number: int, times: list[float], result: SetInfluence) -> Iterator[Ce
         sources = sources if len(sources) <= LONGEST_REPEATED else ""
 
 
-def _seeds(plan: SeedsAnswer | EvaluationAnswer) -> Iterator[Cells]:
-    if not plan.seeds:  # the warnings say why, and need a row
-        yield [None] * (3 + len(_SEED))
+def _plan(plan: SeedsAnswer | EvaluationAnswer) -> Table:
+    """Amounts, delays and the baseline have columns only where the plan has any."""
+    of_seed = [*_SEED, *(name for name in ("amount", "delay") if any(getattr(seed, name) for seed in plan.seeds))]
+    whole = [*_PLAN, *(_CHOSEN if isinstance(plan, SeedsAnswer) else ["time_to_target"]), *_baseline(plan.baseline)]
     totals = accumulate(seed.gain for seed in plan.seeds)
-    for rank, (seed, total) in enumerate(zip(plan.seeds, totals, strict=True), 1):
-        yield rank, write_ids([seed.source]), total, *_fields(seed, _SEED)
+    rows: list[Cells] = [
+        (rank, write_ids([seed.source]), total, *_fields(seed, of_seed))
+        for rank, (seed, total) in enumerate(zip(plan.seeds, totals, strict=True), 1)
+    ]
+    header = ("rank", "source", "running_total", *of_seed)
+    return _with_totals(header, rows, {"t": plan.t} | {f"plan_{n}": getattr(plan, n) for n in whole}, plan.warnings)
+
+
+def _split(split: AllocationAnswer) -> Table:
+    """A source that only the own split has gets a row too."""
+    others = {"usual": split.usual} | ({"own": split.own} if split.own else {})
+    cells = {share.source: (*_fields(share, _SHARE), split.marginal[share.source]) for share in split.shares}
+    for source in split.own.amounts if split.own else ():
+        cells.setdefault(source, (0, 0, None, None, None, None))
+    rows: list[Cells] = [
+        (write_ids([source]), *own_cells, *(other.amounts.get(source, 0) for other in others.values()))
+        for source, own_cells in cells.items()
+    ]
+    totals = {"t": split.t} | {f"split_{name}": getattr(split, name) for name in (*_SPLIT, *_baseline(split.baseline))}
+    totals |= {f"{kind}_{name}": getattr(other, name) for kind, other in others.items() for name in _PLAN[:4]}
+    header = ("source", *_SHARE, "marginal", *(f"{kind}_amount" for kind in others))
+    return _with_totals(header, rows, totals, split.warnings)
+
+
+def _responses(answer: ResponsesAnswer) -> Table:
+    header = ("source", "amount", "influence", "lower", "upper", "tried", "t")
+    parts: list[tuple[Iterable[Cells], Sequence[Notice]]] = []
+    for curve in answer.curves:
+        source, points = (
+            write_ids([curve.source]),
+            zip(curve.amounts, curve.influence, curve.lower, curve.upper, strict=True),
+        )
+        rows = [(source, *point, curve.least_tried <= point[0] <= curve.most_tried, answer.t) for point in points]
+        parts.append((rows, (*(() if parts else answer.warnings), *curve.warnings)))
+    return header, parts or [([[None] * len(header)], answer.warnings)]
+
+
+def _with_totals(
+    header: Sequence[str], rows: list[Cells], totals: Mapping[str, str | float | None], warnings: Sequence[Notice]
+) -> Table:
+    rows = rows or [[None] * len(header)]  # the warnings say why there are none, and need a row
+    return (*header, *totals), [(((*row, *totals.values()) for row in rows), warnings)]
+
+
+def _baseline(baseline: float | None) -> list[str]:
+    return [] if baseline is None else ["baseline"]
 
 
 def _fields(holder: object, names: Sequence[str]) -> Cells:
     return [getattr(holder, name) for name in names]
 
 
-def _in_one_cell(warnings: list[Notice]) -> str:
+def _in_one_cell(warnings: Sequence[Notice]) -> str:
     return " ".join(f"[{warning.code}] {warning.message}" for warning in warnings)

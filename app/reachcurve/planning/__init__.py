@@ -1,7 +1,9 @@
-"""Choosing and judging seed sets from a model. docs/plans.md describes the methods."""
+"""Choosing sources and splitting budgets with a model. docs/plans.md and docs/budgets.md describe the methods."""
 
 from reachcurve.planning.evaluation import evaluate_plan
 from reachcurve.planning.frontier import plan_frontier
 from reachcurve.planning.plan import select_seeds
+from reachcurve.planning.spend.allocation import allocate_budget
+from reachcurve.planning.spend.responses import response_curves
 
-__all__ = ["evaluate_plan", "plan_frontier", "select_seeds"]
+__all__ = ["allocate_budget", "evaluate_plan", "plan_frontier", "response_curves", "select_seeds"]

@@ -6,9 +6,9 @@ from numbers import Integral, Real
 from typing import TypeVar
 
 from reachcurve.errors import InvalidInput, UnknownSource
-from reachcurve.model.model import Model, Unknown, distinct_sources
+from reachcurve.model.model import Model, Unknown, checked_per_source, distinct_sources
 from reachcurve.notices import Notice, quote, quote_some
-from reachcurve.planning.limits import MAX_AMOUNT
+from reachcurve.planning.limits import MAX_AMOUNT, MIN_COST
 
 Value = TypeVar("Value")
 
@@ -19,6 +19,14 @@ def amount(name: str, value: object) -> float:
         raise InvalidInput(f"{name} is {quote(value)}; give a number of at least 0", field=field)
     if not value <= MAX_AMOUNT:
         raise InvalidInput(f"{name} is {quote(value)}; give at most {MAX_AMOUNT:g}", field=field)
+    return float(value)
+
+
+def price(name: str, source: str, value: float) -> float:
+    if type(value) not in (float, int) or not MIN_COST <= value <= MAX_AMOUNT:  # the rare case is the slow one
+        place = f"{name}[{quote(source)}]"
+        if 0 < amount(place, value) < MIN_COST:
+            raise InvalidInput(f"{place} is {quote(value)}; give 0, or at least {MIN_COST:g}", field=name)
     return float(value)
 
 
@@ -60,3 +68,12 @@ def excluded_ids(model: Model, exclude: Iterable[str], unknown: Unknown) -> tupl
         "Only ids that are spelled exactly alike are excluded."
     )
     return set(ids), [Notice("unknown_sources", message)]
+
+
+def per_source(
+    model: Model, name: str, given: Mapping[str, float] | None, unknown: Unknown
+) -> tuple[dict[str, float], list[Notice]]:
+    """Amounts or delays. An unknown id follows the policy, as a misspelt one would leave its source at the default."""
+    numbers = checked_per_source(given := by_id(name, given), given, name)
+    ids, notices = known_ids(model, name, numbers, unknown)
+    return {source: float(numbers[source]) for source in ids}, notices

@@ -3,16 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from math import isnan
 
-import numpy as np
-
-from reachcurve.model.model import Curve
+from reachcurve.model.model import Model
 from reachcurve.notices import Notice, quote_some
 from reachcurve.planning.limits import THIN_CASCADES
 from reachcurve.planning.offer import Offer
-
-_TIMES_PAST_HORIZON = 20
-_SAID_BY_THE_OFFER = ("empty_set", "unknown_sources")
+from reachcurve.planning.outlook import Outlook
 
 
 @dataclass(frozen=True)
@@ -24,37 +21,24 @@ class Seed:
     cost: float | None
     cascades: int  # in which the model saw it
     included: bool  # named by the user rather than picked
+    amount: float | None = None  # as given, or else its usual one; None if none was ever recorded
+    delay: float = 0.0
 
 
 @dataclass(frozen=True)
-class PlanCurve:
-    """From 0 to the horizon or the deadline, whichever is later."""
+class Breakdown(Outlook):
+    """The gains of `seeds` sum to `influence`."""
 
-    t: tuple[float, ...]
-    influence: tuple[float, ...]
-    lower: tuple[float, ...]
-    upper: tuple[float, ...]
-
-
-@dataclass(frozen=True)
-class Breakdown:
-    """The gains of `seeds` sum to `influence`, the set's expected events by `t`, with its 90% interval."""
-
-    t: float
     seeds: tuple[Seed, ...]
-    influence: float
-    lower: float
-    upper: float
     cost: float | None
-    curve: PlanCurve
-    warnings: tuple[Notice, ...]
 
 
 def break_down(offer: Offer, rows: list[int]) -> Breakdown:
-    model, objective = offer.model, offer.objective.take(rows)
+    objective = offer.objective.take(rows)
     reached = objective.reached([])
     alone, losses = offer.objective.alone[rows].tolist(), objective.losses(range(len(rows))).tolist()
     seen = cascades_seen(offer, rows)
+    usual = offer.model.dose_response.usual[offer.model_rows[rows]].tolist()
     seeds = tuple(
         Seed(
             offer.ids[row],
@@ -64,39 +48,28 @@ def break_down(offer: Offer, rows: list[int]) -> Breakdown:
             offer.cost([row]),
             seen[index],
             included=index < len(offer.pinned),
+            amount=offer.amounts.get(offer.ids[row], None if isnan(usual[index]) else usual[index]),
+            delay=offer.delays.get(offer.ids[row], 0.0),
         )
         for index, row in enumerate(rows)
     )
-    later = np.linspace(min(model.horizon, offer.deadline), offer.deadline, _TIMES_PAST_HORIZON)
-    curve = model.influence(offer.names(rows), np.union1d(model.times(None), later), offer.unknown)
-    then = at_deadline(offer, rows)
-    return Breakdown(
-        offer.deadline,
-        seeds,
-        float(then.influence[0]),
-        float(then.lower[0]),
-        float(then.upper[0]),
-        offer.cost(rows),
-        PlanCurve(*(tuple(values.tolist()) for values in (curve.t, curve.influence, curve.lower, curve.upper))),
-        warnings_for(offer, rows, then),
-    )
+    outlook = offer.campaign(rows).outlook(offer.deadline)
+    warnings = warnings_for(offer, rows, outlook.warnings)
+    return Breakdown(**{**vars(outlook), "warnings": warnings}, seeds=seeds, cost=offer.cost(rows))
 
 
-def at_deadline(offer: Offer, rows: list[int]) -> Curve:
-    return offer.model.influence(offer.names(rows), offer.deadline, offer.unknown)
-
-
-def warnings_for(offer: Offer, rows: list[int], curve: Curve) -> tuple[Notice, ...]:
-    found = [*offer.warnings, *(notice for notice in curve.warnings if notice.code not in _SAID_BY_THE_OFFER)]
+def warnings_for(offer: Offer, rows: list[int], caveats: tuple[Notice, ...]) -> tuple[Notice, ...]:
+    found = [*offer.warnings, *caveats]
     if unpriced := offer.names(offer.unpriced(rows)):
         found.append(Notice("missing_costs", f"The total cost is unknown, as costs lacks {quote_some(unpriced)}."))
-    return (*found, *thin_picks(offer, rows[len(offer.pinned) :]))
+    return (*found, *thin_picks(offer.model, offer.names(rows[len(offer.pinned) :])))
 
 
-def thin_picks(offer: Offer, picks: list[int]) -> list[Notice]:
-    thin = [row for row, seen in zip(picks, cascades_seen(offer, picks), strict=True) if seen < THIN_CASCADES]
+def thin_picks(model: Model, picks: list[str]) -> list[Notice]:
+    row_of, seen = model.index_of, model.cascades_seen
+    thin = [source for source in picks if source not in row_of or seen[row_of[source]] < THIN_CASCADES]
     message = (
-        f"Picked on fewer than {THIN_CASCADES} cascades each: {quote_some(offer.names(thin))}. Picking the "
+        f"Picked on fewer than {THIN_CASCADES} cascades each: {quote_some(thin)}. Picking the "
         "best-looking sources favours those that were lucky, so expect less than estimated, or try them again first."
     )
     return [Notice("thin_picks", message)] if thin else []

@@ -15,6 +15,7 @@ from reachcurve.planning.breakdown import Breakdown, break_down, cascades_seen, 
 from reachcurve.planning.greedy import leaders
 from reachcurve.planning.limits import MAX_ADDITIONS, MAX_OVERLAP_SOURCES, TARGET_TOLERANCE
 from reachcurve.planning.offer import Offer, Unpriced
+from reachcurve.planning.outlook import caveats_of
 from reachcurve.planning.problem import SAME_REACH, Problem
 from reachcurve.planning.search import solve
 
@@ -66,13 +67,15 @@ def evaluate_plan(
     exclude: Iterable[str] = (),
     unknown: Unknown = "error",
     unpriced: Unpriced = "error",
+    amounts: Mapping[str, float] | None = None,
+    delays: Mapping[str, float] | None = None,
 ) -> Evaluation:
     """What these sources, in this order, bring by `t`; what to add from `candidates`; and when they reach `target`."""
     if len(sources := distinct_sources(sources)) > MAX_SEEDS:
         raise InvalidInput(f"sources holds {len(sources):,} ids, but a plan holds at most {MAX_SEEDS:,}")
     count = whole_number("additions", additions, 0, MAX_ADDITIONS)
     level = None if target is None else amount("target", target)
-    offer = Offer.of(model, t, candidates, sources, exclude, costs, unknown, include_field="sources")
+    offer = Offer.of(model, t, candidates, sources, exclude, costs, unknown, amounts, delays, include_field="sources")
     offer = offer.priced_only(unpriced, money_decides=_has_priced_rivals(offer))
     found = break_down(offer, offer.pinned)
     warnings = list(found.warnings)
@@ -93,7 +96,7 @@ def evaluate_plan(
     rows, gains = _best_additions(offer, rivals, count)
     seen = cascades_seen(offer, rows)
     best = tuple(Addition(offer.ids[row], gains[i], offer.cost([row]), seen[i]) for i, row in enumerate(rows))
-    warnings += thin_picks(offer, rows)
+    warnings += thin_picks(model, offer.names(rows))
     when = None
     if level is not None:
         when, notices = _time_to(offer, level)
@@ -150,17 +153,16 @@ def _overlap(offer: Offer) -> Overlap:
 
 def _time_to(offer: Offer, target: float) -> tuple[float | None, list[Notice]]:
     """The first time at which the expected reach meets the target."""
-    model, sources, level = offer.model, offer.names(offer.pinned), target * (1 - TARGET_TOLERANCE)
+    model, campaign, level = offer.model, offer.campaign(offer.pinned), target * (1 - TARGET_TOLERANCE)
     ahead = np.minimum(model.horizon * 2.0 ** np.arange(_DOUBLINGS + 1), MAX_TIME)
     times = np.unique([0, offer.deadline, *ahead])
-    values = model.influence(sources, times, offer.unknown).influence
+    values = campaign.curve(times).influence
     if values[-1] < level:
         message = f"The plan does not reach {target:.7g}: by t = {times[-1]:g} it has {values[-1]:.7g}."
         return None, [Notice("target_unreachable", message)]
     for _ in range(_REFINEMENTS):
         first = min(int(np.searchsorted(values, level)), len(times) - 1)
         times = np.linspace(times[max(first - 1, 0)], times[first], _GRID)
-        values = model.influence(sources, times, offer.unknown).influence
+        values = campaign.curve(times).influence
     when = float(times[-1])
-    caveats = model.caveats(offer.model_rows[offer.pinned], when)
-    return when, list(caveats) if when > offer.deadline else []
+    return when, list(caveats_of(campaign.curve(when))) if when > offer.deadline else []

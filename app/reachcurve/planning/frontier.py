@@ -8,17 +8,20 @@ import numpy as np
 
 from reachcurve.errors import InvalidInput
 from reachcurve.model.model import Model, Unknown
+from reachcurve.model.report import Measure
 from reachcurve.notices import Notice
 from reachcurve.planning.arguments import one_of, whole_number
-from reachcurve.planning.breakdown import at_deadline, certified, warnings_for
+from reachcurve.planning.breakdown import certified, warnings_for
 from reachcurve.planning.limits import MAX_FRONTIER_POINTS
 from reachcurve.planning.offer import Offer, Unpriced
+from reachcurve.planning.outlook import caveats_of, first_values
 from reachcurve.planning.plan import SEARCH_LIMITED
 from reachcurve.planning.problem import Problem
 from reachcurve.planning.search import Solution, Strategy, solve
 
 DEFAULT_POINTS = 20
 _EFFORT = 3  # of all points together, in single plans
+_OF_SIZE = ("small_set", "large_set")
 
 
 @dataclass(frozen=True)
@@ -39,6 +42,7 @@ class Frontier:
     """Each point is a plan of its own: a larger one need not contain a smaller one."""
 
     t: float
+    measure: Measure
     by: Literal["k", "budget"]
     points: tuple[FrontierPoint, ...]
     warnings: tuple[Notice, ...]
@@ -60,13 +64,15 @@ def plan_frontier(
     strategy: Strategy = "best",
     unknown: Unknown = "error",
     unpriced: Unpriced = "error",
+    amounts: Mapping[str, float] | None = None,
+    delays: Mapping[str, float] | None = None,
 ) -> Frontier:
     """Plans at up to `points` even steps to `budget` (each within `k`, if given), or without a budget to `k`."""
     if k is None and budget is None:
         raise InvalidInput("k is required, unless a budget is given")
     one_of("strategy", strategy, get_args(Strategy))
     points = whole_number("points", points, 1, MAX_FRONTIER_POINTS)
-    offer = Offer.of(model, t, candidates, include, exclude, costs, unknown)
+    offer = Offer.of(model, t, candidates, include, exclude, costs, unknown, amounts, delays)
     offer = offer.priced_only(unpriced, money_decides=budget is not None)
     steps = _steps(offer.problem(k, budget), points)
     solutions: list[Solution] = []
@@ -79,22 +85,26 @@ def plan_frontier(
     found = []
     for limit, solution, bound in zip(steps, solutions, bounds.tolist(), strict=True):
         rows = solution.choice.rows
-        then = at_deadline(offer, rows)
-        reach, lower, upper = (float(values[0]) for values in (then.influence, then.lower, then.upper))
+        then = offer.campaign(rows).curve(offer.deadline)
+        reach, lower, upper = first_values(then)
         bound, share = certified(reach, bound, solution.optimal)
         cost = offer.cost(rows)
         found.append(FrontierPoint(limit, then.sources, reach, lower, upper, cost, bound, share, solution.optimal))
 
     used = list(dict.fromkeys(row for solution in solutions for row in solution.choice.rows))
-    largest = at_deadline(offer, max((solution.choice.rows for solution in solutions), key=len))
-    # Warnings about sources hold for all the plans together, but one about size only for a plan that exists.
-    warnings = (
-        *(notice for notice in warnings_for(offer, used, at_deadline(offer, used)) if notice.code != "large_set"),
-        *(notice for notice in largest.warnings if notice.code == "large_set"),
+    plans = sorted((solution.choice.rows for solution in solutions if solution.choice.rows), key=len) or [[]]
+    together, *ends = (caveats_of(offer.campaign(rows).curve(offer.deadline)) for rows in (used, plans[0], plans[-1]))
+    # Warnings about sources hold for all the plans together, but those about size only for a plan that exists.
+    caveats = (
+        *(notice for notice in together if notice.code not in _OF_SIZE),
+        *(notice for code, found in zip(_OF_SIZE, ends, strict=True) for notice in found if notice.code == code),
     )
+    warnings = warnings_for(offer, used, caveats)
     if any(solution.cut_short for solution in solutions):
         warnings = (SEARCH_LIMITED, *warnings)
-    return Frontier(offer.deadline, "k" if budget is None else "budget", tuple(found), warnings, **offer.scope)
+    return Frontier(
+        offer.deadline, model.measure, "k" if budget is None else "budget", tuple(found), warnings, **offer.scope
+    )
 
 
 def _steps(widest: Problem, points: int) -> dict[float, Problem]:

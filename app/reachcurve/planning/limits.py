@@ -12,7 +12,11 @@ EXACT_CANDIDATES = 16  # of so few, every subset is tried
 MAX_FRONTIER_POINTS = 100
 MAX_OVERLAP_SOURCES = 50
 MAX_ADDITIONS = 100
-PLANS_AT_ONCE = 4  # in one API process; others wait their turn
+MAX_SPLIT_SOURCES = 10_000
+SPLIT_TOLERANCE = 1e-6  # a split within this share of its bound counts as the best
+SPLIT_COST_TOLERANCE = 1e-4  # the same for the cost of a target, which moves more where the reach flattens
+MAX_RESPONSE_SOURCES = 100
+MAX_RESPONSE_POINTS = 100
 CACHE_BYTES = 512 * MIB  # models prepared for a deadline
 
 # Work is counted in numbers read, never in seconds, so that an answer does not depend on the machine or its load.
@@ -20,4 +24,5 @@ GREEDY_WORK = 1_000_000_000
 SWAP_WORK = 50_000_000
 BOUND_WORK = 100_000_000
 BRANCH_WORK = 50_000_000
+SPLIT_WORK = 1_000_000_000
 CALL_WORK = 10_000  # what any pass costs, however short

@@ -10,6 +10,7 @@ from functools import cached_property, reduce
 from typing import Any
 
 import numpy as np
+from cachetools import LRUCache, cached
 
 from reachcurve.arrays import FloatArray, IndexArray
 from reachcurve.model.model import Model
@@ -76,22 +77,16 @@ class Objective:
         return reached.value + reduce(np.add, [part.subset_gains(state) for part, state in parts])
 
 
-_cache: dict[tuple[weakref.ref[Model], float], Objective] = {}  # the longest unused first
-_cache_lock = threading.Lock()
+def _bytes_held(objective: Objective) -> int:
+    """Each counts for some share of the cache at least, which bounds their number."""
+    return max(sum(part.nbytes for part in objective.parts), limits.CACHE_BYTES // _MOST_CACHED)
 
 
+@cached(
+    LRUCache(limits.CACHE_BYTES, _bytes_held),
+    key=lambda model, deadline: (weakref.ref(model), deadline),  # the cache must not keep a model alive
+    lock=threading.Lock(),
+)
 def objective_at(model: Model, deadline: float) -> Objective:
     """With the model's rows. Preparing one costs more than most searches, and users ask many things of one deadline."""
-    key = weakref.ref(model), deadline
-    objective = _cache.get(key) or Objective.of(model.at(deadline))
-    with _cache_lock:
-        _cache.pop(key, None)
-        _cache[key] = objective
-        room = limits.CACHE_BYTES
-        for age, (known, held) in enumerate(reversed(list(_cache.items()))):
-            size = sum(part.nbytes for part in held.parts)
-            if known[0]() is None or size > room or age >= _MOST_CACHED:
-                del _cache[known]
-            else:
-                room -= size
-    return objective
+    return Objective.of(model.at(deadline))

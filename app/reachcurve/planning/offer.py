@@ -14,10 +14,20 @@ from reachcurve.arrays import BoolArray, FloatArray, IndexArray
 from reachcurve.errors import InvalidInput
 from reachcurve.limits import MAX_SEEDS
 from reachcurve.model.model import Model, Unknown, distinct_sources
-from reachcurve.notices import Notice, quote, quote_some
-from reachcurve.planning.arguments import amount, by_id, excluded_ids, known_ids, one_of, whole_number
-from reachcurve.planning.limits import MAX_AMOUNT, MIN_COST, TARGET_TOLERANCE
+from reachcurve.notices import Notice, quote_some
+from reachcurve.planning.arguments import (
+    amount,
+    by_id,
+    excluded_ids,
+    known_ids,
+    one_of,
+    per_source,
+    price,
+    whole_number,
+)
+from reachcurve.planning.limits import TARGET_TOLERANCE
 from reachcurve.planning.objective import Objective, Rows, objective_at
+from reachcurve.planning.outlook import Campaign
 from reachcurve.planning.problem import Problem
 
 Unpriced = Literal["error", "exclude"]
@@ -34,6 +44,8 @@ class Offer:
     free: BoolArray
     pinned: list[int]
     prices: FloatArray | None  # NaN where none was given
+    amounts: Mapping[str, float]
+    delays: Mapping[str, float]
     warnings: tuple[Notice, ...]
 
     @classmethod
@@ -46,6 +58,8 @@ class Offer:
         exclude: Iterable[str],
         costs: Mapping[str, float] | None,
         unknown: Unknown,
+        amounts: Mapping[str, float] | None,
+        delays: Mapping[str, float] | None,
         include_field: str = "include",
     ) -> Offer:
         deadline = float(model.times([model.horizon if t is None else t])[0])
@@ -61,15 +75,22 @@ class Offer:
         if candidates is not None:
             candidates, notices = known_ids(model, "candidates", candidates, unknown)
             warnings += notices
+        amounts, of_amounts = per_source(model, "amounts", amounts, unknown)
+        delays, of_delays = per_source(model, "delays", delays, unknown)
+        warnings += of_amounts + of_delays
 
-        objective = objective_at(model, deadline)
-        if candidates is None and all(source in model.index_of for source in included):
+        if candidates is None and not amounts and not delays and all(source in model.index_of for source in included):
+            objective = objective_at(model, deadline)
             ids, row_of, model_rows = model.source_ids, model.index_of, np.arange(len(objective.alone))
         else:
             ids = tuple(sorted({*(model.source_ids if candidates is None else candidates), *included} - banned))
             row_of = {source: row for row, source in enumerate(ids)}
             model_rows = model.rows(ids, unknown)
-            objective = objective.take(model_rows)
+            if amounts or delays:
+                activation = Campaign(model, ids, unknown, amounts, delays).activation()
+                objective = Objective.of(model.at(deadline, activation))
+            else:
+                objective = objective_at(model, deadline).take(model_rows)
         pinned = [row_of[source] for source in included]
         free = np.arange(len(model_rows)) < len(ids)
         free[[*pinned, *(row_of[source] for source in banned if source in row_of)]] = False
@@ -84,7 +105,8 @@ class Offer:
                         f"Priced, but unknown to the model: {quote_some(strays)}{model._near_misses(strays)}.",
                     )
                 )
-        return cls(model, deadline, unknown, ids, model_rows, objective, free, pinned, prices, tuple(warnings))
+        said = tuple(dict.fromkeys(warnings))
+        return cls(model, deadline, unknown, ids, model_rows, objective, free, pinned, prices, amounts, delays, said)
 
     def priced_only(self, unpriced: Unpriced, money_decides: bool) -> Offer:
         """Without the candidates that have no price, if the caller allows that and a price is needed."""
@@ -140,6 +162,9 @@ class Offer:
             )
         return problem
 
+    def campaign(self, rows: Rows) -> Campaign:
+        return Campaign(self.model, self.names(rows), self.unknown, self.amounts, self.delays)
+
     def names(self, rows: Rows) -> list[str]:
         return [self.ids[row] for row in rows]
 
@@ -150,17 +175,14 @@ class Offer:
         """Summed in decimal, as prices are typed. Without costs, each source counts 1."""
         if self.prices is None:
             return float(len(rows))
-        total = float(sum(Decimal(repr(price)) for price in self.prices[rows].tolist()))
+        total = float(sum(Decimal(repr(each)) for each in self.prices[rows].tolist()))
         return None if math.isnan(total) else total
 
 
 def _prices(costs: Mapping[str, float], row_of: Mapping[str, int], n_rows: int) -> FloatArray:
     prices = np.full(n_rows, np.nan)
     for source, cost in by_id("costs", costs).items():
-        if type(cost) not in (float, int) or not MIN_COST <= cost <= MAX_AMOUNT:  # the rare case is the slow one
-            name = f"costs[{quote(source)}]"
-            if 0 < amount(name, cost) < MIN_COST:
-                raise InvalidInput(f"{name} is {quote(cost)}; give 0, or at least {MIN_COST:g}", field="costs")
+        checked = price("costs", source, cost)
         if (row := row_of.get(source)) is not None:
-            prices[row] = cost
+            prices[row] = checked
     return prices

@@ -54,6 +54,8 @@ def select_seeds(
     strategy: Strategy = "best",
     unknown: Unknown = "error",
     unpriced: Unpriced = "error",
+    amounts: Mapping[str, float] | None = None,
+    delays: Mapping[str, float] | None = None,
 ) -> Plan:
     """The candidates (default: all sources) that reach most by `t` (default: the horizon) within `k` and `budget`.
 
@@ -62,7 +64,7 @@ def select_seeds(
     if k is None and budget is None and target is None:
         raise InvalidInput("k is required, unless a budget or a target is given")
     one_of("strategy", strategy, get_args(Strategy))
-    offer = Offer.of(model, t, candidates, include, exclude, costs, unknown)
+    offer = Offer.of(model, t, candidates, include, exclude, costs, unknown, amounts, delays)
     offer = offer.priced_only(unpriced, money_decides=budget is not None or target is not None)
     problem = offer.problem(k, budget, target)
     solution = solve(problem, strategy)

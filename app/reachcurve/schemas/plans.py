@@ -6,26 +6,34 @@ from pydantic import Field
 
 from reachcurve.limits import MAX_SEEDS, MAX_SOURCES
 from reachcurve.model.model import Unknown
+from reachcurve.model.report import Measure
 from reachcurve.notices import Notice
-from reachcurve.planning.breakdown import PlanCurve, Seed
+from reachcurve.planning.breakdown import Seed
 from reachcurve.planning.evaluation import DEFAULT_ADDITIONS, Addition, Overlap
 from reachcurve.planning.frontier import DEFAULT_POINTS, FrontierPoint
 from reachcurve.planning.limits import MAX_ADDITIONS, MAX_AMOUNT, MAX_FRONTIER_POINTS
 from reachcurve.planning.offer import Unpriced
+from reachcurve.planning.outlook import PlanCurve
 from reachcurve.planning.search import StopReason, Strategy
 from reachcurve.schemas.fields import IdList, Strict, When
 from reachcurve.schemas.queries import FromModel
 
 Amount = Annotated[float, Field(ge=0, le=MAX_AMOUNT, allow_inf_nan=False)]
-Costs = Annotated[dict[str, Amount], Field(max_length=MAX_SOURCES, fail_fast=True)]
+AmountById = Annotated[dict[str, Amount], Field(max_length=MAX_SOURCES, fail_fast=True)]
+TimeById = Annotated[dict[str, When], Field(max_length=MAX_SOURCES, fail_fast=True)]
 
 
-class OfferRequest(Strict):
+class CandidatesRequest(Strict):
     t: When | None = Field(None, description="The deadline: a number, or such as 7d. Default: the model's horizon.")
-    costs: Costs | None = Field(None, description="The price of each source. Default: each counts 1.")
     candidates: IdList | None = Field(None, description="Default: every source that the model knows.")
     exclude: IdList = Field([], description="Never picked.")
     unknown: Unknown = Field("error", description="What to do with a source that the model never saw.")
+    delays: TimeById | None = Field(None, description="When each source would begin, such as 2d. Default: at 0.")
+
+
+class OfferRequest(CandidatesRequest):
+    costs: AmountById | None = Field(None, description="The price of each source. Default: each counts 1.")
+    amounts: AmountById | None = Field(None, description="How much of each source would run. Default: its usual.")
     unpriced: Unpriced = Field("error", description="`exclude` leaves out candidates that need a cost and have none.")
 
 
@@ -51,19 +59,24 @@ class EvaluationRequest(OfferRequest):
 
 
 class AmongCandidates(FromModel):
+    measure: Measure = Field(description="What the reach counts.")
     considered: int = Field(description="How many sources the bounds range over, those in the plan counted.")
     left_out: int = Field(description="How many of the model's sources they do not. One of those may do better.")
 
 
-class BreakdownAnswer(AmongCandidates):
+class OutlookAnswer(AmongCandidates):
     t: float
-    seeds: list[Seed] = Field(description="Each gain is over the seeds before it; the gains sum to `influence`.")
-    influence: float = Field(description="The expected number of events at or before `t`.")
+    influence: float = Field(description="What the sources are expected to add to the baseline at or before `t`.")
     lower: float = Field(description="With `upper`, a 90% interval for `influence`.")
     upper: float
-    cost: float | None = Field(description="Without `costs`, the number of seeds. Null if a seed has no cost.")
+    baseline: float | None = Field(description="What comes by `t` with no campaign. Null if none was learned.")
     warnings: list[Notice]
     curve: PlanCurve
+
+
+class BreakdownAnswer(OutlookAnswer):
+    seeds: list[Seed] = Field(description="Each gain is over the seeds before it; the gains sum to `influence`.")
+    cost: float | None = Field(description="Without `costs`, the number of seeds. Null if a seed has no cost.")
 
 
 class SeedsAnswer(BreakdownAnswer):

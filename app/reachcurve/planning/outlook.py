@@ -1,0 +1,84 @@
+"""What a campaign is expected to bring. Plans, evaluations and splits of a budget all end here."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from reachcurve.arrays import FloatArray
+from reachcurve.model.component import Activation
+from reachcurve.model.model import Curve, Model, PerSource, Unknown
+from reachcurve.model.report import Measure
+from reachcurve.notices import Notice
+
+_TIMES_PAST_HORIZON = 20
+_SAID_OF_THE_REQUEST = ("empty_set", "unknown_sources")
+
+
+@dataclass(frozen=True)
+class PlanCurve:
+    """From 0 to the horizon or the deadline, whichever is later. `baseline` is None if the model learned none."""
+
+    t: tuple[float, ...]
+    influence: tuple[float, ...]
+    lower: tuple[float, ...]
+    upper: tuple[float, ...]
+    baseline: tuple[float, ...] | None = None
+
+
+@dataclass(frozen=True)
+class Outlook:
+    """`influence` is what the campaign is expected to add to `baseline` by `t`, with its 90% interval."""
+
+    t: float
+    measure: Measure
+    influence: float
+    lower: float
+    upper: float
+    baseline: float | None
+    curve: PlanCurve
+    warnings: tuple[Notice, ...]
+
+
+@dataclass(frozen=True)
+class Campaign:
+    """Sources as they would run. `amounts` and `delays` may name other sources too."""
+
+    model: Model
+    sources: Sequence[str]
+    unknown: Unknown
+    amounts: PerSource
+    delays: PerSource
+
+    def activation(self) -> Activation:
+        return self.model.activate(self.sources, self.unknown, self._own(self.amounts), self._own(self.delays))
+
+    def curve(self, t: float | FloatArray) -> Curve:
+        return self.model.influence(self.sources, t, self.unknown, self._own(self.amounts), self._own(self.delays))
+
+    def outlook(self, deadline: float) -> Outlook:
+        model = self.model
+        later = np.linspace(min(model.horizon, deadline), deadline, _TIMES_PAST_HORIZON)
+        whole, then = self.curve(np.union1d(model.times(None), later)), self.curve(deadline)
+        t, influence, lower, upper = (tuple(v.tolist()) for v in (whole.t, whole.influence, whole.lower, whole.upper))
+        return Outlook(
+            deadline,
+            model.measure,
+            *first_values(then),
+            None if then.baseline is None else float(then.baseline[0]),
+            PlanCurve(t, influence, lower, upper, None if whole.baseline is None else tuple(whole.baseline.tolist())),
+            caveats_of(then),
+        )
+
+    def _own(self, given: PerSource) -> PerSource | None:
+        return {source: given[source] for source in self.sources if source in given} or None
+
+
+def first_values(curve: Curve) -> tuple[float, float, float]:
+    """The influence and its interval, of a curve at one time."""
+    return float(curve.influence[0]), float(curve.lower[0]), float(curve.upper[0])
+
+
+def caveats_of(curve: Curve) -> tuple[Notice, ...]:
+    """Without the warnings that the planner gives in its own words, when it checks the request."""
+    return tuple(notice for notice in curve.warnings if notice.code not in _SAID_OF_THE_REQUEST)

@@ -1,0 +1,210 @@
+"""The best split of a budget, or the cheapest way to a target."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from decimal import Decimal
+from itertools import compress
+from math import isclose, isfinite
+from typing import Literal
+
+import numpy as np
+
+from reachcurve.arrays import FloatArray
+from reachcurve.errors import InvalidInput
+from reachcurve.model.model import Model, PerSource, Unknown
+from reachcurve.notices import Notice, quote_some
+from reachcurve.planning.arguments import amount, per_source
+from reachcurve.planning.breakdown import thin_picks
+from reachcurve.planning.limits import SPLIT_COST_TOLERANCE, SPLIT_TOLERANCE, TARGET_TOLERANCE
+from reachcurve.planning.outlook import Outlook, caveats_of, first_values
+from reachcurve.planning.problem import SAME_COST
+from reachcurve.planning.spend.market import Market, Split
+from reachcurve.planning.spend.search import best_split, cheapest_split
+from reachcurve.planning.spend.terms import Limits, Terms, with_amounts
+
+
+@dataclass(frozen=True)
+class Share:
+    """One source's part in a split. Amounts are in the source's own unit."""
+
+    source: str
+    amount: float
+    cost: float
+    at_limit: Literal["min", "max", "smallest"] | None
+    usual: float
+    least_tried: float
+    most_tried: float
+
+
+@dataclass(frozen=True)
+class OtherSplit:
+    """A split to compare with, at the same deadline, prices and delays."""
+
+    amounts: dict[str, float]
+    cost: float
+    influence: float
+    lower: float
+    upper: float
+    warnings: tuple[Notice, ...]
+
+
+@dataclass(frozen=True)
+class Allocation(Outlook):
+    """`upper_bound` holds for the budget or, where a target is met, for the cost of this split."""
+
+    amounts: dict[str, float]
+    marginal: dict[str, float | None]  # the gain per further unit of money; None where it is unbounded
+    shares: tuple[Share, ...]  # the dearest first
+    cost: float
+    budget_left: float | None
+    upper_bound: float
+    share_of_best: float
+    cost_lower_bound: float | None  # if a target is met
+    optimal: bool  # proven, to within SPLIT_TOLERANCE of the reach or SPLIT_COST_TOLERANCE of the cost
+    considered: int  # the sources that the bounds range over
+    left_out: int  # the model's other sources
+    usual: OtherSplit  # the same money, in proportion to the usual amounts
+    own: OtherSplit | None
+
+
+def allocate_budget(
+    model: Model,
+    budget: float | None = None,
+    t: float | None = None,
+    *,
+    target: float | None = None,
+    limits: Limits | None = None,
+    prices: PerSource | None = None,
+    delays: PerSource | None = None,
+    smallest_spend: float = 0,
+    own: PerSource | None = None,
+    candidates: Iterable[str] | None = None,
+    exclude: Iterable[str] = (),
+    unknown: Unknown = "error",
+) -> Allocation:
+    """The amounts of the candidates (default: all sources) that reach most by `t` (default: the horizon) for `budget`.
+
+    With a `target`, the cheapest amounts that reach it. `own` is a split to compare with, and its cost is the budget
+    if neither is given. `limits` holds a `min`, `max` or `smallest` for any source, in its own unit, and `prices` the
+    cost of one unit. Each source gets nothing, or at least its `smallest`, which by default costs `smallest_spend`.
+    """
+    if budget is None and target is None and own is None:
+        raise InvalidInput("budget is required, unless a target or an own split is given", field="budget")
+    budget, target = (None if v is None else amount(name, v) for name, v in (("budget", budget), ("target", target)))
+    terms = Terms.of(model, t, limits, prices, delays, smallest_spend, candidates, exclude, unknown)
+    own_split = None if own is None else _own_split(terms, own)
+    if budget is None and target is None and own_split is not None:
+        budget = own_split.cost
+    market = terms.market.without_choices_that_money_does_not_decide()
+    if budget is not None and (least := market.cost(market.low)) > budget * (1 + SAME_COST):
+        raise InvalidInput(
+            f"the mins in limits cost {least:.12g}, but the budget is {budget:.12g}; raise it, or lower them",
+            code="mins_over_budget",
+            field="budget",
+        )
+
+    split, least_cost, shortfalls = _search(market, budget, target, terms.deadline)
+    amounts = terms.named(split.amounts)
+    outlook, cost = terms.campaign(amounts).outlook(terms.deadline), terms.cost(amounts)
+    if budget is not None and isclose(cost, budget, rel_tol=10 * SAME_COST):
+        cost = budget
+    bound = max(split.bound, outlook.influence)
+    if least_cost is None:
+        optimal = target is None and bound - outlook.influence <= SPLIT_TOLERANCE * bound
+    else:
+        optimal = cost - least_cost <= SPLIT_COST_TOLERANCE * cost
+    picked = (split.amounts > 0) & (terms.market.low == 0)
+    warnings = (
+        *shortfalls,
+        *(_unspent(terms, market, split, budget) if budget is not None and least_cost is None else ()),
+        *terms.warnings,
+        *outlook.warnings,
+        *thin_picks(model, list(compress(terms.ids, picked))),
+    )
+    marginal = terms.named(market.marginal(split.amounts))
+    return Allocation(
+        **{**vars(outlook), "warnings": warnings},
+        amounts=amounts,
+        marginal={source: gain if isfinite(gain) else None for source, gain in marginal.items()},
+        shares=_shares(terms, split.amounts),
+        cost=cost,
+        budget_left=None if budget is None else max(float(Decimal(repr(budget)) - Decimal(repr(cost))), 0.0),
+        upper_bound=bound,
+        share_of_best=outlook.influence / bound if bound else 1.0,
+        cost_lower_bound=None if least_cost is None else min(least_cost, cost),
+        optimal=optimal,
+        considered=len(terms.ids),
+        left_out=len(model.source_ids) - sum(source in model.index_of for source in terms.ids),
+        usual=_other_split(terms, terms.named(_usual_amounts(terms.market, cost))),
+        own=own_split,
+    )
+
+
+def _search(
+    market: Market, budget: float | None, target: float | None, deadline: float
+) -> tuple[Split, float | None, list[Notice]]:
+    """A split with a bound on its money's reach, the least cost of the target if that is met, and why not if not."""
+    money = market.cost(market.high) if budget is None else budget
+    if target is None:
+        return best_split(market, money), None, []
+    if (most := market.value(market.high)) < target * (1 - TARGET_TOLERANCE):
+        message = (
+            f"The target is {target:.7g}, but all candidates at their max reach {most:.7g} by t = {deadline:g}. "
+            "Lower it, or allow more time, more candidates or larger amounts."
+        )
+        return best_split(market, money), None, [Notice("target_unreachable", message)]
+    cheapest = cheapest_split(market, min(target, most))
+    if cheapest.cost <= money * (1 + SAME_COST):
+        bound = best_split(market, cheapest.cost).bound
+        return Split(cheapest.amounts, cheapest.value, cheapest.cost, bound), cheapest.bound, []
+    if (split := best_split(market, money)).value >= target * (1 - TARGET_TOLERANCE):
+        return split, cheapest.bound, []
+    message = f"The budget does not reach {target:.7g}: the cheapest split found that does costs {cheapest.cost:.7g}."
+    return split, None, [Notice("target_not_met", message)]
+
+
+def _unspent(terms: Terms, market: Market, split: Split, budget: float) -> Iterator[Notice]:
+    if (left := budget - split.cost) <= SPLIT_TOLERANCE * budget:
+        return
+    if (waiting := (split.amounts == 0) & (market.high > 0)).any():
+        why = f"the smallest worthwhile amount of {quote_some(list(compress(terms.ids, waiting)))} does not fit"
+    else:
+        why = "every source that reaches anyone by the deadline is at its max, by default the largest amount tried"
+    yield Notice("budget_unspent", f"{left:,.7g} of the budget is left: {why}.")
+
+
+def _shares(terms: Terms, amounts: FloatArray) -> tuple[Share, ...]:
+    market, response = terms.market, terms.market.response
+    costs = amounts * market.prices
+    held = np.full(len(amounts), None)
+    held[amounts <= market.low] = "min"
+    held[amounts <= market.smallest] = "smallest"
+    held[amounts >= market.high] = "max"
+    held[amounts == 0] = None
+    tried = (values[market.rows] for values in (response.usual, response.least, response.most))
+    shares = map(Share, terms.ids, *(values.tolist() for values in (amounts, costs, held, *tried)))
+    return tuple(sorted(shares, key=lambda share: -share.cost))
+
+
+def _usual_amounts(market: Market, money: float) -> FloatArray:
+    """One multiple of the usual amounts, held within each source's min and max, that costs this money."""
+    usual = market.response.usual[market.rows]
+    bends = np.concatenate([market.low / usual, market.high / usual])
+    order, rates = np.argsort(bends), np.concatenate([market.prices * usual, -market.prices * usual])
+    if not len(bends):
+        return usual
+    bends, rising = bends[order], np.maximum(np.cumsum(rates[order]), 0)
+    spent = market.cost(market.low) + np.append(0, np.cumsum(rising[:-1] * np.diff(bends)))
+    return np.clip(np.interp(money, spent, bends) * usual, market.low, market.high)
+
+
+def _own_split(terms: Terms, own: PerSource) -> OtherSplit:
+    """It need not keep to the limits or the candidates."""
+    amounts, notices = per_source(terms.model, "own", own, terms.unknown)
+    ids, without_amounts = with_amounts(terms.model, amounts)
+    return _other_split(terms, {source: amounts[source] for source in ids}, *notices, *without_amounts)
+
+
+def _other_split(terms: Terms, amounts: dict[str, float], *notices: Notice) -> OtherSplit:
+    curve = terms.campaign(amounts).curve(terms.deadline)
+    return OtherSplit(amounts, terms.cost(amounts), *first_values(curve), (*notices, *caveats_of(curve)))

@@ -1,0 +1,153 @@
+"""What a user may spend on, by id: checked, and turned into a market on rows."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from itertools import compress
+
+import numpy as np
+
+from reachcurve.arrays import FloatArray
+from reachcurve.errors import InvalidInput
+from reachcurve.model.model import Model, PerSource, Unknown
+from reachcurve.notices import Notice, quote, quote_some
+from reachcurve.planning.arguments import amount, by_id, excluded_ids, known_ids, per_source, price
+from reachcurve.planning.limits import MAX_SPLIT_SOURCES
+from reachcurve.planning.outlook import Campaign
+from reachcurve.planning.spend.market import Market
+from reachcurve.planning.spend.reach import Reach
+
+Limits = Mapping[str, Mapping[str, float | None]]
+
+_LIMITS = ("min", "max", "smallest")
+
+
+@dataclass(frozen=True, eq=False)
+class Terms:
+    model: Model
+    deadline: float
+    unknown: Unknown
+    ids: tuple[str, ...]  # of the market's rows, sorted
+    market: Market
+    prices: PerSource
+    delays: PerSource
+    warnings: tuple[Notice, ...]
+
+    @classmethod
+    def of(
+        cls,
+        model: Model,
+        t: float | None,
+        limits: Limits | None,
+        prices: PerSource | None,
+        delays: PerSource | None,
+        smallest_spend: float,
+        candidates: Iterable[str] | None,
+        exclude: Iterable[str],
+        unknown: Unknown,
+    ) -> Terms:
+        deadline = float(model.times([model.horizon if t is None else t])[0])
+        require_amounts(model)
+        ids, warnings = _on_offer(model, candidates, exclude, unknown)
+        limits = {source: _checked(source, given) for source, given in by_id("limits", limits, "{'max': 3}").items()}
+        prices = {source: price("prices", source, given) for source, given in by_id("prices", prices).items()}
+        delays, notices = per_source(model, "delays", delays, unknown)
+        limited, of_limits = known_ids(model, "limits", limits, unknown)
+        warnings += notices + of_limits + known_ids(model, "prices", prices, unknown)[1]
+        offered = set(ids)
+        if barred := [source for source in limited if limits[source].get("min") and source not in offered]:
+            raise InvalidInput(
+                f"limits gives {quote_some(barred)} a min, but it is excluded, is no candidate, or has no recorded "
+                "amounts; drop the min, or offer the source",
+                code="min_not_offered",
+                field="limits",
+            )
+        activation = Campaign(model, ids, unknown, {}, delays).activation()
+        unit_prices = np.array([prices.get(source, 1.0) for source in ids], dtype=np.float64)
+        most = model.dose_response.most[activation.rows]
+        ranges = _ranges(ids, limits, most, unit_prices, amount("smallest_spend", smallest_spend))
+        if dropped := list(compress(ids, (ranges[1] == 0) & _given(ids, limits, "max", most).astype(bool))):
+            message = f"Left out, as the smallest worthwhile amount is above their max: {quote_some(dropped)}."
+            warnings.append(Notice("smallest_above_max", f"{message} The default max is the largest amount tried."))
+        market = Market(
+            Reach.of(model.at(deadline, activation)), model.dose_response, activation.rows, unit_prices, *ranges
+        )
+        return cls(model, deadline, unknown, ids, market, prices, delays, tuple(dict.fromkeys(warnings)))
+
+    def named(self, amounts: FloatArray) -> dict[str, float]:
+        return dict(zip(self.ids, amounts.tolist(), strict=True))
+
+    def campaign(self, amounts: PerSource) -> Campaign:
+        running = [source for source, given in amounts.items() if given > 0]
+        return Campaign(self.model, running, self.unknown, amounts, self.delays)
+
+    def cost(self, amounts: PerSource) -> float:
+        """To twelve digits, which hides the rounding of the sum."""
+        return float(f"{sum(given * self.prices.get(source, 1.0) for source, given in amounts.items()):.12g}")
+
+
+def require_amounts(model: Model) -> None:
+    if np.isnan(model.dose_response.usual).all():
+        raise InvalidInput(
+            "no cascade recorded an amount, so the model knows no return on spend; "
+            "train on cascades with `amounts`, or pick whole sources with /seeds",
+            code="no_amounts",
+        )
+
+
+def with_amounts(model: Model, ids: Iterable[str]) -> tuple[tuple[str, ...], list[Notice]]:
+    """Those whose amounts were ever recorded, and a warning about the others."""
+    ids = tuple(ids)
+    recorded = ~np.isnan(model.dose_response.usual[model.rows(ids, "typical")])
+    if recorded.all():
+        return ids, []
+    message = f"Left out, as no cascade recorded an amount for them: {quote_some(list(compress(ids, ~recorded)))}."
+    return tuple(compress(ids, recorded)), [Notice("no_amounts", message)]
+
+
+def _on_offer(
+    model: Model, candidates: Iterable[str] | None, exclude: Iterable[str], unknown: Unknown
+) -> tuple[tuple[str, ...], list[Notice]]:
+    banned, warnings = excluded_ids(model, exclude, unknown)
+    offered = model.source_ids
+    if candidates is not None:
+        offered, notices = known_ids(model, "candidates", candidates, unknown)
+        warnings += notices
+    ids, notices = with_amounts(model, sorted(source for source in offered if source not in banned))
+    if len(ids) > MAX_SPLIT_SOURCES:
+        raise InvalidInput(
+            f"{len(ids):,} sources are on offer, but a split holds at most {MAX_SPLIT_SOURCES:,}; name the candidates",
+            field="candidates",
+        )
+    return ids, warnings + notices
+
+
+def _checked(source: str, given: Mapping[str, float | None]) -> dict[str, float]:
+    name = f"limits[{quote(source)}]"
+    if not isinstance(given, Mapping) or not set(given).issubset(_LIMITS):
+        raise InvalidInput(f"{name} is {quote(given)}; give any of 'min', 'max' and 'smallest'", field="limits")
+    limits = {key: amount(f"{name}.{key}", value) for key, value in given.items() if value is not None}
+    if limits.get("min", 0) > limits.get("max", np.inf):
+        raise InvalidInput(
+            f"{name} has a min of {limits['min']:.12g}, above its max of {limits['max']:.12g}",
+            code="min_above_max",
+            field="limits",
+        )
+    return limits
+
+
+def _given(ids: tuple[str, ...], limits: Limits, key: str, default: FloatArray | float) -> FloatArray:
+    given = np.array([limits[source].get(key) if source in limits else None for source in ids], dtype=np.float64)
+    return np.where(np.isnan(given), default, given)
+
+
+def _ranges(
+    ids: tuple[str, ...], limits: Limits, most_tried: FloatArray, prices: FloatArray, smallest_spend: float
+) -> tuple[FloatArray, FloatArray, FloatArray]:
+    """The market's `low`, `high` and `smallest`. A source with a min runs, even if its max is below its smallest."""
+    low = _given(ids, limits, "min", 0.0)
+    high = _given(ids, limits, "max", np.maximum(most_tried, low))
+    smallest = _given(ids, limits, "smallest", np.divide(smallest_spend, prices, np.zeros(len(ids)), where=prices > 0))
+    smallest = np.where((low > 0) | np.isclose(smallest, high, 1e-12, 0), np.minimum(smallest, high), smallest)
+    return np.where(low > 0, np.maximum(low, smallest), 0.0), np.where(smallest > high, 0.0, high), smallest
