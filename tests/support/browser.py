@@ -1,6 +1,7 @@
-"""Headless Chromium, and a visitor to the page."""
+"""Headless browsers, and a visitor to the page."""
 
 import csv
+import re
 from contextlib import contextmanager
 
 from playwright.sync_api import expect, sync_playwright
@@ -19,6 +20,22 @@ CanvasRenderingContext2D.prototype.fillText = function (text, ...rest) {
 };
 """
 
+# Every text that the page ever shows, other than users' own names.
+_RECORD_TEXT = """
+new MutationObserver(() => {
+  const walker = document.createTreeWalker(document.querySelector("main") ?? document, NodeFilter.SHOW_TEXT);
+  window.written ??= new Set();
+  while (walker.nextNode()) {
+    const { data, parentElement } = walker.currentNode;
+    if (!parentElement.closest(".id, noscript, footer")) written.add(data);
+  }
+}).observe(document, { childList: true, subtree: true, characterData: true });
+"""
+_API_WORDS = re.compile(
+    r"`|\w_\w|\w=|\w\[|\bt = |\b(?:GET|POST|API|null|undefined|NaN|[Cc]ascades?|[Hh]oldout|[Pp]romot\w+|population)\b"
+)
+_STEPS = {"Train": "Model", "Report": "Model", "Versions": "Model", "Pick sources": "Plan", "Curves": "Plan"}
+
 
 @contextmanager
 def chromium():
@@ -30,24 +47,28 @@ def chromium():
 
 
 class Visitor:
-    """A new browser profile. `faults` gathers script errors, breaches of the policy and requests to other hosts."""
+    """A new browser profile.
+
+    Closing it fails on a script error, a breach of the policy, a request to another host, or an API word on the page.
+    """
 
     def __init__(self, browser, api, view="", width=1280):
         self.address, self.faults, self.requests = str(api.client.base_url).rstrip("/"), [], []
-        context = browser.new_context(
-            viewport={"width": width, "height": 900}, permissions=["clipboard-read", "clipboard-write"]
-        )
+        context = browser.new_context(viewport={"width": width, "height": 900})
         self.page = page = context.new_page()
         page.set_default_timeout(60_000)
-        page.add_init_script(_RECORD_CANVAS)
+        page.add_init_script(_RECORD_CANVAS + _RECORD_TEXT)
         page.on("pageerror", self.faults.append)
         page.on("console", self._logged)
         page.on("request", self._requested)
+        page.on("response", self._answered)
         self.results = page.get_by_role("region", name="Results")
+        self.preview = page.get_by_role("region", name="Preview")
+        self.header = page.get_by_role("banner")
         page.goto(view if view.startswith("http") else f"{self.address}/#/{view}")
 
     def _logged(self, message):
-        if message.type == "error" and "the server responded with a status of 4" not in message.text:
+        if message.type == "error" and not message.text.startswith("Failed to load resource"):
             self.faults.append(message.text)
 
     def _requested(self, request):
@@ -55,13 +76,28 @@ class Visitor:
         if not request.url.removeprefix("blob:").startswith(self.address):
             self.faults.append(request.url)
 
+    def _answered(self, response):
+        if response.status == 500 or (response.status == 404 and "/static/" in response.url):
+            self.faults.append(f"{response.status} {response.url}")
+
     def close(self):
+        written = self.page.evaluate("[...written]")
         self.page.context.close()
-        assert self.faults == []
+        self.faults += [text for text in written if _API_WORDS.search(re.sub("“.*?”", "", text))]
+        assert not self.faults, self.faults
 
     def open(self, view):
-        self.page.get_by_role("navigation").get_by_role("link", name=view).click()
+        """Go to a view by its step and its tab."""
+        self.settle()
+        for navigation, name in [("Steps", _STEPS.get(view, view)), ("Views", view)]:
+            link = self.page.get_by_role("navigation", name=navigation).get_by_role("link", name=name)
+            if link.count() and not link.get_attribute("aria-current"):
+                link.click()
+                expect(link).to_have_attribute("aria-current", "page")
         expect(self.page).to_have_title(f"{view} · reachcurve")
+
+    def follow(self, name):
+        self.page.get_by_role("main").get_by_role("link", name=name, exact=True).click()
 
     def button(self, name):
         return self.page.get_by_role("button", name=name, exact=True)
@@ -76,14 +112,26 @@ class Visitor:
         self.field(label).fill(text)
         self.field(label).press("Enter")
 
+    def error(self, label):
+        """The error that stands beside a control."""
+        return self.page.locator(".field", has=self.field(label)).get_by_role("alert")
+
+    def answer(self, choice, question=""):
+        self.preview.locator(".question", has_text=question).get_by_role("radio", name=choice).check()
+
+    def paste(self, label, text):
+        self.page.context.grant_permissions(["clipboard-read", "clipboard-write"])
+        self.page.evaluate("(text) => navigator.clipboard.writeText(text)", text)
+        self.field(label).press("ControlOrMeta+v")
+
     def plan_by(self, mode):
         self.page.get_by_role("group", name="Plan by").get_by_text(mode).click()
 
     def choose_file(self, label, name, content):
         self.field(label).set_input_files({"name": name, "mimeType": "application/vnd.ms-excel", "buffer": content})
 
-    def figure(self, label):
-        return self.page.locator(".figures > div", has=self.page.locator("dt", has_text=label)).locator("b")
+    def figure(self, label, part="b"):
+        return self.page.locator(".figures > div", has=self.page.locator("dt", has_text=label)).locator(part)
 
     def column(self, table, number):
         return self.page.get_by_role("table", name=table, exact=True).locator(f"tbody tr > :nth-child({number})")
@@ -93,13 +141,12 @@ class Visitor:
         expect(self.page.locator("[aria-busy]")).to_have_count(0)
 
     def download(self, name):
-        self.settle()
         with self.page.expect_download() as download:
             self.button(name).click()
         return list(csv.DictReader(download.value.path().read_text("utf-8-sig").splitlines()))
 
     def link(self):
-        self.settle()
+        self.page.context.grant_permissions(["clipboard-read", "clipboard-write"])
         self.button("Copy link").click()
         expect(self.button("Link copied")).to_be_visible()
         return self.page.evaluate("navigator.clipboard.readText()")

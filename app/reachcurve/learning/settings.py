@@ -51,5 +51,6 @@ def check_population(population: float | None, largest_cascade: int) -> None:
     if population is not None and population < largest_cascade:
         raise InvalidInput(
             f"population is {population:,.0f}, but one cascade alone has {largest_cascade:,} events; "
-            "give the number of all who could respond, or leave it out"
+            "give the number of all who could respond, or leave it out",
+            field="population",
         )

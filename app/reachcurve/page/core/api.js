@@ -11,11 +11,19 @@ export const apiKey = {
   forget: () => sessionStorage.removeItem(KEY),
 };
 
+/** A refusal by the server. Its status is 0 if no answer came. `wording/problems.js` has the words for it. */
 export class Problem extends Error {
-  constructor(status, body) {
-    super(body.detail);
-    this.status = status;
-    this.body = body;
+  constructor(status, body = {}) {
+    super(body.detail ?? "");
+    Object.assign(this, { status, body, code: body.code, field: body.field?.match(/^\w+/)?.[0] });
+  }
+}
+
+/** What the page itself finds wrong with a control, in its own words. `field` is the control's name. */
+export class Mistake extends Error {
+  constructor(field, message) {
+    super(message);
+    this.field = field;
   }
 }
 
@@ -26,14 +34,13 @@ async function send(path, { method, query = {}, json, body, headers = {}, signal
   if (apiKey.get()) init.headers.Authorization = `Bearer ${apiKey.get()}`;
   const response = await fetch(`${path}?${search}`, init).catch(() => {
     signal?.throwIfAborted();
-    const changed = body instanceof File ? " If the file has changed since you chose it, choose it again." : "";
-    throw new Problem(0, { detail: `The server did not answer. Check that it is running, and try again.${changed}` });
+    throw new Problem(0, { code: body instanceof File ? "file_not_sent" : "no_answer" });
   });
   if (response.ok) return response;
   if (response.headers.get("Content-Type") === "application/problem+json") {
     throw new Problem(response.status, await response.json());
   }
-  throw new Problem(response.status, { detail: `The server, or a proxy before it, answered ${response.status}.` });
+  throw new Problem(response.status, { code: "foreign_answer" });
 }
 
 export async function call(path, options = {}) {
@@ -55,10 +62,11 @@ export async function callAll(list, { query, signal }) {
   return items;
 }
 
-/** A plain link could not carry the key. */
-export async function saveCsv(name, path, { query, json }) {
-  const response = await send(path, { query: { ...query, format: "csv" }, json });
-  const href = URL.createObjectURL(await response.blob());
+/** A plain link could not carry the key. `edit` may change the text before it is saved. */
+export async function saveCsv(name, path, { query, json }, edit) {
+  let file = await (await send(path, { query: { ...query, format: "csv" }, json })).blob();
+  if (edit) file = new Blob(["\ufeff", edit(await file.text())], { type: file.type }); // Excel needs the mark for UTF-8
+  const href = URL.createObjectURL(file);
   h("a", { href, download: `${name}.csv` }).click();
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }

@@ -25,8 +25,18 @@ export const named = (id) => h("bdi", { class: "id" }, id);
 export const card = (title, ...children) => h("section", { class: "card" }, title && h("h2", {}, title), children);
 export const note = (...text) => h("p", { class: "note" }, text);
 export const actions = (...children) => h("div", { class: "actions" }, children);
+export const stack = (...children) => h("div", { class: "stack" }, children);
+export const folded = (title, ...children) => h("details", {}, h("summary", {}, title), stack(children));
+export const linkButton = (text, href, kind = "") => h("a", { class: `button ${kind}`, href }, text);
+
 export const button = (text, onclick, attributes) => h("button", { type: "button", onclick, ...attributes }, text);
-export const folded = (title, ...children) => h("details", {}, h("summary", {}, title), children);
+
+/** Like `fill`, but the focus stays on the control of the same id, or else on the element itself. */
+export function refill(element, ...children) {
+  const focused = element.contains(document.activeElement) && document.activeElement;
+  fill(element, children);
+  if (focused) (document.getElementById(focused.id) ?? element).focus({ preventScroll: true });
+}
 
 /** Tell a screen reader, without moving the focus. */
 export function announce(text) {

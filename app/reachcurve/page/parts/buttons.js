@@ -1,11 +1,12 @@
 // Buttons that call the server.
 
-import { addressOf, here, valuesOf } from "../core/address.js";
-import { saveCsv } from "../core/api.js";
 import { announce, button, h } from "../core/dom.js";
+import { clearErrors, placeError } from "./fields.js";
 import { failure } from "./notices.js";
 
-/** Ignores a second click while it works, and shows a refusal beside itself. */
+const COPIED_MILLISECONDS = 4000;
+
+/** Ignores clicks while it works. A refusal stands beside the control at fault in its form, or else beside the button. */
 export function actionButton(text, work, attributes) {
   let refusal;
   const element = button(text, run, attributes);
@@ -15,30 +16,32 @@ export function actionButton(text, work, attributes) {
     element.setAttribute("aria-disabled", "true"); // `disabled` would drop the focus
     try {
       await work();
+      if (element.form) clearErrors(element.form);
     } catch (error) {
-      element.parentElement.append((refusal = failure(error)));
+      if (element.form) clearErrors(element.form);
+      const label = element.form && placeError(element.form, error);
+      if (label) label.control.focus();
+      else if (error.name !== "AbortError") element.parentElement?.append((refusal = failure(error)));
     }
     element.removeAttribute("aria-disabled");
   }
   return element;
 }
 
-export const csvButton = (text, name, path, request) => actionButton(text, () => saveCsv(name, path, request));
-
-/** The link names the version, so that it shows the same numbers after the next training. */
-export function shareButton(scope) {
-  const element = button("Copy link", async () => {
-    const { view, params } = here();
-    const link = new URL(addressOf(view, { ...valuesOf(params), ...scope }), location.href).href;
+/** `link` gives the address to copy. */
+export function shareButton(link) {
+  const byHand = h("input", { readonly: true, hidden: true, "aria-label": "Link to copy" });
+  const element = actionButton("Copy link", async () => {
+    const address = await link();
     try {
-      await navigator.clipboard.writeText(link);
+      await navigator.clipboard.writeText(address);
       announce((element.textContent = "Link copied"));
+      setTimeout(() => (element.textContent = "Copy link"), COPIED_MILLISECONDS);
     } catch {
-      const field = h("input", { readonly: true, value: link, "aria-label": "Link to copy" }); // plain HTTP has no clipboard
-      element.replaceWith(field);
-      field.focus();
-      field.select();
+      Object.assign(byHand, { value: address, hidden: false }); // plain HTTP has no clipboard
+      byHand.focus();
+      byHand.select();
     }
   });
-  return element;
+  return [element, byHand];
 }

@@ -1,7 +1,7 @@
 // Lines with their intervals as bands, drawn by Chart.js. A canvas draws labels as text, never as markup.
 
 import { h, named } from "../core/dom.js";
-import { duration, estimate, interval, shortened, time } from "../core/words.js";
+import { duration, estimate, interval, time } from "../wording/numbers.js";
 
 export const MOST_SERIES = 6;
 const DASHES = [[], [9, 4], [2, 4], [12, 4, 2, 4], [5, 5], [16, 5]]; // so that colour is not the only cue
@@ -42,21 +42,26 @@ function stroke(slot) {
 }
 
 /**
- * `plot.series` are `{ label, slot, x, influence, lower, upper }` on the same x; `slot` picks the colour.
- * `plot.mark` is `{ x, label }`, an upright line. `plot.steps` draws separate plans instead of a smooth curve.
+ * `plot.series` are `{ label, detail, slot, x, influence, lower, upper }` on the same x. `label` is short and tells the
+ * series apart, `detail` follows it in the legend, and `slot` picks the colour.
+ * `plot.mark` is `{ x, label }`, an upright line, or `{ x, y, label }`, a point.
+ * `plot.steps` draws separate plans instead of a smooth curve.
  */
 export function chart(plot) {
   const element = h("line-chart", {}, h("canvas", { role: "img", "aria-label": plot.description }));
   element.plot = plot;
-  const entries = plot.series.map(({ label, slot }) => h("li", {}, stroke(slot), named(shortened(label, 60))));
+  const entries = plot.series.map(({ label, detail, slot }) =>
+    h("li", {}, stroke(slot), label, detail && [": ", named(detail)]),
+  );
   return [element, plot.series.length > 1 && h("ul", { class: "legend", "aria-label": "Legend" }, entries)];
 }
 
-export function timeChart(series, unit, deadline, logarithmic = false) {
+export function timeChart(series, { time_unit: unit, measure }, deadline, logarithmic = false) {
   return chart({
     series,
     logarithmic,
-    description: "Expected responses over time, with 90% intervals",
+    description: `Expected ${measure} over time, with 90% intervals`,
+    yTitle: `Expected ${measure}`,
     xTitle: `Time since the start (${unit})`,
     xText: (x) => `After ${duration(x, unit)}`,
     mark: deadline < series[0].x.at(-1) && { x: deadline, label: "Deadline" },
@@ -91,7 +96,7 @@ function configuration(plot) {
     border: { color: themed("line") },
   });
   const label = ({ dataset: { series }, raw: { index } }) =>
-    `${shortened(series.label.replace(/\s/g, " "), 28)}: ${estimate(series.influence[index])} ` +
+    `${series.label}: ${estimate(series.influence[index])} ` +
     `(${interval(series.lower[index], series.upper[index])})`;
   return {
     type: "line",
@@ -107,9 +112,9 @@ function configuration(plot) {
           type: plot.logarithmic ? "logarithmic" : "linear",
           bounds: "data",
           ...(!plot.logarithmic && { min: 0 }),
-          ...(plot.steps && { bounds: "ticks" }),
+          ...(plot.steps && { bounds: "ticks", suggestedMax: plot.mark?.x }),
         },
-        y: { ...axis("Expected responses", { maxTicksLimit: 7 }), beginAtZero: true },
+        y: { ...axis(plot.yTitle, { maxTicksLimit: 7 }), beginAtZero: true, suggestedMax: plot.mark?.y },
       },
       plugins: {
         legend: { display: false },
@@ -122,7 +127,7 @@ function configuration(plot) {
   };
 }
 
-function marker({ x, label }) {
+function marker({ x, y, label }) {
   function afterDatasetsDraw({ ctx, chartArea: { left, right, top, bottom }, scales }) {
     const at = scales.x.getPixelForValue(x);
     if (!(at >= left && at <= right)) return;
@@ -134,9 +139,16 @@ function marker({ x, label }) {
     ctx.moveTo(at, top);
     ctx.lineTo(at, bottom);
     ctx.stroke();
+    const level = y === undefined ? bottom - 12 : scales.y.getPixelForValue(y);
+    if (y !== undefined) {
+      ctx.fillStyle = themed("series-1");
+      ctx.beginPath();
+      ctx.arc(at, level, 5.5, 0, 2 * Math.PI);
+      ctx.fill();
+    }
     ctx.font = `12px ${Chart.defaults.font.family}`;
     ctx.textAlign = side > 0 ? "left" : "right";
-    ctx.fillText(label, at + 6 * side, bottom - 8);
+    ctx.fillText(label, at + 9 * side, Math.min(level + 16, bottom - 8));
     ctx.restore();
   }
   return { id: "marker", afterDatasetsDraw };

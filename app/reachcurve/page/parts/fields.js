@@ -1,13 +1,42 @@
-// Form controls with their labels.
+// Form controls with their labels, and errors beside the control that answers them.
 
+import { Mistake } from "../core/api.js";
 import { h, newId } from "../core/dom.js";
+import { readDuration } from "../core/durations.js";
+import { failure } from "./notices.js";
 
-export function field(label, control, hint, content = control) {
+/**
+ * `name` is the API's name for what the control gives: an error with that `field` is shown here, in the words of
+ * `expects` if there are any. `content` stands in for the control where more goes with it.
+ */
+export function field(label, control, { name, expects, hint, content = control } = {}) {
   control.id ||= newId();
   const help = hint && h("small", { id: newId() }, hint);
   if (help) control.setAttribute("aria-describedby", help.id);
-  return h("div", { class: "field" }, h("label", { for: control.id }, label), content, help);
+  const attributes = { class: "field", "data-field": name, "data-expects": expects };
+  return h("div", attributes, h("label", { for: control.id }, label), content, help);
 }
+
+export function clearErrors(form) {
+  form.querySelectorAll(".field > .failure").forEach((old) => old.remove());
+  form.querySelectorAll("[aria-invalid]").forEach((control) => control.removeAttribute("aria-invalid"));
+}
+
+/** Show an error beside the control that its `field` names. Returns that control's label, if there is one in `form`. */
+export function placeError(form, error) {
+  const place = [...form.querySelectorAll("[data-field]")].find(
+    (one) => one.dataset.field === error.field && !one.closest("[hidden]"),
+  );
+  if (!place) return null;
+  place.append(failure(error, place.dataset.expects));
+  place.closest("details")?.setAttribute("open", "");
+  const label = place.querySelector("label");
+  label.control.setAttribute("aria-invalid", "true");
+  return label;
+}
+
+/** Tell the form around a control that its value changed, where the browser would not. */
+export const edited = (element) => element.dispatchEvent(new Event("input", { bubbles: true }));
 
 /** `choices` are pairs of a value and its label. */
 export function select(choices, chosen, attributes) {
@@ -15,23 +44,55 @@ export function select(choices, chosen, attributes) {
   return h("select", attributes, options);
 }
 
-export const numberInput = (value, attributes) =>
-  h("input", { type: "number", min: 0, step: "any", value, ...attributes });
-export const numberIn = (input) => (input.value === "" ? undefined : input.valueAsNumber);
-
 export function checkbox(label, checked) {
   const input = h("input", { type: "checkbox", checked });
   return { input, element: h("label", { class: "check" }, input, label) };
 }
 
-/** A number in the model's unit, or a duration such as 36h, which the server reads. */
-export function deadlineField(model, value) {
-  const input = h("input", { value, placeholder: model.horizon, autocomplete: "off" });
-  function t() {
-    const text = input.value.trim();
-    return text === "" ? model.horizon : /^\d*\.?\d+$/.test(text) ? Number(text) : text;
+/** A row of radio buttons, of which one is chosen. */
+export function segments(legend, choices, chosen) {
+  const name = newId();
+  const radio = (value) => h("input", { type: "radio", name, value, checked: value === chosen, class: "unseen" });
+  const labels = choices.map(([value, label]) => h("label", {}, radio(value), label));
+  const element = h("fieldset", {}, h("legend", {}, h("h2", {}, legend)), h("div", { class: "segments" }, labels));
+  return {
+    element,
+    value: () => element.querySelector(":checked").value,
+    choose: (value) => (element.querySelector(`[value=${value}]`).checked = true),
+  };
+}
+
+/** Typed text that `parse` makes a number of. `read` gives undefined if it is empty, and throws if it is no such number. */
+function typedField(label, { name, expects, hint, value, placeholder, inputmode }, parse) {
+  const input = h("input", { value, placeholder, inputmode, autocomplete: "off" });
+  const text = () => input.value.trim();
+  function read() {
+    if (text() === "") return undefined;
+    const number = parse(text());
+    if (!Number.isFinite(number)) throw new Mistake(name, expects);
+    return number;
   }
-  return { input, t, element: field("Deadline", input, `In ${model.time_unit}, or with a unit: 90m, 36h, 7d.`) };
+  return { input, text, read, element: field(label, input, { name, expects, hint }) };
+}
+
+/** A comma is refused, as 1,200 is two numbers in two countries. */
+export function numberField(label, { whole = false, ...options }) {
+  const shape = whole ? /^0*[1-9]\d*$/ : /^(\d+\.?\d*|\.\d+)(e[+-]?\d+)?$/i;
+  const expects = whole ? "Give a whole number of at least 1." : "Give a number without commas, such as 1200 or 12.5.";
+  const parse = (text) => (shape.test(text) ? Number(text) : NaN);
+  return typedField(label, { expects, inputmode: whole ? "numeric" : "decimal", ...options }, parse);
+}
+
+export function durationField(label, unit, { hint = "", ...options }) {
+  const expects = `Give a number of ${unit} above 0, or a time with its unit, such as 90m, 36h or 7d.`;
+  const full = `${hint} In ${unit}, or with a unit: 90m, 36h, 7d.`;
+  return typedField(label, { expects, hint: full, ...options }, (text) => readDuration(text, unit));
+}
+
+export function deadlineField({ model, params }) {
+  const placeholder = Number(model.horizon.toPrecision(6));
+  const deadline = durationField("Deadline", model.time_unit, { name: "t", value: params.get("t"), placeholder });
+  return { ...deadline, read: () => deadline.read() ?? model.horizon };
 }
 
 export function form(onsubmit, attributes, ...children) {

@@ -1,32 +1,51 @@
 // Choosing sources. The server searches, so the page holds a screenful of them however many there are.
 
-import { call } from "../core/api.js";
+import { clickDone } from "../core/clicks.js";
 import { announce, button, fill, h, named, newId } from "../core/dom.js";
 import { pause, turns } from "../core/latest.js";
-import { counted, estimate } from "../core/words.js";
-import { field } from "./fields.js";
-import { failure, sentence } from "./notices.js";
+import { counted, duration, estimate } from "../wording/numbers.js";
+import { problemText } from "../wording/problems.js";
+import { edited, field } from "./fields.js";
 
 const SHOWN = 30;
 const TYPING_MILLISECONDS = 150;
 
-const matching = ({ scope, signal }, search, limit) =>
-  call("sources", { query: { ...scope, order: "reach", search, limit }, signal });
+const parts = (text, separator) =>
+  text
+    .split(separator)
+    .map((part) => part.trim())
+    .filter(Boolean);
 
-export async function strongest(context, limit) {
-  const page = await matching(context, "", limit);
-  return page.sources.map(({ source }) => source);
+/** Those of each version that reach most, after any whose whole name is `search`. */
+async function matching(context, models, search, limit, signal) {
+  const query = { order: "reach", search, limit };
+  const pages = await Promise.all(models.map((model) => context.ask("sources", { query, signal }, model)));
+  const all = pages.flatMap(({ sources, t, time_unit: unit }) =>
+    sources.map((one) => ({ ...one, by: duration(t, unit) })),
+  );
+  const sources = [...Map.groupBy(all, ({ source }) => source).values()].map(([first]) => first);
+  sources.sort((a, b) => (b.source === search) - (a.source === search));
+  return { sources, more: pages.some((page) => page.next_cursor) };
 }
 
-export function picker(context, { label, hint, initial, onChange }) {
+export async function strongest(context, limit) {
+  const { sources } = await matching(context, [context.model], "", limit);
+  return sources.map(({ source }) => source);
+}
+
+/**
+ * Nothing that is typed or pasted is dropped. A name that matches no source is kept as it is, for the server to refuse.
+ * `models` gives the versions whose sources are on offer. `read` waits for names that are still being looked up.
+ */
+export function picker(context, { label, name, initial, models = () => [context.model] }) {
   const chosen = new Set(initial);
   const nextTurn = turns(context.signal);
-  let [found, active, typedAhead] = [[], -1, Promise.resolve()];
+  let [found, active, lookups] = [[], -1, Promise.resolve()];
 
   const list = h("ul", { role: "listbox", id: newId(), "aria-label": "Matching sources" });
   const remark = h("small");
+  const keepFocus = (event) => event.preventDefault();
   const popup = h("div", { class: "popup", hidden: true, tabindex: -1, onmousedown: keepFocus }, list, remark);
-  const trouble = h("div", { class: "stack" });
   const chips = h("ul", { class: "chips" });
   const input = h("input", {
     role: "combobox",
@@ -36,45 +55,44 @@ export function picker(context, { label, hint, initial, onChange }) {
     "aria-autocomplete": "list",
     "aria-controls": list.id,
     "aria-expanded": "false",
-    oninput: () => open(TYPING_MILLISECONDS),
+    oninput(event) {
+      event.stopPropagation(); // a search changes nothing in the form around it
+      open(TYPING_MILLISECONDS);
+    },
     onclick: () => open(0),
-    onchange: (event) => event.stopPropagation(), // typing a search changes nothing in the form around it
     onblur() {
-      input.value = ""; // a name left here would look as if it had been chosen
-      close();
+      if (document.activeElement === input) return; // the user is in another window, and will be back
+      if (input.value.trim()) takeTyped();
+      else close();
     },
     onkeydown,
     onpaste,
   });
 
-  function keepFocus(event) {
-    event.preventDefault();
-  }
-
   function open(delay) {
     const signal = nextTurn();
-    fill(trouble);
     offer([], "Searching…");
-    search(delay, signal).catch((error) => signal.aborted || offer([], sentence(error.message)));
+    search(delay, signal).catch((error) => signal.aborted || offer([], problemText(error)));
   }
 
   async function search(delay, signal) {
     await pause(delay, signal);
-    const page = await matching({ ...context, signal }, input.value.trim(), SHOWN);
-    const fresh = page.sources.filter(({ source }) => !chosen.has(source));
-    const none = page.sources.length ? "Already chosen." : "No source matches.";
-    offer(fresh, page.next_cursor ? "These reach most. Type to find others." : fresh.length ? "" : none);
+    const text = input.value.trim();
+    const { sources, more } = await matching(context, models(), text, SHOWN, signal);
+    const fresh = sources.filter(({ source }) => source === text || !chosen.has(source));
+    const none = sources.length ? "Already chosen." : "No source matches.";
+    offer(fresh, more ? "These reach most. Type to find others." : fresh.length ? "" : none);
     announce(fresh.length ? counted(fresh.length, "source") : none);
   }
 
   function offer(sources, text) {
     found = sources;
-    const option = ({ source, reach, cascades }) =>
+    const option = ({ source, reach, cascades, by }) =>
       h(
         "li",
         { role: "option", id: newId(), onclick: () => choose([source]) },
         named(source),
-        h("small", {}, `${estimate(reach)} alone · ${counted(cascades, "cascade")}`),
+        h("small", {}, `${estimate(reach)} alone within ${by} · ${counted(cascades, "campaign")}`),
       );
     fill(list, sources.map(option));
     remark.textContent = text;
@@ -93,6 +111,7 @@ export function picker(context, { label, hint, initial, onChange }) {
   function close() {
     nextTurn();
     found = [];
+    input.value = "";
     popup.hidden = true;
     input.setAttribute("aria-expanded", "false");
     input.removeAttribute("aria-activedescendant");
@@ -106,71 +125,64 @@ export function picker(context, { label, hint, initial, onChange }) {
       else if (found.length) highlight((active + step + found.length) % found.length);
     } else if (event.key === "Escape") {
       close();
-    } else if (event.key === "Enter" && !event.isComposing && (input.value || !popup.hidden)) {
+    } else if (event.key === "Enter" && !event.isComposing && (input.value.trim() || found.length)) {
       event.preventDefault();
-      if (found[active]) choose([found[active].source]);
-      else if (input.value.trim()) chooseUnseen(input.value.trim());
+      takeTyped();
     }
   }
 
-  /** A quick typist is ahead of the list, and may be in another field when the match comes. */
-  function chooseUnseen(text) {
-    input.value = "";
+  /** A quick typist is ahead of the list. Text that is no part of any name may be several, as in `a, b`. */
+  function takeTyped() {
+    if (found[active]) return choose([found[active].source]);
+    const text = input.value.trim();
     close();
-    typedAhead = typedAhead.then(async () => {
-      try {
-        const { sources } = await matching(context, text, 1);
-        if (!sources.length) throw new Error(`No source matches “${text}”.`);
-        add([sources[0].source]);
-      } catch (error) {
-        fill(trouble, failure(error));
-      }
+    lookups = lookups.then(async () => {
+      const { sources } = await matching(context, models(), text, 1).catch(() => ({ sources: [] }));
+      keep(sources.length ? [sources[0].source] : parts(text, /[,;|]/));
     });
+    edited(chips);
   }
 
   /** A column from a spreadsheet adds all its cells. */
   function onpaste(event) {
-    const ids = event.clipboardData
-      .getData("text")
-      .split(/[\r\n\t]+/)
-      .map((id) => id.trim())
-      .filter(Boolean);
-    if (ids.length < 2) return;
+    const names = parts(event.clipboardData.getData("text"), /[\r\n\t]/);
+    if (names.length < 2) return;
     event.preventDefault();
-    choose(ids);
+    choose(names);
   }
 
-  function choose(ids) {
-    input.value = "";
+  function choose(sources) {
     close();
-    add(ids);
+    keep(sources);
+    edited(chips);
   }
 
-  function add(ids) {
-    ids.forEach((id) => chosen.add(id));
-    drawChips();
-    onChange();
+  function keep(sources) {
+    sources.forEach((source) => chosen.add(source));
+    clickDone().then(drawChips);
   }
 
-  function remove(id) {
-    chosen.delete(id);
+  function remove(source) {
+    chosen.delete(source);
     drawChips();
     input.focus();
-    onChange();
+    edited(chips);
   }
 
   function drawChips() {
-    const chip = (id) =>
-      h(
-        "li",
-        {},
-        named(id),
-        button("×", () => remove(id), { "aria-label": `Remove ${id}` }),
-      );
-    fill(chips, [...chosen].map(chip));
+    const cross = (source) => button("×", () => remove(source), { "aria-label": `Remove ${source}` });
+    fill(
+      chips,
+      [...chosen].map((source) => h("li", {}, named(source), cross(source))),
+    );
   }
 
   drawChips();
-  const element = field(label, input, hint, [h("div", { class: "picker" }, input, popup), trouble, chips]);
-  return { element, input, add, chosen: () => [...chosen] };
+  return {
+    element: field(label, input, { name, content: [h("div", { class: "picker" }, input, popup), chips] }),
+    input,
+    choose,
+    chosen: () => [...chosen],
+    read: () => lookups.then(() => [...chosen]),
+  };
 }

@@ -1,13 +1,13 @@
 // Tables and headline figures.
 
 import { button, h } from "../core/dom.js";
-import { exact } from "../core/words.js";
+import { exact } from "../wording/numbers.js";
 
 const FIRST_ROWS = 25;
 const MORE_ROWS = 500;
 
-/** A column is `{ title, cell(row, index), number }`, or false to leave it out. */
-export function table(label, allColumns, rows) {
+/** A column is `{ title, cell(row, index), number }`, or false to leave it out. `wraps` makes rows into blocks on a phone. */
+export function table(label, allColumns, rows, { wraps = false } = {}) {
   const columns = allColumns.filter(Boolean);
   const kind = (column) => column.number && "number";
   const body = h("tbody");
@@ -26,7 +26,10 @@ export function table(label, allColumns, rows) {
     {},
     columns.map((column) => h("th", { scope: "col", class: kind(column) }, column.title)),
   );
-  return [scrolling(label, h("table", { "aria-label": label }, h("thead", {}, head), body)), more];
+  return [
+    scrolling(label, h("table", { "aria-label": label, class: wraps && "wraps" }, h("thead", {}, head), body)),
+    more,
+  ];
 }
 
 export const scrolling = (label, content) =>

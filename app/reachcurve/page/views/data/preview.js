@@ -1,72 +1,66 @@
 // What a dry run understood of a file.
 
 import { h, named, note } from "../../core/dom.js";
-import { counted, duration, exact, some, time } from "../../core/words.js";
 import { warnings } from "../../parts/notices.js";
 import { figures, table } from "../../parts/table.js";
+import { counted, duration, exact, some, time } from "../../wording/numbers.js";
+import { REASONS } from "../../wording/reading.js";
+import { FALLS } from "./changes.js";
 
-const ROLES = {
-  cascade: "Cascade",
-  source: "Sources",
-  node: "Who acted",
-  time: "Time",
-  start: "Start",
-  window: "Watched for",
-  reached: "Who responded",
-  time_unit: "Unit",
-};
-
-export function preview(answer) {
-  const { time_unit: unit, first_cascades: first, latest_event: latest } = answer;
-  const has = (name) => first.some((cascade) => cascade[name] !== null);
+export function preview(found) {
+  const { time_unit: unit, latest_event: latest, rows, unused_columns: unused = [] } = found;
   return [
+    h("h3", {}, "What the file holds"),
     figures(
-      ["Cascades", exact(answer.cascades)],
-      ["Responses", exact(answer.events)],
-      ["Sources", exact(answer.sources)],
+      ["Campaigns", exact(found.cascades)],
+      ["Responses", exact(found.events)],
+      ["Sources", exact(found.sources)],
       latest !== null && [
         "Latest response",
         duration(latest, unit),
         "after its start. If that is odd, check the unit.",
       ],
     ),
-    warnings(answer.warnings),
-    answer.table && layout(answer.table),
-    table(
-      "The first cascades",
-      [
-        has("id") && { title: "Cascade", cell: ({ id }) => named(id ?? "") },
-        { title: "Sources", cell: (row) => named(some(row.sources, 4, row.n_sources)) },
-        has("start") && { title: "Start", cell: ({ start }) => start?.replace("T", " ") },
-        has("window") && { title: "Watched for", cell: ({ window }) => window !== null && duration(window, unit) },
-        {
-          title: `Responses after (${unit})`,
-          cell: (row) => some(row.events.map(time), 5, row.n_events, "; ") || "none",
-        },
-      ],
-      first,
-    ),
+    rows && rowAccount(rows),
+    unused?.length > 0 && note("Columns that are not used: ", named(some(unused, 30)), "."),
+    found.layout?.node_column && note("The earliest to act in each campaign are taken as its sources."),
+    warnings(found.warnings.filter(({ code }) => !FALLS.includes(code))),
+    firstCampaigns(found),
   ];
 }
 
-function layout({ shape, columns, other_columns: others, sheet }) {
-  const roles = Object.entries(columns).map(([role, name]) =>
-    h("li", {}, `${ROLES[role] ?? role}: `, h("b", {}, named(name))),
-  );
-  const remarks = [
-    sheet && ["Read from the sheet ", named(sheet), ". "],
-    shape === "nodes" && "The earliest to act in each cascade are taken as its sources. ",
-    others.length > 0 && ["Not used: ", named(some(others, 12)), "."],
-  ].filter(Boolean);
-  return [h("ul", { class: "chips plain", "aria-label": "Columns" }, roles), remarks.length > 0 && note(remarks)];
+/** The rows add up: all of them are read, or left out for a reason. */
+function rowAccount({ total, read, left_out: leftOut }) {
+  const reason = ({ reason, rows, first_row: first }) =>
+    `${exact(rows)} ${REASONS[reason] ?? reason.replaceAll("_", " ")} (${rows > 1 ? "the first is " : ""}row ${first})`;
+  const text = leftOut.length
+    ? `Of ${counted(total, "row")}, ${exact(read)} read and ${exact(total - read)} left out: ${leftOut.map(reason).join(", ")}.`
+    : `${total === 1 ? "The 1 row was" : `All ${exact(total)} rows were`} read.`;
+  return h("p", { "aria-label": "Rows", role: "note" }, text);
 }
 
-export function changes({ accepted, replaced, duplicates }) {
-  return [
-    counted(accepted - replaced, "new cascade"),
-    replaced > 0 && `${exact(replaced)} replaced`,
-    duplicates > 0 && `${exact(duplicates)} already stored`,
-  ]
-    .filter(Boolean)
-    .join(", ");
+function firstCampaigns({ first_cascades: first, time_unit: unit }) {
+  const has = (name) => first.some((cascade) => cascade[name] != null);
+  const listed = (name, words) => (row) => some((row[name] ?? []).map(words), 5, row.n_events, "; ") || "none";
+  const bySource = (name, words) => (row) =>
+    named(
+      some(
+        Object.entries(row[name] ?? {}).map(([source, value]) => `${source}: ${words(value)}`),
+        4,
+        undefined,
+        "; ",
+      ),
+    );
+  const columns = [
+    has("id") && { title: "Campaign", cell: ({ id }) => named(id ?? "") },
+    { title: "Sources", cell: (row) => named(some(row.sources, 4, row.n_sources) || "Nothing ran") },
+    has("amounts") && { title: "Spend", cell: bySource("amounts", exact) },
+    has("delays") && { title: "Began after", cell: bySource("delays", (delay) => duration(delay, unit)) },
+    has("start") && { title: "Start", cell: ({ start }) => start?.replace("T", " ") },
+    has("window") && { title: "Watched for", cell: ({ window }) => window !== null && duration(window, unit) },
+    { title: `${has("counts") ? "Counted up to" : "Responses after"} (${unit})`, cell: listed("events", time) },
+    has("counts") && { title: "Responses", cell: listed("counts", exact) },
+    has("values") && { title: "Value", cell: listed("values", exact) },
+  ];
+  return table("The first campaigns", columns, first);
 }

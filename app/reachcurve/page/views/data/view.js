@@ -1,11 +1,11 @@
 // Data: what is stored, adding a file, and the demo.
 
 import { addressOf, go } from "../../core/address.js";
-import { call } from "../../core/api.js";
-import { actions, card, h, named, note } from "../../core/dom.js";
-import { counted, exact } from "../../core/words.js";
-import { actionButton, csvButton } from "../../parts/buttons.js";
+import { call, saveCsv } from "../../core/api.js";
+import { actions, card, h, linkButton, named, note } from "../../core/dom.js";
+import { actionButton } from "../../parts/buttons.js";
 import { figures } from "../../parts/table.js";
+import { counted, exact } from "../../wording/numbers.js";
 import { uploadCard } from "./upload.js";
 
 const DEMO = "demo";
@@ -39,30 +39,29 @@ function welcome() {
   );
 }
 
-function stored({ dataset, model, link }) {
+function stored(context) {
+  const { dataset, model } = context;
   const { name } = dataset;
   async function remove() {
-    if (!confirm(`Delete “${name}” with its ${counted(dataset.cascades, "cascade")} and all its models, for good?`))
+    if (!confirm(`Delete “${name}” with its ${counted(dataset.cascades, "campaign")} and all its models, for good?`))
       return;
-    await call(`datasets/${encodeURIComponent(name)}`, { method: "DELETE" });
+    await call("datasets", { method: "DELETE", query: { dataset: name } });
     go(addressOf("data"));
   }
   const upToDate = model?.data.revision === dataset.revision;
   return card(
     ["Data set “", named(name), "”"],
     figures(
-      ["Cascades", exact(dataset.cascades), "past campaigns, posts or launches"],
+      ["Campaigns", exact(dataset.cascades), "mailings, posts or launches"],
       ["Responses", exact(dataset.events), `timed in ${dataset.time_unit}`],
       ["Sources", exact(dataset.sources), "channels, people or sites"],
     ),
     model && !upToDate && note(`The data has changed since version ${model.version} was trained.`),
     actions(
-      h(
-        "a",
-        { class: "button primary", href: link(upToDate ? "plan" : "train") },
-        upToDate ? "Make a plan" : "Train a model",
-      ),
-      csvButton("Download the data", name, "cascades", { query: { dataset: name } }),
+      upToDate && model.verdict !== "unusable"
+        ? linkButton("Make a plan", context.link("plan"), "primary")
+        : linkButton("Train a model", context.link("train", {}), "primary"),
+      actionButton("Download the data", () => saveCsv(name, "cascades", { query: { dataset: name } })),
       actionButton("Delete the data set", remove, { class: "danger" }),
     ),
   );

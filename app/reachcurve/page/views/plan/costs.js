@@ -1,14 +1,14 @@
 // Costs, pasted or from a file. The server reads the table; the page keeps the numbers.
 
-import { call } from "../../core/api.js";
-import { actions, button, card, h, note } from "../../core/dom.js";
-import { counted } from "../../core/words.js";
+import { Mistake, call } from "../../core/api.js";
+import { clickDone } from "../../core/clicks.js";
+import { actions, button, fill, h, note, stack } from "../../core/dom.js";
 import { actionButton } from "../../parts/buttons.js";
-import { field } from "../../parts/fields.js";
+import { edited, field } from "../../parts/fields.js";
 import { fileInput } from "../../parts/files.js";
-import { sentence } from "../../parts/notices.js";
 import { strongest } from "../../parts/picker.js";
-import { OPTIONS, question } from "../../parts/questions.js";
+import { question, questionsOf } from "../../parts/questions.js";
+import { counted } from "../../wording/numbers.js";
 import { costText } from "./cost-text.js";
 
 const XLSX = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet";
@@ -19,7 +19,7 @@ const TOKEN = /^kept-\d+$/;
 
 const tooLong = new Map(); // tables that do not fit in the address, by the token that stands for them there
 
-export function costsField(context, onChange) {
+export function costsField(context) {
   const given = context.params.get("costs") ?? "";
   // It has a `text` or a `file`, or neither if a link could not carry it. `answer` is what the server read.
   let table = TOKEN.test(given) ? (tooLong.get(given) ?? { token: given }) : { text: given };
@@ -40,7 +40,7 @@ export function costsField(context, onChange) {
       replace({ text });
     },
   });
-  const status = note();
+  const [status, questions] = [note(), stack()];
   const starter = actionButton("List the sources", async () => {
     const ids = await strongest(context, MOST_IN_TEMPLATE);
     table = { text: costText(ids.map((id) => [id, ""])) };
@@ -56,11 +56,8 @@ export function costsField(context, onChange) {
     const { text, file, answer } = table;
     clear.hidden = text === "";
     starter.hidden = !clear.hidden;
-    const known = `the model knows ${counted(context.model.data.sources, "source")}`;
-    const long = text?.length > MOST_IN_ADDRESS ? " They are too many for a link to carry." : "";
-    status.textContent = answer
-      ? `${counted(Object.keys(answer.costs).length, "cost")} read; ${known}.${long}`
-      : (file?.name ?? "");
+    fill(questions);
+    status.textContent = answer ? account(table, context.model) : (file?.name ?? "");
   }
 
   function draw() {
@@ -72,35 +69,39 @@ export function costsField(context, onChange) {
   function replace(next) {
     table = next;
     draw();
-    onChange();
+    edited(status);
   }
 
   /** `{ costs, warnings }`, or null if none are given. */
   async function read(signal) {
     const mine = table;
-    const body = mine.file ?? mine.text?.trim();
+    const body = mine.file ?? mine.text;
     if (body === undefined) {
-      throw new Error("The costs of this plan were too many to fit in its link. Paste or upload them again.");
+      throw new Mistake(
+        "costs",
+        "The costs of this plan were too many to fit in its link. Paste or upload them again.",
+      );
     }
-    if (!body) return null;
-    if (!mine.answer) {
-      const headers = { "Content-Type": /\.xls[xm]$/i.test(mine.file?.name) ? XLSX : "text/csv" };
-      mine.answer = await call("costs", { query: mine.settled, body: mine.file ?? mine.text, headers, signal });
-      if (mine.file || mine.settled) {
-        mine.text = costText(Object.entries(mine.answer.costs)); // which a link can carry
-        if (mine === table) draw();
-      }
-    }
-    drawStatus();
+    if (body.trim?.() === "") return null;
+    if (mine.answer) return mine.answer;
+    const headers = { "Content-Type": /\.xls[xm]$/i.test(mine.file?.name) ? XLSX : "text/csv" };
+    mine.answer = await call("costs", { query: mine.settled, body, headers, signal }).catch(refused);
+    const rewritten = mine.file || mine.settled;
+    if (rewritten) mine.text = costText(Object.entries(mine.answer.costs)); // which a link can carry
+    clickDone().then(() => mine === table && (rewritten ? draw() : drawStatus()));
     return mine.answer;
   }
 
-  /** The question that settles a refusal of `read`. */
-  function ask(error) {
-    const { parameter, choices, detail } = error.body ?? {};
-    if (!(parameter in OPTIONS)) throw error;
-    const settle = (name, value) => replace({ ...table, settled: { ...table.settled, [name]: value } });
-    return card("About the costs", question(parameter, choices, sentence(detail), settle));
+  /** Whatever is wrong with the table is answered here, by a question or by mending the text. */
+  function refused(error) {
+    const [asked] = questionsOf(error);
+    if (asked) {
+      const settle = (value) => replace({ ...table, settled: { ...table.settled, [asked.parameter]: value } });
+      fill(questions, question(asked, settle));
+      throw new Mistake("costs", "Answer the question below.");
+    }
+    if ([413, 415, 422].includes(error.status)) error.field = "costs";
+    throw error;
   }
 
   function forAddress() {
@@ -115,5 +116,17 @@ export function costsField(context, onChange) {
     clear,
   );
   const hint = "Paste two columns from a spreadsheet: source and cost.";
-  return { read, ask, forAddress, element: field("Costs", area, hint, [area, status, extras]) };
+  const content = [area, status, extras];
+  return { read, forAddress, element: stack(field("Costs", area, { name: "costs", hint, content }), questions) };
+}
+
+/** Every row is accounted for: as a cost, as the header, or by a warning beside the plan. */
+function account({ text, answer: { costs, header } }, model) {
+  return [
+    `${counted(Object.keys(costs).length, "cost")} read; the model knows ${counted(model.data.sources, "source")}.`,
+    header && `The row “${header.join(", ")}” was taken as the header.`,
+    text.length > MOST_IN_ADDRESS && "They are too many for a link to carry.",
+  ]
+    .filter(Boolean)
+    .join(" ");
 }

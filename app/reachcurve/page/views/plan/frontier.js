@@ -1,64 +1,59 @@
 // The best plan at each size or budget, to beyond this plan's: where more stops paying.
 
-import { call } from "../../core/api.js";
-import { actions, button, card, folded, h } from "../../core/dom.js";
-import { counted, estimate, exact, interval } from "../../core/words.js";
-import { csvButton } from "../../parts/buttons.js";
+import { actions, button, card, folded, note } from "../../core/dom.js";
+import { actionButton } from "../../parts/buttons.js";
 import { chart } from "../../parts/chart.js";
 import { warnings } from "../../parts/notices.js";
 import { table } from "../../parts/table.js";
+import { capital, counted, estimate, exact, interval } from "../../wording/numbers.js";
 
+const PATH = "seeds/frontier";
 const MOST_SOURCES = 10_000;
 const LEAST_SOURCES = 10;
 
-export async function frontierCard({ scope, signal }, plan, wanted, offer, edits) {
-  const byBudget = offer.candidates !== undefined;
-  const size = byBudget ? plan.cost : plan.seeds.length;
-  const limit = byBudget
-    ? { budget: 2 * (wanted.budget ?? size) }
+export async function frontierCard(context, plan, asked, edits, signal) {
+  const { model } = context;
+  const { byCost, t, include, exclude, costs, unpriced } = asked;
+  const size = byCost ? plan.cost : plan.seeds.length;
+  const limit = byCost
+    ? { budget: 2 * (asked.budget ?? size) }
     : { k: Math.min(Math.max(2 * size, LEAST_SOURCES), MOST_SOURCES) };
-  const request = { query: scope, json: { ...offer, include: wanted.include, ...limit } };
-  const frontier = await call("seeds/frontier", { ...request, signal });
-  const { points, by } = frontier;
-  const further = frontier.warnings.filter(({ code }) => !plan.warnings.some((shown) => shown.code === code));
+  const json = { t, include, exclude, ...(byCost && { costs, unpriced }), ...limit };
+  const { points, by, warnings: all } = await context.ask(PATH, { json, signal });
+
+  const further = all.filter(({ code }) => !plan.warnings.some((shown) => shown.code === code));
   const column = (name) => points.map((point) => point[name]);
+  const [x, influence, lower, upper] = ["limit", "influence", "lower", "upper"].map(column);
   const use = ({ limit }) =>
     button("Use", () => edits.limit(by, limit), { class: "small", "aria-label": `Use ${exact(limit)}` });
   const columns = [
-    { title: byBudget ? "Budget" : "Count", number: true, cell: ({ limit }) => exact(limit) },
-    { title: "Responses", number: true, cell: ({ influence }) => estimate(influence) },
+    { title: byCost ? "Budget" : "Count", number: true, cell: ({ limit }) => exact(limit) },
+    { title: capital(model.measure), number: true, cell: ({ influence }) => estimate(influence) },
     { title: "90% interval", number: true, cell: ({ lower, upper }) => interval(lower, upper) },
     { title: "Plan", cell: use },
   ];
+  const download = () => context.download({ name: "best-plans", path: PATH, json });
   return card(
     "Where more stops paying",
     chart({
-      series: [
-        {
-          label: "Best plan found",
-          slot: 0,
-          x: column("limit"),
-          influence: column("influence"),
-          lower: column("lower"),
-          upper: column("upper"),
-        },
-      ],
+      series: [{ label: "Best plan found", slot: 0, x, influence, lower, upper }],
       steps: true,
-      wholeNumbers: !byBudget,
-      description: `Expected responses of the best plan found, by ${byBudget ? "budget" : "number of sources"}`,
-      xTitle: byBudget ? "Budget" : "Number of sources",
-      xText: (x) => (byBudget ? `Budget ${exact(x)}` : counted(x, "source")),
-      mark: { x: wanted.budget ?? size, label: "This plan" },
+      wholeNumbers: !byCost,
+      description: `Expected ${model.measure} of the best plan found, by ${byCost ? "budget" : "number of sources"}`,
+      xTitle: byCost ? "Budget" : "Number of sources",
+      yTitle: `Expected ${model.measure}`,
+      xText: (x) => (byCost ? `Budget ${exact(x)}` : counted(x, "source")),
+      mark: { x: size, y: plan.influence, label: asked.own ? "Your plan" : "This plan" },
     }),
-    warnings(further.map((warning) => ({ ...warning, about: "all plans in this chart" }))),
+    note("Each point on the line is the best plan found there."),
+    warnings(
+      further.map((warning) => ({ ...warning, about: "all plans in this chart" })),
+      model,
+    ),
     folded(
       "The numbers",
-      h(
-        "div",
-        { class: "stack" },
-        table("Frontier", columns, points),
-        actions(csvButton("Download the frontier", "frontier", "seeds/frontier", request)),
-      ),
+      table("Best plans", columns, points),
+      actions(actionButton("Download these plans", download)),
     ),
   );
 }

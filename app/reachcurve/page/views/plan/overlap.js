@@ -1,9 +1,9 @@
 // A heat map of how much of each source's audience another one reaches too. It is a table, so it can be read aloud.
 
 import { card, h, named, note } from "../../core/dom.js";
-import { estimate, percent, shortened } from "../../core/words.js";
-import { overlapOrigin } from "../../parts/report.js";
 import { scrolling } from "../../parts/table.js";
+import { estimate, percent, shortened } from "../../wording/numbers.js";
+import { overlapOrigin } from "../../wording/verdicts.js";
 
 const MOST_SHOWN = 15;
 const MOST_WITH_NAMES = 6; // across the top; more are numbered
@@ -21,18 +21,18 @@ export function overlapCard({ overlap: { sources, shared }, seeds }, model) {
 
   function cell(row, column) {
     if (row === column) return h("td", { class: "self" }, "–");
-    const title = `${sources[row]} and ${sources[column]} share ${estimate(shared[row][column])} responses`;
+    const title = `${sources[row]} and ${sources[column]} share ${estimate(shared[row][column])}`;
     return h("td", { title, style: { "--heat": share(row, column) / fullShade } }, percent(share(row, column)));
   }
 
   const heading = (scope, index, text) => h("th", { scope, title: sources[index], "aria-label": sources[index] }, text);
-  const name = (index, most) => named(shortened(sources[index], most));
-  const top = shown.map((index, at) => heading("col", index, numbered ? at + 1 : name(index, 18)));
+  const [acrossTop, downSide] = [18, 26].map((most) => shortened(sources, most).map(named));
+  const top = shown.map((index, at) => heading("col", index, numbered ? at + 1 : acrossTop[index]));
   const rows = shown.map((row, at) =>
     h(
       "tr",
       {},
-      heading("row", row, [numbered && `${at + 1}. `, name(row, 26)]),
+      heading("row", row, [numbered && `${at + 1}. `, downSide[row]]),
       shown.map((column) => cell(row, column)),
     ),
   );
@@ -40,7 +40,7 @@ export function overlapCard({ overlap: { sources, shared }, seeds }, model) {
   return card(
     "Overlap",
     note(
-      "The share of each row's responses that the column's source would also bring. ",
+      `The share of each row's ${model.measure} that the column's source would also bring. `,
       `${how} ${whence}.`,
       seeds.length > shown.length && ` These are the ${shown.length} sources that reach most.`,
     ),

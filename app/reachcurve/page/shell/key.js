@@ -1,13 +1,13 @@
-// Asking for the API key.
+// Asking for the API key, which the page calls an access key.
 
-import { go, here } from "../core/address.js";
+import { go } from "../core/address.js";
 import { apiKey } from "../core/api.js";
 import { actions, button, h } from "../core/dom.js";
 import { field, form } from "../parts/fields.js";
 import { failure } from "../parts/notices.js";
 
-/** With a `refusal` it stands in for the view that was asked for, which follows once the key is right. */
-export function keyView(refusal) {
+/** `then` is the address to go on to. With a `refusal`, the server has asked for the key. */
+export function keyView(then, refusal) {
   const input = h("input", {
     type: "password",
     required: true,
@@ -16,7 +16,7 @@ export function keyView(refusal) {
     pattern: String.raw`\s*[!-~]+\s*`,
     title: "A key has only plain letters, digits and signs, and no spaces.",
   });
-  const proceed = () => go(here().view === "key" ? "#/" : location.hash);
+  const proceed = () => go(then.startsWith("#/") ? then : "#/");
   function use() {
     apiKey.set(input.value.trim());
     proceed();
@@ -28,13 +28,11 @@ export function keyView(refusal) {
   return form(
     use,
     { class: "card slim" },
-    h("h2", {}, refusal ? "This server needs an API key" : "Change the API key"),
+    h("h2", {}, refusal ? "This server needs an access key" : "Change the access key"),
     refusal && apiKey.get() && failure(refusal),
-    field(
-      "API key",
-      input,
-      "Whoever runs the server has one for you. It stays in this tab, and out of links that you share.",
-    ),
+    field("Access key", input, {
+      hint: "Whoever runs the server has one for you. It stays in this tab, and out of links that you share.",
+    }),
     actions(h("button", { class: "primary" }, "Use this key"), apiKey.get() && button("Forget the key", forget)),
   );
 }

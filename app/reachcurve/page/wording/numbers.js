@@ -28,7 +28,16 @@ export const duration = (value, unit) => `${time(value)} ${value === 1 ? unit.sl
 
 export const moment = (iso) => new Date(iso).toLocaleString("en-GB", { dateStyle: "medium", timeStyle: "short" });
 
-export const shortened = (text, most) => ([...text].length > most ? `${[...text].slice(0, most - 1).join("")}…` : text);
+export const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
+
+/** Long names lose their middle. Those that would then look alike stay whole. */
+export function shortened(names, most) {
+  const cut = names.map((name) => {
+    const letters = [...name];
+    return letters.length > most ? [...letters.slice(0, most / 2), "…", ...letters.slice(1 - most / 2)].join("") : name;
+  });
+  return cut.map((name, index) => (cut.indexOf(name) === cut.lastIndexOf(name) ? name : names[index]));
+}
 
 /** The first few of `total` items. */
 export function some(items, most, total = items.length, between = ", ") {

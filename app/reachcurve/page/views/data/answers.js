@@ -1,0 +1,65 @@
+// What the user has said about how to read one file. Whatever is left unsaid, the server proposes or asks about.
+
+import { ROLES, SETTINGS, listOf } from "../../wording/reading.js";
+
+const ENDINGS = { jsonl: "ndjson", tab: "tsv", xlsm: "xlsx", pq: "parquet" };
+const TOSS_UPS = ["format", "time_unit", "date_order", "decimal", "count_from", "missing_days"]; // no choice is likelier
+const RIVAL_ROLES = { source_column: "node_column", node_column: "source_column" };
+
+function formatOf(fileName) {
+  const ending = fileName
+    .toLowerCase()
+    .replace(/(\.txt)?(\.gz)?$/, "")
+    .split(".")
+    .at(-1);
+  const usual = Object.hasOwn(ENDINGS, ending) ? ENDINGS[ending] : ending;
+  return Object.hasOwn(SETTINGS.format.choices, usual) ? usual : undefined;
+}
+
+export const rolesOf = (column, layout) => Object.keys(ROLES).filter((role) => [layout[role]].flat().includes(column));
+
+/** Leaving rows out is never proposed: it takes a click of its own. */
+export const proposalFor = ({ parameter, choices }) =>
+  TOSS_UPS.includes(parameter) || parameter === "leave_out" ? undefined : choices[0];
+
+export class Answers {
+  /** The upload's parameters, as text. */
+  said = {};
+  #asked = new Map();
+
+  constructor(fileName) {
+    this.said.format = formatOf(fileName);
+  }
+
+  /** Another format, sheet or header row is another table, of which nothing has been said. */
+  set(parameter, value) {
+    const { format, encoding, sheet, time_unit, observed_until } = this.said;
+    if (parameter === "format") this.said = { time_unit, observed_until };
+    if (["sheet", "header_row"].includes(parameter)) this.said = { format, encoding, sheet, time_unit, observed_until };
+    if (parameter === "leave_out") value = [...listOf(this.said.leave_out ?? ""), value].join("|");
+    this.said[parameter] = value;
+  }
+
+  /** Give a column this role in place of those that it has in `layout`. The role "" is none. */
+  assign(column, role, layout) {
+    const others = (layout.amount_columns ?? []).filter((name) => name !== column);
+    for (const old of rolesOf(column, layout)) this.said[old] = old === "amount_columns" ? JSON.stringify(others) : "";
+    if (RIVAL_ROLES[role]) this.said[RIVAL_ROLES[role]] = "";
+    if (role) this.said[role] = role === "amount_columns" ? JSON.stringify([...others, column]) : column;
+  }
+
+  answerTo({ parameter, choices }) {
+    const said = this.said[parameter];
+    return parameter === "leave_out" ? choices.find((choice) => said?.includes(choice)) : said;
+  }
+
+  /** The `open` questions and those that were answered, in the order first asked, each with its `answer`. */
+  questions(open) {
+    const key = ({ code, parameter }) => `${code} ${parameter}`;
+    open.forEach((one) => this.#asked.set(key(one), one));
+    const all = [...this.#asked.values()].map((asked) => ({ asked, answer: this.answerTo(asked) }));
+    return all
+      .map((one) => (open.includes(one.asked) ? { asked: one.asked } : one))
+      .filter(({ asked, answer }) => open.includes(asked) || asked.choices.includes(answer));
+  }
+}

@@ -1,0 +1,118 @@
+// Reviewing a file: a dry run that follows every edit, questions for whatever is open, and only then the upload.
+
+import { addressOf, go } from "../../core/address.js";
+import { call } from "../../core/api.js";
+import { actions, announce, button, fill, h } from "../../core/dom.js";
+import { actionButton } from "../../parts/buttons.js";
+import { edited, form, placeError } from "../../parts/fields.js";
+import { failure } from "../../parts/notices.js";
+import { panel } from "../../parts/panel.js";
+import { question, questionsOf } from "../../parts/questions.js";
+import { counted } from "../../wording/numbers.js";
+import { mayPass } from "../../wording/problems.js";
+import { SETTINGS } from "../../wording/reading.js";
+import { proposalFor } from "./answers.js";
+import { changes } from "./changes.js";
+import { columnsTable } from "./columns.js";
+import { preview } from "./preview.js";
+import { settings } from "./settings.js";
+
+const ownQuestion = (parameter) => ({ code: parameter, parameter, choices: Object.keys(SETTINGS[parameter].choices) });
+
+const tableOf = ({ glimpse, layout } = {}) => ({ glimpse, layout: layout ?? {} });
+
+/** A refusal is shown with the table too, as another role for a column may be the way out. */
+function refused(error) {
+  if (mayPass(error)) throw error;
+  const open = questionsOf(error);
+  return { ...tableOf(error.body), open, error: !open.length && error };
+}
+
+function bodyOf({ file, campaigns }) {
+  if (!campaigns) {
+    const packed = /\.gz$/i.test(file.name) && { "Content-Encoding": "gzip" };
+    return { body: file, headers: { "Content-Type": "application/octet-stream", ...packed } };
+  }
+  const body = new FormData();
+  body.append("responses", file);
+  body.append("campaigns", campaigns);
+  return { body, headers: {} };
+}
+
+/** `upload` has the `file`, any table of `campaigns` to join, the user's `answers` and the `destination`. */
+export function review(upload, signal) {
+  const { answers, destination } = upload;
+  const { body, headers } = bodyOf(upload);
+  const element = form(() => {}, { class: "stack" });
+  const reading = settings(answers);
+  const submit = actionButton("Store and continue", store, { class: "primary", hidden: true });
+  const trial = panel(signal, {
+    ask: (signal) => dryRun(signal).catch(refused),
+    draw,
+    form: element,
+    label: "Preview",
+  });
+  let shown;
+
+  /** The `glimpse` and `layout` of a table, with the `open` questions, or else what was `found`. */
+  async function dryRun(signal) {
+    const query = { ...answers.said, ...destination.read() };
+    if (!query.format) return { open: [ownQuestion("format")] };
+    const dry = { dry_run: true, on_conflict: query.new_dataset ? "error" : "replace" };
+    const found = await call("cascades", { query: { ...query, ...dry }, body, headers, signal });
+    if (found.warnings.some(({ code }) => code === "time_unit_assumed"))
+      return { ...tableOf(found), open: [ownQuestion("time_unit")] };
+    // With one key for this preview, a second try after a lost answer stores nothing twice.
+    return { ...tableOf(found), open: [], found, query, key: crypto.getRandomValues(new Uint32Array(4)).join("-") };
+  }
+
+  function draw(result) {
+    const { glimpse, layout, open, found, error } = (shown = result);
+    reading.show({ glimpse, layout, dated: found?.first_cascades.some(({ start }) => start) });
+    if (error?.status === 422) reading.element.open = true; // the way out may be another setting
+    submit.hidden = !found?.accepted;
+    submit.textContent = found?.replaced
+      ? `Replace ${counted(found.replaced, "campaign")} and continue`
+      : "Store and continue";
+    if (found) announce(`The file holds ${counted(found.cascades, "campaign")}.`);
+    if (open.length) announce(`There ${open.length > 1 ? "are questions" : "is a question"} about the file.`);
+    return [
+      glimpse && columnsTable(glimpse, layout, open, (column, role) => answers.assign(column, role, layout)),
+      questions(open, layout),
+      error && !placeError(element, error) && failure(error),
+      found && [preview(found), changes(found)],
+    ];
+  }
+
+  function questions(open, layout) {
+    const all = answers.questions(open).map(({ asked, answer }) => {
+      const settle = (value) => answers.set(asked.parameter, value);
+      return question(asked, settle, { answer, layout, proposal: proposalFor(asked) });
+    });
+    const likely = open.filter((asked) => proposalFor(asked) !== undefined);
+    function accept() {
+      likely.forEach((asked) => answers.set(asked.parameter, proposalFor(asked)));
+      edited(element);
+    }
+    return (
+      all.length > 0 && [
+        h("h3", {}, open.length ? `${counted(open.length, "question")} to answer` : "Your answers"),
+        h("div", { class: "questions" }, all),
+        likely.length > 1 && actions(button("Take the likely answers", accept)),
+      ]
+    );
+  }
+
+  /** A click just after an edit stores the file as edited. But it agrees to a replace only if that very one was in sight. */
+  async function store() {
+    const seen = shown;
+    const now = await trial.current();
+    if (!now?.found?.accepted || (now.found.replaced > 0 && now !== seen)) return;
+    const replaces = now.found.replaced > 0 || now.found.warnings.some(({ code }) => code === "repeated_id");
+    const query = { ...now.query, on_conflict: replaces ? "replace" : "error" };
+    await call("cascades", { query, body, headers: { ...headers, "Idempotency-Key": now.key } });
+    if (!signal.aborted) go(addressOf("train", { dataset: now.found.dataset }));
+  }
+
+  return fill(element, destination.element, trial.element, reading.element, actions(submit));
+}

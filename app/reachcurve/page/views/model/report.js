@@ -1,0 +1,61 @@
+// Report: the verdict on one version, and what it rests on.
+
+import { actions, card, h, linkButton, note } from "../../core/dom.js";
+import { figures, table } from "../../parts/table.js";
+import { verdict } from "../../parts/verdict.js";
+import { counted, duration, estimate, exact, moment, percent } from "../../wording/numbers.js";
+import { plain } from "../../wording/plain.js";
+import { ABOUT_THE_TEST, METHODS } from "../../wording/verdicts.js";
+import { nextSteps, testFigures } from "./summary.js";
+
+const CANDIDATES = {
+  crowd: "One audience that all sources share",
+  relays: "Links, from responders who pass things on",
+  combinations: "Segments, from campaigns that combine sources",
+  people: "Segments, from who responded",
+  tcoverage: "TCoverage, as in the paper",
+};
+
+export function reportView(context) {
+  const { model } = context;
+  const tested = testFigures(model);
+  return [
+    card(
+      `Report of version ${model.version}`,
+      verdict(model),
+      tested,
+      tested && model.held_out && note(ABOUT_THE_TEST),
+      actions(nextSteps(model, context), linkButton("Train again", context.link("train", {}))),
+    ),
+    h("div", { class: "pair" }, dataCard(model), candidatesCard(model)),
+  ];
+}
+
+function dataCard({ data, horizon, time_unit: unit, method, measure, created_at: when, settings }) {
+  const late = data.events_past_horizon;
+  return card(
+    "What it learned from",
+    figures(
+      ["Campaigns", exact(data.cascades)],
+      ["Responses", exact(data.events)],
+      ["Sources", exact(data.sources), `at most ${exact(data.largest_set)} at a time`],
+      ["Horizon", duration(horizon, unit), late > 0 && `${counted(late, "later response")} left out`],
+    ),
+    note(
+      `It forecasts ${measure}, and was trained on ${moment(when)} with the method “${METHODS[method]}”`,
+      settings.population ? ` and an audience of ${exact(settings.population)}.` : ".",
+    ),
+  );
+}
+
+function candidatesCard({ fitted }) {
+  const columns = [
+    {
+      title: "Way to model the data",
+      cell: ({ name, note }) => [CANDIDATES[name] ?? name, note && h("small", {}, plain(note))],
+    },
+    { title: "Miss", number: true, cell: ({ held_out_error: error }) => (error === null ? "–" : estimate(error)) },
+    { title: "Weight", number: true, cell: ({ share }) => percent(share) },
+  ];
+  return card("What training tried", table("What training tried", columns, fitted.candidates));
+}

@@ -1,0 +1,139 @@
+// Training runs: following one, cancelling it, what came of it, and the recent ones.
+
+import { call } from "../../core/api.js";
+import { clickDone } from "../../core/clicks.js";
+import { actions, announce, button, card, fill, h, linkButton, note, refill, stack } from "../../core/dom.js";
+import { pause, turns } from "../../core/latest.js";
+import { actionButton } from "../../parts/buttons.js";
+import { failure } from "../../parts/notices.js";
+import { table } from "../../parts/table.js";
+import { verdict, verdictTag } from "../../parts/verdict.js";
+import { moment, percent } from "../../wording/numbers.js";
+import { plain } from "../../wording/plain.js";
+import { mayPass } from "../../wording/problems.js";
+import { nextSteps, standing, testFigures } from "./summary.js";
+
+const POLL_MILLISECONDS = 400;
+const RETRY_MILLISECONDS = 2000;
+const SHOWN = 10;
+const STATES = { queued: "Waiting", running: "Under way", succeeded: "Done", failed: "Failed", cancelled: "Cancelled" };
+const RETRAINED = {
+  promoted: "put in use",
+  worse: "not used, as it tested worse",
+  too_few_cascades: "not used, as too few campaigns could test it",
+  superseded: "not used, as another version was put in use",
+};
+const READY =
+  "Training learns from the data set as it is now, and tests itself on campaigns that it sets aside. Each run makes " +
+  "a new version, and earlier ones are kept.";
+
+const isActive = (job) => job.state === "queued" || job.state === "running";
+
+/** `onActive` hears whether a run of this data set is under way. */
+export async function runs(context, onActive) {
+  const nextTurn = turns(context.signal);
+  const [status, recent] = [h("div", { class: "stack", tabindex: -1 }), stack()];
+
+  async function list(signal) {
+    const { jobs } = await call("jobs", { query: { dataset: context.dataset.name, limit: SHOWN }, signal });
+    fill(recent, jobs.length > 0 && recentCard(jobs, context, watch));
+    onActive(jobs.some(isActive));
+    return jobs;
+  }
+
+  /** Another run may be under way when this one ends. It is followed next, so that none makes a version unseen. */
+  async function watch(job) {
+    const signal = nextTurn();
+    context.remember({ job: job.id });
+    try {
+      const [ended] = await Promise.all([progressOf(job, status, signal), list(signal)]);
+      await context.reload();
+      await clickDone();
+      const other = (await list(signal)).find(isActive);
+      if (other) return await watch(other);
+      refill(status, outcome(ended, context));
+      announce(status.querySelector("h2").textContent);
+    } catch (error) {
+      if (!signal.aborted) refill(status, failure(error), actions(button("Try again", () => watch(job))));
+    }
+  }
+
+  function follow(job) {
+    onActive(true);
+    watch(job);
+    status.focus();
+  }
+
+  const jobs = await list(context.signal);
+  const asked = jobs.find(({ id }) => id === context.params.get("job"));
+  const active = jobs.find(isActive);
+  if (active) watch(active);
+  else fill(status, asked ? outcome(asked, context) : card("Ready to train", note(READY)));
+  return { elements: [status, recent], lastSettings: jobs.find((job) => !job.retraining)?.settings, follow };
+}
+
+/** Show the job's progress, and give the job once it has ended. The server may be away for a while: the job outlives that. */
+async function progressOf(job, status, signal) {
+  const progress = h("progress", { max: 1, "aria-label": "Training progress" });
+  const text = h("p");
+  const cancel = actionButton("Cancel", () =>
+    call(`jobs/${job.id}/cancel`, { method: "POST" }).catch((error) => {
+      if (error.status !== 409) throw error; // it has just ended, as the next look will show
+    }),
+  );
+  refill(status, card("Training", progress, text, actions(cancel, note("It goes on if you leave this page."))));
+  while (isActive(job)) {
+    if (job.state === "running") progress.value = job.progress;
+    text.textContent = job.state === "running" ? `${percent(job.progress)} done` : "Waiting for its turn…";
+    await pause(POLL_MILLISECONDS, signal);
+    try {
+      job = await call(`jobs/${job.id}`, { signal });
+    } catch (error) {
+      if (!mayPass(error)) throw error;
+      text.textContent = "The server is not answering. Trying again…";
+      await pause(RETRY_MILLISECONDS, signal);
+    }
+  }
+  return job;
+}
+
+const modelOf = (job, { models }) => models.find(({ job_id: id }) => id === job.id);
+
+function outcome(job, context) {
+  if (job.state === "cancelled") return card("Training was cancelled", note("This run made no version."));
+  if (job.state === "failed") return card("Training failed", failure({ message: plain(job.error) }));
+  const model = modelOf(job, context);
+  if (!model) return card(`Version ${job.model_version} was deleted`);
+  return card(
+    `Version ${model.version} is trained`,
+    standing(model, context),
+    verdict(model),
+    testFigures(model),
+    actions(
+      nextSteps(model, context),
+      linkButton("Read the report", context.linkWith(model, "report")),
+      context.models.length > 1 && linkButton("Compare versions", context.link("versions", {})),
+    ),
+  );
+}
+
+function recentCard(jobs, context, watch) {
+  function result(job) {
+    if (isActive(job)) return button("Follow", () => watch(job), { class: "small" });
+    if (job.error) return plain(job.error, { causeOnly: true });
+    const model = modelOf(job, context);
+    if (!model) return job.model_version && `Version ${job.model_version}, since deleted`;
+    return [
+      h("a", { class: "tight", href: context.linkWith(model, "report") }, `Version ${model.version}`),
+      verdictTag(model),
+      model.promoted && h("span", { class: "tag" }, "In use"),
+      job.retraining && h("small", {}, `Automatic; ${RETRAINED[job.retraining.outcome] ?? "not used"}`),
+    ];
+  }
+  const columns = [
+    { title: "Started", cell: (job) => moment(job.created_at) },
+    { title: "State", cell: (job) => STATES[job.state] },
+    { title: "Result", cell: result },
+  ];
+  return card("Recent runs", table("Recent runs", columns, jobs));
+}

@@ -1,0 +1,110 @@
+// Curves: what each of several sets brings over time.
+
+import { actions, announce, button, card, h, named, note, stack } from "../../core/dom.js";
+import { askingView, waitingFor } from "../../parts/asking.js";
+import { MOST_SERIES, swatch, timeChart } from "../../parts/chart.js";
+import { checkbox, deadlineField } from "../../parts/fields.js";
+import { warnings } from "../../parts/notices.js";
+import { picker, strongest } from "../../parts/picker.js";
+import { table } from "../../parts/table.js";
+import { capital, duration, estimate, interval, some } from "../../wording/numbers.js";
+
+const LETTERS = [..."ABCDEFGHIJ"].slice(0, MOST_SERIES);
+const TIMES_PAST_HORIZON = 24;
+
+const parameterOf = (slot) => LETTERS[slot].toLowerCase();
+const setName = (slot) => `Set ${LETTERS[slot]}`;
+
+export async function curvesView(context) {
+  const { params } = context;
+  let initial = LETTERS.map((_, slot) => params.getAll(parameterOf(slot)));
+  if (initial.every((sources) => !sources.length)) {
+    const [first, second] = await strongest(context, 2);
+    initial = second ? [[first], [second], [first, second]] : [[first]];
+  }
+  const deadline = deadlineField(context);
+  const logarithmic = checkbox("Stretch the early times (log scale)", params.has("log"));
+  const [pickers, sets] = [[], stack()];
+  const more = button("Add a set", () => addSet([]).input.focus());
+
+  function addSet(sources) {
+    const slot = pickers.length;
+    pickers.push(picker(context, { label: [swatch(slot), setName(slot)], name: setName(slot), initial: sources }));
+    sets.append(pickers[slot].element);
+    more.hidden = pickers.length === MOST_SERIES;
+    return pickers[slot];
+  }
+
+  async function ask(signal) {
+    const all = await Promise.all(pickers.map(async (one, slot) => ({ slot, sources: await one.read() })));
+    const chosen = all.filter(({ sources }) => sources.length);
+    if (!chosen.length) return waitingFor("Pick some sources. Each set gets a curve.");
+    return comparison(context, chosen, deadline.read(), logarithmic.input.checked, signal);
+  }
+
+  const state = () => ({
+    ...Object.fromEntries(pickers.map((one, slot) => [parameterOf(slot), one.chosen()])),
+    t: deadline.text(),
+    log: logarithmic.input.checked ? 1 : null,
+  });
+
+  initial.slice(0, initial.findLastIndex((sources) => sources.length) + 1).forEach(addSet);
+  return askingView(context, {
+    controls: [h("h2", {}, "Compare sets of sources"), sets, actions(more), deadline.element, logarithmic.element],
+    state,
+    ask,
+    downloadLabel: "Download the curves",
+  });
+}
+
+/** The model's own times up to its horizon, the deadline, and even steps to a deadline that is past the horizon. */
+function timesTo(deadline, own) {
+  const step = Math.max(deadline - own.at(-1), 0) / TIMES_PAST_HORIZON;
+  const later = Array.from({ length: TIMES_PAST_HORIZON }, (_, index) => deadline - step * index);
+  return [...new Set([...own, ...later])].sort((a, b) => a - b);
+}
+
+/** The server numbers the sets of a file from 1. Quoted cells are passed over, as a name may hold a line break. */
+const lettered = (chosen) => (csv) =>
+  csv.replace(/"[^"]*"|^(\d+)(?=,)/gm, (cell, number) => (number ? LETTERS[chosen[number - 1].slot] : cell));
+
+async function comparison(context, chosen, deadline, logarithmic, signal) {
+  const { model } = context;
+  const ask = (json) => context.ask("influence", { json, signal });
+  const atDeadline = ({ slot, sources }) =>
+    ask({ sets: [sources], t: deadline }).catch((error) => {
+      if (error.code === "unknown_source") error.field = setName(slot);
+      throw error;
+    });
+  const [own, ...answers] = await Promise.all([ask({ sets: [[]] }), ...chosen.map(atDeadline)]);
+  const json = { sets: chosen.map(({ sources }) => sources), t: timesTo(deadline, own.t) };
+  const whole = await ask(json);
+
+  const rows = chosen.map(({ slot, sources }, index) => ({
+    ...answers[index].results[0],
+    slot,
+    label: setName(slot),
+    detail: some(sources, 3, sources.length, " + "),
+  }));
+  const series = rows.map((row, index) => ({ ...row, ...whole.results[index], x: whole.t }));
+  const concerns = [...rows, ...series].flatMap((one) => one.warnings.map((each) => ({ ...each, about: one.label })));
+  const within = `within ${duration(deadline, model.time_unit)}`;
+  const columns = [
+    { title: "Set", cell: ({ slot }) => h("span", { class: "tight" }, swatch(slot), LETTERS[slot]) },
+    { title: "Sources", cell: ({ sources }) => named(some(sources, 12, sources.length, " + ")) },
+    { title: capital(model.measure), number: true, cell: (row) => h("b", {}, estimate(row.influence[0])) },
+    { title: "90% interval", number: true, cell: (row) => interval(row.lower[0], row.upper[0]) },
+  ];
+  function draw() {
+    announce(`${rows.map((row) => `${row.label}: ${estimate(row.influence[0])}`).join(", ")} ${within}.`);
+    return [
+      card(`Expected ${model.measure} ${within}`, table("Sets", columns, rows), warnings(concerns, model)),
+      card(
+        `Expected ${model.measure} over time`,
+        timeChart(series, model, deadline, logarithmic),
+        note("A band is a 90% interval for the average over many such campaigns. A single campaign varies more."),
+      ),
+    ];
+  }
+  return { draw, download: { name: "curves", path: "influence", json, edit: lettered(chosen) } };
+}

@@ -1,0 +1,42 @@
+// Errors in the page's own words, by the problem's code or else by its status.
+
+import { Problem } from "../core/api.js";
+import { plain } from "./plain.js";
+
+const cause = ({ message }) => plain(message, { causeOnly: true });
+
+const BY_CODE = {
+  no_answer: () => "The server did not answer. Check that it is running.",
+  file_not_sent: () => "The file could not be sent. If it has changed since you chose it, choose it again.",
+  foreign_answer: ({ status }) => `The server, or a proxy before it, answered with error ${status}.`,
+  disk_full: () => `The server's disk is full. ${ASK_OPERATOR}`,
+  name_taken: () => "That name is taken. Give another, or choose that data set under “Store in”.",
+  unknown_source: (problem) => `${cause(problem)} Remove the name, and choose one from the list.`,
+  included_and_excluded: () => "A source cannot be both in the plan and under “Never pick”. Remove it from one.",
+  too_many_included: () => "More sources are under “Always include” than this number allows.",
+  included_over_budget: () => "The sources under “Always include” cost more than this.",
+  missing_cost: () => "Every source under “Always include” needs a cost here. Write 0 for a free one.",
+};
+
+const BY_STATUS = {
+  401: () => "That key is not one of this server's.",
+  403: (problem) => (problem.message.includes("read-only") ? READ_ONLY : `${cause(problem)} ${ASK_OPERATOR}`),
+  408: () => "The connection was too slow.",
+  429: () => "The server is busy with other work. Try again in a moment.",
+  500: (problem) => `${plain(problem.message)} ${ASK_OPERATOR}`,
+  503: () => `The server cannot use its database just now. If that lasts: ${ASK_OPERATOR}`,
+};
+
+const READ_ONLY = "Your key is read-only, so it cannot change anything. Enter a full one under “Key”, at the top.";
+const ASK_OPERATOR = "Tell whoever runs the server.";
+
+/** `expects` is what the control at fault takes, which says more than the server's account of a refused value. */
+export function problemText(error, expects) {
+  if (!(error instanceof Problem)) return error.message;
+  const wording = BY_CODE[error.code] ?? BY_STATUS[error.status];
+  if (wording) return wording(error);
+  return (error.status === 422 && expects) || plain(error.message);
+}
+
+/** Whether the same request may well succeed later. */
+export const mayPass = ({ status }) => [0, 408, 429].includes(status) || status >= 500;

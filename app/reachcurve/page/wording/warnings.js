@@ -1,0 +1,83 @@
+// Warnings in the page's own words: a headline, the particulars from the server's message, and what to do on this page.
+
+import { plain } from "./plain.js";
+
+const AUTOMATIC = "Train again with the method “Automatic”.";
+const MORE_DATA = "Add more campaigns, and train again.";
+const CHECK_HORIZON = "Clear the horizon or make it longer, check the unit of the times, and train again.";
+
+function toLearnOverlap(model) {
+  if (model?.method === "tcoverage" && model.data.cascades_with_reached > 0) {
+    return `Your data says who responded, but the method TCoverage does not use that. ${AUTOMATIC}`;
+  }
+  return "To measure it, add a column of who responded, or campaigns that combine sources, or train with an audience size.";
+}
+
+/** By code: a headline and, if the server's own advice is not for the page, advice or a function of the version that gives it. */
+const WARNINGS = {
+  // Of a file
+  count_mismatch: ["A line's count is off"],
+  early_date: ["A date looks too early"],
+  epoch_time: ["A time looks like a date", "Check “Dates written as numbers”, under “How the file is read”."],
+  hidden_rows: ["A quote mark may have swallowed rows"],
+  joined_sources: ["One source may really be several"],
+  missing_value_id: ["A name looks like a missing value"],
+  no_start: ["Start dates are missing"],
+  no_time: ["Rows without a time were left out"],
+  repeated_id: ["A campaign is in the file twice"],
+  repeated_responses: [
+    "Some people responded more than once",
+    "To count every response, do not use the column of who responded.",
+  ],
+  similar_ids: ["Some names differ only slightly"],
+  source_responded: ["A source is among its own responses"],
+  total_row: ["A row of totals was left out"],
+  unused_column: ["A column was not used"],
+  // Of a version
+  events_unexplained: ["The numbers run low", "Check that the audience size counts everyone who could respond."],
+  few_cascades: ["There are too few campaigns to test it", MORE_DATA],
+  few_features: ["The model is too small for so many sources", AUTOMATIC],
+  horizon_cuts_responses: ["The horizon cuts off most responses", CHECK_HORIZON],
+  horizon_unwatched: ["Nothing was watched to the end", "Train with a shorter horizon."],
+  loses_to_mean: ["Past averages forecast better", (model) => (model?.method === "auto" ? MORE_DATA : AUTOMATIC)],
+  no_events: ["There are no responses to learn from", CHECK_HORIZON],
+  not_converged: ["Training stopped early", "Its numbers may be a little off."],
+  nothing_learned: [
+    "The sources cannot be told from one another",
+    `Check that the right column names the sources. ${MORE_DATA}`,
+  ],
+  overlap_assumed: ["The overlap is assumed, not measured", toLearnOverlap],
+  poor_fit: ["The model does not fit your campaigns", "Put unlike campaigns into data sets of their own."],
+  population_too_small: ["The audience size is too small", "Raise it or clear it, and train again."],
+  recent_cascades: [
+    "Recent campaigns may be unfinished",
+    "If they were still running, late values are too low. Store the file again with “Watched until” filled in, or train with a shorter horizon.",
+  ],
+  // Of a curve
+  beyond_horizon: ["This is later than the model has seen"],
+  beyond_window: ["Some sources were not watched this long"],
+  empty_set: ["No source is chosen"],
+  inseparable_sources: ["Some sources cannot be told apart"],
+  large_set: ["More sources than were ever run together"],
+  no_response: ["Some sources brought no response"],
+  thin_data: ["There is little data"],
+  unknown_sources: ["Some sources are new to the model"],
+  // Of a plan
+  missing_costs: ["Some costs are missing"],
+  no_cost: ["Some sources have no cost"],
+  nothing_affordable: ["The budget buys nothing"],
+  search_limited: ["The search was cut short"],
+  small_gains_left: ["Many small gains are left"],
+  target_not_met: ["The target is not met"],
+  target_unreachable: ["The target is out of reach", "Lower it, or allow more time."],
+  thin_picks: ["Some picks rest on little data"],
+  unpriced_left_out: ["Sources without a cost were left out"],
+  unused_costs: ["Some costs match no source"],
+};
+
+/** `model` is the version that the warning is about, if any. */
+export function warningText({ code, message }, model) {
+  const [headline, advice] = WARNINGS[code] ?? ["Take care"];
+  const particulars = plain(message, { unit: model?.time_unit, causeOnly: advice !== undefined });
+  return { headline, particulars, advice: typeof advice === "function" ? advice(model) : advice };
+}

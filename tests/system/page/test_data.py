@@ -1,0 +1,69 @@
+"""Data: adding a file, replacing, and deleting."""
+
+from playwright.sync_api import expect
+
+from tests.support.api import ok
+
+CSV = {"Content-Type": "text/csv"}
+NAME = "Name of the new data set"
+NAMED = b"cascade,source,time (days),responder\nc1,a,1,ann\nc1,a,2,bo\nc1,a,3,cy\nc2,b,1,ann\n"
+
+
+def test_a_file_without_a_kind_or_unit_is_asked_about_and_keeps_its_answers_when_mended(shop, visit):
+    user = visit(shop, "data")
+    user.choose_file("Choose a file", "weekly.txt", b"cascade,source,time\nc1,a,2\n")
+    user.answer("CSV")
+    user.answer("Days")
+    expect(user.figure("Latest response")).to_have_text("2 days")
+    user.choose_file("Choose a file", "weekly.txt", b"cascade,source,time\nc1,a,3\n")
+    expect(user.figure("Latest response")).to_have_text("3 days")
+    user.answer("Minutes")  # an answer stays in sight, and can be changed
+    expect(user.figure("Latest response")).to_have_text("3 minutes")
+
+    user.field(NAME).fill("default")
+    expect(user.error(NAME)).to_contain_text("That name is taken")
+    expect(user.button("Store and continue")).to_be_hidden()
+    user.field(NAME).fill("first name")
+    expect(user.button("Store and continue")).to_be_visible()
+    user.field(NAME).fill(".")
+    user.button("Store and continue").click()  # right after the edit
+    expect(user.heading("Train a model")).to_be_visible()
+    assert [cascade["events"] for cascade in shop.stored(dataset=".")] == [[3]]
+
+    user.open("Data")
+    user.page.once("dialog", lambda dialog: dialog.accept())
+    user.button("Delete the data set").click()
+    expect(user.heading("Data set “default”")).to_be_visible()
+    assert "." not in [dataset["name"] for dataset in ok(shop.get("/datasets"))["datasets"]]
+
+
+def test_a_replace_shows_the_totals_before_and_after_and_its_consent_does_not_carry_over(shop, visit):
+    for name in ("north", "south"):
+        ok(shop.post("/cascades", params={"dataset": name}, content=NAMED, headers=CSV), 201)
+    user = visit(shop, "data")
+    user.choose_file("Choose a file", "news.csv", b"cascade,source,time (days)\nc1,a,4\n")
+    user.field("Store in").select_option("north")
+    expect(user.column("Totals", 2)).to_have_text(["2", "4", "4"])
+    expect(user.column("Totals", 3)).to_have_text(["2", "2", "1"])
+    expect(user.preview).to_contain_text("Responses would be lost")
+    expect(user.preview).to_contain_text("Names would be lost")
+
+    held = []
+    user.page.route("**/cascades?*", lambda route: held.append(route), times=1)
+    user.field("Store in").select_option("south")
+    replace = user.button("Replace 1 campaign and continue")
+    replace.click()  # while the totals of the other data set are still in sight
+    held[0].continue_()
+    expect(user.heading("What changes in “south”")).to_be_visible()
+    expect(replace).to_be_enabled()
+    assert ok(shop.get("/datasets/south"))["events"] == 4
+    replace.click()
+    expect(user.heading("Train a model")).to_be_visible()
+    assert [ok(shop.get(f"/datasets/{name}"))["events"] for name in ("north", "south")] == [4, 2]
+
+
+def test_the_example_reads_with_no_question_or_warning(shop, visit):
+    user = visit(shop, "data")
+    user.choose_file("Choose a file", "example.csv", shop.get("/static/example.csv").content)
+    expect(user.figure("Latest response")).to_have_text("31 hours")
+    expect(user.field("Warnings")).to_have_count(0)

@@ -1,0 +1,66 @@
+"""Train, Report and Versions."""
+
+from playwright.sync_api import expect
+
+from tests.support.api import LONG_JOB, ok, shop_cascades
+from tests.system.page.support import QUICK, plain_cascades, shown
+
+
+def trained(user, version):
+    user.button("Train").click()
+    expect(user.heading(f"Version {version} is trained")).to_be_visible()
+    return user.field("Verdict")
+
+
+def test_settings_stay_in_sight_and_an_unused_version_answers_only_where_it_is_chosen(shop, visit):
+    cascades = [one | {"reached": [f"p{n}" for n in range(len(one["events"]))]} for one in plain_cascades(a=9, b=4)]
+    shop.upload(cascades, dataset="tried", time_unit="hours")
+    shop.train("tried", **QUICK)
+    shop.upload(plain_cascades(newcomer=5), dataset="tried")
+    user = visit(shop, "train?dataset=tried")
+    expect(user.field("Method")).to_have_value("tcoverage")
+    user.field("Audience size").fill("")
+    user.field("Put the new version in use").uncheck()
+    trained(user, 2)
+    expect(user.field("Warnings")).to_contain_text("TCoverage does not use that. Train again with the method “Auto")
+    user.page.reload()
+    expect(user.field("Put the new version in use")).not_to_be_checked()
+
+    user.follow("Compare versions")
+    user.enter("Sources to compare on", "newc")
+    expect(user.field("Warnings")).to_contain_text("Some sources are new to the model (Version 1)")
+    expect(user.column("Answers by version", 1)).to_have_text(["Version 2", "Version 1"])
+    first = ok(shop.get("/models/1?dataset=tried"))
+    expect(user.column("Versions", 5).last).to_contain_text(shown(first["held_out"]["baseline_error"]))
+    user.open("Curves")
+    expect(user.field("Version").locator(":checked")).to_have_text("1 (in use)")
+
+    user.field("Version").select_option(label="2 (not in use)")
+    expect(user.field("About this version")).to_contain_text("Version 2 answers here, but it is not the one in use")
+    user.open("Pick sources")
+    expect(user.results).to_contain_text("version 2's estimates")
+    user.open("Versions")
+    user.open("Pick sources")
+    expect(user.results).to_contain_text("version 1's estimates")
+
+    user.open("Versions")
+    user.button("Put version 2 in use").click()
+    expect(user.column("Versions", 3)).to_have_text(["In use", "Put in use"])
+    assert shop.influence(["a"], 1, dataset="tried")["model_version"] == 2
+
+
+def test_a_double_click_starts_one_run_which_is_found_again_and_cancelled(shop, visit):
+    shop.upload(shop_cascades(), dataset="twice", time_unit="hours")
+    ahead = shop.submit(**LONG_JOB | {"n_features": 200_000, "promote": False})  # keeps the next one waiting
+    user = visit(shop, "train?dataset=twice")
+    user.button("Train").dblclick(delay=100)
+    expect(user.field("Training progress")).to_be_visible()
+    user.page.reload()
+    expect(user.button("Train")).to_be_disabled()
+    user.button("Cancel").click()
+    expect(user.heading("Training was cancelled")).to_be_visible()
+    ok(shop.post(f"/jobs/{ahead['id']}/cancel"))
+    assert [job["state"] for job in ok(shop.get("/jobs?dataset=twice"))["jobs"]] == ["cancelled"]
+    expect(user.button("Train")).to_be_enabled()
+    user.open("Pick sources")
+    expect(user.heading("There is no model yet")).to_be_visible()
