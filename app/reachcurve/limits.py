@@ -26,6 +26,8 @@ MAX_DATASET_NAME = 100
 MAX_TIME = 10**18
 MAX_QUANTITY = 10**15  # a count, value or amount; whole numbers up to here are exact in a float
 
+MAX_ERASED_IDS = 10_000  # of each kind, in one request
+
 MAX_ATTRIBUTES = 100  # names in one data set
 MAX_ATTRIBUTE_NAME = 100
 MAX_ATTRIBUTE_TEXT = 200

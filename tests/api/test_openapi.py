@@ -3,7 +3,15 @@ import re
 
 from tests.support.api import ok
 
-WITHOUT_AN_EXAMPLE = {"get_job", "cancel_job", "delete_dataset", "delete_model"}
+WITHOUT_AN_EXAMPLE = {
+    "append_events",
+    "delete_attributes",
+    "delete_dataset_by_parameter",
+    "get_job",
+    "cancel_job",
+    "delete_dataset",
+    "delete_model",
+}
 
 
 def example(described):
@@ -15,8 +23,9 @@ def test_every_example_works_in_the_order_shown(api):
     for path, operations in ok(api.get("/openapi.json"))["paths"].items():
         for method, operation in operations.items():
             given = {(p["in"], p["name"]): example(p) for p in operation.get("parameters", [])}
+            required = [given[p["in"], p["name"]] for p in operation.get("parameters", []) if p["required"]]
             in_path = {name: value for (where, name), value in given.items() if where == "path"}
-            if None in in_path.values():
+            if None in required:
                 skipped.add(operation["operationId"])
                 continue
             query = {name: value for (where, name), value in given.items() if where == "query" and value is not None}

@@ -13,6 +13,7 @@ from reachcurve.api import (
     cascades,
     datasets,
     demo,
+    erasure,
     health,
     jobs,
     metrics,
@@ -92,5 +93,18 @@ def create_side_app(settings: Settings) -> FastAPI:
 
 def _add_routes(app: FastAPI) -> None:
     handle_errors(app)
-    for resource in (cascades, jobs, queries, plans, budgets, models, datasets, sources, demo, health, metrics):
+    for resource in (
+        cascades,
+        jobs,
+        queries,
+        plans,
+        budgets,
+        models,
+        datasets,
+        sources,
+        erasure,
+        demo,
+        health,
+        metrics,
+    ):
         app.include_router(resource.router)

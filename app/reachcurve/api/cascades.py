@@ -2,17 +2,17 @@
 
 from typing import Annotated, Any, Literal
 
-from fastapi import Header, Path, Query, Request, Response
+from fastapi import Body, Header, Path, Query, Request, Response
 
 from reachcurve.api import examples, exports, guards
 from reachcurve.api.bodies import JSON, NDJSON, content_type
 from reachcurve.api.context import DEFAULT_PAGE, Cursor, Dataset, Limit, ModelVersion, TextId, Use
 from reachcurve.api.uploads import format_of, read_upload, takes_options, with_choices
 from reachcurve.formats.reading import Ambiguous, Reading
-from reachcurve.schemas.cascades import CascadeOut, CascadePage, UploadResult
+from reachcurve.schemas.cascades import Addition, AppendResult, CascadeOut, CascadePage, UploadResult
 from reachcurve.schemas.fields import DEFAULT_DATASET, checked
 from reachcurve.schemas.files import Preview, ReadOptions
-from reachcurve.service import browse, export, ingest
+from reachcurve.service import append, browse, export, ingest
 from reachcurve.service.ingest import Upload
 
 router = guards.router("Cascades")
@@ -33,6 +33,7 @@ _UPLOAD_BODY = {
 }
 
 CascadeId = Annotated[TextId, Path(openapi_examples=examples.example("spring-4"))]
+IdempotencyKey = Annotated[TextId | None, Header(description="A repeat gets the first answer.")]
 
 
 def _streamed(content: dict[str, Any]) -> dict[str, Any]:
@@ -56,7 +57,7 @@ async def upload_cascades(
         Literal["error", "replace"], Query(description="What to do when an id is stored with other content.")
     ] = "error",
     new_dataset: Annotated[bool, Query(description="Answer 409 if a data set of this name exists.")] = False,
-    idempotency_key: Annotated[TextId | None, Header(description="A repeat gets the first answer.")] = None,
+    idempotency_key: IdempotencyKey = None,
     **given: Any,
 ) -> UploadResult | Response:
     """Store all of the cascades or none. The first upload creates the data set.
@@ -112,6 +113,24 @@ async def put_cascade(
     return result
 
 
+@router.post("/cascades/{id:text}/events")
+@guards.heavy
+@takes_options(ReadOptions, "time_unit", "observed_until")
+def append_events(
+    use: Use,
+    id: TextId,
+    addition: Annotated[Addition, Body(openapi_examples=examples.example({"events": [50, 61.5], "window": 72}))],
+    dataset: Dataset = DEFAULT_DATASET,
+    idempotency_key: IdempotencyKey = None,
+    **given: Any,
+) -> AppendResult:
+    """Add responses to a running cascade, and lengthen its window. It is safe to retry, and changes no version.
+
+    With an Idempotency-Key every response counts as new. Without one, those that are stored already are skipped.
+    """
+    return append.append(use.database, dataset, id, addition, Reading(ReadOptions(**given)), idempotency_key)
+
+
 @router.get("/cascades/{id:text}")
 @guards.heavy
 def get_cascade(use: Use, id: CascadeId, dataset: Dataset = DEFAULT_DATASET) -> CascadeOut:
@@ -121,5 +140,5 @@ def get_cascade(use: Use, id: CascadeId, dataset: Dataset = DEFAULT_DATASET) -> 
 @router.delete("/cascades/{id:text}", status_code=204)
 @guards.heavy
 def delete_cascade(use: Use, id: CascadeId, dataset: Dataset = DEFAULT_DATASET) -> None:
-    """Leave it out of later training. Existing versions, and their record of what made them, do not change."""
+    """Leave it out of later training. Versions and earlier revisions keep it: POST /erase is for that."""
     ingest.delete_cascade(use.database, dataset, id)

@@ -11,7 +11,7 @@ from reachcurve.formats.records import CascadeRecord, Findings, Normaliser, refu
 from reachcurve.formats.times import parse_time
 from reachcurve.notices import Notice
 from reachcurve.schemas.cascades import CascadeIn
-from reachcurve.schemas.fields import TimeUnit, describe
+from reachcurve.schemas.fields import TimeUnit, invalid
 from reachcurve.schemas.files import ReadOptions, TableFound
 
 Placed = tuple[str, CascadeIn]  # a cascade, and its place in the file
@@ -75,4 +75,4 @@ def placed(place: str, fields: object) -> Placed:
         return place, CascadeIn.model_validate(fields)
     except ValidationError as error:
         id = fields.get("id") if isinstance(fields, dict) else None
-        raise refusal(place, id, describe(error.errors(include_url=False))) from None
+        raise refusal(place, id, invalid(error.errors(include_url=False))) from None

@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
-from typing import NamedTuple, cast
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from pydantic_core import to_json
@@ -77,10 +77,19 @@ def as_cascade(record: CascadeRecord) -> Cascade:
     )
 
 
-def refusal(place: str, id: object, message: str, field: str | None = None) -> InvalidInput:
-    """An error that names the cascade by its place and, unless the place does that already, by its id."""
+def as_given(record: CascadeRecord) -> dict[str, Any]:
+    """The fields of an upload that gives this record."""
+    packed = {"events": record.events, "counts": record.counts, "values": record.values}
+    fields = {
+        name: getattr(record, name) for name in ("id", "sources", "window", "start", "reached", "amounts", "delays")
+    }
+    return fields | {name: None if numbers is None else unpacked(numbers).tolist() for name, numbers in packed.items()}
+
+
+def refusal(place: str, id: object, error: InvalidInput) -> InvalidInput:
+    """The same error, naming the cascade by its place and, unless the place does that already, by its id."""
     by_id = f" (in cascade {quote(id)})" if isinstance(id, str | int) and quote(id) not in place else ""
-    return InvalidInput(f"{place}: {message}{by_id}", field=field)
+    return InvalidInput(f"{place}: {error}{by_id}", code=error.code, field=error.field)
 
 
 @dataclass
@@ -134,9 +143,9 @@ class Normaliser:
                 _check_in_set("delays", cascade.delays, sources)
                 delays = {id: self._delay(id, given, unit, start, window) for id, given in cascade.delays.items()}
         except InvalidInput as error:
-            raise refusal(place, cascade.id, str(error), error.field) from None
+            raise refusal(place, cascade.id, error) from None
         packed = _packed(events)
-        digest = digest_of(sources, packed, window, start, reached, counts, values, amounts, delays)
+        digest = _digest(sources, packed, window, start, reached, counts, values, amounts, delays)
         started = start.isoformat() if start else None
         return CascadeRecord(
             place, cascade.id, sources, packed, window, started, reached, digest, counts, values, amounts, delays
@@ -289,7 +298,7 @@ def _packed(numbers: Sequence[float]) -> bytes:
     return struct.pack(f"<{len(numbers)}d", *numbers)
 
 
-def digest_of(
+def _digest(
     sources: Collection[str],
     events: bytes,
     window: float | None,

@@ -51,6 +51,12 @@ class Responses(Strict):
     time_unit: TimeUnit | None = Field(None, description="The unit of this cascade's numbers. Default: the upload's.")
 
 
+class Addition(Responses):
+    """New responses of a stored cascade, or a longer window, or both."""
+
+    events: Annotated[list[EventTime], _FOR_EACH_EVENT] = Field([], description="Timed from the cascade's start.")
+
+
 class CascadeIn(Responses):
     id: Id | None = Field(None, description="Makes a second upload of this cascade harmless. Default: a new one.")
     sources: IdList = Field(description="The set that was activated. Empty for a control: a time with no campaign.")
@@ -97,6 +103,16 @@ class UploadResult(BaseModel):
     total: int = Field(description="Cascades in the data set now.")
     before: Totals | None = Field(default=None, description="The data set before this upload.")
     after: Totals | None = Field(default=None, description="The data set with it.")
+    warnings: list[Notice]
+
+
+class AppendResult(BaseModel):
+    dataset: str
+    time_unit: TimeUnit
+    added: Total = Field(description="The responses that the cascade gained.")
+    duplicates: Total = Field(description="The responses that were skipped, as they were stored already.")
+    events: Total = Field(description="Its responses now.")
+    window: float | None
     warnings: list[Notice]
 
 

@@ -5,7 +5,7 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field, TypeAdapter
 
-from reachcurve.formats.records import unpacked
+from reachcurve.formats.records import as_given
 from reachcurve.limits import MAX_PAGE_BYTES
 from reachcurve.schemas.cascades import CascadeOut, CascadePage, DatasetList, DatasetOut
 from reachcurve.schemas.fields import Id
@@ -121,6 +121,4 @@ def rank_sources(
 
 
 def shown(row: cascades.Stored) -> CascadeOut:
-    packed = {"events": row.events, "counts": row.counts, "values": row.values}
-    numbers = {name: unpacked(given).tolist() for name, given in packed.items() if given is not None}
-    return CascadeOut(**row._asdict() | numbers)
+    return CascadeOut(**as_given(row.record))

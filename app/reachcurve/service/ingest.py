@@ -15,11 +15,12 @@ from reachcurve.notices import Notice, quote
 from reachcurve.schemas.cascades import UploadResult
 from reachcurve.schemas.fields import TimeUnit
 from reachcurve.schemas.files import Preview
+from reachcurve.service import idempotency
 from reachcurve.service.lookup import existing_dataset, no_such_cascade
 from reachcurve.service.preview import Tally
 from reachcurve.service.revision import Revision, totals_of
 from reachcurve.service.spool import spooled
-from reachcurve.storage import cascades, datasets, uploads
+from reachcurve.storage import cascades, datasets
 from reachcurve.storage.database import Database
 from reachcurve.storage.datasets import Dataset
 
@@ -44,12 +45,10 @@ def ingest(database: Database, upload: Upload, given: Iterable[Placed]) -> Uploa
         key = upload.idempotency_key
         with database.write() as connection:
             dataset, created = datasets.lock_or_create(connection, upload.dataset, upload.reading.unit)
-            if key is not None and (first := uploads.find(connection, dataset.id, key)):
-                return _first_answer(key, fingerprint, *first)
+            if first := idempotency.first_answer(connection, dataset.id, key, fingerprint, UploadResult):
+                return first
             result = _store(connection, dataset, created, upload, batches)
-            if key is not None:
-                uploads.add(connection, dataset.id, key, fingerprint, result.model_dump(mode="json"))
-            return result
+            return idempotency.remember(connection, dataset.id, key, fingerprint, result)
 
 
 def dry_run(database: Database, upload: Upload, given: Iterable[Placed]) -> Preview:
@@ -154,12 +153,6 @@ def _batches(records: Iterable[CascadeRecord]) -> Batches:
             batch, size = [], 0
     if batch:
         yield batch
-
-
-def _first_answer(key: str, fingerprint: bytes, first_fingerprint: bytes, answer: object) -> UploadResult:
-    if fingerprint != first_fingerprint:
-        raise InvalidInput(f"Idempotency-Key {quote(key)} was used for another upload; give each upload its own key")
-    return UploadResult.model_validate(answer)
 
 
 def _unit_assumed(unit: TimeUnit) -> Notice:

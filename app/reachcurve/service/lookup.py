@@ -10,8 +10,8 @@ from reachcurve.storage.datasets import Dataset
 from reachcurve.storage.models import Version
 
 
-def existing_dataset(connection: Connection, name: str, *, lock: bool = False) -> Dataset:
-    dataset = datasets.find(connection, name, lock=lock)
+def existing_dataset(connection: Connection, name: str, *, lock: bool = False, exclusive: bool = False) -> Dataset:
+    dataset = datasets.find(connection, name, lock=lock, exclusive=exclusive)
     if dataset is None:
         raise NotFound(f"there is no data set {quote(name)}; GET /datasets lists them, and an upload creates one")
     return dataset

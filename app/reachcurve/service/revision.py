@@ -129,6 +129,15 @@ class Revision:
 
     def remove(self, outdated: Sequence[Current]) -> None:
         cascades.retire(self._connection, self._dataset.id, [cascade.serial for cascade in outdated], self._number)
+        self._discount(outdated)
+
+    def recount(self, old: Current, new: CascadeRecord) -> None:
+        """For a row that an erasure rewrites in its place."""
+        self._discount([old])
+        self._count([new])
+        self.replaced += 1
+
+    def _discount(self, outdated: Sequence[Current]) -> None:
         for cascade in outdated:
             if cascade.added_in == self._number:
                 self.added -= 1

@@ -125,6 +125,16 @@ def _row(dataset_id: int, serial: int, revision: int, record: CascadeRecord) -> 
     )
 
 
+def rewrite(connection: Connection, dataset_id: int, serial: int, record: CascadeRecord) -> int:
+    """Change a row in all the revisions that have it, for an erasure. Returns the first of them."""
+    c, values = cascades.c, dict(zip(_COPIED, _row(dataset_id, serial, 0, record), strict=True))
+    del values["added_in"]
+    one = update(cascades).where(c.dataset_id == dataset_id, c.serial == serial)
+    with by_index(connection):
+        first: int = connection.execute(one.values(values).returning(c.added_in)).scalar_one()
+    return first
+
+
 def add_if_all_new(connection: Connection, dataset_id: int, revision: int, records: Sequence[CascadeRecord]) -> bool:
     """Stores nothing if an id is taken or repeated. The index must check that anyway, so it saves a look-up."""
     try:
@@ -165,21 +175,33 @@ def retire(connection: Connection, dataset_id: int, serials: Collection[int], re
 
 def find(connection: Connection, dataset_id: int, id: str) -> Stored | None:
     c = cascades.c
-    found = read(connection, and_(c.dataset_id == dataset_id, c.removed_in.is_(None), c.id == id), 1)
+    found = _read(connection, and_(c.dataset_id == dataset_id, c.removed_in.is_(None), c.id == id), 1)
     return found[0] if found else None
 
 
 def page(connection: Connection, dataset_id: int, revision: int, after: int, limit: int) -> list[Stored]:
     """The cascades of one revision that follow serial `after`."""
     with by_index(connection):
-        return read(connection, _following(dataset_id, revision, after), limit)
+        return _read(connection, _following(dataset_id, revision, after), limit)
 
 
 def page_within(
     connection: Connection, dataset_id: int, revision: int, after: int, limit: int, most_bytes: int
 ) -> tuple[list[Stored], bool]:
     """As `page`, but only as many as take `most_bytes` in store, or one. Also tells whether more follow."""
-    c, wanted = cascades.c, _following(dataset_id, revision, after)
+    return read_within(connection, _following(dataset_id, revision, after), limit, most_bytes)
+
+
+def ever_stored(dataset_id: int, after: int, ids: Collection[str] | None = None) -> ColumnElement[bool]:
+    """The rows of all revisions that follow serial `after`, or those among them with these ids."""
+    c = cascades.c
+    return and_(c.dataset_id == dataset_id, c.serial > after, *([] if ids is None else [c.id.in_(ids)]))
+
+
+def read_within(
+    connection: Connection, wanted: ColumnElement[bool], limit: int, most_bytes: int
+) -> tuple[list[Stored], bool]:
+    c = cascades.c
     size = byte_length(connection, c.id, c.sources, c.events, c.reached, *_OPTIONAL.values())
     taken, room, more = 0, most_bytes, False
     with by_index(connection):
@@ -189,7 +211,7 @@ def page_within(
                 if more := taken == limit or (taken > 0 and room < 0):
                     break
                 taken += 1
-        return read(connection, wanted, taken), more
+        return _read(connection, wanted, taken), more
 
 
 def fields_in_use(connection: Connection, dataset_id: int, revision: int) -> list[str]:
@@ -244,7 +266,7 @@ def _following(dataset_id: int, revision: int, after: int) -> ColumnElement[bool
     return and_(in_revision(cascades, dataset_id, revision), cascades.c.serial > after)
 
 
-def read(connection: Connection, wanted: ColumnElement[bool], limit: int) -> list[Stored]:
+def _read(connection: Connection, wanted: ColumnElement[bool], limit: int) -> list[Stored]:
     c = cascades.c
     query = select(c.serial, c.id, c.sources, c.events, c.watched_for, c.start, c.reached, c.digest)
     rows = connection.execute(query.add_columns(*_OPTIONAL.values()).where(wanted).order_by(c.serial).limit(limit))

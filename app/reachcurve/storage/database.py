@@ -5,7 +5,7 @@ import os
 import shutil
 import sqlite3
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -110,6 +110,21 @@ class Database:
             if self._folder is not None and error.errno in (errno.EROFS, errno.EACCES):
                 raise refusals.read_only() from error
             raise
+
+    def compact(self) -> bool:
+        """Write a SQLite file anew and empty its log, as both keep the bytes of deleted rows. False if that failed.
+
+        PostgreSQL's counterpart locks tables that other data sets share, so it is left to the operator.
+        """
+        if self.engine.dialect.name != "sqlite":
+            return True
+        with self._write_lock, closing(self.engine.raw_connection()) as connection:
+            try:
+                connection.cursor().execute("VACUUM")
+                readers_in_the_way, *_ = connection.cursor().execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
+            except sqlite3.OperationalError:
+                return False
+        return not readers_in_the_way
 
     def close(self) -> None:
         self.engine.dispose()

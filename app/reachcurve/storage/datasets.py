@@ -36,11 +36,16 @@ class Dataset:
         return float(self.events + self.counted_events)
 
 
-def find(connection: Connection, name: str, *, lock: bool = False, hold: bool = False) -> Dataset | None:
-    """`lock` waits for other writers and keeps them out; `hold` only keeps the data set from being deleted."""
+def find(
+    connection: Connection, name: str, *, lock: bool = False, hold: bool = False, exclusive: bool = False
+) -> Dataset | None:
+    """`lock` waits for other writers and keeps them out; `hold` only keeps the data set from being deleted.
+
+    `exclusive` is a lock that also keeps out those who hold, and so new jobs.
+    """
     query = select(datasets).where(datasets.c.name == name)
-    if lock or hold:
-        query = query.with_for_update(key_share=True, read=hold)
+    if lock or hold or exclusive:
+        query = query.with_for_update(key_share=not exclusive, read=hold)
     row = connection.execute(query).first()
     return Dataset(*row) if row else None
 

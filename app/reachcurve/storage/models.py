@@ -1,11 +1,11 @@
-"""Model versions. A row is written once, with its weights, and never changed, though it may be deleted."""
+"""Model versions. What an id stands for never changes, so a version that an erasure rewrites gets a new one."""
 
 import uuid
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import Connection, delete, func, insert, select
+from sqlalchemy import Connection, delete, func, insert, select, update
 
 from reachcurve import __version__
 from reachcurve.storage.database import now
@@ -76,8 +76,19 @@ def remove(connection: Connection, version: Version) -> None:
     connection.execute(delete(models).where(models.c.id == version.id))
 
 
-def keep_newest(connection: Connection, dataset_id: int, how_many: int, promoted: int | None) -> None:
-    """The promoted version stays too."""
+def change(connection: Connection, version: Version, **values: object) -> None:
+    connection.execute(update(models).where(models.c.id == version.id).values(**values))
+
+
+def replace(connection: Connection, version: Version, report: dict[str, Any], npz: bytes) -> None:
+    connection.execute(delete(model_weights).where(model_weights.c.model_id == version.id))
+    change(connection, version, id=(id := str(uuid.uuid4())), report=report)
+    connection.execute(insert(model_weights).values(model_id=id, npz=npz))
+
+
+def keep_newest(connection: Connection, dataset_id: int, how_many: int, promoted: int | None) -> list[int]:
+    """The promoted version stays too. Returns those that went."""
     own = models.c.dataset_id == dataset_id
     newest = select(models.c.version).where(own).order_by(models.c.version.desc()).limit(how_many).correlate(None)
-    connection.execute(delete(models).where(own, models.c.version.not_in(newest), models.c.version != promoted))
+    old = delete(models).where(own, models.c.version.not_in(newest), models.c.version != promoted)
+    return sorted(connection.scalars(old.returning(models.c.version)))

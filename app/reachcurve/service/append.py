@@ -1,0 +1,147 @@
+"""New responses for a stored cascade. The longer cascade is a new row, so earlier revisions keep the shorter one."""
+
+import hashlib
+from collections import Counter
+from typing import Any, NamedTuple
+
+from pydantic_core import to_json
+
+from reachcurve.errors import Conflict, InvalidInput
+from reachcurve.formats.reading import Reading, placed
+from reachcurve.formats.records import CascadeRecord, Findings, Normaliser, as_given
+from reachcurve.limits import MAX_LINE_BYTES, MIB
+from reachcurve.notices import quote
+from reachcurve.schemas.cascades import Addition, AppendResult
+from reachcurve.service import idempotency
+from reachcurve.service.lookup import existing_dataset, no_such_cascade
+from reachcurve.service.revision import Revision
+from reachcurve.storage import cascades
+from reachcurve.storage.database import Database
+
+_USE_PUT = "To change what is stored, replace the cascade with PUT /cascades/{id}"
+
+
+class _Event(NamedTuple):
+    time: float
+    name: str | None
+    responses: float | None  # of its period, where the cascade has counts
+    value: float | None
+
+
+def append(
+    database: Database, name: str, id: str, addition: Addition, reading: Reading, key: str | None
+) -> AppendResult:
+    """With a key, every response is new. Without one, a response that is stored already is taken for a repeat."""
+    place = f"cascade {quote(id)}"
+    asked = to_json(["append", id, addition, reading.options.time_unit, reading.options.observed_until])
+    fingerprint = hashlib.blake2b(asked, digest_size=16).digest()
+    with database.write() as connection:
+        dataset = existing_dataset(connection, name, lock=True)
+        if first := idempotency.first_answer(connection, dataset.id, key, fingerprint, AppendResult):
+            return first
+        if (row := cascades.find(connection, dataset.id, id)) is None:
+            raise no_such_cascade(name, id)
+        stored, reading.dataset_unit = row.record, dataset.time_unit
+        fields = dict(addition) | {"id": id, "sources": stored.sources, "start": stored.start}
+        (given,) = reading.records([placed(place, fields)])
+        new, repeats = _new_events(place, stored, given, all_new=key is not None, findings=reading.findings)
+        longer = _joined(place, stored, new, _window(place, stored, given))
+        same_unit = Normaliser(dataset.time_unit, dataset.time_unit, None, findings := Findings())
+        record = same_unit.record(*placed(place, longer))
+        if record.digest != stored.digest:
+            revision = Revision(connection, dataset)
+            revision.store([record], replace=True, findings=findings)
+            revision.finish()
+        # Of the whole cascade, only a person who is now named twice is news.
+        repeated = [notice for notice in findings.notices() if notice.code == "repeated_responses"]
+        result = AppendResult(
+            dataset=name,
+            time_unit=dataset.time_unit,
+            added=record.responses - stored.responses,
+            duplicates=repeats,
+            events=record.responses,
+            window=record.window,
+            warnings=list(dict.fromkeys([*reading.findings.notices(), *repeated])),
+        )
+        return idempotency.remember(connection, dataset.id, key, fingerprint, result)
+
+
+def _events(record: CascadeRecord) -> list[_Event]:
+    given = as_given(record)
+    blank = [None] * len(given["events"])
+    return list(map(_Event, given["events"], *(given[name] or blank for name in ("reached", "counts", "values"))))
+
+
+def _new_events(
+    place: str, stored: CascadeRecord, given: CascadeRecord, *, all_new: bool, findings: Findings
+) -> tuple[list[_Event], float]:
+    """Those to add, and the number of responses that were repeats."""
+    _check_same_kind(place, stored, given)
+    had, offered = _events(stored), _events(given)
+    if all_new and given.counts is None:
+        return offered, 0
+    repeats = Counter(offered) & Counter(had)
+    new = list((Counter(offered) - repeats).elements())
+    if given.counts is not None:
+        _check_later_periods(place, had, new)
+    else:
+        _check_first_values(place, had, new)
+        if any(event.name is None for event in repeats):
+            message = (
+                "a response without a name has the time of a stored one, and was skipped as a repeat. If they are "
+                "two responses, send the skipped ones again with an Idempotency-Key."
+            )
+            findings.add("taken_for_repeat", place, message)
+    return new, sum(n * (1 if event.responses is None else event.responses) for event, n in repeats.items())
+
+
+def _check_same_kind(place: str, stored: CascadeRecord, given: CascadeRecord) -> None:
+    for name in ("counts", "values"):
+        if stored.events and given.events and (has := bool(getattr(stored, name))) != bool(getattr(given, name)):
+            cause = f"is stored with `{name}`, so give them here too" if has else f"has no `{name}`, so give none here"
+            raise Conflict(f"{place} {cause}. {_USE_PUT}", field=name)
+
+
+def _check_later_periods(place: str, had: list[_Event], new: list[_Event]) -> None:
+    """A period inside the stored ones would count its responses a second time."""
+    if had and new and new[0].time <= had[-1].time:
+        raise Conflict(
+            f"{place} is counted up to {had[-1].time:.15g}, and the count of {new[0].responses:.15g} for the period "
+            f"that ends at {new[0].time:.15g} is not what is stored. Only later periods can be appended. {_USE_PUT}",
+            field="counts",
+        )
+
+
+def _check_first_values(place: str, had: list[_Event], new: list[_Event]) -> None:
+    """A person's later value is added to their first response, after which a retry could not be told from it."""
+    people = {event.name for event in had} - {None}
+    if again := next((event for event in new if event.value and event.name in people), None):
+        raise Conflict(
+            f"{place} already has a response of {quote(again.name)}, and the value {again.value:.15g} may be a repeat "
+            "of a part of it. To add the value, send the request with an Idempotency-Key",
+            field="values",
+        )
+
+
+def _window(place: str, stored: CascadeRecord, given: CascadeRecord) -> float | None:
+    """It never shrinks, so that requests may overtake each other."""
+    window = max(stored.window or 0, given.window or 0) or None
+    latest = max([0, *as_given(stored)["events"][-1:], *as_given(given)["events"][-1:]])
+    if window is not None and latest > window:
+        advice = "Give the `window` for which it has been watched by now, or observed_until"
+        raise InvalidInput(
+            f"{place}: an event at {latest:.15g} is past the window of {window:g}. {advice}", field="window"
+        )
+    return window
+
+
+def _joined(place: str, stored: CascadeRecord, new: list[_Event], window: float | None) -> dict[str, Any]:
+    fields = as_given(stored) | {"window": window}
+    if new:
+        times, *beside = map(list, zip(*_events(stored), *new, strict=True))
+        fields["events"] = times
+        for name, column in zip(("reached", "counts", "values"), beside, strict=True):
+            fields[name] = None if column.count(None) == len(column) else column
+    if len(to_json(fields)) > MAX_LINE_BYTES:  # its export would not load
+        raise InvalidInput(f"{place} would take more than {MAX_LINE_BYTES // MIB} MiB; store it as `counts` instead")
+    return fields

@@ -1,0 +1,196 @@
+"""Erasing cascades and responders from every revision and version, and pruning what no version needs."""
+
+import logging
+import secrets
+from collections.abc import Iterator
+
+from sqlalchemy import Connection
+
+from reachcurve import logs
+from reachcurve.errors import InvalidInput
+from reachcurve.formats.records import CascadeRecord, Findings, Normaliser, as_given
+from reachcurve.limits import MAX_PAGE, MAX_PAGE_BYTES
+from reachcurve.notices import Notice, quote_some
+from reachcurve.schemas.cascades import CascadeIn
+from reachcurve.schemas.erasure import Erasure, ErasureResult, Pruning, PruningResult
+from reachcurve.service.attributes import Change
+from reachcurve.service.lookup import existing_dataset
+from reachcurve.service.redaction import Aliases, ids_in, redacted, redacted_weights
+from reachcurve.service.revision import Revision
+from reachcurve.storage import cascades, datasets, history, models, uploads
+from reachcurve.storage.database import Database, now
+from reachcurve.storage.datasets import Dataset
+
+logger = logging.getLogger(__name__)
+
+
+def erase(database: Database, name: str, asked: Erasure, *, dry_run: bool = False) -> ErasureResult:
+    if not asked.cascades and not asked.responders:
+        raise InvalidInput("nothing is named to erase; give ids in `cascades`, in `responders`, or in both")
+    with database.write() as connection:
+        eraser = _Eraser(connection, existing_dataset(connection, name, exclusive=True), asked)
+        result = eraser.run(dry_run)
+        if dry_run:
+            connection.rollback()
+            return result
+    counts = {"cascades": result.erased_cascades, "responders": result.erased_responders}
+    logger.info("erased", extra=logs.fields(dataset=name, **counts))
+    result.warnings += _compact(database)  # also if nothing was found, as this may be the retry of a failed one
+    return result
+
+
+def prune(database: Database, name: str, asked: Pruning, *, dry_run: bool = False) -> PruningResult:
+    with database.write() as connection:
+        dataset = existing_dataset(connection, name, exclusive=True)
+        keep, promoted = asked.keep_versions, dataset.promoted_version
+        result = PruningResult(
+            dataset=name,
+            dry_run=dry_run,
+            deleted_versions=[] if keep is None else models.keep_newest(connection, dataset.id, keep, promoted),
+            deleted_cascades=history.prune_cascades(connection, dataset.id),
+            deleted_attributes=history.prune_attributes(connection, dataset.id),
+            warnings=[],
+        )
+        datasets.change(connection, dataset, pruned_before=dataset.revision)
+        if dry_run:
+            connection.rollback()
+            return result
+    result.warnings += _compact(database)
+    return result
+
+
+def _compact(database: Database) -> Iterator[Notice]:
+    if not database.compact():
+        yield Notice(
+            "not_compacted",
+            "The rows are gone, but the database's files could not be written anew, and may hold their bytes. That "
+            "needs free disk space of twice their size, and no backup under way. Send this request again.",
+        )
+
+
+class _Eraser:
+    def __init__(self, connection: Connection, dataset: Dataset, asked: Erasure) -> None:
+        self._connection, self._dataset = connection, dataset
+        self._cascades, self._people = set(asked.cascades), set(asked.responders)
+        self._aliases, self._revision = Aliases(), Revision(connection, dataset)
+        self._found_cascades: set[str] = set()
+        self._found_people: set[str] = set()
+        self._found_sources: set[str] = set()
+        self._changed: set[str] = set()
+        self._first_revision = dataset.revision + 1  # the earliest that is no longer as it was
+
+    def run(self, dry_run: bool) -> ErasureResult:
+        connection, dataset = self._connection, self._dataset
+        self._erase_attributes()
+        named_there_alone = self._erase_cascades()
+        if self._people or named_there_alone:
+            for row in self._rows():
+                named_there_alone.difference_update(row.sources, row.reached or ())
+                if not self._people.isdisjoint([*row.sources, *(row.reached or ())]):
+                    self._rewrite(row)
+        self._revision.finish()
+        versions = [
+            version.version
+            for version in reversed(models.page(connection, dataset.id, None, dataset.last_version))
+            if self._redact_version(version, named_there_alone, dry_run)
+        ]
+        restarted = []
+        if self._found_cascades or self._found_people:
+            datasets.change(connection, dataset, revision=dataset.revision + 1)
+            uploads.forget_contents(connection, dataset.id)
+            ids = self._cascades | self._people
+            history.redact_jobs(connection, dataset.id, lambda held: redacted(held, ids, self._aliases))
+            restarted = history.restart_jobs(connection, dataset.id)
+        return ErasureResult(
+            dataset=dataset.name,
+            dry_run=dry_run,
+            erased_cascades=len(self._found_cascades),
+            erased_responders=len(self._found_people),
+            changed_cascades=len(self._changed),
+            changed_versions=versions,
+            restarted_jobs=restarted,
+            not_found=sorted((self._cascades - self._found_cascades) | (self._people - self._found_people)),
+            warnings=list(self._warnings()),
+        )
+
+    def _erase_attributes(self) -> None:
+        change = Change(self._connection, self._dataset)
+        change.remove(list(self._people))
+        change.finish()
+        for id, revision in history.erase_attributes(self._connection, self._dataset.id, self._people):
+            self._found_people.add(id)
+            self._found_sources.add(id)
+            self._first_revision = min(self._first_revision, revision)
+
+    def _erase_cascades(self) -> set[str]:
+        """Returns their responders."""
+        if not self._cascades:
+            return set()
+        named: set[str] = set()
+        for row in self._rows(self._cascades):
+            named.update(filter(None, row.reached or ()))
+            self._found_people |= self._people.intersection([*row.sources, *(row.reached or ())])
+        self._revision.remove(list(cascades.current(self._connection, self._dataset.id, self._cascades).values()))
+        for id, revision in history.erase_cascades(self._connection, self._dataset.id, self._cascades):
+            self._found_cascades.add(id)
+            self._first_revision = min(self._first_revision, revision)
+        return named
+
+    def _rows(self, ids: set[str] | None = None) -> Iterator[cascades.Stored]:
+        """Of all revisions."""
+        after, more = 0, True
+        while more:
+            wanted = cascades.ever_stored(self._dataset.id, after, ids)
+            rows, more = cascades.read_within(self._connection, wanted, MAX_PAGE, MAX_PAGE_BYTES)
+            yield from rows
+            after = rows[-1].serial if rows else after
+
+    def _rewrite(self, row: cascades.Stored) -> None:
+        self._found_sources |= self._people.intersection(row.sources)
+        self._found_people |= self._people.intersection([*row.sources, *(row.reached or ())])
+        self._changed.add(row.id)
+        record = self._without_people(row.record)
+        current = cascades.current(self._connection, self._dataset.id, [row.id]).get(row.id)
+        if current is not None and current.serial == row.serial:
+            self._revision.recount(current, record)
+        revision = cascades.rewrite(self._connection, self._dataset.id, row.serial, record)
+        self._first_revision = min(self._first_revision, revision)
+
+    def _without_people(self, record: CascadeRecord) -> CascadeRecord:
+        """A response loses its name. A source cannot, so it gets an alias."""
+        fields = as_given(record)
+        renamed = {id: self._aliases[id] if id in self._people else id for id in record.sources}
+        fields["sources"] = list(renamed.values())
+        fields["reached"] = record.reached and [None if id in self._people else id for id in record.reached]
+        for name in ("amounts", "delays"):
+            fields[name] = fields[name] and {renamed[id]: number for id, number in fields[name].items()}
+        unit = self._dataset.time_unit
+        return Normaliser(unit, unit, None, Findings()).record("", CascadeIn.model_construct(**fields))
+
+    def _redact_version(self, version: models.Version, unnamed_now: set[str], dry_run: bool) -> bool:
+        """Whether it named any of them."""
+        connection = self._connection
+        if version.revision >= self._first_revision:  # a hash of the erased content would confirm a guess at it
+            models.change(connection, version, fingerprint=secrets.token_hex(32))
+        npz = models.weights(connection, version.id) or b""
+        known = ids_in(npz)
+        self._found_people |= known & self._people
+        # A cascade's id may be a source's too, so it counts only where it cannot be meant as one.
+        ids = self._people | (known & unnamed_now) | (self._cascades - known)
+        report = redacted(version.report, ids, self._aliases)
+        if known.isdisjoint(ids) and report == version.report:
+            return False
+        if not dry_run:
+            # Each question keeps PostgreSQL from ending a transaction that seems to stand still.
+            models.replace(
+                connection, version, report, redacted_weights(npz, ids, self._aliases, lambda: now(connection))
+            )
+        return True
+
+    def _warnings(self) -> Iterator[Notice]:
+        if self._found_sources:
+            yield Notice(
+                "erased_source",
+                f"{quote_some(sorted(self._found_sources))} is also the id of a source. Erasing removes its "
+                "attributes, and gives it a random id that begins with 'erased-' in cascades and versions.",
+            )

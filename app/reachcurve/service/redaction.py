@@ -1,0 +1,67 @@
+"""Taking ids out of reports and weights files, which keep their format and every number."""
+
+import io
+import json
+import secrets
+import zipfile
+from collections.abc import Callable, Collection
+from typing import Any
+
+import numpy as np
+
+from reachcurve.limits import MIB
+from reachcurve.notices import quote
+
+_ID_ARRAYS = ("source_ids", "responder_ids")
+_ID_FIELDS = ("source", "sources", "cascade", "cascades")
+
+
+class Aliases(dict[str, str]):
+    """A random name for each erased id that something must still tell apart from others. It is stored nowhere."""
+
+    def __missing__(self, id: str) -> str:
+        return self.setdefault(id, f"erased-{secrets.token_hex(8)}")
+
+
+def redacted(held: Any, ids: Collection[str], aliases: Aliases, field: str = "") -> Any:
+    """JSON without `ids`, whether they stand in a field for ids or are quoted in a message."""
+    if isinstance(held, dict):
+        return {key: redacted(item, ids, aliases, key) for key, item in held.items()}
+    if isinstance(held, list):
+        return [redacted(item, ids, aliases, field) for item in held]
+    if not isinstance(held, str):
+        return held
+    if field in _ID_FIELDS:
+        return aliases[held] if held in ids else held
+    if "'" in held or '"' in held:
+        for id in ids:
+            if (quoted := quote(id)) in held:
+                held = held.replace(quoted, quote(aliases[id]))
+    return held
+
+
+def ids_in(npz: bytes) -> set[str]:
+    with np.load(io.BytesIO(npz)) as archive:
+        return {id for name in _ID_ARRAYS if name in archive for id in json.loads(archive[name].item())}
+
+
+def redacted_weights(npz: bytes, ids: Collection[str], aliases: Aliases, between_pieces: Callable[[], object]) -> bytes:
+    """The other arrays are copied a piece at a time, as they may be far larger than the file."""
+    with np.load(io.BytesIO(npz)) as archive:
+        changed: dict[str, str | bytes] = {
+            f"{name}.npy": json.dumps(redacted(json.loads(archive[name].item()), ids, aliases, "sources")).encode()
+            for name in _ID_ARRAYS
+            if name in archive
+        }
+        changed["report.npy"] = json.dumps(redacted(json.loads(archive["report"].item()), ids, aliases))
+    file = io.BytesIO()
+    with zipfile.ZipFile(io.BytesIO(npz)) as old, zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as new:
+        for name in old.namelist():
+            with old.open(name) as source, new.open(name, "w", force_zip64=True) as target:
+                if name in changed:
+                    np.save(target, changed[name], allow_pickle=False)
+                    continue
+                while piece := source.read(16 * MIB):
+                    target.write(piece)
+                    between_pieces()
+    return file.getvalue()

@@ -1,0 +1,168 @@
+"""Erasure leaves no trace and changes no number; pruning takes only what no version needs."""
+
+import io
+import json
+import zipfile
+from datetime import timedelta
+from pathlib import Path
+
+import pytest
+from sqlalchemy import select
+
+from reachcurve import load_model
+from reachcurve.service import registry, runner
+from reachcurve.service.redaction import Aliases, ids_in, redacted, redacted_weights
+from reachcurve.storage import jobs
+from reachcurve.storage.tables import metadata, model_weights
+from tests.api.test_upload import content
+from tests.support.api import NDJSON, TINY_JOB, codes, ok, refused
+
+ADA, BOB = "ada@example.org", "bob@example.org"
+CASCADES = [
+    {"id": "first", "sources": ["mail"], "events": [1, 1, 2], "reached": ["Zed", ADA, "cy"], "values": [1, 2, 3]},
+    {"id": "second", "sources": [ADA, "mail"], "events": [3], "reached": ["cy"], "delays": {ADA: 1}},
+    {"id": "secret-offer", "sources": ["mail"], "events": [1, 4], "reached": [BOB, "cy"]},
+]
+RELEASED = Path(__file__).parents[1] / "released"
+
+
+def all_that_is_stored(database, settings):
+    with database.read() as connection:
+        found = [repr(connection.execute(select(table)).all()).encode() for table in metadata.sorted_tables]
+        for npz in connection.scalars(select(model_weights.c.npz)):
+            with zipfile.ZipFile(io.BytesIO(npz)) as archive:
+                found += [archive.read(name).replace(b"\0", b"") for name in archive.namelist()]
+    if not settings.database_url:
+        found += [path.read_bytes() for path in settings.data_dir.glob("reachcurve.db*") if path.suffix != ".db-shm"]
+    return b"".join(found)
+
+
+def erase(api, dry_run=False, **asked):
+    return ok(api.post("/erase", json=asked, params={"dry_run": dry_run}))
+
+
+def test_an_erased_responder_is_nowhere_and_the_numbers_stay(open_api, database, settings, monkeypatch):
+    monkeypatch.setattr(registry, "POINTER_SECONDS", 0)
+    api, other = open_api(), open_api()
+    key = {"Idempotency-Key": "k"}
+    ok(api.post("/cascades?time_unit=days", json=CASCADES, headers=key), 201)
+    ok(api.post("/sources", json={"id": ADA, "attributes": {"town": "Hidden Vale"}}), 201)
+    api.train(**TINY_JOB)
+    ok(api.post("/cascades/first/events", json={"events": [5], "values": [4]}))
+    before, version = other.influence([ADA, "mail"], "4"), ok(api.get("/models/1"))
+
+    dry = erase(api, dry_run=True, responders=[ADA, "nobody"])
+    assert ADA.encode() in all_that_is_stored(database, settings)
+    result = erase(api, responders=[ADA, "nobody"])
+    assert result == dry | {"dry_run": False}
+    assert [result[name] for name in ("erased_responders", "changed_cascades", "changed_versions")] == [1, 2, [1]]
+    assert (result["not_found"], codes(result)) == (["nobody"], ["erased_source"])
+    stored = all_that_is_stored(database, settings)
+    assert (ADA.encode() in stored, b"Hidden Vale" in stored, version["data"]["fingerprint"].encode() in stored) == (
+        False,
+    ) * 3
+
+    first, second, _ = content(api.stored(model=1))
+    assert first == {**CASCADES[0], "reached": [None, "Zed", "cy"], "values": [2, 1, 3]}
+    alias = second["sources"][0]
+    assert second == {**CASCADES[1], "sources": [alias, "mail"], "delays": {alias: 1}}
+    assert [source["source"] for source in ok(api.get("/sources"))["sources"]] == [alias, "mail"]
+    refused(other.get("/influence", params={"source": ADA}), 422)
+    after = other.influence([alias, "mail"], "4")
+    assert (after["influence"], after["upper"]) == (before["influence"], before["upper"])
+    assert after["model_id"] != before["model_id"]
+
+    assert codes(ok(api.post("/cascades?time_unit=days", json=CASCADES, headers=key), 201)) == ["key_before_erasure"]
+    again = ok(api.post("/cascades", content=api.get("/cascades?format=ndjson").content, headers=NDJSON), 201)
+    assert (again["duplicates"], again["after"]) == (3, {"cascades": 3, "events": 7, "named_events": 5})
+    assert erase(api, responders=[ADA])["not_found"] == [ADA]
+
+
+def test_an_erased_cascade_goes_from_every_revision_with_the_people_that_only_it_named(api, database, settings):
+    api.upload(CASCADES, time_unit="days")
+    api.upload(CASCADES[2], dataset="other", time_unit="days")
+    api.train(**TINY_JOB)
+    api.upload({**CASCADES[2], "window": 9}, on_conflict="replace")
+    with database.write() as connection:  # a version that knows responders by name
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(Aliases, "__missing__", lambda _, id: BOB)
+            npz = redacted_weights(connection.scalar(select(model_weights.c.npz)), [ADA], Aliases(), lambda: None)
+        connection.execute(model_weights.update().values(npz=npz))
+    before = api.influence(["mail"], "4")["influence"]
+    result = erase(api, cascades=["secret-offer"])
+    assert (result["erased_cascades"], result["changed_versions"]) == (1, [1])
+    assert content(api.stored()) == content(api.stored(model=1)) == CASCADES[:2]
+    assert (ok(api.get("/datasets/default"))["events"], api.influence(["mail"], "4")["influence"]) == (4, before)
+    assert content(api.stored(dataset="other")) == CASCADES[2:]
+    ok(api.post("/erase?dataset=other", json={"cascades": ["secret-offer"]}))
+    stored = all_that_is_stored(database, settings)
+    assert (b"secret-offer" in stored, BOB.encode() in stored) == (False, False)
+    assert "nothing is named" in refused(api.post("/erase", json={}), 422)
+
+
+def test_a_job_that_read_the_erased_data_stores_nothing_and_runs_again(api, database, settings, monkeypatch):
+    api.upload(CASCADES, time_unit="days")
+    job, train, restarted = api.submit(**TINY_JOB), runner.train, []
+
+    def train_and_erase(*given):
+        trained = train(*given)
+        restarted.extend(erase(api, cascades=["first", "second"])["restarted_jobs"])
+        return trained
+
+    monkeypatch.setattr(runner, "train", train_and_erase)
+    api.run_jobs()
+    assert (restarted, api.job(job)["state"], api.versions()) == ([job["id"]], "queued", [])
+    runner.run_job(database, settings, job["id"])
+    assert api.versions() == [1]
+    assert ADA.encode() not in all_that_is_stored(database, settings)
+
+
+@pytest.mark.parametrize("file", sorted(RELEASED.glob("*-relays.npz")), ids=lambda file: file.stem)
+def test_released_weights_lose_a_name_and_keep_their_answers(file):
+    npz, model, aliases = file.read_bytes(), load_model(file), Aliases()
+    source, responder = model.source_ids[0], model.responder_ids[0]
+    changed = redacted_weights(npz, {source, responder}, aliases, lambda: None)
+    assert ids_in(changed) == ids_in(npz) - {source, responder} | set(aliases.values())
+    old = model.influence([source, responder], [model.horizon], unknown="infer")
+    new = load_model(io.BytesIO(changed)).influence(list(aliases.values()), [model.horizon], unknown="infer")
+    assert (new.influence.tolist(), new.upper.tolist()) == (old.influence.tolist(), old.upper.tolist())
+
+
+def test_a_report_loses_an_id_only_where_it_is_one():
+    report = {"method": "auto", "amounts": [{"source": "auto"}], "warnings": [{"message": "'auto' and 'autos' tie"}]}
+    clean = json.dumps(redacted(report, {"auto"}, aliases := Aliases())).replace(aliases["auto"], "X")
+    assert json.loads(clean) == report | {
+        "amounts": [{"source": "X"}],
+        "warnings": [{"message": "'X' and 'autos' tie"}],
+    }
+
+
+def test_pruning_keeps_what_versions_and_unfinished_jobs_read(api, database):
+    def change(n):
+        api.upload(
+            [{"id": id, "sources": ["a"], "events": [n]} for id in "xy"], on_conflict="replace", time_unit="days"
+        )
+        ok(api.post("/sources", json={"id": "a", "attributes": {"n": n}}), 201)
+
+    def prune(dry_run=False, **asked):
+        result = ok(api.post("/prune", json=asked, params={"dry_run": dry_run}))
+        return [result[f"deleted_{name}"] for name in ("versions", "cascades", "attributes")]
+
+    for n in (1, 2):
+        change(n)
+        api.train(**TINY_JOB, promote=n == 1)
+    change(3)
+    cursor = ok(api.get("/cascades?limit=1"))["next_cursor"]
+    change(4)
+    job = api.submit(**TINY_JOB, promote=False)
+    with database.write() as connection:
+        jobs.claim(connection, job["id"], timedelta(minutes=5))
+    change(5)
+    assert prune(dry_run=True, keep_versions=0) == [[2], 4, 2]
+    ok(api.get("/cascades", params={"cursor": cursor}))
+    assert prune() == [[], 2, 1]
+    assert "pruned" in refused(api.get("/cascades", params={"cursor": cursor}), 409)
+    assert [api.stored(**which)[0]["events"] for which in ({"model": 1}, {"model": 2}, {})] == [[1], [2], [5]]
+    ok(api.post(f"/jobs/{job['id']}/cancel"))
+    assert prune(keep_versions=0) == [[2], 4, 2]
+    assert (api.versions(), len(api.stored(model=1))) == ([1], 2)
