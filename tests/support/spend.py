@@ -51,7 +51,8 @@ def random_spend_model(rng, n_sources, n_segments=8, n_fans=0, exponents=(0.3, 0
 
 def slsqp_split(model, budget, low, high, prices=1.0, tolerance=1e-6):
     """The amounts and their reach. It has exact gradients, and both the amounts and the reach are scaled to about 1."""
-    rows, response = np.arange(len(model.source_ids)), model.dose_response
+    rows, response, split = np.flatnonzero(high), model.dose_response, np.zeros(len(high))
+    low, high, prices = low[rows], high[rows], np.broadcast_to(prices, len(split))[rows]
     (part,) = (whole.take(rows) for whole in model.at(HORIZON))
     hazards = np.hstack([part.shared, part.shared[:, part.segment_of] + part.own.toarray()])
     people, usual = np.concatenate([part.rest, part.sizes]), response.usual[rows]
@@ -78,5 +79,5 @@ def slsqp_split(model, budget, low, high, prices=1.0, tolerance=1e-6):
         constraints={"type": "ineq", "fun": lambda x: 1 - costs @ x, "jac": lambda _: -costs},
         options={"maxiter": 1000, "ftol": tolerance},
     )
-    amounts = found.x * usual / max(costs @ found.x, 1)
-    return amounts, reach(np.maximum(amounts, 1e-300))[0]
+    split[rows] = np.maximum(found.x * usual / max(costs @ found.x, 1), 1e-300)
+    return split, reach(split[rows])[0]

@@ -147,13 +147,13 @@ def _search(
     money = market.cost(market.high) if budget is None else budget
     if target is None:
         return best_split(market, money), None, []
-    if (most := market.value(market.high)) < target * (1 - TARGET_TOLERANCE):
+    if (most := market.value(market.high)) < target * (1 - TARGET_TOLERANCE / 2):
         message = (
             f"The target is {target:.7g}, but all candidates at their max reach {most:.7g} by t = {deadline:g}. "
             "Lower it, or allow more time, more candidates or larger amounts."
         )
         return best_split(market, money), None, [Notice("target_unreachable", message)]
-    cheapest = cheapest_split(market, min(target, most))
+    cheapest = cheapest_split(market, min(target, most * (1 - TARGET_TOLERANCE / 2)))
     if cheapest.cost <= money * (1 + SAME_COST):
         bound = best_split(market, cheapest.cost).bound
         return Split(cheapest.amounts, cheapest.value, cheapest.cost, bound), cheapest.bound, []

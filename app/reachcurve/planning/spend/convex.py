@@ -24,12 +24,14 @@ _MOST_STEPS, _MOST_HALVINGS, _MOST_CG_STEPS = 100, 30, 30
 _TO_THE_EDGE = 0.995  # of the way, in one step
 _LEAST_CENTRING = 0.03
 _CG_TOLERANCE = 1e-4  # of the squared residual
-_AT_A_LIMIT = 1e-4  # of a piece's width: the method never reaches a limit, it only comes close
+_AT_A_LIMIT = 1e-4  # of what a piece can take: the method never reaches a limit, it only comes close
 
 
 @dataclass(frozen=True, eq=False)
 class Relaxed(Split):
-    price: float  # of money, in reach: no budget b reaches more than bound + price * (b - this budget)
+    """No budget b that leaves up to twice as much spare reaches more than bound + price * (b - this budget)."""
+
+    price: float  # of money, in reach
 
 
 class _Pieces:
@@ -98,9 +100,9 @@ def best_relaxed(market: Market, budget: float, meter: Meter) -> Relaxed:
 
 def _ascend(pieces: _Pieces, spare: float, meter: Meter) -> tuple[FloatArray, float, float, float]:
     """The money for each piece, its reach, the bound, and the price of money."""
-    reach, widths, n_pieces = pieces.market.reach, pieces.widths, len(pieces.widths)
-    money = np.minimum(widths, 2 * spare)
-    money *= spare / money.sum()
+    reach, n_pieces = pieces.market.reach, len(pieces.widths)
+    widths = np.minimum(pieces.widths, 2 * spare)  # this never binds, and a far wider limit would spoil the scaling
+    money = widths * (spare / widths.sum())
     room = np.concatenate([money, widths - money])  # to the lower limits, and to the upper ones
     value, missed = pieces.reach(money)
     certificate, length = (np.inf, 0.0), 0.5
@@ -206,7 +208,7 @@ def _onto_limits(
     widths = pieces.widths
     limits = np.where(money < widths / 2, 0.0, widths)
     loss = per_dose * (pieces.gains(money) - pieces.gains(limits)) - price * (money - limits)
-    near = (np.abs(money - limits) < _AT_A_LIMIT * widths) & (loss <= allowed_loss)
+    near = (np.abs(money - limits) < _AT_A_LIMIT * np.minimum(widths, spare)) & (loss <= allowed_loss)
     for moved in (np.where(near, limits, money), money):
         room, left = np.minimum(moved, widths - moved), spare - float(moved.sum())
         if (all_room := float(room.sum())) > abs(left) + SAME_COST * spare:

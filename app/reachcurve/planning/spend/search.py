@@ -59,21 +59,23 @@ def _cheapest_relaxed(market: Market, target: float, meter: Meter) -> Split | No
     enough = Split(market.high, market.value(market.high), market.cost(market.high), least)
     if enough.value < target:
         return None
-    bound, floor = least, least
+    bound = least
     budget = min(least + market.cost(market.response.usual[market.rows]), (least + enough.cost) / 2)
     for _ in range(_MOST_BUDGETS):
         tried = best_relaxed(market, budget, meter)
         if 0 < tried.price < np.inf:
-            bound = max(bound, budget + (target - tried.bound) / tried.price)
+            bound = max(bound, budget + min((target - tried.bound) / tried.price, budget - least))
         if tried.value >= target:
             enough = tried
         else:
             too_little = budget
-        if enough.value <= target * (1 + _OVERSHOOT) or enough.cost <= max(bound, too_little) * (1 + SAME_COST):
+        if target <= tried.value <= target * (1 + _OVERSHOOT) or enough.cost <= max(bound, too_little) * (
+            1 + SAME_COST
+        ):
             break
         budget += (target * (1 + _OVERSHOOT / 10) - tried.value) / tried.price if tried.price > 0 else np.inf
         if not too_little < budget < enough.cost:
-            budget = too_little + (enough.cost - too_little) / (10 if too_little == floor else 2)
+            budget = too_little + (enough.cost - too_little) / (10 if too_little == least else 2)
     return Split(enough.amounts, enough.value, enough.cost, min(bound, enough.cost))
 
 
