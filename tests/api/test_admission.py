@@ -7,10 +7,11 @@ from datetime import timedelta
 import pytest
 
 from reachcurve.api import admission, work
+from reachcurve.model.model import Model
 from reachcurve.service import queries
 from reachcurve.service.jobs import sweep
 from reachcurve.service.runner import run_job
-from reachcurve.storage import jobs
+from reachcurve.storage import datasets, jobs
 from tests.support.api import TINY_JOB, ok, refused
 from tests.support.servers import eventually
 
@@ -88,3 +89,65 @@ def test_a_query_does_not_wait_for_ever(trained, open_api, held, monkeypatch):
         release.set()
     refused(answer, 429)
     ok(api.post("/influence", json=SETS))
+
+
+@ONE_DATABASE
+def test_the_cost_decides_where_a_query_runs_and_not_its_route(trained, monkeypatch):
+    places = []
+
+    def watched(compute):
+        def run(*arguments):
+            places.append("in turn" if admission.admitted.get() else "at once")
+            return compute(*arguments)
+
+        return run
+
+    for name in ("influence", "influence_batch"):
+        monkeypatch.setattr(queries, name, watched(getattr(queries, name)))
+    ok(trained.post("/influence", json=SETS))
+    ok(trained.get("/influence?sources=a"))
+    ok(trained.post("/influence", json={"sets": [["a"]] * 100}))
+    monkeypatch.setattr(Model, "work", lambda *_: 10**9)  # as for sources with many named responders
+    ok(trained.get("/influence?sources=a"))
+    assert places == ["at once", "at once", "in turn", "in turn"]
+
+
+def test_writes_that_wait_for_a_lock_leave_room_for_reads(trained, database, dialect):
+    crowd = 45  # more than the API has threads or connections
+    trained.upload({"sources": ["a"], "events": [1]}, dataset="other")
+    with ThreadPoolExecutor(crowd) as pool:
+        with database.write() as connection:
+            datasets.find(connection, "default", lock=True)
+            promotions = [pool.submit(trained.post, "/models/1/promote") for _ in range(crowd)]
+            eventually(lambda: trained.metric("reachcurve_http_requests_in_flight") == crowd + 1)
+            for path in ("/readyz", "/models", "/influence?sources=a", "/cascades"):
+                ok(trained.get(path))
+            if dialect == "postgresql":  # SQLite has one writer for all data sets
+                trained.submit("other", **TINY_JOB)
+            assert not any(promotion.done() for promotion in promotions)
+        assert {promotion.result().status_code for promotion in promotions} == {200}
+
+
+def test_a_holdout_by_date_is_refused_at_once_unless_starts_differ(api):
+    def refusal():
+        answer = api.post("/train", json={"holdout": "date"})
+        assert answer.json()["field"] == "holdout"
+        return refused(answer, 422)
+
+    api.upload({"id": "one", "sources": ["a"], "events": [1], "start": "2025-03-01"})
+    assert "one `start`" in refusal()
+    api.upload({"id": "two", "sources": ["a"], "events": [1]})
+    assert "1 cascade(s) have no `start`" in refusal()
+    api.upload({"id": "two", "sources": ["a"], "events": [1], "start": "2025-03-02"}, on_conflict="replace")
+    api.submit(holdout="date")
+
+
+@ONE_DATABASE
+def test_a_model_that_another_process_deleted_leaves_memory(trained, open_api):
+    other = open_api()
+    trained.train(**TINY_JOB)
+    for version in (1, 2):
+        other.influence(["a"], 1, model=version)
+    trained.delete("/models/1")
+    other.client.app.state.services.registry.drop_deleted()
+    assert other.metric("reachcurve_cached_models") == 1

@@ -1,11 +1,12 @@
 """Where the server listens, and how it treats a connection that it will not serve."""
 
 import json
+import select
 import socket
 import threading
 import urllib.error
 import urllib.request
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 import pytest
 import uvicorn
@@ -16,9 +17,10 @@ from reachcurve.api.protocol import BoundedHead
 from reachcurve.cli import server
 from reachcurve.errors import InvalidInput
 from reachcurve.settings import Settings
-from tests.api.conftest import HeldQueue
-from tests.support.api import NDJSON, Api
+from tests.api.conftest import HeldQueue, api, open_api, trained  # noqa: F401
+from tests.support.api import NDJSON, Api, ok
 from tests.support.processes import begin_upload
+from tests.support.servers import eventually
 
 ONE_DATABASE = pytest.mark.parametrize("dialect", ["sqlite"])
 
@@ -38,13 +40,13 @@ def serving(settings):
     app = create_app(settings, lambda *_: HeldQueue())
     running = uvicorn.Server(uvicorn.Config(app, http=BoundedHead, ws="none", log_config=None))
     with socket.create_server(("127.0.0.1", 0)) as listener:
-        api = Api.at(f"http://127.0.0.1:{listener.getsockname()[1]}")
+        served = Api.at(f"http://127.0.0.1:{listener.getsockname()[1]}")
         thread = threading.Thread(target=running.run, args=([listener],))
         thread.start()
         try:
-            yield api
+            yield served
         finally:
-            api.client.close()
+            served.client.close()
             running.should_exit = True
             thread.join()
 
@@ -52,16 +54,71 @@ def serving(settings):
 @ONE_DATABASE
 def test_an_upload_that_stalls_is_ended(settings, monkeypatch):
     monkeypatch.setattr(pace, "STALL_SECONDS", 0.2)
-    with serving(settings) as api, begin_upload(api, 1000, '{"sources": ["a"], "events": []}\n') as connection:
+    with serving(settings) as served, begin_upload(served, 1000, '{"sources": ["a"], "events": []}\n') as connection:
         assert connection.recv(12) == b"HTTP/1.1 408"
-        assert api.stored() == []
+        assert served.stored() == []
+
+
+def begin(served, path, kind, length):
+    connection = socket.create_connection(("127.0.0.1", served.client.base_url.port), timeout=60)
+    headers = f"Host: localhost\r\nContent-Type: {kind}\r\nContent-Length: {length}"
+    connection.sendall(f"POST {path} HTTP/1.1\r\n{headers}\r\n\r\n".encode())
+    return connection
+
+
+@ONE_DATABASE
+def test_clients_that_send_slowly_hold_no_turn_and_no_thread(trained, settings):  # noqa: F811
+    with serving(settings.model_copy(update={"max_waiting_queries": 0})) as served, ExitStack() as slow:
+        for path, kind in [("/influence", "application/json"), ("/costs", "text/csv")] * 20:
+            slow.enter_context(begin(served, path, kind, 5_000_000)).sendall(b" " * 10_000)
+        eventually(lambda: served.metric("reachcurve_http_requests_in_flight") == 41)
+        ok(served.post("/influence", json={"sets": [["a"]] * 1000, "t": 1}))
+        served.upload({"sources": ["a"], "events": [1] * 500_000})
+
+
+@ONE_DATABASE
+@pytest.mark.parametrize(("path", "kind"), [("/influence", "application/json"), ("/costs", "text/csv")])
+def test_a_body_that_trickles_is_cut_off_though_it_never_stalls(settings, monkeypatch, path, kind):
+    monkeypatch.setattr(pace, "STALL_SECONDS", 0.3)
+    with serving(settings) as served, begin(served, path, kind, 200) as connection:
+        for _ in range(199):
+            connection.sendall(b" ")
+            if select.select([connection], [], [], 0.03)[0]:
+                break
+        else:
+            pytest.fail("the server waited for all of it")
+        assert connection.recv(12) == b"HTTP/1.1 408"
+
+
+@ONE_DATABASE
+def test_a_body_that_keeps_up_the_rate_still_has_a_deadline(settings, monkeypatch):
+    monkeypatch.setattr(pace, "DEADLINE_SECONDS", 0.1)
+    with serving(settings) as served, begin(served, "/influence", "application/json", 10**6) as connection:
+        while not select.select([connection], [], [], 0.03)[0]:
+            connection.sendall(b" " * 1000)
+        assert connection.recv(12) == b"HTTP/1.1 408"
+
+
+@ONE_DATABASE
+def test_a_client_that_reads_nothing_holds_no_turn_and_is_dropped_in_the_end(trained, settings, monkeypatch):  # noqa: F811
+    monkeypatch.setattr(pace, "UNREAD_SECONDS", 1)
+    asked = json.dumps({"sets": [["a"]] * 30, "t": list(range(10_000))}).encode()
+    one_at_a_time = settings.model_copy(update={"max_running_queries": 1, "max_waiting_queries": 0})
+    with (
+        serving(one_at_a_time) as served,
+        begin(served, "/influence?format=csv", "application/json", len(asked)) as deaf,
+    ):
+        deaf.sendall(asked)
+        assert deaf.recv(1000, socket.MSG_WAITALL).startswith(b"HTTP/1.1 200")
+        ok(served.post("/influence", json={"sets": [["a"]] * 1000, "t": 1}))
+        eventually(lambda: served.metric("reachcurve_http_requests_in_flight") == 1)
 
 
 @ONE_DATABASE
 def test_a_client_that_sends_everything_before_it_reads_still_learns_that_it_needs_a_key(settings):
     opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-    with serving(settings.model_copy(update={"api_keys": ("k",)})) as api:
+    with serving(settings.model_copy(update={"api_keys": ("k",)})) as served:
         with pytest.raises(urllib.error.HTTPError) as caught:
-            opener.open(urllib.request.Request(f"{api.client.base_url}/cascades", b"\n" * 20_000_000, NDJSON))
+            opener.open(urllib.request.Request(f"{served.client.base_url}/cascades", b"\n" * 20_000_000, NDJSON))
         with caught.value as answer:
             assert json.load(answer)["status"] == 401

@@ -1,5 +1,6 @@
 """The FastAPI application."""
 
+import asyncio
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, closing
 
@@ -57,9 +58,11 @@ def create_app(
             registry = Registry(database, settings.cached_models)
             app.state.services = Services(settings, database, registry, queue, CapacityLimiter(_UPLOADS_AT_ONCE))
             await sides.start()
+            tidying = asyncio.create_task(registry.keep_tidy())
             try:
                 yield
             finally:
+                tidying.cancel()
                 await sides.close()
 
     app = FastAPIOffline(

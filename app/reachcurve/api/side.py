@@ -9,6 +9,7 @@ import sys
 import threading
 from typing import Any, BinaryIO
 
+from fastapi import FastAPI
 from starlette.types import ASGIApp, Message, Scope
 
 from reachcurve import logs
@@ -69,7 +70,7 @@ class _Exchange:
         _write(self._output, pack(self._number, kind, value))
 
 
-async def _serve(app: ASGIApp, output: BinaryIO) -> None:
+async def _serve(app: FastAPI, output: BinaryIO) -> None:
     loop, exchanges, running = asyncio.get_running_loop(), dict[int, _Exchange](), set[asyncio.Task[None]]()
 
     def hear(number: int, kind: Kind, value: Any) -> None:
@@ -86,7 +87,7 @@ async def _serve(app: ASGIApp, output: BinaryIO) -> None:
 
     threading.Thread(target=listen, daemon=True).start()
     _write(output, pack(0, Kind.START))
-    await asyncio.Event().wait()
+    await app.state.services.registry.keep_tidy()
 
 
 def _read() -> tuple[int, Kind, Any]:

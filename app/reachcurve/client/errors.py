@@ -32,6 +32,9 @@ _BY_STATUS: dict[int, type[ReachcurveError]] = {
 
 
 def refusal(response: httpx.Response, address: str) -> ReachcurveError:
+    if response.is_redirect:  # following it could take the key to another host, or turn a POST into a GET
+        moved = response.url.join(response.headers.get("location", "")).copy_with(userinfo=b"", query=None)
+        return Unavailable(f"{address} redirects to {moved}; give the server's new address", code="redirected")
     kind = _BY_STATUS.get(response.status_code, Unavailable)
     try:
         problem = response.json()
@@ -41,4 +44,4 @@ def refusal(response: httpx.Response, address: str) -> ReachcurveError:
         return kind(f"{address} answered {response.status_code}, but not as reachcurve does; check the address")
     if "parameter" in problem:
         return Ambiguous(detail, problem["parameter"], problem["choices"], problem["columns"])
-    return kind(detail)
+    return kind(detail, code=problem.get("code"), field=problem.get("field"))

@@ -1,26 +1,35 @@
 """Requests that are repeated whenever that is safe."""
 
-import itertools
 import json
-import random
 import re
+import ssl
 import time
 from collections.abc import Callable, Iterable, Mapping
 from typing import IO, Any, TypeVar
 
 import httpx
 from pydantic import BaseModel, ValidationError
+from tenacity import (
+    RetryCallState,
+    Retrying,
+    retry_if_exception,
+    retry_if_result,
+    stop_after_attempt,
+    wait_exponential,
+    wait_random,
+)
 
 from reachcurve import __version__
+from reachcurve.client.connections import connections_to
 from reachcurve.client.errors import Unavailable, refusal
 from reachcurve.errors import InvalidInput
 
 Shape = TypeVar("Shape", bound=BaseModel)
 
-_LOOPBACK = ("localhost", "127.0.0.1", "::1")
 _PASSING = (408, 429, 502, 503, 504)
 _NEVER_SENT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout)
-_FIRST_PAUSE, _LONGEST_PAUSE = 0.25, 30.0
+_LONGEST_PAUSE = 30.0
+_BACK_OFF = wait_exponential(0.25, _LONGEST_PAUSE) + wait_random(0, 0.125)
 
 
 class Transport:
@@ -30,11 +39,12 @@ class Transport:
         if api_key:
             if not re.fullmatch(r"[!-~]+", api_key := api_key.strip()):
                 raise InvalidInput("the API key holds a space or a character outside ASCII; copy it again")
+            if base.userinfo:
+                raise InvalidInput("user:password@ in the address and an API key need the same header; give only one")
             headers["Authorization"] = f"Bearer {api_key}"
         self._address = str(base.copy_with(username=None, password=None))
         self._timeout, self._retries = timeout, retries
-        # A proxy from the environment cannot reach this machine's own server.
-        self._http = httpx.Client(base_url=base, headers=headers, trust_env=base.host not in _LOOPBACK)
+        self._http = httpx.Client(base_url=base, headers=headers, transport=connections_to(base))
 
     def close(self) -> None:
         self._http.close()
@@ -67,26 +77,32 @@ class Transport:
         if fields is not None:
             headers, encoded = {"Content-Type": "application/json"}, to_json(_given(fields))
         timeout = self._timeout + extra_seconds
-        for attempt in itertools.count():
-            pause = _FIRST_PAUSE * 2 ** min(attempt, 10) * random.uniform(0.75, 1.25)
+
+        def attempt() -> httpx.Response:
             content = body() if body else None if fields is None else encoded
-            try:
-                response = self._once(
-                    into, method, path, params=_given(params), content=content, headers=headers, timeout=timeout
-                )
-            except httpx.RequestError as error:
-                harmless = repeatable or isinstance(error, _NEVER_SENT)
-                if attempt >= self._retries or not harmless:
-                    advice = "Is the server running?" if harmless else "The request may have been carried out."
-                    raise Unavailable(f"no answer from {self._address} ({error or 'timed out'}). {advice}") from error
-            else:
-                if response.is_success:
-                    break
-                if attempt >= self._retries or response.status_code not in (_PASSING if repeatable else [429]):
-                    raise refusal(response, self._address)
-                if (asked := response.headers.get("retry-after", "")).isdecimal():
-                    pause += float(asked)
-            time.sleep(min(pause, _LONGEST_PAUSE))
+            return self._once(
+                into, method, path, params=_given(params), content=content, headers=headers, timeout=timeout
+            )
+
+        def harmless(error: BaseException) -> bool:
+            return isinstance(error, httpx.RequestError if repeatable else _NEVER_SENT) and not _is_untrusted(error)
+
+        passing = _PASSING if repeatable else [429]
+        retrying = Retrying(
+            retry=retry_if_exception(harmless) | retry_if_result(lambda response: response.status_code in passing),
+            stop=stop_after_attempt(self._retries + 1),
+            wait=_pause,
+            sleep=time.sleep,
+            retry_error_callback=lambda state: state.outcome and state.outcome.result(),
+        )
+        try:
+            response = retrying(attempt)
+        except httpx.RequestError as error:
+            advice = "Is the server running?" if harmless(error) else "The request may have been carried out."
+            advice = "If you trust it, name its authority in SSL_CERT_FILE." if _is_untrusted(error) else advice
+            raise Unavailable(f"no answer from {self._address} ({str(error) or 'timed out'}). {advice}") from error
+        if not response.is_success:
+            raise refusal(response, self._address)
         return response
 
     def _once(self, into: IO[bytes] | None, method: str, path: str, **request: Any) -> httpx.Response:
@@ -101,6 +117,18 @@ class Transport:
                 return response
         except (UnicodeEncodeError, httpx.InvalidURL) as error:
             raise InvalidInput(f"a name or an option cannot be sent as it is: {error}") from None
+
+
+def _pause(state: RetryCallState) -> float:
+    last = state.outcome
+    asked = last.result().headers.get("retry-after", "") if last and not last.failed else ""
+    return min(_BACK_OFF(state) + (float(asked) if asked.isdecimal() else 0), _LONGEST_PAUSE)
+
+
+def _is_untrusted(error: BaseException | None) -> bool:
+    while error is not None and not isinstance(error, ssl.SSLCertVerificationError):
+        error = error.__cause__ or error.__context__
+    return error is not None
 
 
 def to_json(value: object) -> bytes:

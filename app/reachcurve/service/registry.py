@@ -5,13 +5,15 @@ process follows a promotion or a deletion without talking to the others. Weights
 id, which never changes its meaning.
 """
 
+import asyncio
 import io
 import threading
 import time
 from contextlib import suppress
 from dataclasses import dataclass
 
-from cachetools import LRUCache, TLRUCache
+from cachetools import Cache, LRUCache, TLRUCache
+from sqlalchemy.exc import DBAPIError
 
 from reachcurve.errors import Conflict, NotFound
 from reachcurve.model.model import Model
@@ -20,10 +22,11 @@ from reachcurve.notices import quote
 from reachcurve.schemas.fields import TimeUnit
 from reachcurve.service.lookup import existing_dataset, existing_version
 from reachcurve.service.versions import read_weights
-from reachcurve.storage import datasets
-from reachcurve.storage.database import Database
+from reachcurve.storage import datasets, models
+from reachcurve.storage.database import UNAVAILABLE, Database
 
 POINTER_SECONDS = 0.5
+TIDY_SECONDS = 60
 
 
 @dataclass(frozen=True)
@@ -82,6 +85,23 @@ class Registry:
             for key in [key for key in self._loaded if key[0] == name and version in (None, key[1])]:
                 del self._loaded[key]
         self.forget(name)
+
+    def drop_deleted(self) -> None:
+        """Free what another process has deleted or erased from. It was not served, but it holds people's ids."""
+        with self._caches_lock:
+            # Through the base class, which does not count a look as a use.
+            ids = {key: Cache.__getitem__(self._loaded, key).model_id for key in self._loaded}
+        if ids:
+            with self._database.read() as connection:
+                stored = models.still_stored(connection, list(ids.values()))
+            for key in [key for key, id in ids.items() if id not in stored]:
+                self.evict(*key)
+
+    async def keep_tidy(self) -> None:
+        while True:
+            await asyncio.sleep(TIDY_SECONDS)
+            with suppress(*UNAVAILABLE, DBAPIError):  # the second while a restore has dropped the tables
+                await asyncio.to_thread(self.drop_deleted)
 
     def _look_up(self, name: str, version: int | None) -> Served:
         try:

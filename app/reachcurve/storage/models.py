@@ -68,6 +68,10 @@ def weights(connection: Connection, model_id: str) -> bytes | None:
     return npz
 
 
+def still_stored(connection: Connection, model_ids: list[str]) -> set[str]:
+    return set(connection.scalars(select(models.c.id).where(models.c.id.in_(model_ids))))
+
+
 def count(connection: Connection) -> int:
     return connection.execute(select(func.count()).select_from(models)).scalar_one()
 
