@@ -6,9 +6,7 @@ from fastapi import Query
 
 from reachcurve.api.context import TextId
 from reachcurve.api.examples import example
-from reachcurve.api.parameters import split_ids
-from reachcurve.errors import InvalidInput
-from reachcurve.notices import quote
+from reachcurve.api.parameters import amounts_and_delays, pairs, split_ids
 from reachcurve.planning.offer import Unpriced
 from reachcurve.planning.search import Strategy
 
@@ -16,10 +14,6 @@ Count = Annotated[int | None, Query(description="The most sources to pick.", ope
 Deadline = Annotated[str | None, Query(description="The deadline: a number, or such as 7d. Default: the horizon.")]
 Budget = Annotated[float | None, Query(description="The most to spend. Needs a `cost` for each candidate.")]
 CostPairs = Annotated[list[str], Query(description="One source's price, as `id:price`. May be repeated.")]
-AmountPairs = Annotated[
-    list[str], Query(description="How much of a source would run, as `id:amount`. May be repeated.")
-]
-DelayPairs = Annotated[list[str], Query(description="When a source would begin, as `id:2d`. May be repeated.")]
 Candidates = Annotated[list[str], Query(description="Ids between commas. Default: all sources.")]
 OneId = Annotated[list[TextId], Query(description="One id, commas and all. May be repeated.")]
 Included = Annotated[list[str], Query(description="Always in the plan. Ids between commas; POST takes any id.")]
@@ -41,20 +35,5 @@ def offer(
         "candidates": [*split_ids(candidates), *candidate] if candidates or candidate else None,
         "exclude": split_ids(exclude),
         "costs": pairs("cost", cost, "price", "podcast:450"),
-        "amounts": pairs("amount", amount, "amount", "radio:1200"),
-        "delays": pairs("delay", delay, "delay", "radio:2d"),
+        **amounts_and_delays(amount, delay),
     }
-
-
-def pairs(name: str, given: list[str], noun: str, example: str) -> dict[str, str] | None:
-    """A repeated parameter of the form id:value. The id may hold colons."""
-    values: dict[str, str] = {}
-    for pair in given:
-        source, _, value = pair.rpartition(":")
-        if not source:
-            raise InvalidInput(
-                f"{name} is {quote(pair)}; give an id and its {noun}, such as {name}={example}", field=name
-            )
-        if values.setdefault(source, value) != value:
-            raise InvalidInput(f"{name} gives {quote(source)} two {noun}s; give one", field=name)
-    return values or None

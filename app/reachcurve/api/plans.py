@@ -8,15 +8,13 @@ from reachcurve.api import guards, plan_examples, work
 from reachcurve.api.bodies import consume_in_thread, limited
 from reachcurve.api.context import Dataset, ModelVersion, Use
 from reachcurve.api.examples import example
-from reachcurve.api.parameters import OR_CSV, AnswerFormat, UnknownPolicy, split_ids
+from reachcurve.api.parameters import OR_CSV, AmountPairs, AnswerFormat, DelayPairs, UnknownPolicy, split_ids
 from reachcurve.api.plan_parameters import (
-    AmountPairs,
     Budget,
     Candidates,
     CostPairs,
     Count,
     Deadline,
-    DelayPairs,
     Excluded,
     Included,
     OneId,

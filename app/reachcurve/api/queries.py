@@ -7,7 +7,15 @@ from fastapi import Body, Query, Response
 from reachcurve.api import examples, guards, work
 from reachcurve.api.context import Dataset, ModelVersion, TextId, Use
 from reachcurve.api.examples import example
-from reachcurve.api.parameters import OR_CSV, AnswerFormat, UnknownPolicy, split_ids
+from reachcurve.api.parameters import (
+    OR_CSV,
+    AmountPairs,
+    AnswerFormat,
+    DelayPairs,
+    UnknownPolicy,
+    amounts_and_delays,
+    split_ids,
+)
 from reachcurve.schemas.fields import DEFAULT_DATASET, checked
 from reachcurve.schemas.queries import (
     InfluenceAnswer,
@@ -18,11 +26,6 @@ from reachcurve.schemas.queries import (
 from reachcurve.service import queries
 
 router = guards.router("Curves")
-
-
-def set_request(sources: list[str], source: list[str], t: list[str], unknown: str) -> SetRequest:
-    times = [time for given in t for time in given.split(",")] or None
-    return checked(SetRequest, sources=[*split_ids(sources), *source], t=times, unknown=unknown)
 
 
 @router.get("/influence", response_model=InfluenceAnswer, responses=OR_CSV)
@@ -39,13 +42,17 @@ async def influence(
             openapi_examples=example(["1,12,48"]),
         ),
     ] = [],
+    amount: AmountPairs = [],
+    delay: DelayPairs = [],
     unknown: UnknownPolicy = "error",
     dataset: Dataset = DEFAULT_DATASET,
     model: ModelVersion = None,
     format: AnswerFormat = "json",
 ) -> Response:
-    """The expected number of events at or before each time, if this set is activated at time 0."""
-    request = set_request(sources, source, t, unknown)
+    """What this set is expected to bring at or before each time, beyond what comes with no campaign."""
+    times = [time for given in t for time in given.split(",")] or None
+    fields = amounts_and_delays(amount, delay)
+    request = checked(SetRequest, sources=[*split_ids(sources), *source], t=times, unknown=unknown, **fields)
     return await work.answer(use, queries.influence, queries.influence_cost, request, dataset, model, format, "curve")
 
 

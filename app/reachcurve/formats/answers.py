@@ -23,6 +23,7 @@ Cells = Sequence[str | float | None]
 Table = tuple[Sequence[str], Iterable[tuple[Iterable[Cells], Sequence[Notice]]]]  # a header, and rows with warnings
 
 _CURVE = ("set", "sources", "t", "influence", "lower", "upper")
+_BASELINE = ("baseline", "baseline_lower", "baseline_upper")
 _SEED = ("gain", "alone", "loss_if_dropped", "cost", "cascades", "included")
 _PLAN = ("influence", "lower", "upper", "cost", "upper_bound", "share_of_best")
 _CHOSEN = ("cost_lower_bound", "optimal", "stop_reason")
@@ -35,7 +36,7 @@ def answer_csv(answer: Answer) -> Iterator[bytes]:
     header, parts = _table(answer)
     last: dict[str, str | int | None] = {"time_unit": answer.time_unit}
     last["model_version"] = answer.model_version or None  # a plan made with no server has none
-    if getattr(answer, "measure", "responses") == "value":
+    if answer.measure == "value":
         last["measure"] = "value"
     rows = (
         (*row, *last.values(), None if index else _in_one_cell(warnings))
@@ -48,8 +49,7 @@ def answer_csv(answer: Answer) -> Iterator[bytes]:
 def _table(answer: Answer) -> Table:
     match answer:
         case InfluenceAnswer() | InfluenceBatch():
-            results = answer.results if isinstance(answer, InfluenceBatch) else [answer]
-            return _CURVE, ((_curve(n, answer.t, result), result.warnings) for n, result in enumerate(results, 1))
+            return _curves(answer)
         case FrontierAnswer():
             points = [(p.limit, write_ids(p.sources), *_fields(p, _POINT), answer.t) for p in answer.points]
             return (answer.by, "sources", *_POINT, "t"), [(points, answer.warnings)]
@@ -61,9 +61,17 @@ def _table(answer: Answer) -> Table:
             return _responses(answer)
 
 
-def _curve(number: int, times: list[float], result: SetInfluence) -> Iterator[Cells]:
+def _curves(answer: InfluenceAnswer | InfluenceBatch) -> Table:
+    results = answer.results if isinstance(answer, InfluenceBatch) else [answer]
+    extra = () if answer.baseline is None else _BASELINE
+    lines = [getattr(answer, name) for name in extra]
+    parts = ((_curve(number, answer.t, result, lines), result.warnings) for number, result in enumerate(results, 1))
+    return (*_CURVE, *extra), parts
+
+
+def _curve(number: int, times: list[float], result: SetInfluence, lines: list[list[float]]) -> Iterator[Cells]:
     sources = write_ids(result.sources)
-    for values in zip(times, result.influence, result.lower, result.upper, strict=True):
+    for values in zip(times, result.influence, result.lower, result.upper, *lines, strict=True):
         yield number, sources, *values
         sources = sources if len(sources) <= LONGEST_REPEATED else ""
 

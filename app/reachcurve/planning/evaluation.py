@@ -88,7 +88,7 @@ def evaluate_plan(
     bound = solve(rivals, "best").bound
     optimal = found.influence >= bound * (1 - SAME_REACH)
     bound, share = certified(found.influence, bound, optimal)
-    if unopposed := bool(sources and offer.scope["left_out"] and not offer.free.any()):
+    if unopposed := bool(sources and offer.left_out and not offer.free.any()):
         message = "Every candidate is in the plan, so it was compared with nothing else. Name more candidates, or none."
         warnings.append(Notice("no_rivals", message))
     if len(offer.pinned) > MAX_OVERLAP_SOURCES:
@@ -107,7 +107,8 @@ def evaluate_plan(
         share_of_best=share,
         compared_by="count" if rivals.budget == np.inf else "cost",
         optimal=optimal and not unopposed,
-        **offer.scope,
+        considered=offer.considered,
+        left_out=offer.left_out,
         overlap=_overlap(offer),
         additions=best,
         time_to_target=when,

@@ -103,7 +103,13 @@ def plan_frontier(
     if any(solution.cut_short for solution in solutions):
         warnings = (SEARCH_LIMITED, *warnings)
     return Frontier(
-        offer.deadline, model.measure, "k" if budget is None else "budget", tuple(found), warnings, **offer.scope
+        offer.deadline,
+        model.measure,
+        "k" if budget is None else "budget",
+        tuple(found),
+        warnings,
+        considered=offer.considered,
+        left_out=offer.left_out,
     )
 
 

@@ -119,11 +119,15 @@ class Offer:
         return replace(self, free=free, warnings=(*self.warnings, Notice("unpriced_left_out", message)))
 
     @property
-    def scope(self) -> dict[str, int]:
-        """How many sources a certificate ranges over, and how many of the model's it does not."""
-        rows = self.model_rows[[*self.pinned, *np.flatnonzero(self.free)]]
-        known = len(self.model.source_ids)
-        return {"considered": len(rows), "left_out": known - int((rows < known).sum())}
+    def considered(self) -> int:
+        """How many sources a certificate ranges over."""
+        return len(self.pinned) + int(self.free.sum())
+
+    @property
+    def left_out(self) -> int:
+        """How many of the model's sources it does not."""
+        known = self.model_rows < len(self.model.source_ids)
+        return len(self.model.source_ids) - int(known[self.pinned].sum() + known[self.free].sum())
 
     def problem(self, k: int | None, budget: float | None, target: float | None = None) -> Problem:
         most = MAX_SEEDS if k is None else whole_number("k", k, 1, MAX_SEEDS)

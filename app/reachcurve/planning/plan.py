@@ -81,7 +81,8 @@ def select_seeds(
     warnings = (*_shortfalls(offer, problem, solution, reason, target), *found.warnings)
     return Plan(
         **{**vars(found), "warnings": warnings},
-        **offer.scope,
+        considered=offer.considered,
+        left_out=offer.left_out,
         stop_reason=reason,
         budget_left=left,
         upper_bound=upper_bound,

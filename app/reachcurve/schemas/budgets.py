@@ -6,14 +6,13 @@ from pydantic import Field
 
 from reachcurve.limits import MAX_SOURCES
 from reachcurve.model.model import Unknown
-from reachcurve.model.report import Measure
 from reachcurve.notices import Notice
 from reachcurve.planning.limits import MAX_RESPONSE_POINTS
 from reachcurve.planning.spend.allocation import OtherSplit, Share
 from reachcurve.planning.spend.responses import DEFAULT_RESPONSE_POINTS, ResponseCurve
 from reachcurve.schemas.fields import IdList, Strict, When
-from reachcurve.schemas.plans import Amount, AmountById, CandidatesRequest, OutlookAnswer
-from reachcurve.schemas.queries import FromModel
+from reachcurve.schemas.plans import CandidatesRequest, OutlookAnswer
+from reachcurve.schemas.queries import Amount, AmountById, FromModel
 
 
 class SourceLimits(Strict):
@@ -56,6 +55,5 @@ class ResponsesRequest(Strict):
 
 class ResponsesAnswer(FromModel):
     t: float
-    measure: Measure
     curves: list[ResponseCurve]
     warnings: list[Notice]

@@ -1,26 +1,21 @@
 """Plans."""
 
-from typing import Annotated, Literal
+from typing import Literal
 
 from pydantic import Field
 
-from reachcurve.limits import MAX_SEEDS, MAX_SOURCES
+from reachcurve.limits import MAX_SEEDS
 from reachcurve.model.model import Unknown
-from reachcurve.model.report import Measure
 from reachcurve.notices import Notice
 from reachcurve.planning.breakdown import Seed
 from reachcurve.planning.evaluation import DEFAULT_ADDITIONS, Addition, Overlap
 from reachcurve.planning.frontier import DEFAULT_POINTS, FrontierPoint
-from reachcurve.planning.limits import MAX_ADDITIONS, MAX_AMOUNT, MAX_FRONTIER_POINTS
+from reachcurve.planning.limits import MAX_ADDITIONS, MAX_FRONTIER_POINTS
 from reachcurve.planning.offer import Unpriced
 from reachcurve.planning.outlook import PlanCurve
 from reachcurve.planning.search import StopReason, Strategy
 from reachcurve.schemas.fields import IdList, Strict, When
-from reachcurve.schemas.queries import FromModel
-
-Amount = Annotated[float, Field(ge=0, le=MAX_AMOUNT, allow_inf_nan=False)]
-AmountById = Annotated[dict[str, Amount], Field(max_length=MAX_SOURCES, fail_fast=True)]
-TimeById = Annotated[dict[str, When], Field(max_length=MAX_SOURCES, fail_fast=True)]
+from reachcurve.schemas.queries import Amount, AmountById, FromModel, TimeById
 
 
 class CandidatesRequest(Strict):
@@ -59,7 +54,6 @@ class EvaluationRequest(OfferRequest):
 
 
 class AmongCandidates(FromModel):
-    measure: Measure = Field(description="What the reach counts.")
     considered: int = Field(description="How many sources the bounds range over, those in the plan counted.")
     left_out: int = Field(description="How many of the model's sources they do not. One of those may do better.")
 

@@ -6,7 +6,6 @@ from pydantic import BaseModel
 
 from reachcurve.formats.times import in_unit
 from reachcurve.model.model import Model
-from reachcurve.notices import quote
 from reachcurve.planning import (
     allocate_budget,
     evaluate_plan,
@@ -27,7 +26,7 @@ from reachcurve.schemas.plans import (
     SeedsAnswer,
     SeedsRequest,
 )
-from reachcurve.service.queries import origin
+from reachcurve.service.queries import delays_in, origin
 from reachcurve.service.registry import Served
 
 # Costs are in numbers read.
@@ -68,9 +67,7 @@ def arguments(request: BaseModel, time_unit: TimeUnit) -> dict[str, Any]:
     if (t := getattr(request, "t", None)) is not None:
         given["t"] = in_unit(t, time_unit)
     if delays := getattr(request, "delays", None):
-        given["delays"] = {
-            source: in_unit(wait, time_unit, f"delays[{quote(source)}]") for source, wait in delays.items()
-        }
+        given["delays"] = delays_in(delays, time_unit)
     return given
 
 
@@ -79,7 +76,7 @@ def cost(served: Served, request: OfferRequest) -> int:
     model, offered = served.model, _offered(served.model, request)
     one_source = _pass_over_one(model)
     if offered <= limits.EXACT_CANDIDATES:
-        search = 2**offered * (20 + one_source // 20)
+        search = (1 << offered) * (20 + one_source // 20)
     elif getattr(request, "strategy", "best") == "greedy":
         search = one_source * offered * min(getattr(request, "k", None) or offered, offered)
     else:

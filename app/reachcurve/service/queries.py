@@ -1,19 +1,23 @@
 """Curves from a model in memory."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-from reachcurve.errors import InvalidInput, UnknownSource
+from reachcurve.arrays import FloatArray
+from reachcurve.errors import InvalidInput
 from reachcurve.formats.times import in_unit
 from reachcurve.limits import MAX_VALUES
 from reachcurve.model.model import Curve, Model, Unknown
-from reachcurve.model.segments import SegmentCoverage
+from reachcurve.notices import quote
+from reachcurve.schemas.fields import TimeUnit
 from reachcurve.schemas.queries import (
     InfluenceAnswer,
     InfluenceBatch,
     InfluenceRequest,
     SetInfluence,
     SetRequest,
+    SourceSet,
+    ids_of,
 )
 from reachcurve.service.registry import Served
 
@@ -23,12 +27,8 @@ _ITEM_COST = 50  # on each time and each id
 
 
 def influence(served: Served, request: SetRequest) -> InfluenceAnswer:
-    curve = served.model.influence(request.sources, _times(served, request.t), request.unknown)
-    return InfluenceAnswer(
-        **origin(served),
-        t=curve.t.tolist(),
-        **_shown(curve),
-    )
+    curve = _curve(served, request, _times(served, request.t), request.unknown)
+    return InfluenceAnswer(**origin(served), **_at_times(curve), **_shown(curve))
 
 
 def influence_batch(served: Served, request: InfluenceRequest) -> InfluenceBatch:
@@ -39,13 +39,26 @@ def influence_batch(served: Served, request: InfluenceRequest) -> InfluenceBatch
             "name fewer times, or split the request"
         )
     results = []
-    for index, sources in enumerate(request.sets):
+    for index, given in enumerate(request.sets):
         try:
-            curve = served.model.influence(sources, times, request.unknown)
-        except UnknownSource as error:
-            raise UnknownSource(f"sets[{index}]: {error}") from None
+            curve = _curve(served, given, times, request.unknown)
+        except InvalidInput as error:
+            raise type(error)(f"sets[{index}]: {error}", code=error.code, field=error.field) from None
         results.append(SetInfluence(**_shown(curve)))
-    return InfluenceBatch(**origin(served), t=times.tolist(), results=results)
+    shared = curve if results else served.model.influence([], times)
+    return InfluenceBatch(**origin(served), **_at_times(shared), results=results)
+
+
+def _curve(served: Served, given: list[str] | SourceSet, t: list[float] | FloatArray | None, unknown: Unknown) -> Curve:
+    if not isinstance(given, SourceSet):
+        return served.model.influence(given, t, unknown)
+    return served.model.influence(given.sources, t, unknown, given.amounts, delays_in(given.delays, served.time_unit))
+
+
+def delays_in(delays: Mapping[str, float | str] | None, unit: TimeUnit) -> dict[str, float] | None:
+    if not delays:
+        return None
+    return {source: in_unit(delay, unit, f"delays[{quote(source)}]") for source, delay in delays.items()}
 
 
 def influence_cost(served: Served, request: SetRequest) -> int:
@@ -53,31 +66,24 @@ def influence_cost(served: Served, request: SetRequest) -> int:
 
 
 def batch_cost(served: Served, request: InfluenceRequest) -> int:
-    return _cost(served.model, request.sets, request.t, request.unknown)
+    return _cost(served.model, [ids_of(given) for given in request.sets], request.t, request.unknown)
 
 
 def _cost(model: Model, sets: Sequence[Sequence[str]], t: Sequence[object] | None, unknown: Unknown) -> int:
     n_times = len(t or model.times(None))
-    cost = sum(_CURVE_COST + _ITEM_COST * (n_times + len(ids)) + curve_work(model, ids, n_times) for ids in sets)
+    cost = sum(_CURVE_COST + _ITEM_COST * (n_times + len(ids)) + model.work(ids, n_times) for ids in sets)
     if unknown == "error" and any(id not in model.index_of for ids in sets for id in ids):
         cost += _ITEM_COST * len(model.source_ids)  # the refusal looks for near misses among all ids
     return cost
 
 
-def curve_work(model: Model, sources: Sequence[str], n_times: int) -> int:
-    rows, work = model.rows(sources, "infer"), 0
-    for part in model.function.parts:
-        own = rows[rows < part.n_rows - 1]
-        if isinstance(part, SegmentCoverage):
-            fans = int((part.fans.starts[own + 1] - part.fans.starts[own]).sum())
-            work += (len(rows) * len(part.sizes) + fans) * (n_times + len(model.intervals.times))
-        else:
-            work += 5 * int((part.starts[own + 1] - part.starts[own]).sum())
-    return work
-
-
 def _times(served: Served, given: list[float | str] | None) -> list[float] | None:
     return None if given is None else [in_unit(time, served.time_unit) for time in given]
+
+
+def _at_times(curve: Curve) -> dict[str, Any]:
+    names = ("t",) if curve.baseline is None else ("t", "baseline", "baseline_lower", "baseline_upper")
+    return {name: getattr(curve, name).tolist() for name in names}
 
 
 def _shown(curve: Curve) -> dict[str, Any]:
@@ -86,4 +92,9 @@ def _shown(curve: Curve) -> dict[str, Any]:
 
 
 def origin(served: Served) -> dict[str, Any]:
-    return {"model_version": served.model_version, "model_id": served.model_id, "time_unit": served.time_unit}
+    return {
+        "model_version": served.model_version,
+        "model_id": served.model_id,
+        "time_unit": served.time_unit,
+        "measure": served.model.measure,
+    }

@@ -65,7 +65,8 @@ class Shop:
         return np.array([self._orders(mix, np.asarray(times, float)) @ weights for mix in mixes])
 
     def baseline(self, times: FloatArray, measure: Measure = "responses") -> FloatArray:
-        return self.daily_baseline * (self._baseline_worth if measure == "value" else 1.0) * np.asarray(times, float)
+        rate = self.daily_baseline * (self._baseline_worth if measure == "value" else 1.0)
+        return rate * np.asarray(times, dtype=np.float64)
 
     def mixes(self, count: int, rng: np.random.Generator) -> list[Mix]:
         """Campaigns as the shop runs them: a few channels, at spends that vary, some of them late."""
@@ -134,11 +135,11 @@ def random_shop(
     """
     hazards = rng.uniform(0, 0.04, (n_channels, n_segments))
     for row in hazards:
-        keen = rng.choice(n_segments, min(n_segments, rng.integers(1, 3)), replace=False)
+        keen = rng.choice(n_segments, min(n_segments, int(rng.integers(1, 3))), replace=False)
         row[keen] = rng.uniform(0.25, 1.1, len(keen))
     return Shop(
         channels=tuple(f"channel{row}" for row in range(n_channels)),
-        usual=np.round(np.exp(rng.uniform(np.log(200), np.log(1500), n_channels)), -1),
+        usual=np.exp(rng.uniform(np.log(200), np.log(1500), n_channels)).round(-1),
         bends=rng.uniform(0.35, 0.85, n_channels),
         scales=np.exp(rng.uniform(np.log(0.8), np.log(5), n_channels)),
         shapes=rng.uniform(0.8, 2, n_channels) if overlap else np.ones(n_channels),

@@ -195,7 +195,7 @@ def _usual_amounts(market: Market, money: float) -> FloatArray:
         return usual
     bends, rising = bends[order], np.maximum(np.cumsum(rates[order]), 0)
     spent = market.cost(market.low) + np.append(0, np.cumsum(rising[:-1] * np.diff(bends)))
-    return np.clip(np.interp(money, spent, bends) * usual, market.low, market.high)
+    return np.asarray(np.clip(np.interp(money, spent, bends) * usual, market.low, market.high))
 
 
 def _own_split(terms: Terms, own: PerSource) -> OtherSplit:

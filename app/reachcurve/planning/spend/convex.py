@@ -80,7 +80,7 @@ class _Pieces:
         return sum_by(self.sources, of_pieces, len(self._at_low))
 
     def _along(self, money: FloatArray) -> FloatArray:
-        return self._starts + money[: self._n_curved] / self._curved_prices
+        return np.asarray(self._starts + money[: self._n_curved] / self._curved_prices)
 
 
 def best_relaxed(market: Market, budget: float, meter: Meter) -> Relaxed:
@@ -212,7 +212,7 @@ def _onto_limits(
     for moved in (np.where(near, limits, money), money):
         room, left = np.minimum(moved, widths - moved), spare - float(moved.sum())
         if (all_room := float(room.sum())) > abs(left) + SAME_COST * spare:
-            return moved + (left - 1e-14 * spare) / all_room * room  # rounding must not take it over the budget
+            return np.asarray(moved + (left - 1e-14 * spare) / all_room * room)  # under the budget despite rounding
         if abs(left) <= SAME_COST * spare:
             return moved
     return money * min(spare / float(money.sum()), 1)

@@ -40,7 +40,7 @@ class Reach:
         """The cost of one step of the solver, in numbers read."""
         n_sources, n_segments = self.shared.shape
         of_fans = 0 if self.own is None else 20 * (self.own.nnz + len(self.segment_of))
-        return n_sources * (100 + n_segments * (4 + n_segments // 8)) + of_fans
+        return int(n_sources * (100 + n_segments * (4 + n_segments // 8)) + of_fans)
 
     def at(self, doses: FloatArray) -> tuple[float, FloatArray]:
         """The reach, and the people of each group whom it misses."""

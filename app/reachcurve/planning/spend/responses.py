@@ -53,8 +53,9 @@ def response_curves(
     deadline = float(model.times([model.horizon if t is None else t])[0])
     points = whole_number("points", points, 2, MAX_RESPONSE_POINTS)
     require_amounts(model)
+    warnings: list[Notice] = []
     if sources is None:
-        named, warnings = tuple(model.source_ids[row] for row in np.argsort(-model.solo_reach, kind="stable")), []
+        named = tuple(model.source_ids[row] for row in np.argsort(-model.solo_reach, kind="stable"))
     else:
         named, warnings = known_ids(model, "sources", sources, unknown)
         if len(named) > MAX_RESPONSE_SOURCES:

@@ -34,7 +34,7 @@ def best_split(market: Market, budget: float) -> Split:
         costs = node.prices * np.maximum(node.smallest - node.low, 0)
         on = np.zeros(len(shares), dtype=bool)
         on[order] = np.cumsum(costs[order]) <= (budget - node.cost(node.low)) * (1 + SAME_COST)
-        return on & (shares >= min(0.5, shares.max())) & (shares > 0)
+        return np.asarray(on & (shares >= min(0.5, shares.max())) & (shares > 0))
 
     return _branch_and_bound(market, relaxed, rounded, meter, minimise_cost=False)
 
