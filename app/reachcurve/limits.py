@@ -31,7 +31,7 @@ MAX_ERASED_IDS = 10_000  # of each kind, in one request
 MAX_ATTRIBUTES = 100  # names in one data set
 MAX_ATTRIBUTE_NAME = 100
 MAX_ATTRIBUTE_TEXT = 200
-MAX_ATTRIBUTE_NUMBER = 10**30
+MAX_ATTRIBUTE_NUMBER = 1e30
 MAX_DESCRIBED_SOURCES = 500_000  # sources with attributes in one data set
 
 MAX_FEATURES = 1_048_576
