@@ -10,7 +10,7 @@ import numpy as np
 
 from benchmarks.speed._fit_inputs import anonymous_cascades
 from reachcurve import Learner
-from reachcurve.learning.data.table import CascadeTable
+from reachcurve.learning.data.reader import read_table
 from reachcurve.learning.data.warp import N_BINS
 from reachcurve.learning.learner import fit_table
 from reachcurve.learning.progress import Progress
@@ -22,7 +22,7 @@ N_SETS, LARGEST_SET = 200, 10
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--cascades", type=Path, help="NDJSON, plain or gzipped, instead of a simulated network")
-    table = CascadeTable.of(anonymous_cascades(parser.parse_args().cascades))
+    table = read_table(anonymous_cascades(parser.parse_args().cascades))
     rng, ids = np.random.default_rng(0), table.source_ids
     sizes = rng.integers(1, min(LARGEST_SET, len(ids)) + 1, N_SETS)
     sets = [rng.choice(ids, size, replace=False).tolist() for size in sizes]

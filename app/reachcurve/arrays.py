@@ -14,6 +14,6 @@ def concatenated_ranges(starts: IndexArray, lengths: IndexArray) -> IndexArray:
     return np.asarray(np.repeat(shifts, lengths) + np.arange(lengths.sum()))
 
 
-def sum_by(index: IndexArray, values: FloatArray, length: int) -> FloatArray:
-    """The sum of `values` for each index below `length`."""
+def sum_by(index: IndexArray, values: FloatArray | None, length: int) -> FloatArray:
+    """The sum of `values`, or of ones, for each index below `length`."""
     return np.asarray(np.bincount(index, values, minlength=length), dtype=np.float64)

@@ -15,13 +15,14 @@ import numpy as np
 from benchmarks.speed import Figure, Options, interleaved
 from benchmarks.speed._fit_inputs import anonymous_cascades
 from reachcurve import Cascade, Learner, save_model
-from reachcurve.learning.candidates.tcoverage.audience import find_audience
-from reachcurve.learning.candidates.tcoverage.candidate import default_features
+from reachcurve.learning.candidates.tcoverage.candidate import default_features, population_of
 from reachcurve.learning.candidates.tcoverage.likelihood import Likelihood, set_jumps
 from reachcurve.learning.candidates.tcoverage.problem import Problem
-from reachcurve.learning.candidates.tcoverage.tuning import usual_choice
+from reachcurve.learning.candidates.tcoverage.tuning import of_those_that_ran, usual_choice
 from reachcurve.learning.data.binned import Binned
-from reachcurve.learning.data.table import CascadeTable
+from reachcurve.learning.data.reader import read_table
+from reachcurve.learning.preparation import fit_marginals
+from reachcurve.learning.progress import Progress
 from tests.support.dense import BinnedKernel, DenseLikelihood
 
 TARGETS = {"tcoverage": (10, 500), "auto": (30, 1000)}  # dense gradients, and MB
@@ -50,18 +51,19 @@ def measure(options: Options) -> Iterable[Figure]:
 
 def _gradients(cascades: list[Cascade]) -> tuple[float, float, str]:
     """Seconds for the value and gradient of the dense likelihood, and of the sparse one on the same features."""
-    table = CascadeTable.of(cascades)
+    table = read_table(cascades)
     data = Binned.of(table, table.default_horizon())
-    n_events, n_features = len(data.table.times), default_features(len(table.source_ids))
+    n_events, n_features = len(data.table.events.times), default_features(len(table.source_ids))
     needed = 8 * n_events * n_features
     if needed > 0.75 * os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"):
         raise SystemExit(f"the dense matrix needs {needed / 1e9:.1f} GB: give fewer cascades with --cascades")
 
-    audience = find_audience(data.table, data.axis, data.counts, None)
-    bandwidth = usual_choice(data.counts, audience, None).bandwidth
-    features = Problem(data.counts, audience, n_features, np.random.default_rng(0)).features
+    counts = of_those_that_ran(data.counts, data)
+    population = population_of(fit_marginals(data, Learner(), Progress()), Learner())
+    bandwidth = usual_choice(counts, population, None).bandwidth
+    features = Problem(counts, population, n_features, np.random.default_rng(0)).features
     weights = features.prior_weights
-    sparse = Likelihood(data.counts, set_jumps(data.counts.members, features, data.counts.edges), bandwidth)
+    sparse = Likelihood(counts, set_jumps(counts.members, features, counts.edges), bandwidth)
     kernel = BinnedKernel(bandwidth, data.axis.edges)
     dense = DenseLikelihood(cascades, data.horizon, table.source_ids, data.axis, features, kernel)
     ours, theirs = (each.value_and_gradient(weights)[1] for each in (sparse, dense))

@@ -1,5 +1,7 @@
 """The sparse, binned likelihood and its solver against the dense version and a general solver."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy import optimize
@@ -7,11 +9,12 @@ from scipy import optimize
 from reachcurve import Cascade
 from reachcurve.errors import TooLarge
 from reachcurve.learning.candidates.tcoverage import likelihood as likelihood_module
-from reachcurve.learning.candidates.tcoverage.audience import find_audience
 from reachcurve.learning.candidates.tcoverage.problem import Problem
+from reachcurve.learning.candidates.tcoverage.profiles import Population
 from reachcurve.learning.data.counts import Counts
-from reachcurve.learning.data.table import CascadeTable
+from reachcurve.learning.data.reader import read_table
 from reachcurve.learning.data.warp import N_BINS, fit_axis
+from reachcurve.learning.marginals.crowd import Crowd
 from reachcurve.model.component import Activation
 from tests.support.dense import BinnedKernel, DenseLikelihood, ExactKernel
 
@@ -35,11 +38,11 @@ class Pair:
     """Both likelihoods, on the same features."""
 
     def __init__(self, cascades, bandwidth, n_features=40, n_bins=12, exact=False):
-        table = CascadeTable.of(cascades).until(HORIZON)
+        table = read_table(cascades).until(HORIZON)
         self.axis = fit_axis(table, n_bins)
         counts = Counts.of(table, self.axis)
-        audience = find_audience(table, self.axis, counts, population=20)
-        self.problem = Problem(counts, audience, n_features, np.random.default_rng(1))
+        counts = replace(counts, members=counts.members[:, :-1])
+        self.problem = Problem(counts, Population(Crowd(20), True, 1.0), n_features, np.random.default_rng(1))
         self.sparse = self.problem.likelihood(bandwidth)
         kernel = ExactKernel(bandwidth) if exact else BinnedKernel(bandwidth, self.axis.edges)
         self.dense = DenseLikelihood(cascades, HORIZON, table.source_ids, self.axis, self.problem.features, kernel)
@@ -64,7 +67,7 @@ class Pair:
         return result.x, result.fun * scale
 
     def influence(self, weights, sources, times):
-        function = self.problem.features.coverage(self.axis, self.bandwidth, weights)
+        function = self.problem.features.coverage(self.axis, self.bandwidth, weights, np.arange(4), np.ones(5))
         return function.curve(Activation(np.array([self.source_ids.index(source) for source in sources])), times)
 
 

@@ -10,7 +10,7 @@ from reachcurve import Cascade, Learner, UnknownSource, load_model, save_model, 
 from reachcurve.learning.candidates.relays.activity import Activity
 from reachcurve.learning.candidates.relays.links import fit_links
 from reachcurve.learning.data.binned import Binned
-from reachcurve.learning.data.table import CascadeTable
+from reachcurve.learning.data.reader import read_table
 from reachcurve.learning.progress import Progress
 from reachcurve.simulation import diffusion
 from reachcurve.simulation.networks import NetworkWorld, kronecker_world
@@ -24,7 +24,7 @@ def shares(model):
 
 
 def links_of(cascades):
-    activity = Activity.of(Binned.of(CascadeTable.of(cascades), 10.0), np.random.default_rng(0))
+    activity = Activity.of(Binned.of(read_table(cascades), 10.0), np.random.default_rng(0))
     links = fit_links(activity, Progress())
     ids, chances = activity.node_ids, -np.expm1(-links.hazards.sum(axis=1))
     return {

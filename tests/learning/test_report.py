@@ -7,8 +7,7 @@ import numpy as np
 import pytest
 
 from reachcurve import InvalidInput, Learner
-from reachcurve.learning.data.binned import Binned
-from reachcurve.learning.data.table import CascadeTable
+from reachcurve.learning.data.reader import read_table
 from reachcurve.learning.selection.folds import make_folds
 from reachcurve.simulation.audiences import AudienceWorld, Channel
 from tests.support.models import codes, noisy, steady
@@ -55,12 +54,12 @@ def test_the_report_says_what_was_tried_and_chosen(watched):
 
 
 def test_a_combined_set_is_held_out_whole_and_each_cascade_once(campaigns):
-    table = CascadeTable.of(campaigns)
-    folds = make_folds(Binned.of(table, 10), "random")
+    table = read_table(campaigns)
+    folds = make_folds(table, "random")
     assert (np.sum(folds.held, axis=0) == 1).all()
     for held in folds.held:
         on_both_sides = np.intersect1d(table.set_of[held], table.set_of[~held])
-        assert set(np.diff(table.members.indptr)[on_both_sides]) == {1}
+        assert set(table.design.widths[on_both_sides]) == {1}
 
 
 @pytest.mark.parametrize("method", ["auto", "segments", "tcoverage"])
@@ -80,7 +79,9 @@ def test_versions_on_the_same_cascades_sit_the_same_exam():
 
 
 def test_the_split_by_date_scores_the_latest_quarter_and_then_learns_from_all():
-    model = Learner(method="segments", holdout="date").fit(dated(steady("a", 10, 30) + steady("a", 30, 10))[::-1])
+    model = Learner(method="segments", holdout="date", half_life="none").fit(
+        dated(steady("a", 10, 30) + steady("a", 30, 10))[::-1]
+    )
     held_out = model.report.held_out
     assert (held_out.split, held_out.cascades) == ("date", 10)
     assert 10 < held_out.baseline_error < 20  # the curves part steadily, to 20 by the end

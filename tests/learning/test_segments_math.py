@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from reachcurve.learning.marginals.tweedie import Noise
 from scipy import integrate, sparse, stats
 
 from reachcurve.learning.candidates import combinations
@@ -10,7 +11,6 @@ from reachcurve.learning.data.binned import Binned
 from reachcurve.learning.data.table import CascadeTable
 from reachcurve.learning.marginals import reach as levels
 from reachcurve.learning.marginals.crowd import EVEN, Crowd
-from reachcurve.learning.marginals.tweedie import Noise
 from reachcurve.learning.progress import Progress
 from reachcurve.learning.settings import FitSettings
 from reachcurve.model import segments as function

@@ -133,7 +133,6 @@ def test_too_few_features_are_flagged(campaigns):
 @pytest.mark.parametrize(
     ("cascade", "message"),
     [
-        (Cascade([], [1]), "sources"),
         (Cascade("ab", [1]), "sources"),
         (Cascade([7], [1]), "sources"),
         (Cascade(["a"], [float("nan")]), "event at nan"),

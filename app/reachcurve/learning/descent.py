@@ -3,44 +3,64 @@
 from collections import deque
 from collections.abc import Callable, Iterable
 
+import numpy as np
 from scipy.optimize import Bounds, OptimizeResult, minimize
 
 from reachcurve.arrays import FloatArray
 from reachcurve.model.report import Convergence
 
+Loss = Callable[[FloatArray], tuple[float, FloatArray]]
+
 _PATIENCE = 10
+_PROBE = 0.01  # standard deviations
+_STUCK = 0.1  # nats that one step in a random direction could still gain
+_NO_NUMBER = 1e300  # for the gap, as JSON has no infinity
 
 
 def descend(
-    loss: Callable[[FloatArray], tuple[float, FloatArray]],
+    loss: Loss,
     start: FloatArray,
+    scale: FloatArray,
     max_iterations: int,
-    bounds: Bounds | None = None,
+    first_within: tuple[float, float] | None = None,
     tolerance: float = 1e-4,
 ) -> tuple[FloatArray, Convergence]:
-    """Minimise a negative log-posterior. Noise alone is worth half a nat a parameter."""
-    recent: deque[float] = deque(maxlen=_PATIENCE + 1)
-    recent.append(loss(start)[0])
+    """Minimise a negative log-posterior, until ten steps gain less than `tolerance` nats a parameter.
+
+    `scale` is about each parameter's standard deviation: steps in those units are what makes L-BFGS quick here.
+    `first_within` bounds the first parameter. Whether the end is a minimum is checked by values of the loss alone.
+    """
+
+    def scaled(steps: FloatArray) -> tuple[float, FloatArray]:
+        value, gradient = loss(start + scale * steps)
+        return value, scale * gradient
+
+    origin, bounds = np.zeros(len(start)), None
+    recent = deque([scaled(origin)[0]], maxlen=_PATIENCE + 1)
 
     def gain() -> float:
-        return (recent[0] - recent[-1]) / len(start)
+        return float(recent[0] - recent[-1]) / len(start)
 
     def watch(intermediate_result: OptimizeResult) -> None:
         recent.append(float(intermediate_result.fun))
         if len(recent) > _PATIENCE and gain() < tolerance:
             raise StopIteration
 
-    found = minimize(
-        loss,
-        start,
-        jac=True,
-        method="L-BFGS-B",
-        bounds=bounds,
-        callback=watch,
-        options={"maxiter": max_iterations, "ftol": 1e-13, "gtol": 1e-4},
-    )
-    converged = found.nit < max_iterations or bool(found.success)
-    return found.x, Convergence(converged, min(gain(), tolerance) if converged else gain(), tolerance, found.nit)
+    direction = np.random.default_rng(0).choice([-_PROBE, _PROBE], len(start))
+    if first_within:
+        lowest, highest = np.full(len(start), -np.inf), np.full(len(start), np.inf)
+        lowest[0], highest[0] = (np.array(first_within) - start[0]) / scale[0]
+        bounds, direction[0] = Bounds(lowest, highest), 0
+    options = {"maxiter": max_iterations, "ftol": 1e-13, "gtol": 1e-4}
+    found = minimize(scaled, origin, jac=True, method="L-BFGS-B", bounds=bounds, callback=watch, options=options)  # type: ignore[call-overload]
+
+    behind, here, ahead = (scaled(found.x + way * direction)[0] for way in (-1, 0, 1))
+    if not np.isfinite([behind, here, ahead]).all():
+        return start, Convergence(False, _NO_NUMBER, tolerance, found.nit)
+    left = float((ahead - behind) ** 2 / 8 / max(ahead + behind - 2 * here, _PROBE**2))  # a Newton step's gain
+    finished = found.nit < max_iterations or bool(found.success)
+    gap = left if left > _STUCK else min(gain(), tolerance) if finished else gain()
+    return start + scale * found.x, Convergence(finished and left <= _STUCK, gap, tolerance, found.nit)
 
 
 def worst(found: Iterable[Convergence]) -> Convergence:

@@ -1,16 +1,64 @@
 """Warnings about a whole model."""
 
 from collections.abc import Iterator
+from itertools import compress
 
-from reachcurve.model.report import Report
-from reachcurve.notices import Notice
+import numpy as np
+
+from reachcurve.arrays import FloatArray
+from reachcurve.learning.candidates.people.candidate import exceed_population
+from reachcurve.learning.data.binned import Binned
+from reachcurve.learning.settings import FitSettings
+from reachcurve.model.caveats import rarely_off
+from reachcurve.model.history import History
+from reachcurve.model.report import Drift, Report
+from reachcurve.notices import Notice, quote_some
+
+_FEW_CASCADES = 8
+_NEARLY_ALL = 4  # times as many responses lie past the horizon as before it
+_LEAST_EXPLAINED = 0.95
+_CLEAR_LOSS = 2.0  # standard errors
+_ENOUGH_TO_COMPARE = 5  # sources
+_MOVED = 1.2
 
 
-def model_warnings(report: Report, longest_window: float, ids_exceed_population: bool) -> Iterator[Notice]:
-    data, features, convergence = report.data, report.fitted.tcoverage, report.convergence
+def model_warnings(
+    report: Report, binned: Binned, settings: FitSettings, history: History, most_reach: float
+) -> Iterator[Notice]:
+    """`most_reach` is what all sources together add by the horizon, in responses of mean value."""
+    data, features, convergence, table = report.data, report.fitted.tcoverage, report.convergence, binned.table
+    longest_window, explained = float(table.windows.max()), report.fitted.predicted_over_observed
     if data.events == 0:
         yield Notice("no_events", "No cascade has an event within the horizon, so the model answers 0 for every set.")
         return
+    if most_reach <= 1e-3 * table.sizes().mean():
+        yield Notice(
+            "nothing_learned",
+            "Nothing can be put down to any source: the responses have no value, or the baseline explains them all. "
+            "Check the data, and what was marked as a control.",
+        )
+        return
+    if data.cascades < _FEW_CASCADES:
+        yield Notice(
+            "few_cascades",
+            f"There are only {data.cascades} cascade(s), too few to tell luck from merit or to check the model. "
+            "Treat its answers as a first guess, and add more.",
+        )
+    if data.events_past_horizon > _NEARLY_ALL * data.events:
+        yield Notice(
+            "horizon_cuts_responses",
+            f"The horizon of {report.horizon:g} leaves out {data.events_past_horizon:,.0f} responses and keeps "
+            f"{data.events:,.0f}. Check its unit, or train with a longer one.",
+        )
+    if table.unvalued:
+        yield Notice(
+            "values_missing",
+            f"{table.unvalued:,.0f} response(s) have no value, and were given the mean of {table.worth:,.4g}.",
+        )
+    if history.rarely_off is not None and history.rarely_off.any():
+        yield rarely_off(quote_some(list(compress(table.source_ids, history.rarely_off))))
+    if report.fitted.drift:
+        yield from _level_warnings(report.fitted.drift)
     if not convergence.converged:
         yield Notice(
             "not_converged",
@@ -23,7 +71,7 @@ def model_warnings(report: Report, longest_window: float, ids_exceed_population:
             "The cascades do not show how much the sources' audiences overlap, so little overlap is assumed and "
             "sets may be overestimated. Add `reached` or cascades that combine sources, or train with `population`.",
         )
-    if ids_exceed_population:
+    if report.method != "tcoverage" and exceed_population(binned, settings):
         yield Notice(
             "population_too_small",
             "`reached` names more people than `population`, so the ids were not used. Raise it, or leave it out.",
@@ -33,14 +81,57 @@ def model_warnings(report: Report, longest_window: float, ids_exceed_population:
             "few_features",
             f"{features.n_features:,} features cannot tell {data.sources:,} sources apart. Raise n_features.",
         )
-    if features and features.explained_share < 0.95:
+    if (explained := min(explained or 1, features.explained_share if features else 1)) < _LEAST_EXPLAINED:
         yield Notice(
             "events_unexplained",
-            f"The model accounts for only {features.explained_share:.0%} of the events, so its answers run low. "
+            f"The model accounts for only {explained:.0%} of the events, so its answers run low. "
             "Check that `population` counts everyone who could respond.",
         )
     if longest_window < report.horizon:
         yield Notice(
             "horizon_unwatched",
             f"No cascade was watched past t = {longest_window:g}, so curves stay flat from there to the horizon.",
+        )
+
+
+def held_out_warnings(
+    report: Report, ours: FloatArray, rivals: FloatArray, alike: FloatArray, worth: float
+) -> Iterator[Notice]:
+    """From each held-out cascade's deviance under the model, under shrunk means, and under one average."""
+
+    def clearly_above(one: FloatArray, other: FloatArray) -> bool:
+        gaps = one - other
+        return bool(gaps.mean() > max(_CLEAR_LOSS * gaps.std() / np.sqrt(len(gaps)), 0.02 * other.mean() + 0.2 * worth))
+
+    if len(ours) >= _FEW_CASCADES and clearly_above(ours, rivals):
+        yield Notice(
+            "loses_to_mean",
+            f"On held-out cascades a shrunk mean for each source does better than the model: its deviance is "
+            f"{rivals.mean():.3g}, against {ours.mean():.3g}. Check the data, or try another method.",
+        )
+    elif report.data.sources >= _ENOUGH_TO_COMPARE and ours.mean() > 0.98 * alike.mean():
+        yield Notice(
+            "sources_alike",
+            "On held-out cascades the model does no better than one average for all sources, so its ranking of them "
+            "may be luck. Run each source more often, or add their attributes.",
+        )
+
+
+def _level_warnings(drift: Drift) -> Iterator[Notice]:
+    """The level has moved if the model follows it, or if the latest period clearly differs from most earlier ones."""
+    *earlier, latest = drift.periods
+    if not earlier or not (before := float(np.median([period.level for period in earlier[: (len(earlier) + 1) // 2]]))):
+        return
+    followed = drift.level_half_life_seconds is not None
+    apart = [period.lower > latest.upper or period.upper < latest.lower for period in earlier]
+    if not 1 / _MOVED < latest.level / before < _MOVED and (followed or np.mean(apart) > 0.5):
+        yield Notice(
+            "level_moved",
+            f"Since {latest.start[:10]}, cascades have brought {latest.level / before:.2f} times what like ones did "
+            "early on. "
+            + (
+                "Answers are at the recent level, which may move again."
+                if followed
+                else "Answers are at the average of all dates; train with a half_life to follow the change."
+            ),
         )

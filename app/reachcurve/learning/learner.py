@@ -6,34 +6,33 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from reachcurve.arrays import FloatArray
-from reachcurve.cascade import Cascade
-from reachcurve.learning.candidates.registry import Fit, Lineup, fit_candidate, fit_curves, named_people
-from reachcurve.learning.candidates.tcoverage.candidate import fit_features
+from reachcurve.cascade import Attributes, Cascade
+from reachcurve.errors import InvalidInput
+from reachcurve.learning.assembly import Chosen, assemble
+from reachcurve.learning.calibration import fit_calibrated
+from reachcurve.learning.candidates.interface import Candidate, Task
+from reachcurve.learning.candidates.registry import METHODS
 from reachcurve.learning.data.binned import Binned
+from reachcurve.learning.data.reader import read_table
 from reachcurve.learning.data.table import CascadeTable
-from reachcurve.learning.descent import worst
-from reachcurve.learning.diagnostics import model_warnings
-from reachcurve.learning.marginals.extrapolation import extended
-from reachcurve.learning.marginals.marginals import SourceCurves
+from reachcurve.learning.preparation import Prepared, nobody, prepare
 from reachcurve.learning.progress import Progress
-from reachcurve.learning.selection.cross_validation import Validation
-from reachcurve.learning.selection.folds import make_folds
+from reachcurve.learning.selection.cross_validation import CrossValidation
+from reachcurve.learning.selection.folds import Folds, make_folds
+from reachcurve.learning.selection.stacking import is_blind, stack
 from reachcurve.learning.settings import FitSettings, Method, check_population
-from reachcurve.learning.uncertainty.history import source_history
-from reachcurve.learning.uncertainty.intervals import make_intervals, overlap_doubt
-from reachcurve.learning.uncertainty.residuals import Measured
-from reachcurve.model.blend import Blend
-from reachcurve.model.component import Component
 from reachcurve.model.model import Model
-from reachcurve.model.report import CandidateName, DataUsed, Fitted, OverlapOrigin, Report
-from reachcurve.model.segments import SegmentCoverage
+from reachcurve.model.report import CandidateScore
 
 
 @dataclass(frozen=True, kw_only=True)
 class Learner(FitSettings):
     """Settings of a fit. The same cascades, in any order or time unit, and the same settings give the same model.
 
-    method: `segments` learns its features, `tcoverage` is the paper's, and `auto` blends what does best held out.
+    method: `auto` and `segments` blend the candidates that do best held out, and `tcoverage` is the paper's method.
+    measure: whether the model counts `responses`, or adds up their `value`.
+    baseline: whether to learn what comes with no campaign. Default: if there are controls.
+    half_life: how fast old cascades lose weight, as a timedelta or "none". Default: as later cascades bear out.
     horizon: later events are left out. Default: the longest window if all cascades have one, else the latest event.
     population: how many could respond at all. Default: learned where the data shows it, else assumed large.
     holdout: `date` scores on the latest quarter of the cascades, which all need a `start`.
@@ -41,9 +40,20 @@ class Learner(FitSettings):
     bandwidth: h of tcoverage, as a share of the warped time axis. Default: chosen on held-out cascades.
     """
 
-    def fit(self, cascades: Iterable[Cascade], on_progress: Callable[[float], None] = lambda _: None) -> Model:
-        """Learn a model. `on_progress` is called often with the share done, and may raise to stop the fit."""
-        return fit_table(self, CascadeTable.of(cascades), Progress(on_progress))
+    def fit(
+        self,
+        cascades: Iterable[Cascade],
+        on_progress: Callable[[float], None] = lambda _: None,
+        *,
+        attributes: Attributes | None = None,
+    ) -> Model:
+        """Learn a model. `on_progress` is called often with the share done, and may raise to stop the fit.
+
+        `attributes` gives each source's by name. The model knows such a source even if it never ran.
+        """
+        if not isinstance(cascades, Iterable):
+            raise InvalidInput(f"cascades is a {type(cascades).__name__}; give a list of reachcurve.Cascade")
+        return fit_table(self, read_table(cascades, attributes, self.measure), Progress(on_progress))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -54,100 +64,58 @@ class TCoverageLearner(Learner):
 
 
 def fit_table(settings: FitSettings, whole: CascadeTable, progress: Progress, n_bins: int | None = None) -> Model:
-    check_population(settings.population, int(whole.sizes().max()))
+    is_control = whole.design.widths[whole.set_of] == 0
+    has_baseline = bool(is_control.any()) if settings.baseline is None else settings.baseline
+    if is_control.any() and not has_baseline:
+        whole = whole.only(~is_control)
+    if settings.measure == "responses" and not has_baseline:
+        check_population(settings.population, float(whole.sizes().max()))
     progress(0.0)
     horizon = whole.default_horizon() if settings.horizon is None else float(settings.horizon)
-    data = Binned.of(whole, horizon, n_bins)
-    lineup, folds = Lineup.of(data, settings), make_folds(data, settings.holdout)
-    paper_only = settings.method == "tcoverage"
-    fold_cost = 0.75 * len(folds.held) * (sum(lineup.cost(rough=True)) + (not paper_only))
-    measuring, searching, validating, fitting = progress.split(
-        1, 4 * paper_only, fold_cost, max(lineup.cost(rough=False))
+    data = Binned.of(whole, horizon, has_baseline, n_bins)
+    reasons = {candidate: candidate.unavailable(data, settings) for candidate in METHODS[settings.method]}
+    if not (candidates := [candidate for candidate, reason in reasons.items() if reason is None]):
+        raise InvalidInput(" ".join(map(str, reasons.values())), code="method_cannot", field="method")
+
+    folds, costs = make_folds(data.table, settings.holdout), [candidate.cost for candidate in candidates]
+    preparing, choosing = progress.split(1, 0.75 * len(folds.held) * (1 + sum(costs) / 2) + max(costs))
+    prepared = prepare(data, settings, preparing)
+    chosen, validation, shares = _choose(prepared, candidates, folds, settings, choosing)
+    scores = [_score(index, candidates, validation, shares) for index in range(len(candidates))]
+    scores += [CandidateScore(candidate.name, 0.0, None, reason) for candidate, reason in reasons.items() if reason]
+    return assemble(settings, whole, prepared, chosen, validation, shares, tuple(scores))
+
+
+def _choose(
+    prepared: Prepared, candidates: list[Candidate], folds: Folds, settings: FitSettings, progress: Progress
+) -> tuple[list[Chosen], CrossValidation | None, FloatArray]:
+    """The fits that have a share, their cross-validation, and every candidate's share."""
+    data, marginals, shares = prepared.data, prepared.marginals, np.eye(len(candidates))[0]
+    if marginals is None:
+        return [Chosen(candidates[0], 1.0, nobody(data, settings), None)], None, shares
+    costs = np.array([candidate.cost for candidate in candidates])
+    alone = len(candidates) == 1  # it is then fitted first, so that the folds can use what it tuned
+    early, validating, late = progress.split(
+        alone * costs[0], 0.75 * len(folds.held) * (1 + costs.sum() / 2), (not alone) * costs.max()
     )
-    curves = fit_curves(data, settings, measuring)
-
-    if paper_only:
-        features = fit_features(data, settings, lineup.n_features, searching, search=True)
-        validation = Validation.run(data, lineup, folds, settings, validating, features.choice)
-        shares = validation.shares(curves)
-        fits = {lineup.preferred: Fit(features.function, features.convergence, features)}
-    else:
-        validation = Validation.run(data, lineup, folds, settings, validating)
-        shares = validation.shares(curves)
-        costs = np.array(lineup.cost(rough=False)) * (shares > 0)
-        fits = {
-            name: fit_candidate(name, data, curves, settings, lineup.n_features, part, rough=False)
-            for name, part, share in zip(lineup.names, fitting.split(*costs), shares, strict=True)
-            if share
-        }
-
-    share_of = dict(zip(fits, shares[shares > 0].tolist(), strict=True))
-    function = _blended(fits, share_of, curves, horizon)
-    origin = _overlap_origin(fits, curves, settings)
-    history = source_history(data.table, uses_ids=origin == "ids")
-    doubt = sum(share_of[name] * overlap_doubt(name, fits[name].function, validation.first_fit(name)) for name in fits)
-    measured = None if curves is None else Measured.of(data, function, curves)
-    intervals = make_intervals(
-        data, function, curves, measured, history, origin, doubt, settings.population, follows_curves=not paper_only
-    )
-    report = _report(settings, whole, data, function, fits, origin, validation, shares)
-    if measured:
-        report = replace(report, warnings=(*report.warnings, *measured.warnings(data.table.source_ids)))
-    responder_ids = fits["relays"].responder_ids if "relays" in fits else ()
-    return Model(data.table.source_ids, history, function, intervals, report, responder_ids)
+    fits = {0: fit_calibrated(candidates[0], Task(data, marginals, settings, early))} if alone else {}
+    tuned = (alone and fits[0].tuned) or settings
+    validation = CrossValidation.run(prepared, candidates, folds, tuned, validating) if folds.held else None
+    if not alone:
+        shares = stack(candidates, validation, marginals)
+        for index, part in zip(np.flatnonzero(shares).tolist(), late.split(*costs[shares > 0]), strict=True):
+            fits[index] = fit_calibrated(candidates[index], Task(data, marginals, settings, part))
+    others = [fit.component for fit in validation.first_fits] if validation else [None] * len(candidates)
+    return [Chosen(candidates[i], float(shares[i]), fit, others[i]) for i, fit in fits.items()], validation, shares
 
 
-def _blended(
-    fits: dict[CandidateName, Fit], share_of: dict[CandidateName, float], curves: SourceCurves | None, horizon: float
-) -> Blend:
-    extending = sum(share for name, share in share_of.items() if isinstance(fits[name].function, SegmentCoverage))
-    parts: list[Component] = []
-    for name, fit in fits.items():
-        function = fit.function
-        if isinstance(function, SegmentCoverage) and curves is not None and horizon > 0:
-            function = extended(function, curves, horizon, speed=1 / extending)
-        parts.append(function.scaled(share_of[name]))
-    return Blend(tuple(parts))
-
-
-def _overlap_origin(
-    fits: dict[CandidateName, Fit], curves: SourceCurves | None, settings: FitSettings
-) -> OverlapOrigin:
-    if "people" in fits or "relays" in fits:
-        return "ids"
-    if "combinations" in fits:
-        return "combinations"
-    if settings.method == "tcoverage" and (features := fits["tcoverage"].features):
-        return features.audience.origin
-    if curves is None:
-        return "assumed" if settings.population is None else "population"
-    return curves.levels.saturation.origin
-
-
-def _report(
-    settings: FitSettings,
-    whole: CascadeTable,
-    data: Binned,
-    function: Blend,
-    fits: dict[CandidateName, Fit],
-    origin: OverlapOrigin,
-    validation: Validation,
-    shares: FloatArray,
-) -> Report:
-    table = data.table
-    used = DataUsed(
-        cascades=table.n_cascades,
-        events=len(table.times),
-        events_past_horizon=len(whole.times) - len(table.times),
-        sources=len(table.source_ids),
-        source_sets=table.n_sets,
-        largest_set=int(np.diff(table.members.indptr).max()),
-        cascades_with_reached=int(table.named.sum()),
-        cascades_with_start=int(np.isfinite(table.starts).sum()),
-    )
-    features = next((fit.features.settings for fit in fits.values() if fit.features), None)
-    fitted = Fitted(origin, sum(part.audience for part in function.parts), validation.candidates(shares), features)
-    convergence = worst(fit.convergence for fit in fits.values())
-    report = Report(settings.method, data.horizon, used, fitted, validation.held_out(shares), convergence, ())
-    too_many = settings.method != "tcoverage" and named_people(data) > (settings.population or np.inf)
-    return replace(report, warnings=tuple(model_warnings(report, float(table.windows.max()), too_many)))
+def _score(
+    index: int, candidates: list[Candidate], validation: CrossValidation | None, shares: FloatArray
+) -> CandidateScore:
+    score = CandidateScore(candidates[index].name, float(shares[index]), None)
+    if is_blind(candidates[index], candidates, validation):
+        score = replace(score, note="It ignores who responded, and no held-out set could show what that costs.")
+    alone = np.eye(len(candidates))[index]
+    if validation is None or (errors := validation.errors(alone, validation.is_real)) is None:
+        return score
+    return replace(score, held_out_error=errors.error, held_out_deviance=float(validation.deviances(alone)[0].mean()))

@@ -1,13 +1,21 @@
-"""How well models foretell cascades that none of them has seen."""
+"""How well models predict cascades that none of them has seen."""
 
 from collections.abc import Callable, Sequence
 
 import numpy as np
+from scipy.special import kl_div
 
+from reachcurve.arrays import FloatArray
 from reachcurve.cascade import Cascade
 from reachcurve.model.model import Model
 
 _QUARTERS = np.array([0.25, 0.5, 0.75, 1.0])
+_LEAST_MEAN = 0.01  # responses; so that a forecast of 0 has a finite deviance
+
+
+def poisson_deviances(observed: FloatArray, expected: FloatArray) -> FloatArray:
+    """2 * (y * log(y / m) - y + m), whose expectation is least where m is the true mean."""
+    return np.asarray(2 * kl_div(observed, np.maximum(expected, _LEAST_MEAN)))
 
 
 def forecast_errors(

@@ -1,19 +1,18 @@
 """A trained model as callers see it: source ids and times in, a curve and its warnings out."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cached_property
 from itertools import compress
-from numbers import Real
 from typing import Literal, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from reachcurve.arrays import FloatArray, IndexArray
+from reachcurve.cascade_checks import checked_per_source
 from reachcurve.errors import InvalidInput, UnknownSource
-from reachcurve.limits import MAX_TIME
 from reachcurve.model.background import Baseline, Level, seconds
 from reachcurve.model.blend import Blend
 from reachcurve.model.caveats import Caveats
@@ -257,19 +256,6 @@ def distinct_sources(sources: Iterable[str]) -> tuple[str, ...]:
         if not isinstance(id, str):
             raise InvalidInput(f"sources holds {quote(id)}; an id is a string, such as {quote(str(id))}")
     return ids
-
-
-def checked_per_source(given: object, sources: Collection[str], name: str) -> PerSource:
-    """`amounts` or `delays`: numbers from 0, for sources of the set."""
-    if not isinstance(given, Mapping):
-        raise InvalidInput(f"{name} is {quote(given)}; give a number for each source, by its id", field=name)
-    for source, value in given.items():
-        if source not in sources:
-            raise InvalidInput(f"{name} names {quote(source)}, which is not one of the sources", field=name)
-        if isinstance(value, bool) or not isinstance(value, Real) or not 0 <= float(value) <= MAX_TIME:
-            wanted = f"give a number from 0 to {MAX_TIME:.0e}"
-            raise InvalidInput(f"{name} has {quote(value)} for {quote(source)}; {wanted}", field=name)
-    return given
 
 
 def _for_each(

@@ -10,7 +10,6 @@ from typing import Any, Literal, get_args, get_origin, get_type_hints
 from reachcurve.model.background import Baseline
 from reachcurve.notices import Notice
 
-CandidateName = Literal["crowd", "combinations", "people", "relays", "tcoverage"]
 OverlapOrigin = Literal["ids", "population", "combinations", "assumed"]
 Measure = Literal["responses", "value"]
 Verdict = Literal["good", "weak", "unusable"]
@@ -45,10 +44,10 @@ class DataUsed:
 
 
 @dataclass(frozen=True)
-class Candidate:
+class CandidateScore:
     """One way to model the data. `share` is its part in the model, and `note` says why it had none to win."""
 
-    name: CandidateName
+    name: str
     share: float
     held_out_error: float | None
     note: str | None = None
@@ -124,7 +123,7 @@ class Drift:
 class Fitted:
     overlap_from: OverlapOrigin
     audience: float  # the most that any set can reach
-    candidates: tuple[Candidate, ...]
+    candidates: tuple[CandidateScore, ...]
     tcoverage: FeatureSettings | None
     predicted_over_observed: float | None = None  # over its own cascades, each at its own window and date
     baseline: Baseline | None = None

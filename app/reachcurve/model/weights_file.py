@@ -68,8 +68,8 @@ def load_model(file: str | os.PathLike[str] | BinaryIO) -> Model:
         with open(file, "rb") as opened:
             return load_model(opened)
     try:
-        with np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:  # type: ignore[arg-type]
-            if damaged := archive.zip.testzip():
+        with np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
+            if damaged := archive.zip.testzip():  # type: ignore[union-attr]
                 raise zipfile.BadZipFile(f"{damaged} is damaged")
             stored = dict(archive)
         version = int(stored["format_version"])

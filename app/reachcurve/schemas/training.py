@@ -4,13 +4,13 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal, Self
 
-from pydantic import BaseModel, Field, model_validator
+from pydantic import BaseModel, Field, computed_field, model_validator
 
 from reachcurve.learning.settings import DEFAULT_ITERATIONS, FitSettings, Holdout, Method
 from reachcurve.limits import MAX_FEATURES, MAX_ITERATIONS, MAX_POPULATION, MIN_BANDWIDTH
-from reachcurve.model.report import Convergence, DataUsed, Fitted, HeldOut
+from reachcurve.model.report import Convergence, DataUsed, Fitted, HeldOut, Measure, Verdict, verdict_of
 from reachcurve.notices import Notice
-from reachcurve.schemas.fields import Duration, Strict, TimeUnit
+from reachcurve.schemas.fields import Duration, Strict, TimeUnit, When
 
 JobState = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 
@@ -18,8 +18,17 @@ JobState = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 class TrainSettings(Strict):
     method: Method = Field(
         "auto",
-        description="`segments` learns its features, `tcoverage` is the paper's method, and `auto` blends what does "
-        "best on held-out cascades.",
+        description="`auto` and `segments` blend the candidates that do best on held-out cascades, and `tcoverage` is "
+        "the paper's method.",
+    )
+    measure: Measure = Field("responses", description="Whether answers count responses, or add up their `values`.")
+    baseline: bool | None = Field(
+        None, description="Learn what comes with no campaign. Default: if there are controls."
+    )
+    half_life: When | None = Field(
+        None,
+        description="How fast old cascades lose weight: a number, such as 90d, or `none`. "
+        "Default: as far as later cascades bear out.",
     )
     horizon: Duration | None = Field(
         None,
@@ -42,11 +51,13 @@ class TrainSettings(Strict):
     )
     max_iterations: int = Field(DEFAULT_ITERATIONS, ge=1, le=MAX_ITERATIONS)
     random_state: int = Field(0, ge=0, lt=2**63)
-    promote: bool = Field(True, description="Serve the new version as soon as it is ready.")
+    promote: bool = Field(
+        True, description="Serve the new version as soon as it is ready. An unusable one never replaces another."
+    )
 
     @model_validator(mode="after")
     def _fit_together(self) -> Self:
-        FitSettings(**self.model_dump(exclude={"promote"}))
+        FitSettings(**self.model_dump(exclude={"promote", "half_life"}))
         return self
 
 
@@ -97,6 +108,7 @@ class ModelOut(BaseModel):
     version: int
     promoted: bool
     method: str
+    measure: Measure = "responses"
     horizon: float
     time_unit: TimeUnit
     settings: TrainSettings = Field(description="As asked; `fitted` has what was chosen for the rest.")
@@ -108,6 +120,11 @@ class ModelOut(BaseModel):
     job_id: str
     reachcurve_version: str
     created_at: datetime
+
+    @computed_field(description="What the warnings amount to.")  # type: ignore[prop-decorator]
+    @property
+    def verdict(self) -> Verdict:
+        return verdict_of(warning.code for warning in self.warnings)
 
 
 class ModelPage(BaseModel):

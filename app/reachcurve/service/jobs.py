@@ -1,19 +1,21 @@
 """Training jobs as users see them, and the sweep that finds the ones whose runner or wake-up was lost."""
 
 import logging
+from datetime import timedelta
 
 from pydantic import TypeAdapter
 from sqlalchemy import Connection
 
 from reachcurve import logs
 from reachcurve.errors import Busy, Conflict, InvalidInput, NotFound
-from reachcurve.learning.settings import check_population
+from reachcurve.learning.settings import check_half_life, check_population
 from reachcurve.notices import quote
 from reachcurve.schemas.training import JobOut, JobPage, JobState, TrainSettings
 from reachcurve.service import retraining
 from reachcurve.service.lookup import listed_dataset
 from reachcurve.service.memory import ADVICE
 from reachcurve.service.paging import Serial, one_page, read_cursor
+from reachcurve.service.training import learner_for
 from reachcurve.settings import Settings
 from reachcurve.storage import cascades, datasets, jobs
 from reachcurve.storage.database import Database
@@ -29,10 +31,13 @@ def submit(database: Database, settings: Settings, name: str, request: TrainSett
         dataset = datasets.find(connection, name, hold=True)
         if dataset is None or dataset.cascades == 0:
             raise Conflict(f"data set {quote(name)} has no cascades; check ?dataset=, or POST /cascades first")
-        if request.population is not None:
+        learner = learner_for(request, dataset.time_unit)
+        if request.population is not None and request.measure == "responses":
             check_population(request.population, cascades.largest(connection, dataset.id, dataset.revision))
         if request.holdout == "date":
             _check_dated(*cascades.starts(connection, dataset.id, dataset.revision))
+        if isinstance(learner.half_life, timedelta):
+            check_half_life(dataset.cascades - cascades.starts(connection, dataset.id, dataset.revision)[0])
         if (queued := jobs.count_queued(connection)) >= settings.max_queued_jobs:
             raise Busy(
                 f"{queued:,} jobs are queued, and REACHCURVE_MAX_QUEUED_JOBS allows no more; "

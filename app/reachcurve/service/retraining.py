@@ -11,7 +11,7 @@ from reachcurve.cascade import Cascade
 from reachcurve.model.comparison import forecast_errors
 from reachcurve.model.weights_file import load_model
 from reachcurve.schemas.training import Retraining
-from reachcurve.service.training import as_cascade, learner_of, snapshot
+from reachcurve.service.training import as_cascade, attributes_of, learner_of, snapshot
 from reachcurve.settings import FEWEST_NEW_CASCADES, Settings
 from reachcurve.storage import cascades, datasets, jobs, models
 from reachcurve.storage.database import Database
@@ -71,7 +71,9 @@ def trial(database: Database, job: Job, on_progress: Callable[[float], None]) ->
             else:
                 yield as_cascade(row)
 
-    challenger = learner_of(job).fit(the_rest(), lambda share: on_progress(_FITTING * share))
+    challenger = learner_of(job).fit(
+        the_rest(), lambda share: on_progress(_FITTING * share), attributes=attributes_of(database, job)
+    )
     error, to_beat = forecast_errors(
         (challenger, load_model(io.BytesIO(npz))),
         held_out,

@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from contextvars import copy_context
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from datetime import timedelta
 
 from sqlalchemy import Connection
@@ -17,6 +17,7 @@ from reachcurve import logs
 from reachcurve.errors import ReachcurveError, TooLarge
 from reachcurve.limits import MAX_WEIGHTS_BYTES, MIB
 from reachcurve.model.weights_file import save_model
+from reachcurve.notices import Notice
 from reachcurve.schemas.training import Retraining
 from reachcurve.service import memory, retraining
 from reachcurve.service.jobs import sweep
@@ -29,6 +30,11 @@ from reachcurve.storage.jobs import Job
 logger = logging.getLogger(__name__)
 
 _HEARTBEAT_SECONDS = 0.25  # also how fresh progress is, and how soon a cancelled job stops
+_NOT_PROMOTED = Notice(
+    "not_promoted",
+    "This version learned nothing, so the one in use was kept. Mend the cause that the other warning names, "
+    "and train again.",
+)
 
 
 class _Stopped(Exception):
@@ -153,10 +159,15 @@ def _store(
         return
     if trial is not None and trial.against_version != dataset.promoted_version:
         trial = trial.model_copy(update={"outcome": "superseded"})
+    if trial is not None and trial.outcome == "promoted" and trained.model.report.verdict == "unusable":
+        trial = trial.model_copy(update={"outcome": "worse"})
     if not jobs.succeed(connection, job, version := dataset.last_version + 1, trial.model_dump() if trial else None):
         return
-    models.add(connection, job, version, trained.fingerprint, asdict(trained.model.report), npz)
+    report = trained.model.report
     promote = job.settings["promote"] if trial is None else trial.outcome == "promoted"
+    if promote and dataset.promoted_version is not None and report.verdict == "unusable":
+        promote, report = False, replace(report, warnings=(*report.warnings, _NOT_PROMOTED))
+    models.add(connection, job, version, trained.fingerprint, asdict(report), npz)
     promotion = {"promoted_version": version} if promote else {}
     datasets.change(connection, dataset, last_version=version, **promotion)
     if settings.keep_versions is not None:

@@ -1,25 +1,31 @@
 """From one revision of a data set to a model."""
 
 import hashlib
+import json
 from array import array
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime
+from datetime import datetime, timedelta
 
 import numpy as np
 
-from reachcurve.cascade import Cascade
+from reachcurve.cascade import Attributes, Cascade
+from reachcurve.errors import InvalidInput
 from reachcurve.formats import records
-from reachcurve.formats.times import SECONDS
+from reachcurve.formats.times import SECONDS, in_unit
 from reachcurve.learning.learner import Learner
+from reachcurve.learning.settings import HalfLife
+from reachcurve.model.background import seconds as since_1970
 from reachcurve.model.model import Model
 from reachcurve.notices import Notice
+from reachcurve.schemas.fields import TimeUnit
 from reachcurve.schemas.training import TrainSettings
-from reachcurve.storage import cascades
+from reachcurve.storage import attributes, cascades
 from reachcurve.storage.database import Database
 from reachcurve.storage.jobs import Job
 
 _PAGE = 5000
+_LONGEST_HALF_LIFE = 1e13  # seconds: about the most that a timedelta holds, and as good as none
 
 
 @dataclass(frozen=True)
@@ -40,15 +46,37 @@ def train(database: Database, job: Job, on_progress: Callable[[float], None]) ->
                 calendar.add(cascade.start, cascade)
             yield cascade
 
-    model = learner_of(job).fit(read(), on_progress)
+    known = attributes_of(database, job)
+    model = learner_of(job).fit(read(), on_progress, attributes=known)
     warnings = (*model.report.warnings, *calendar.warnings(model.horizon))
     report = replace(model.report, warnings=warnings, time_unit=job.time_unit)
-    fingerprint = hashlib.sha256(job.time_unit.encode() + b"".join(sorted(digests))).hexdigest()
+    described = json.dumps(known, sort_keys=True).encode() if known else b""
+    fingerprint = hashlib.sha256(job.time_unit.encode() + b"".join(sorted(digests)) + described).hexdigest()
     return Trained(replace(model, report=report), fingerprint)
 
 
 def learner_of(job: Job) -> Learner:
-    return Learner(**TrainSettings.model_validate(job.settings).model_dump(exclude={"promote"}))
+    return learner_for(TrainSettings.model_validate(job.settings), job.time_unit)
+
+
+def learner_for(settings: TrainSettings, unit: TimeUnit) -> Learner:
+    half_life: HalfLife = None
+    if settings.half_life == "none":
+        half_life = "none"
+    elif settings.half_life is not None:
+        try:
+            seconds = in_unit(settings.half_life, unit) * SECONDS[unit]
+        except InvalidInput as error:
+            raise InvalidInput(f"half_life: {error}; or give 'none'", field="half_life") from None
+        if seconds == 0:
+            raise InvalidInput("half_life is 0; give a time above 0, such as 90d, or 'none'", field="half_life")
+        half_life = timedelta(seconds=min(max(seconds, 1e-6), _LONGEST_HALF_LIFE))
+    return Learner(**settings.model_dump(exclude={"promote", "half_life"}), half_life=half_life)
+
+
+def attributes_of(database: Database, job: Job) -> Attributes:
+    with database.read() as connection:
+        return attributes.snapshot(connection, job.dataset_id, job.revision)
 
 
 def as_cascade(row: cascades.Stored) -> Cascade:
@@ -76,7 +104,7 @@ class Calendar:
         self._open_starts = array("d")
 
     def add(self, start: datetime, cascade: Cascade) -> None:
-        moment = start.replace(tzinfo=start.tzinfo or UTC).timestamp()
+        moment = since_1970(start)
         known_for = cascade.window or (cascade.events[-1] if len(cascade.events) else 0.0)
         self._last_time = max(self._last_time, moment + known_for * self._unit)
         if cascade.window is None:

@@ -1,4 +1,4 @@
-"""Cascades reduced to what the likelihood needs: events and watching, for each source set and time bin."""
+"""Cascades reduced to what a likelihood needs: events and exposure, for each set and bin of time."""
 
 from __future__ import annotations
 
@@ -7,14 +7,16 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from reachcurve.arrays import BoolArray, FloatArray, sum_by
+from reachcurve.arrays import BoolArray, FloatArray, IndexArray, sum_by
 from reachcurve.learning.data.table import CascadeTable
 from reachcurve.model.time_axis import TimeAxis
 
 
 @dataclass(frozen=True)
 class Counts:
-    members: sparse.csr_array  # (n_sets, n_sources)
+    """A cascade counts by its recency, and its exposure by the level at its date too."""
+
+    members: sparse.csr_array  # (n_sets, n_rows)
     edges: FloatArray  # (n_bins + 1,)
     events: FloatArray  # (n_sets, n_bins)
     exposure: FloatArray  # (n_sets, n_bins): how many cascades watched the bin; part of a bin counts in part
@@ -22,32 +24,39 @@ class Counts:
     @classmethod
     def of(cls, table: CascadeTable, axis: TimeAxis, chosen: BoolArray | None = None) -> Counts:
         """Counts of all cascades, or of the `chosen` ones."""
-        edges = axis.edges
-        n_bins = len(edges) - 1
-        shape = (table.n_sets, n_bins)
-        weight = np.ones(table.n_cascades) if chosen is None else chosen.astype(np.float64)
-        cells = table.set_of[table.cascade_of] * n_bins + axis.bin_of(table.times)
-        events = sum_by(cells, weight[table.cascade_of], table.n_sets * n_bins).reshape(shape)
-
-        # Multiples of 2^-20 add up exactly, so neither the unit nor the order of the input shows in the sums.
-        watched = np.round(np.interp(axis.position(table.windows), edges, np.arange(n_bins + 1)) * 2**20) / 2**20
-        last_bin = np.minimum(watched.astype(np.int64), n_bins - 1)
-        cells = table.set_of * n_bins + last_bin
-        ending = sum_by(cells, weight, events.size).reshape(shape)
-        exposure = sum_by(cells, weight * (watched - last_bin), events.size).reshape(shape)
-        exposure += ending.sum(axis=1, keepdims=True) - np.cumsum(ending, axis=1)
-        return cls(table.members, edges, events, exposure)
-
-    def until(self, edge: int) -> Counts:
-        """The bins before that edge, stretched over the whole axis."""
-        return Counts(
-            self.members, self.edges[: edge + 1] / self.edges[edge], self.events[:, :edge], self.exposure[:, :edge]
-        )
+        found, widths = table.events, np.diff(axis.edges)
+        shape = (table.n_sets, len(widths))
+        recency = table.recency if chosen is None else table.recency * chosen
+        sets, bins = table.set_of[found.cascade_of], np.minimum(axis.bin_of(found.times), len(widths) - 1)
+        weights = recency[found.cascade_of] * (1 if found.weights is None else found.weights)
+        events = np.zeros(shape)
+        if found.begins is not None:  # a period that spans several bins is spread over them as the axis is
+            masses = axis.position(found.times) - axis.position(found.begins)
+            wide = (np.searchsorted(axis.bin_ends, found.begins, side="right") < bins) & (masses > 1e-6)
+            density = weights[wide] / masses[wide]
+            up_to = [_lasting(axis, sets[wide], times[wide], density, shape) for times in (found.times, found.begins)]
+            events, weights = np.maximum(up_to[0] - up_to[1], 0) * widths, weights * ~wide
+        events += sum_by(sets * len(widths) + bins, weights, events.size).reshape(shape)
+        exposure = _lasting(axis, table.set_of, table.windows, recency * table.levels, shape)
+        return cls(table.design.members, axis.edges, events, exposure)
 
     @property
     def widths(self) -> FloatArray:
         return np.diff(self.edges)
 
     def totals(self) -> tuple[FloatArray, FloatArray]:
-        """For each set: its events, and how many whole cascades its watching amounts to."""
+        """For each set: its events, and how many whole cascades its exposure amounts to."""
         return self.events.sum(axis=1), self.exposure @ self.widths
+
+
+def _lasting(
+    axis: TimeAxis, sets: IndexArray, ends: FloatArray, weights: FloatArray, shape: tuple[int, int]
+) -> FloatArray:
+    """For each set and bin, the sum of weight * (the share of the bin that lies before the end)."""
+    bins, into = axis.locate(ends)
+    into = np.round(into * 2**30) / 2**30  # so that the unit of time leaves no trace
+    ending, partly = (
+        sum_by(sets * shape[1] + bins, w, shape[0] * shape[1]).reshape(shape) for w in (weights, weights * into)
+    )
+    partly[:, :-1] += np.cumsum(ending[:, :0:-1], axis=1)[:, ::-1]
+    return partly

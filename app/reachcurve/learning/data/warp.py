@@ -7,52 +7,84 @@ from reachcurve.learning.data.table import CascadeTable
 from reachcurve.model.time_axis import TimeAxis
 
 N_BINS = 64
-N_KNOTS = 1024
-_CENSORING_ROUNDS = 200
+_N_KNOTS = 1024
+_ROUNDS = 200
+_PRIOR_EVENTS = 1.0  # draws a set's size toward the average, or a few short windows could pass for huge cascades
 
 
-def fit_axis(table: CascadeTable, n_bins: int = N_BINS) -> TimeAxis:
-    if len(table.times) == 0:
+def fit_axis(table: CascadeTable, n_bins: int = N_BINS, steady: bool = False) -> TimeAxis:
+    """With `steady`, half of the axis is plain time: a baseline, or a late source, brings events at any time."""
+    events, design = table.events, table.design
+    if not table.sizes().any():
         return TimeAxis(knots=np.zeros(1), before=np.zeros(1), after=np.ones(1), bin_ends=np.zeros(1))
-    times, time_of = np.unique(table.times, return_inverse=True)
-    after = np.cumsum(_typical_timing(table, times, time_of))
+    times = [events.times] if events.begins is None else [events.times, events.begins]
+    if steady:
+        first_delay = np.full(table.n_sets, np.inf)
+        np.minimum.at(first_delay, design.sets, 0 if design.delays is None else design.delays)
+        own_times = events.times - first_delay[table.set_of[events.cascade_of]]
+        times += [np.maximum(own_times, 0), np.array([0, table.windows.max()])]
+    knots, knot_of = np.unique(np.concatenate(times), return_inverse=True)
+    mass, at_knot = _typical_timing(table, knots, knot_of)
+    if steady and knots[-1] > 0:
+        mass = mass / mass.sum() + np.diff(knots, prepend=0) / knots[-1]
+        at_knot = at_knot / np.maximum(mass, 1e-300)
+    else:
+        at_knot = at_knot / np.maximum(mass / mass.sum(), 1e-300)
+    after = np.cumsum(mass)
     after /= after[-1]
-    before = np.concatenate([[0.0], after[:-1]])
-    ends = _quantile_indices(before, after, n_bins)
-    knots = np.union1d(np.append(ends, 0), _quantile_indices(before, after, N_KNOTS))
-    return TimeAxis(times[knots], before[knots], after[knots], times[ends])
+    earlier = np.append(0, after[:-1])
+    ends = _quantile_indices(earlier, after, n_bins)
+    ends = ends[(np.diff(after[ends], append=2) > 0) & (after[ends] > 0)]  # no bin may be empty
+    kept = np.union1d(np.append(ends, 0), _quantile_indices(earlier, after, _N_KNOTS))
+    if events.begins is not None or steady:  # a stretch without responses must stay flat
+        kept = np.union1d(kept, np.maximum(kept - 1, 0))
+    before = np.where(at_knot < 1 - 1e-9, after - at_knot * (after - earlier), earlier)
+    return TimeAxis(knots[kept], before[kept], after[kept], knots[ends])
 
 
-def _typical_timing(table: CascadeTable, times: FloatArray, time_of: IndexArray) -> FloatArray:
-    """The mass at each distinct time under: expected events = level of the set * mass, while a cascade is watched.
+def _typical_timing(table: CascadeTable, knots: FloatArray, knot_of: IndexArray) -> tuple[FloatArray, FloatArray]:
+    """The mass from the knot before up to each knot, and the share of all mass that lies at the knot itself.
 
-    A set weighs as the root of its events, so that a few huge ones do not take all the bins. Levels and masses are
-    fitted in turn, since large cascades may be the ones that were cut short.
+    Expected events = size of the set * mass, while a cascade is watched. Sizes and masses are fitted in turn, since
+    large cascades may be the ones that were cut short, and a period's count is shared out over its knots by their
+    mass (Turnbull's estimator). A set weighs as the root of its events, so that huge ones do not take all the bins.
     """
-    set_of_event = table.set_of[table.cascade_of]
-    events = np.bincount(set_of_event, minlength=table.n_sets)
-    weight = 1 / np.sqrt(np.maximum(events, 1))
-    weighted_events = sum_by(time_of, weight[set_of_event], len(times))
-    n_watched = np.searchsorted(times, table.windows, side="right")
-    if (n_watched == len(times)).all():
-        return weighted_events
+    events, n = table.events, len(table.events.times)
+    totals = sum_by(table.set_of, table.sizes(), table.n_sets)
+    set_weight = 1 / np.sqrt(np.maximum(totals, 1))
+    weights = set_weight[table.set_of[events.cascade_of]] * (1 if events.weights is None else events.weights)
+    is_period = np.zeros(n, dtype=bool) if events.begins is None else events.begins < events.times
+    single = sum_by(knot_of[:n], weights * ~is_period, len(knots))
+    periods = np.flatnonzero(is_period & (weights > 0))
+    lasts, firsts = knot_of[periods] + 1, knot_of[periods + n] + 1
 
-    order = np.lexsort((n_watched, table.set_of))  # sums must not depend on the order of the input
-    set_of, n_watched = table.set_of[order], n_watched[order]
-    mass: FloatArray = weighted_events / weighted_events.sum()
-    for _ in range(_CENSORING_ROUNDS):
-        watched = sum_by(set_of, np.concatenate([[0.0], np.cumsum(mass)])[n_watched], table.n_sets)
-        level = np.divide(events, watched, out=np.zeros(table.n_sets), where=watched > 0)
-        leaving = sum_by(n_watched, (weight * level)[set_of], len(times) + 1)
-        previous, mass = mass, weighted_events / np.cumsum(leaving[::-1])[::-1][1:]
-        mass /= mass.sum()
-        if np.abs(mass - previous).sum() < 1e-6:
+    def with_periods(mass: FloatArray) -> FloatArray:
+        if len(periods) == 0:
+            return single
+        cumulative = np.append(0, np.cumsum(mass))
+        density = weights[periods] / np.maximum(cumulative[lasts] - cumulative[firsts], 1e-12 * cumulative[-1])
+        covering = np.cumsum(sum_by(firsts, density, len(knots) + 1) - sum_by(lasts, density, len(knots) + 1))[:-1]
+        covered = np.cumsum(
+            np.bincount(firsts, minlength=len(knots) + 1) - np.bincount(lasts, minlength=len(knots) + 1)
+        )
+        return np.asarray(single + mass * np.maximum(covering, 0) * (covered[:-1] > 0))
+
+    n_watched = np.searchsorted(knots, table.windows, side="right")
+    mass = counted = with_periods(np.diff(knots, prepend=0))
+    for _ in range(_ROUNDS if len(periods) or (n_watched < len(knots)).any() else 0):
+        previous = mass / mass.sum()
+        watched = sum_by(table.set_of, np.append(0, np.cumsum(previous))[n_watched], table.n_sets)
+        size = (totals + _PRIOR_EVENTS) / (watched + _PRIOR_EVENTS * watched.sum() / totals.sum())
+        leaving = sum_by(n_watched, (set_weight * size)[table.set_of], len(knots) + 1)
+        counted = with_periods(previous)
+        mass = counted / np.cumsum(leaving[::-1])[::-1][1:]
+        if np.abs(mass / mass.sum() - previous).sum() < 1e-6:
             break
-    return mass
+    return mass, mass / mass.sum() * single / np.maximum(counted, 1e-300)
 
 
-def _quantile_indices(before: FloatArray, after: FloatArray, count: int) -> IndexArray:
-    """Where to cut the distinct times into `count` equal shares. A tie as large as a share gets a part to itself."""
+def _quantile_indices(earlier: FloatArray, after: FloatArray, count: int) -> IndexArray:
+    """Where to cut the knots into `count` equal shares. A knot as large as a share gets a part to itself."""
     cuts = np.searchsorted(after, np.arange(1, count) / count - 1e-9)
-    large_ties = cuts[(after[cuts] - before[cuts] >= 1 / count) & (cuts > 0)]
-    return np.unique(np.concatenate([cuts, large_ties - 1, [len(after) - 1]]))
+    large = cuts[(after[cuts] - earlier[cuts] >= 1 / count) & (cuts > 0)]
+    return np.unique(np.concatenate([cuts, large - 1, [len(after) - 1]]))

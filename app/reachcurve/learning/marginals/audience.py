@@ -1,80 +1,88 @@
-"""Which crowd the combined sets point to, or which to assume where they cannot say."""
+"""The audience's size: what the combined sets point to, or what to assume where they cannot say."""
 
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import sparse
 
 from reachcurve.arrays import FloatArray
-from reachcurve.learning.candidates.tcoverage.audience import ASSUMED_AUDIENCE
+from reachcurve.learning.data.design import Design
 from reachcurve.learning.marginals.crowd import EVEN, Crowd
-from reachcurve.learning.marginals.propagation import Beliefs
-from reachcurve.learning.marginals.tweedie import Noise
+from reachcurve.learning.marginals.propagation import GridPosterior
+from reachcurve.learning.tweedie import Tweedie
 from reachcurve.model.report import OverlapOrigin
 
-_EVENNESS = (1.0, 3.0, EVEN)
-_USUAL = (0.6, 0.25, 0.15)  # real audiences are uneven
-_SIZES = 32
+MANY_SETS = 20
+_ASSUMED = 10  # times the sum of all sources' reach: all of them together then lose 5% to overlap
+_EVENNESS_PRIOR = {1.0: 0.6, 3.0: 0.25, EVEN: 0.15}  # real audiences are uneven
+_N_SIZES = 32
 _KNOWN_WITHIN = 0.06  # the share that the largest set loses to overlap must be this sure, to count as learned
-_MANY_SETS = 20
 _FEWEST_CASCADES = 3  # of combined sets: the noise of one or two would pass for overlap
+_FIRST_GUESS = 3  # times the largest set's reach
 
 
 @dataclass(frozen=True)
-class Saturation:
+class Audience:
     crowd: Crowd
     origin: OverlapOrigin
 
 
-def assumed_saturation(
-    members: sparse.csr_array, sizes: FloatArray, cascades: FloatArray, population: float | None
-) -> Saturation:
+def assume_audience(design: Design, sizes: FloatArray, cascades: FloatArray, population: float | None) -> Audience:
+    """The population if there is one, or else an audience so large that sources overlap little."""
     if population is not None:
-        return Saturation(Crowd(float(population)), "population")
-    shares = members.T @ (cascades * sizes / np.diff(members.indptr)) / np.maximum(members.T @ cascades, 1e-9)
-    return Saturation(Crowd(ASSUMED_AUDIENCE * max(float(shares.sum()), float(sizes.max()), 1.0)), "assumed")
+        return Audience(Crowd(float(population)), "population")
+    shares = design.members.T @ (cascades * sizes / np.maximum(design.widths, 1))
+    summed = float((shares / np.maximum(design.members.T @ cascades, 1e-9)).sum())
+    return Audience(Crowd(_ASSUMED * max(summed, float(sizes.max()), 1.0)), "assumed")
 
 
-def can_show_overlap(members: sparse.csr_array) -> bool:
+def can_show_overlap(design: Design, cascades: FloatArray) -> bool:
     """Whether some combined set can be compared with its members, or there are enough to compare with one another."""
-    combined = members[np.diff(members.indptr) > 1]
-    only_there = np.bincount(members.indices) == 1
-    return combined.shape[0] >= _MANY_SETS or bool((combined @ only_there == 0).any())
+    combined = design.widths > 1
+    only_there = np.bincount(design.sources, minlength=design.members.shape[1]) == 1
+    comparable = combined.sum() >= MANY_SETS or (design.members[combined] @ only_there == 0).any()
+    return bool(comparable and cascades[combined].sum() >= _FEWEST_CASCADES)
 
 
-def learn_saturation(
-    beliefs: Beliefs,
-    members: sparse.csr_array,
+def guess_audience(design: Design, sizes: FloatArray, cascades: FloatArray, population: float | None) -> Audience:
+    """Where a joint fit starts. It may move the size if the origin is `combinations`."""
+    assumed = assume_audience(design, sizes, cascades, population)
+    if not can_show_overlap(design, cascades):
+        return assumed
+    return Audience(Crowd(min(_FIRST_GUESS * float(sizes.max()) + 1, assumed.crowd.size)), "combinations")
+
+
+def learn_audience(
+    grid: GridPosterior,
+    design: Design,
     sizes: FloatArray,
     cascades: FloatArray,
-    noise: Noise,
+    dispersion: Tweedie,
     population: float | None,
-) -> Saturation:
-    """The crowd under which each combined set is best foretold by all the other sets."""
-    assumed = assumed_saturation(members, sizes, cascades, population)
-    if not can_show_overlap(members) or cascades[np.diff(members.indptr) > 1].sum() < _FEWEST_CASCADES:
+) -> Audience:
+    """The posterior over crowds, by how well each combined set is predicted from all the other sets."""
+    assumed = assume_audience(design, sizes, cascades, population)
+    if not can_show_overlap(design, cascades):
         return assumed
-    errors = np.sqrt(noise.variance(sizes) / np.maximum(cascades, 1e-9))
+    errors = np.sqrt(dispersion.variance(sizes) / np.maximum(cascades, 1e-9))
     smallest = min(max(float((sizes - 2 * errors).max()), float(sizes.max()) / 4), assumed.crowd.size)
-    candidates = np.geomspace(smallest, assumed.crowd.size, _SIZES)
-    foretold, seen, repeats = beliefs.foretold(), sizes[beliefs.combined], cascades[beliefs.combined]
+    tried = np.geomspace(smallest, assumed.crowd.size, _N_SIZES)
+    predictive, seen, repeats = grid.predictive(), sizes[grid.combined], cascades[grid.combined]
 
-    def surprise(crowd: Crowd) -> float:
-        mean, variance = foretold(crowd)
-        widening = 1 / repeats + variance / noise.variance(mean)
-        return float((noise.misfit(seen, mean) / widening + np.log(widening) / 2).sum())
+    def loss(crowd: Crowd) -> float:
+        mean, variance = predictive(crowd)
+        widening = 1 / repeats + variance / dispersion.variance(mean)
+        return float((dispersion.half_deviance(seen, mean) / widening + np.log(widening) / 2).sum())
 
-    crowds = [[Crowd(float(size), evenness) for size in candidates] for evenness in _EVENNESS]
-    surprises = np.array([[surprise(crowd) for crowd in row] for row in crowds])
-    weights = np.exp(surprises.min() - surprises) * candidates**-0.5 * np.array(_USUAL)[:, None]
+    crowds = [[Crowd(float(size), evenness) for size in tried] for evenness in _EVENNESS_PRIOR]
+    losses = np.array([[loss(crowd) for crowd in row] for row in crowds])
+    weights = np.exp(losses.min() - losses) * tried**-0.5 * np.array([*_EVENNESS_PRIOR.values()])[:, None]
     weights /= weights.sum()
     lost = np.array([[1 - crowd.reach(np.array(smallest)) / smallest for crowd in row] for row in crowds])
-    expected = float((weights * lost).sum())
-    spread = float(np.sqrt((weights * (lost - expected) ** 2).sum()))
-    rules_out_assumption = surprises[-1, -1] - surprises.min() > 2
+    spread = float(np.sqrt((weights * (lost - (weights * lost).sum()) ** 2).sum()))
+    rules_out_assumption = losses[-1, -1] - losses.min() > 2
     if population is not None and not rules_out_assumption:
         return assumed
     row = int(weights.sum(axis=1).argmax())
-    crowd = Crowd(float(1 / np.average(1 / candidates, weights=weights[row])), _EVENNESS[row])
-    learned = rules_out_assumption or spread <= _KNOWN_WITHIN or len(seen) >= _MANY_SETS
-    return Saturation(crowd, "combinations" if learned else "assumed")
+    crowd = Crowd(float(1 / np.average(1 / tried, weights=weights[row])), crowds[row][0].evenness)
+    learned = rules_out_assumption or spread <= _KNOWN_WITHIN or len(seen) >= MANY_SETS
+    return Audience(crowd, "combinations" if learned else "assumed")

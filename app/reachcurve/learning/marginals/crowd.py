@@ -13,9 +13,11 @@ import numpy as np
 from scipy.special import gammainc, gammaincinv
 
 from reachcurve.arrays import FloatArray
+from reachcurve.learning.data.counts import Counts
 
 EVEN = 1e6
 FULL = 1 - 1e-6  # the largest chance: hazards stay finite
+_EM_ROUNDS = 100
 _QUANTILES = np.array([0, 0.015, 0.05, 0.12, 0.24, 0.4, 0.6, 0.78, 0.9, 0.97, 1])
 
 
@@ -41,6 +43,30 @@ class Crowd:
         shares = np.diff(_QUANTILES)
         readiness = np.diff(gammainc(self.evenness + 1, gammaincinv(self.evenness, _QUANTILES))) / shares
         return self.size * shares, chances_for(reach, self.size * shares, readiness)
+
+
+def equal_shares(counts: Counts) -> FloatArray:
+    """Each source's mean size, if a set's events are shared equally among its sources. Shape (n_rows,)."""
+    events, cascades = counts.totals()
+    shared = counts.members.T @ (events / np.maximum(np.diff(counts.members.indptr), 1))
+    return np.asarray(shared / np.maximum(counts.members.T @ cascades, 1e-9))
+
+
+def poisson_hazards(counts: Counts, crowd: Crowd, prior_events: float) -> FloatArray:
+    """The sources' hazards by Poisson EM, under an exponential prior worth `prior_events` around the average source.
+
+    Each step shares a set's events among its sources in proportion to their hazards.
+    """
+    events, cascades = counts.totals()
+    by_source, hazards = counts.members.T.tocsr(), equal_shares(counts)
+    typical = max(float(hazards[np.diff(by_source.indptr) > 0].mean()), 1e-9)
+    hazards = hazards + 1e-3 * typical
+    for _ in range(_EM_ROUNDS):
+        total = counts.members @ hazards + 1e-100
+        slope = crowd.slope(total)
+        credit = hazards * (by_source @ (events * slope / crowd.reach(total)))
+        hazards = (credit + prior_events) / (by_source @ (cascades * slope) + prior_events / typical)
+    return hazards
 
 
 def chances_for(reach: FloatArray, sizes: FloatArray, readiness: FloatArray) -> FloatArray:

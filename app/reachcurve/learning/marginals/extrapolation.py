@@ -8,7 +8,8 @@ from dataclasses import replace
 import numpy as np
 
 from reachcurve.arrays import FloatArray
-from reachcurve.learning.marginals.marginals import SourceCurves, cumulative
+from reachcurve.learning.likelihood import cumulative
+from reachcurve.learning.marginals.marginals import Marginals
 from reachcurve.model.segments import Extension, SegmentCoverage, power_integral
 from reachcurve.model.time_axis import TimeAxis
 
@@ -19,12 +20,16 @@ _TRENDS = np.linspace(-9.05, 1.95, 111)  # none is -1, where the integral change
 _POOLED_EVENTS = 20.0
 
 
-def extended(function: SegmentCoverage, curves: SourceCurves, horizon: float, speed: float) -> SegmentCoverage:
+def extended(function: SegmentCoverage, marginals: Marginals, horizon: float) -> SegmentCoverage:
     """The function, with each source's hazards growing just so fast that its curve alone keeps its slope."""
+    if horizon == 0:
+        return function
     reach = function.summed()
-    rate, trend = _late_growth(function.axis, horizon, reach, cumulative(curves.smooth_timing), curves.timing_events)
+    rate, trend = _late_growth(
+        function.axis, horizon, reach, cumulative(marginals.smooth_timing), marginals.timing_events
+    )
     response = function.summed(lambda chance: -(1 - chance) * np.log1p(-chance))
-    return replace(function, extension=Extension(horizon, speed * rate / np.maximum(response, 1e-3 * reach), trend))
+    return replace(function, extension=Extension(horizon, rate / np.maximum(response, 1e-3 * reach + 1e-300), trend))
 
 
 def _late_growth(

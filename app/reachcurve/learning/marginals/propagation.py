@@ -1,8 +1,10 @@
-"""What each source may reach alone, as a distribution on a grid, under a prior that is learned from all sources.
+"""The posterior of each source's reach on a grid, under a prior that is learned from all sources.
+
+    reach[s] = prior mean[s] * u_s,    u_s ~ one distribution on a grid, fitted by EM (nonparametric empirical Bayes)
 
 Most sources reach almost nobody and a few reach many, so no bell-shaped prior shares out a set's events well.
-This is belief propagation: a set tells each of its sources how likely its size would be at each level of that
-source, with the other members drawn from what all *other* sets say of them.
+Combined sets are handled by belief propagation: a set tells each of its sources how likely its size would be at each
+level of that source, with the other members drawn from what all *other* sets say of them.
 """
 
 from collections.abc import Callable
@@ -12,69 +14,78 @@ from scipy import sparse
 
 from reachcurve.arrays import FloatArray, IndexArray
 from reachcurve.learning.marginals.crowd import Crowd
-from reachcurve.learning.marginals.tweedie import Noise
+from reachcurve.learning.tweedie import Tweedie
 
 STEP = 0.2  # between the grid's logarithms
 _DRAWS = 32
-_PRIOR_WIDTH = 0.2
+_PRIOR_BLUR = 0.2  # of the logarithm: EM alone would put the prior on a few points
 _PRIOR_ROUNDS = 8
 _FLAT_SOURCES = 2.0  # imagined ones, spread over the whole grid: a few sources cannot rule a level out
 _CHUNK = 256
 
 
-class Beliefs:
+class GridPosterior:
+    """`levels` and `posterior` have shape (n_sources, n_levels). Every source must be in some set."""
+
     def __init__(
         self,
         members: sparse.csr_array,
         sizes: FloatArray,
         cascades: FloatArray,
-        noise: Noise,
+        dispersion: Tweedie,
+        offsets: FloatArray,
         span: tuple[float, float],
         rng: np.random.Generator,
     ) -> None:
-        """`sizes` is each set's mean size over `cascades` cascades; `span` holds the least and the greatest level."""
-        self.levels: FloatArray = span[1] * np.exp(-STEP * np.arange(np.ceil(np.log(span[1] / span[0]) / STEP), -1, -1))
-        self._noise, n_sources = noise, members.shape[1]
+        """`sizes` is each set's mean over `cascades`. `offsets` are the prior means, over their average."""
+        least, greatest = span[0], span[1] / offsets.min()
+        self.grid: FloatArray = greatest * np.exp(-STEP * np.arange(np.ceil(np.log(greatest / least) / STEP), -1, -1))
+        self.levels, self._dispersion = offsets[:, None] * self.grid, dispersion
         alone = np.diff(members.indptr) == 1
-        self._alone = np.zeros((n_sources, len(self.levels)))
-        self._alone[members[alone].indices] = -cascades[alone, None] * noise.misfit(sizes[alone, None], self.levels)
+        self._alone = np.where(self.levels > span[1] * (1 + 1e-9), -np.inf, 0.0)
+        self._alone[:, 0] = 0
+        sources = members[alone].indices
+        self._alone[sources] -= cascades[alone, None] * dispersion.half_deviance(
+            sizes[alone, None], self.levels[sources]
+        )
 
         self.combined = np.flatnonzero(~alone & (cascades > 0))
         self._set_of, self._source_of = (index.astype(np.int64) for index in members[self.combined].tocoo().coords)
-        self._sizes, self._cascades = (part[self.combined][self._set_of, None, None] for part in (sizes, cascades))
-        self._by_set, self._by_source = _adder(self._set_of, len(self.combined)), _adder(self._source_of, n_sources)
-        self._messages = np.zeros((len(self._set_of), len(self.levels)))
+        self._sizes, self._cascades = (
+            part[self.combined][self._set_of, None, None].astype(np.float32) for part in (sizes, cascades)
+        )
+        self._by_set, self._by_source = _adder(self._set_of, len(self.combined)), _adder(self._source_of, len(offsets))
+        self._messages = np.zeros((len(self._set_of), len(self.grid)))
         strata = rng.permuted(np.tile(np.arange(_DRAWS), (len(self._set_of), 1)), axis=1)
         self._quantiles = (strata + rng.random(strata.shape)) / _DRAWS
 
-        moves = np.log(self.levels / self.levels[:, None]) + _PRIOR_WIDTH**2 / 2  # so that blurring keeps the mean
-        self._blur = _normalised(np.exp(-0.5 * (moves / _PRIOR_WIDTH) ** 2))
-        self.prior = np.full(len(self.levels), 1 / len(self.levels))
+        moves = np.log(self.grid / self.grid[:, None]) + _PRIOR_BLUR**2 / 2  # so that blurring keeps the mean
+        self._blur = _normalised(np.exp(-0.5 * (moves / _PRIOR_BLUR) ** 2))
+        self._flat = _FLAT_SOURCES * _normalised((self.grid <= span[1] * (1 + 1e-9)) + 1e-9)
+        self.prior = _normalised(self._flat)
         self._learn_prior()
 
     def propagate(self, crowd: Crowd) -> None:
-        hazards = crowd.hazard(self.levels)
-        cumulative = np.cumsum(self._cavities(), axis=1)
-        rows = np.arange(len(cumulative))[:, None]
-        picked = np.searchsorted((cumulative + rows).ravel(), self._quantiles + rows) - rows * len(hazards)
-        draws = hazards[np.clip(picked, 0, len(hazards) - 1)]
-        others = np.maximum((self._by_set @ draws)[self._set_of] - draws, 0)
+        hazards = crowd.hazard(self.levels[self._source_of])
+        cumulative, rows = np.cumsum(self._cavities(), axis=1), np.arange(len(hazards))[:, None]
+        picked = np.searchsorted((cumulative + rows).ravel(), self._quantiles + rows) - rows * len(self.grid)
+        draws = hazards[rows, np.clip(picked, 0, len(self.grid) - 1)]
+        others = np.maximum((self._by_set @ draws)[self._set_of] - draws, 0).astype(np.float32)
         fresh = np.empty_like(self._messages)
         for start in range(0, len(fresh), _CHUNK):
             part = slice(start, start + _CHUNK)
-            means = crowd.reach((others[part, None, :] + hazards[:, None]).astype(np.float32))
-            misfit = self._cascades[part].astype(np.float32) * self._noise.misfit(
-                self._sizes[part].astype(np.float32), means
-            )
-            fresh[part] = np.log(np.exp(-np.clip(misfit, 0, 30)).mean(axis=2))
+            means = crowd.reach(others[part, None, :] + hazards[part, :, None].astype(np.float32))
+            losses = self._cascades[part] * self._dispersion.half_deviance(self._sizes[part], means)  # type: ignore[arg-type]
+            losses -= losses.min(axis=(1, 2), keepdims=True)
+            fresh[part] = np.log(np.exp(-np.minimum(losses, 30)).mean(axis=2))
         self._messages = (self._messages + fresh) / 2 if self._messages.any() else fresh
         self._learn_prior()
 
-    def foretold(self) -> Callable[[Crowd], tuple[FloatArray, FloatArray]]:
-        """For any crowd: the mean and variance of each combined set's size, as the other sets foretell it."""
-        cavities = self._cavities()
-        mean = cavities @ self.levels
-        variance = np.maximum(cavities @ self.levels**2 - mean**2, 0)
+    def predictive(self) -> Callable[[Crowd], tuple[FloatArray, FloatArray]]:
+        """For any crowd: the mean and variance of each combined set's size, given only the other sets."""
+        cavities, levels = self._cavities(), self.levels[self._source_of]
+        mean = (cavities * levels).sum(axis=1)
+        variance = np.maximum((cavities * levels**2).sum(axis=1) - mean**2, 0)
 
         def under(crowd: Crowd) -> tuple[FloatArray, FloatArray]:
             hazard = crowd.hazard(mean)
@@ -86,7 +97,7 @@ class Beliefs:
         return under
 
     def _cavities(self) -> FloatArray:
-        """For each member of each combined set: the belief about it, had that set never run."""
+        """For each member of each combined set: its posterior, had that set never run."""
         return _from_logarithms(np.log(self.prior) + self._evidence[self._source_of] - self._messages)
 
     def _learn_prior(self) -> None:
@@ -94,10 +105,18 @@ class Beliefs:
         likelihood = _from_logarithms(self._evidence)
         for _ in range(_PRIOR_ROUNDS):
             found = self.prior * ((1 / (likelihood @ self.prior)) @ likelihood)
-            self.prior = _normalised(found @ self._blur + _FLAT_SOURCES / len(found))
-        # A source must not vouch for itself: one lucky outlier would make its own level look usual.
-        others = np.maximum(found - _normalised(likelihood * self.prior), 0) @ self._blur + _FLAT_SOURCES / len(found)
-        self.posterior = _normalised(likelihood * others)
+            self.prior = _normalised(found @ self._blur + self._flat)
+        self.posterior = self._posterior(likelihood, found)
+
+    def _posterior(self, likelihood: FloatArray, found: FloatArray) -> FloatArray:
+        """Each source's prior leaves that source out: one lucky outlier would make its own level look usual."""
+        others = np.maximum(found - _normalised(likelihood * self.prior), 0) @ self._blur + self._flat
+        return _normalised(likelihood * others)
+
+
+def grid_span(sizes: FloatArray, cascades: FloatArray, least_share: float) -> tuple[float, float]:
+    """From far below what an empty record or the `least_share` of a set could show, to above the largest mean."""
+    return min(0.03 / float(np.median(cascades) + 1), 0.01 * least_share), 1.5 * float(sizes.max())
 
 
 def _adder(index: IndexArray, length: int) -> sparse.csr_array:

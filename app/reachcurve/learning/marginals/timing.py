@@ -8,7 +8,7 @@ from scipy import sparse
 from reachcurve.arrays import FloatArray
 from reachcurve.learning.data.counts import Counts
 from reachcurve.learning.marginals.crowd import Crowd
-from reachcurve.learning.marginals.tweedie import Noise
+from reachcurve.learning.tweedie import Tweedie
 
 _STRENGTHS = np.geomspace(0.03, 300, 17)
 _USUAL_STRENGTH = 2.0
@@ -18,7 +18,7 @@ _ROUNDS = 8
 _CHUNK = 16_384
 
 
-def timing_strength(halves: tuple[Counts, Counts], noise: Noise) -> float:
+def timing_strength(halves: tuple[Counts, Counts], dispersion: Tweedie) -> float:
     """How many events the typical timing is worth: what makes half of a set's cascades foretell the rest best."""
     whole = [(half.events.sum(axis=1) > 0) & (half.exposure[:, -1] == half.exposure[:, 0]) for half in halves]
     sets = np.flatnonzero(whole[0] & whole[1])[:_CHUNK]
@@ -27,7 +27,7 @@ def timing_strength(halves: tuple[Counts, Counts], noise: Noise) -> float:
     events = [half.events[sets] for half in halves]
     totals = [part.sum(axis=1, keepdims=True) for part in events]
     sizes = (totals[0] + totals[1]) / (halves[0].exposure[sets, :1] + halves[1].exposure[sets, :1])
-    worth = [total * _worth_of_an_event(sizes, noise) for total in totals]
+    worth = [total * _worth_of_an_event(sizes, dispersion) for total in totals]
     shares = [np.cumsum(part, axis=1) / total for part, total in zip(events, totals, strict=True)]
     typical = halves[0].edges[1:]
 
@@ -43,20 +43,19 @@ def fit_timing(
     reach: FloatArray,
     promise: FloatArray,
     crowd: Crowd,
-    noise: Noise,
+    dispersion: Tweedie,
     strength: float,
     on_progress: Callable[[float], None],
 ) -> tuple[FloatArray, FloatArray]:
     """Each source's share of its events in each bin, and how many events that rests on. The last row is typical.
 
     `promise` is the size of the sources that a source should take after, which is above its reach if that is unsure.
-    Each round shares a set's events in a bin among its sources, by what they were expected to bring there.
+    The prior is a Dirichlet distribution worth `strength` events. Each round of EM shares a set's events in a bin
+    among its sources, by what they were expected to bring there.
     """
     timing = np.tile(counts.widths, (len(reach), 1))
-    classes = _classes(np.log(promise), reach)
-    members = sparse.csr_array(
-        (counts.members.data, counts.members.indices, counts.members.indptr), (len(counts.events), len(reach))
-    )
+    classes = _classes(np.log(promise), reach * (counts.members.sum(axis=0) > 0))
+    members = counts.members
     hazard = crowd.hazard(reach)
     for round in range(_ROUNDS):
         on_progress(round / _ROUNDS)
@@ -65,7 +64,7 @@ def fit_timing(
             events, exposure = counts.events[part], counts.exposure[part]
             total, whole = events.sum(axis=1), expected.sum(axis=1)
             share_seen = np.maximum((exposure * expected).sum(axis=1) / whole, 1e-9)
-            worth = _worth_of_an_event(total / share_seen, noise) / (members[part] @ hazard)
+            worth = _worth_of_an_event(total / share_seen, dispersion) / (members[part] @ hazard)
             credit += members[part].T @ (events / expected * (worth * whole)[:, None])
             watched += members[part].T @ (exposure * (worth * total / share_seen)[:, None])
         credit *= hazard[:, None] * timing
@@ -85,9 +84,9 @@ def expected_events(
         yield part, np.maximum(np.diff(curves, axis=1, prepend=0), 1e-9 * curves[:, -1:])
 
 
-def _worth_of_an_event(sizes: FloatArray, noise: Noise) -> FloatArray:
+def _worth_of_an_event(sizes: FloatArray, dispersion: Tweedie) -> FloatArray:
     """Events of a large cascade come in bursts, so each says less."""
-    return np.asarray(np.maximum(sizes, 1) ** (1 - noise.power))
+    return np.asarray(np.maximum(sizes, 1) ** (1 - dispersion.power))
 
 
 def _classes(position: FloatArray, weight: FloatArray) -> FloatArray:
@@ -104,7 +103,7 @@ def _shrunk(
     credit: FloatArray, watched: FloatArray, classes: FloatArray, widths: FloatArray, strength: float
 ) -> FloatArray:
     vote = 1 / (1 + watched[:, :1] / (10 * strength))  # one huge source must not speak for its whole class
-    padding = _CLASS_SOURCES * max(float((vote * watched[:, :1]).mean()), 1e-9)
+    padding = _CLASS_SOURCES * max(float((vote * watched[:, :1]).sum() / max(np.count_nonzero(watched[:, 0]), 1)), 1e-9)
     typical = (classes.T @ (vote * credit) + padding * widths) / (classes.T @ (vote * watched) + padding)
     prior = classes @ (typical / typical.sum(axis=1, keepdims=True))
     timing = (credit + strength * prior) / (watched + strength)

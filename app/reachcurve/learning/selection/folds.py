@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from reachcurve.arrays import BoolArray
+from reachcurve.arrays import BoolArray, FloatArray
 from reachcurve.errors import InvalidInput
-from reachcurve.learning.data.binned import Binned
+from reachcurve.learning.data.table import CascadeTable
 from reachcurve.learning.settings import Holdout
 from reachcurve.model.report import Split
 
@@ -22,19 +22,19 @@ class Folds:
     held: tuple[BoolArray, ...]  # over cascades; none if there are too few
 
 
-def make_folds(data: Binned, holdout: Holdout) -> Folds:
+def make_folds(table: CascadeTable, holdout: Holdout) -> Folds:
     """Folds of a quarter each, as many as it takes to have enough to score.
 
     A combined set is held out whole: with some of its cascades in training, a model could score well on it and know
     nothing of overlap.
     """
-    table, rng = data.table, np.random.default_rng(0)
+    rng = np.random.default_rng(0)
     if holdout == "date":
-        return Folds("date", (_latest(data),))
-    order = data.shuffled(rng)
+        return Folds("date", (_latest(table.starts),))
+    order = table.shuffled(rng)
     fold_of = np.empty(table.n_cascades, dtype=np.int64)
     fold_of[order] = np.arange(table.n_cascades) % N_FOLDS
-    combined = np.diff(table.members.indptr) > 1
+    combined = table.design.widths > 1
     by_sets = combined.sum() >= _MANY_SETS
     if by_sets:
         fold_of = np.where(combined[table.set_of], rng.permutation(table.n_sets)[table.set_of] % N_FOLDS, fold_of)
@@ -49,14 +49,19 @@ def make_folds(data: Binned, holdout: Holdout) -> Folds:
     return Folds("sets" if by_sets else "cascades", tuple(held))
 
 
-def _latest(data: Binned) -> BoolArray:
-    starts = data.table.starts
+def _latest(starts: FloatArray) -> BoolArray:
     if undated := int(np.isnan(starts).sum()):
         raise InvalidInput(
-            f"holdout is 'date', but {undated:,} cascade(s) have no `start`; give it, or leave holdout out"
+            f"holdout is 'date', but {undated:,} cascade(s) have no `start`; give it, or leave holdout out",
+            code="needs_dates",
+            field="holdout",
         )
     later = np.unique(starts)[1:]
     if len(later) == 0:
-        raise InvalidInput("holdout is 'date', but all cascades have the same `start`; leave holdout out")
+        raise InvalidInput(
+            "holdout is 'date', but all cascades have the same `start`; leave holdout out",
+            code="needs_dates",
+            field="holdout",
+        )
     cut = np.quantile(starts, 1 - 1 / N_FOLDS, method="higher")
     return np.asarray(starts >= max(cut, later[0]))

@@ -8,11 +8,13 @@ import numpy as np
 from scipy import sparse
 
 from reachcurve.arrays import FloatArray, IndexArray, sum_by
+from reachcurve.learning.candidates.crowd import fit_crowd
+from reachcurve.learning.candidates.interface import Candidate, Fit, Task
 from reachcurve.learning.candidates.people.responses import Responses
 from reachcurve.learning.data.binned import Binned
 from reachcurve.learning.marginals.crowd import FULL, chances_for
-from reachcurve.learning.marginals.marginals import SourceCurves
-from reachcurve.learning.progress import Progress
+from reachcurve.learning.marginals.extrapolation import extended
+from reachcurve.learning.settings import FitSettings
 from reachcurve.model.segments import Fans, SegmentCoverage
 
 _MOST_ENTRIES = 2_000_000
@@ -20,21 +22,38 @@ _CLASS_RATIO = 1.7
 _STRANGERS = 0.1  # imagined cascades of each source, which reach people by popularity alone
 
 
-def fit_people(
-    data: Binned, curves: SourceCurves, population: float | None, rng: np.random.Generator, progress: Progress
-) -> SegmentCoverage:
-    reach = curves.reach
-    responses = Responses.of(data, reach[:-1], rng, progress.part(0, 0.6))
+def unavailable(data: Binned, settings: FitSettings) -> str | None:
+    if not (data.table.events.people >= 0).any():
+        return "No cascade names who responded."
+    return "`reached` names more people than `population`." if exceed_population(data, settings) else None
+
+
+def exceed_population(data: Binned, settings: FitSettings) -> bool:
+    return bool(np.count_nonzero(np.bincount(data.table.events.people + 1)[1:]) > (settings.population or np.inf))
+
+
+def fit_people(task: Task) -> Fit:
+    data, marginals, population, rng, progress = (
+        task.data,
+        task.marginals,
+        task.settings.population,
+        task.rng(),
+        task.progress,
+    )
+    if not (data.table.events.people >= 0).any():  # all the named cascades are held out
+        return fit_crowd(task)
+    reach = marginals.reach
+    responses = Responses.of(data, reach, rng, progress.part(0, 0.6))
     counts, cascades = responses.counts, responses.cascades
     segment_of, sizes, readiness = _popularity_classes(counts, population)
     progress(0.7)
-    trust = np.minimum(reach[:-1] / np.maximum(counts.sum(axis=1), 1e-300), 1 / (cascades + _STRANGERS))
+    trust = np.minimum(reach / np.maximum(counts.sum(axis=1), 1e-300), 1 / (cascades + _STRANGERS))
     own = sparse.csr_array(sparse.diags_array(trust) @ counts)
     own.data = np.minimum(own.data, FULL)
     own, fan_sizes, fan_segments = _grouped(own, segment_of, rng)
     progress(0.9)
 
-    starts = np.append(own.indptr, own.indptr[-1]).astype(np.int64)
+    starts = own.indptr.astype(np.int64)
     rows, index = np.repeat(np.arange(len(reach)), np.diff(starts)), own.indices.astype(np.int64)
     people = own.data * fan_sizes[index]
     excess = np.maximum(sum_by(rows, people, len(reach)) / reach, 1)[rows]  # sampling fans may have added some
@@ -45,7 +64,8 @@ def fit_people(
     chances = chances_for(np.maximum(reach - taken.sum(axis=1), 0), sizes - taken, readiness)
     shared = chances[rows, fan_segments[index]]
     fans = Fans(fan_sizes, fan_segments, starts, index, np.minimum(shared + own.data / excess * (1 - shared), FULL))
-    return SegmentCoverage(data.axis, sizes, chances, curves.arrived, fans)
+    function = SegmentCoverage(data.axis, sizes, chances, marginals.effects.arrived, fans)
+    return Fit(extended(function, marginals, data.horizon), marginals.effects, marginals.convergence, "ids")
 
 
 def _popularity_classes(
@@ -93,3 +113,6 @@ def _grouped(
         people, sizes = people[kept], (sizes / odds)[kept]
         sizes *= np.minimum(totals[0] / np.maximum(totals[1], 1e-300), 1)[segment_of[people]]
     return by_person[people].T.tocsr(), sizes, segment_of[people]
+
+
+PEOPLE = Candidate("people", unavailable, fit_people, cost=0.3, model_error=0.01, uses_ids=True)

@@ -23,11 +23,11 @@ class Responses:
 
     @classmethod
     def of(cls, data: Binned, reach: FloatArray, rng: np.random.Generator, progress: Progress) -> Responses:
-        table, members = data.table, data.table.members
-        known = table.people >= 0
-        cells = (table.set_of[table.cascade_of[known]].astype(np.int32), table.people[known])
+        table, members = data.table, data.table.design.members
+        known = table.events.people >= 0
+        cells = (table.set_of[table.events.cascade_of[known]].astype(np.int32), table.events.people[known])
         by_set = sparse.csr_array(
-            (np.ones(len(cells[0]), dtype=np.float32), cells), shape=(table.n_sets, table.people.max() + 1)
+            (np.ones(len(cells[0]), dtype=np.float32), cells), shape=(table.n_sets, table.events.people.max() + 1)
         )
         watched = np.round(data.axis.position(table.windows) * 2**20) / 2**20  # so that sums are exact in any order
         repeats = sum_by(table.set_of, watched * table.named, table.n_sets)

@@ -20,8 +20,8 @@ def why_no_relays(data: Binned) -> str | None:
     table = data.table
     if len(table.person_ids) + len(table.source_ids) > 2 * MOST_NODES or len(_node_ids(table)) > MOST_NODES:
         return f"There are more than {MOST_NODES:,} sources and people."
-    relayed = np.isin(table.people, _source_nodes(table)).sum()
-    if data.horizon == 0 or relayed <= _LEAST_RELAYED * (table.people >= 0).sum():
+    relayed = np.isin(table.events.people, _source_nodes(table)).sum()
+    if data.horizon == 0 or relayed <= _LEAST_RELAYED * (table.events.people >= 0).sum():
         return "Those who respond are hardly ever sources."
     return None
 
@@ -43,18 +43,18 @@ class Activity:
     def of(cls, data: Binned, rng: np.random.Generator) -> Activity:
         table = data.table
         node_ids, source_nodes = _node_ids(table), _source_nodes(table)
-        order = rng.permutation(data.shuffled(rng))
+        order = rng.permutation(table.shuffled(rng))
         order = order[table.named[order]]
-        sizes = (table.sizes() + np.diff(table.members.indptr)[table.set_of])[order]
+        sizes = (table.sizes() + np.diff(table.design.members.indptr)[table.set_of])[order]
         order = order[np.cumsum(sizes**2 / 2) <= _MOST_PAIRS]
         number = np.full(table.n_cascades, -1)
         number[order] = np.arange(len(order))
 
-        started, sources = table.members[table.set_of[order]].tocoo().coords
-        events = number[table.cascade_of] >= 0
-        cascades = np.concatenate([started, number[table.cascade_of[events]]])
-        nodes = np.concatenate([source_nodes[sources], table.people[events]], dtype=np.int64)
-        times = np.concatenate([np.zeros(len(started)), table.times[events] / data.horizon]).round(DIGITS)
+        started, sources = table.design.members[table.set_of[order]].tocoo().coords
+        events = (number[table.events.cascade_of] >= 0) & (table.events.people >= 0)
+        cascades = np.concatenate([started, number[table.events.cascade_of[events]]])
+        nodes = np.concatenate([source_nodes[sources], table.events.people[events]], dtype=np.int64)
+        times = np.concatenate([np.zeros(len(started)), table.events.times[events] / data.horizon]).round(DIGITS)
         _, entries = np.unique(cascades * len(node_ids) + nodes, return_index=True)  # a source that responds is one
         entries = entries[np.lexsort((times[entries], entries >= len(started), cascades[entries]))]
         cascades, nodes, times = cascades[entries], nodes[entries], times[entries]

@@ -11,25 +11,33 @@ from scipy import sparse
 from scipy.sparse.csgraph import dijkstra
 
 from reachcurve.arrays import BoolArray, FloatArray, IndexArray
-from reachcurve.learning.candidates.relays.activity import Activity
+from reachcurve.learning.candidates.crowd import fit_crowd
+from reachcurve.learning.candidates.interface import Candidate, Fit, Task
+from reachcurve.learning.candidates.people.candidate import PEOPLE
+from reachcurve.learning.candidates.relays.activity import Activity, why_no_relays
 from reachcurve.learning.candidates.relays.links import ROUNDING, Links, fit_links
 from reachcurve.learning.data.binned import Binned
-from reachcurve.learning.marginals.marginals import SourceCurves
-from reachcurve.learning.progress import Progress
-from reachcurve.model.component import Activation
+from reachcurve.learning.marginals.marginals import Marginals
+from reachcurve.learning.settings import FitSettings
 from reachcurve.model.features import FeatureCoverage
 
 _DRAWS, _ROUGH_DRAWS = 256, 96
 _MOST_JUMPS = 3_000_000
-_MOST_SETS = 1000
 _RELATIVE_DOUBT, _ABSOLUTE_DOUBT = 0.1, 0.1  # of the reach by links: shares of itself, and of the average source's
 _FEWEST_RESPONSES = 3  # of someone who never was a source, to get a row
 
 
-def fit_relays(
-    data: Binned, curves: SourceCurves, rng: np.random.Generator, progress: Progress, *, rough: bool
-) -> tuple[FeatureCoverage, tuple[str, ...]]:
-    """The function, and the ids of its rows after the sources': those who only responded. A `rough` fit has none."""
+def unavailable(data: Binned, settings: FitSettings) -> str | None:
+    if not data.is_plain or data.table.amounts is not None or settings.measure != "responses":
+        return "It takes no amounts, delays, baseline or values."
+    return PEOPLE.unavailable(data, settings) or why_no_relays(data)
+
+
+def fit_relays(task: Task) -> Fit:
+    """After the sources' rows come those of people who only responded. A rough fit has none."""
+    data, marginals, rng, progress, rough = task.data, task.marginals, task.rng(), task.progress, task.rough
+    if not (data.table.events.people >= 0).any():  # all the named cascades are held out
+        return fit_crowd(task)
     activity = Activity.of(data, rng)
     linking, drawing = progress.split(4 if rough else 1, 1)
     links = fit_links(activity, linking)
@@ -56,7 +64,7 @@ def fit_relays(
     cells = rows * count + features // n_people
     sizes = np.bincount(cells, minlength=len(origins) * count).reshape(-1, count)
     order = np.argsort(rows, kind="stable")
-    order = order[_kept_draws(sizes, curves).ravel()[cells[order]]]
+    order = order[_kept_draws(sizes, marginals).ravel()[cells[order]]]
     used, features = np.unique(features[order], return_inverse=True)
     function = FeatureCoverage(
         data.axis,
@@ -66,29 +74,19 @@ def fit_relays(
         features,
         bins[order].astype(np.int64),
     )
-    return function.scaled(_correction(function, data, rng)), tuple(activity.node_ids[node] for node in responders)
+    responder_ids = tuple(activity.node_ids[node] for node in responders)
+    return Fit(function, marginals.effects, marginals.convergence, "ids", responder_ids=responder_ids)
 
 
-def _kept_draws(sizes: IndexArray, curves: SourceCurves) -> BoolArray:
+def _kept_draws(sizes: IndexArray, marginals: Marginals) -> BoolArray:
     """One false link to a hub makes a star of a source. Where its own cascades say less, it sits out some draws."""
-    own, variance = curves.reach[:-1], curves.variances[:-1, -1]
+    own, variance = marginals.reach[:-1], marginals.variances[:-1, -1]
     linked = sizes[: len(own)].mean(axis=1)
     doubt = (_RELATIVE_DOUBT * linked) ** 2 + (_ABSOLUTE_DOUBT * own.mean()) ** 2
     share = np.ones((len(sizes), 1))
     share[: len(own), 0] = np.minimum(1 + (own / np.maximum(linked, 1e-9) - 1) * doubt / (doubt + variance), 1)
     ranks = sizes.argsort(axis=1, kind="stable").argsort(axis=1)  # evenly among its small and large ones
     return np.asarray(np.floor((ranks + 1) * share + 0.5) > np.floor(ranks * share + 0.5))
-
-
-def _correction(function: FeatureCoverage, data: Binned, rng: np.random.Generator) -> float:
-    """Delays are known only roughly, and the quickest of several paths wins, so the draws tend to spread too fast."""
-    members, counts = data.table.members, data.counts
-    sets = rng.permutation(data.table.n_sets)[:_MOST_SETS]
-    curves = np.array(
-        [function.curve(Activation(members[[row]].indices.astype(np.int64)), data.axis.bin_ends) for row in sets]
-    )
-    foretold = (np.diff(curves, axis=1, prepend=0) * counts.exposure[sets]).sum()
-    return float(min(counts.events[sets].sum() / max(foretold, 1e-9), 1))
 
 
 def _draws(links: Links, activity: Activity, count: int, rng: np.random.Generator) -> Iterator[sparse.csr_array]:
@@ -103,3 +101,6 @@ def _draws(links: Links, activity: Activity, count: int, rng: np.random.Generato
         delays = np.ceil((links.spans[span] + into * np.diff(links.spans)[span]) / activity.tick) * activity.tick
         ends = links.tails[live].astype(np.int32), links.heads[live].astype(np.int32)
         yield sparse.csr_array((delays, ends), shape=(activity.n_nodes, activity.n_nodes))
+
+
+RELAYS = Candidate("relays", unavailable, fit_relays, cost=3.0, model_error=0.1, uses_ids=True, most_share=0.8)

@@ -27,9 +27,14 @@ class Features:
     def bins(self, edges: FloatArray) -> IndexArray:
         return np.clip(np.searchsorted(edges, self.positions) - 1, 0, len(edges) - 2)
 
-    def coverage(self, axis: TimeAxis, bandwidth: float, weights: FloatArray) -> FeatureCoverage:
-        arrived = arrival_shares(axis.edges, bandwidth)
-        return FeatureCoverage(axis, arrived, weights, self.starts, self.index, self.bins(axis.edges))
+    def coverage(
+        self, axis: TimeAxis, bandwidth: float, weights: FloatArray, ran: IndexArray, reach: FloatArray
+    ) -> FeatureCoverage:
+        """The features belong to the rows that `ran`. The others cover them by chance, in proportion to `reach`."""
+        lengths, by_chance = np.zeros(len(reach) - 1, dtype=np.int64), reach / reach[ran].mean()
+        lengths[ran], by_chance[ran] = np.diff(self.starts), 0
+        starts, arrived = np.append(0, np.cumsum(lengths)), arrival_shares(axis.edges, bandwidth)
+        return FeatureCoverage(axis, arrived, weights, starts, self.index, self.bins(axis.edges), by_chance)
 
 
 def sample_features(

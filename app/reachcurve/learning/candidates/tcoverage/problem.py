@@ -4,10 +4,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from reachcurve.learning.candidates.tcoverage.audience import Audience
 from reachcurve.learning.candidates.tcoverage.features import sample_features
 from reachcurve.learning.candidates.tcoverage.likelihood import Likelihood, set_jumps
-from reachcurve.learning.candidates.tcoverage.profiles import Profiles, with_stand_ins
+from reachcurve.learning.candidates.tcoverage.profiles import Population, Profiles, with_stand_ins
 from reachcurve.learning.candidates.tcoverage.solver import Solution, minimise, multiplicative_step
 from reachcurve.learning.data.counts import Counts
 
@@ -15,9 +14,9 @@ _WARM_UP_STEPS = 15
 
 
 class Problem:
-    def __init__(self, counts: Counts, audience: Audience, n_features: int, rng: np.random.Generator) -> None:
-        profiles = Profiles.of(counts, audience)
-        self.features = sample_features(profiles, counts.edges, audience.size, n_features, rng)
+    def __init__(self, counts: Counts, population: Population, n_features: int, rng: np.random.Generator) -> None:
+        profiles = Profiles.of(counts, population)
+        self.features = sample_features(profiles, counts.edges, population.crowd.size, n_features, rng)
         self._counts = with_stand_ins(counts, profiles)
         self._jumps = set_jumps(self._counts.members, self.features, counts.edges)
 

@@ -8,8 +8,20 @@ import numpy as np
 from scipy import sparse
 
 from reachcurve.arrays import FloatArray
-from reachcurve.learning.candidates.tcoverage.audience import Audience, saturate, source_levels
 from reachcurve.learning.data.counts import Counts
+from reachcurve.learning.marginals.crowd import Crowd, poisson_hazards
+
+
+@dataclass(frozen=True)
+class Population:
+    """What the sampler assumes: equally likely people, whom each source reaches independently."""
+
+    crowd: Crowd
+    is_given: bool
+    dispersion: float  # variance over mean of a typical cascade's size; at least 1
+
+    def hazards(self, counts: Counts) -> FloatArray:
+        return poisson_hazards(counts, self.crowd, prior_events=self.dispersion)
 
 
 @dataclass(frozen=True)
@@ -20,16 +32,16 @@ class Profiles:
     exposure: FloatArray  # (n_sources, n_bins)
 
     @classmethod
-    def of(cls, counts: Counts, audience: Audience) -> Profiles:
-        levels = source_levels(counts, audience.size, prior_events=audience.dispersion)
+    def of(cls, counts: Counts, population: Population) -> Profiles:
+        levels = population.hazards(counts)
         # Events are shared among a set's sources. Crediting each with all of them inflates members of large sets.
         credit = levels[:, None] * (counts.members.T @ (counts.events / (counts.members @ levels)[:, None]))
         exposure = counts.members.T @ counts.exposure
         pace = credit.sum(axis=1) / np.maximum(exposure @ counts.widths, 1e-9)
         # Time that a cascade did not watch is filled with the typical timing, at the source's own pace.
         unwatched = exposure.max(axis=1, keepdims=True) - exposure
-        timing = credit + (pace[:, None] * unwatched + audience.dispersion) * counts.widths
-        return cls(saturate(levels, audience.size), timing / timing.sum(axis=1, keepdims=True), pace, exposure)
+        timing = credit + (pace[:, None] * unwatched + population.dispersion) * counts.widths
+        return cls(population.crowd.reach(levels), timing / timing.sum(axis=1, keepdims=True), pace, exposure)
 
 
 def with_stand_ins(counts: Counts, profiles: Profiles) -> Counts:

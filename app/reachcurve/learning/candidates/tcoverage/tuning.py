@@ -6,15 +6,15 @@ at what independent sources would reach, and moves only for a reason: a fit left
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 from scipy.special import stdtrit
 
 from reachcurve.arrays import BoolArray, FloatArray
-from reachcurve.learning.candidates.tcoverage.audience import Audience, saturate, source_levels
 from reachcurve.learning.candidates.tcoverage.problem import Problem
+from reachcurve.learning.candidates.tcoverage.profiles import Population
 from reachcurve.learning.data.binned import Binned
 from reachcurve.learning.data.counts import Counts
 from reachcurve.model.report import Trial
@@ -46,31 +46,36 @@ class _Outcome:
     losses: FloatArray  # one for each source set that could be scored
 
 
-def usual_choice(counts: Counts, audience: Audience, bandwidth: float | None) -> Choice:
+def of_those_that_ran(counts: Counts, data: Binned) -> Counts:
+    return replace(counts, members=counts.members[:, data.table.design.ran])
+
+
+def usual_choice(counts: Counts, population: Population, bandwidth: float | None) -> Choice:
     """Without a search: the cap of independent sources, which gives way to the population or to none."""
-    independent = float(saturate(source_levels(counts, audience.size, audience.dispersion).sum(), audience.size))
-    loosest = audience.size if audience.origin == "population" else math.inf
+    independent = float(population.crowd.reach(population.hazards(counts).sum()))
+    loosest = population.crowd.size if population.is_given else math.inf
     return Choice(bandwidth or BANDWIDTHS[1], (independent, loosest), ())
 
 
 def choose(
     data: Binned,
-    audience: Audience,
+    population: Population,
     n_features: int,
     bandwidth: float | None,
     rng: np.random.Generator,
     on_progress: Callable[[float], None],
 ) -> Choice:
     table, axis = data.table, data.axis
-    independent, loosest = usual_choice(data.counts, audience, bandwidth).caps
-    halves = data.halves(rng)
+    independent, loosest = usual_choice(of_those_that_ran(data.counts, data), population, bandwidth).caps
+    first, second = (of_those_that_ran(half, data) for half in data.halves(rng))
+    halves = first, second
     scorable = [_scorable(train, test) for train, test in (halves, halves[::-1])]
     scored = scorable[0] | scorable[1]
-    if not scored.any() or len(table.times) == 0:
+    if not scored.any():
         return Choice(bandwidth or BANDWIDTHS[0], (loosest,), ())
 
     # Each half draws its own features: they hold event times, so shared ones would leak the held-out half.
-    problems = [Problem(half, audience, n_features, rng) for half in halves]
+    problems = [Problem(half, population, n_features, rng) for half in halves]
     bandwidths = BANDWIDTHS if bandwidth is None else (bandwidth,)
     trials: list[Trial] = []
 

@@ -7,7 +7,8 @@ import pytest
 from scipy import sparse
 
 from reachcurve import Cascade, Learner
-from reachcurve.learning.uncertainty.unidentified import tangled
+from reachcurve.learning.data.design import Design
+from reachcurve.learning.uncertainty.unidentified import unidentified
 from tests.support.models import codes, f, interval, noisy, steady
 
 
@@ -105,14 +106,14 @@ def test_cascades_that_no_coverage_function_fits_stay_inside_the_intervals():
         assert lower < size < upper
 
 
-def test_tangled_sources_are_those_outside_the_span_of_the_sets():
+def test_unidentified_sources_are_those_outside_the_span_of_the_sets():
     rng, everything = np.random.default_rng(0), np.array(list(itertools.product([0.0, 1], repeat=5))[1:])
     for count in rng.integers(1, 7, 60):
         sets = rng.choice(everything, count, replace=False)
         sets = sets[:, sets.any(axis=0)]
         rank = np.linalg.matrix_rank
         slow = [rank(np.vstack([sets, source])) > rank(sets) for source in np.eye(sets.shape[1])]
-        assert tangled(sparse.csr_array(sets)).tolist() == slow
+        assert unidentified(Design(sparse.csr_array(sets))).tolist() == slow
 
 
 @pytest.mark.parametrize("days", [1, 2, 3, 4, 7, 30])

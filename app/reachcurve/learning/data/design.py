@@ -1,0 +1,78 @@
+"""The design matrix: how the sources were run. A *set* is one distinct choice of sources, amounts and delays."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+
+from reachcurve.arrays import FloatArray, IndexArray, concatenated_ranges
+from reachcurve.model.component import Activation
+
+
+@dataclass(frozen=True)
+class Design:
+    """A column for each source, whether it ran or not, and one for a typical source. A control's row is empty."""
+
+    members: sparse.csr_array  # (n_sets, n_rows), 1 where the set holds the source
+    amounts: FloatArray | None = None  # for each entry of `members`, over the source's usual one; None if all are 1
+    delays: FloatArray | None = None  # for each entry; None if all are 0
+
+    @cached_property
+    def widths(self) -> IndexArray:
+        return np.diff(self.members.indptr).astype(np.int64)
+
+    @cached_property
+    def sets(self) -> IndexArray:
+        """The set of each entry."""
+        return np.repeat(np.arange(len(self.widths)), self.widths)
+
+    @cached_property
+    def sources(self) -> IndexArray:
+        """The source of each entry."""
+        return self.members.indices.astype(np.int64)
+
+    @cached_property
+    def ran(self) -> IndexArray:
+        """The sources that some set holds."""
+        return np.flatnonzero(np.bincount(self.sources))
+
+    @cached_property
+    def launches(self) -> tuple[IndexArray, FloatArray, IndexArray]:
+        """The distinct pairs of source and delay, as two arrays, and each entry's pair."""
+        if self.delays is None:
+            return self.ran, np.zeros(len(self.ran)), np.searchsorted(self.ran, self.sources)
+        delays, delay_of = np.unique(self.delays, return_inverse=True)
+        pairs, pair_of = np.unique(self.sources * len(delays) + delay_of, return_inverse=True)
+        return pairs // len(delays), delays[pairs % len(delays)], pair_of
+
+    def weighted(self, weights: FloatArray | None) -> sparse.csr_array:
+        """`members`, with these weights for its entries."""
+        members = self.members
+        return (
+            members if weights is None else sparse.csr_array((weights, members.indices, members.indptr), members.shape)
+        )
+
+    def by_launch(self, doses: FloatArray | None) -> sparse.csr_array:
+        """(n_sets, n_launches): the dose of each launch in each set."""
+        sources, _, launch_of = self.launches
+        entries = self.members.data if doses is None else doses, launch_of, self.members.indptr
+        return sparse.csr_array(entries, shape=(len(self.widths), len(sources)))
+
+    def take(self, sets: IndexArray) -> Design:
+        entries = concatenated_ranges(self.members.indptr[sets].astype(np.int64), self.widths[sets])
+        return Design(self.members[sets], *(None if a is None else a[entries] for a in (self.amounts, self.delays)))
+
+    def activation(self, set: int, doses: FloatArray | None) -> Activation:
+        """`doses` has one for each entry."""
+        entries = slice(*self.members.indptr[set : set + 2])
+        doses, delays = (None if column is None else column[entries] for column in (doses, self.delays))
+        return Activation(self.sources[entries], doses, delays)
+
+    def least_of_own_sets(self, of_sets: FloatArray | IndexArray) -> FloatArray:
+        """For each source, the least value among its sets; 0 for one that never ran."""
+        order, least = np.argsort(self.sources, kind="stable"), np.zeros((self.members.shape[1], *of_sets.shape[1:]))
+        least[self.ran] = np.minimum.reduceat(of_sets[self.sets[order]], np.searchsorted(self.sources[order], self.ran))
+        return least
