@@ -71,8 +71,9 @@ def batch_cost(served: Served, request: InfluenceRequest) -> int:
 
 def _cost(model: Model, sets: Sequence[Sequence[str]], t: Sequence[object] | None, unknown: Unknown) -> int:
     n_times = len(t or model.times(None))
-    cost = sum(_CURVE_COST + _ITEM_COST * (n_times + len(ids)) + model.work(ids, n_times) for ids in sets)
-    if unknown == "error" and any(id not in model.index_of for ids in sets for id in ids):
+    named = [id for ids in sets for id in ids]  # work adds up over sources, so one estimate does for all sets
+    cost = len(sets) * (_CURVE_COST + _ITEM_COST * n_times) + _ITEM_COST * len(named) + model.work(named, n_times)
+    if unknown == "error" and any(id not in model.index_of for id in named):
         cost += _ITEM_COST * len(model.source_ids)  # the refusal looks for near misses among all ids
     return cost
 

@@ -23,8 +23,8 @@ class Status:
 
 def check_ready(database: Database) -> None:
     """Raises what would keep a request from being served."""
+    check_writable(database)  # first, as SQLite cannot even be read on a read-only disk
     check_schema(database)
-    check_writable(database)
 
 
 def check_writable(database: Database) -> None:

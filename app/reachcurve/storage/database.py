@@ -85,7 +85,9 @@ class Database:
     def check_writable(self) -> None:
         """Takes no lock, so that it answers during a long write."""
         if self._folder is not None:
-            if not (os.access(self._folder, os.W_OK) and os.access(self._folder / SQLITE_FILE, os.W_OK)):
+            if any(
+                path.exists() and not os.access(path, os.W_OK) for path in (self._folder, self._folder / SQLITE_FILE)
+            ):
                 raise refusals.read_only()
             if shutil.disk_usage(self._folder).free < ROOM_BYTES:
                 raise refusals.full()
