@@ -112,6 +112,8 @@ def test_response_curves_as_json_and_csv(shop):
     assert "points is 101" in refused(shop.get("/allocation/responses?points=101"), 422)
 
 
-def test_every_example_is_a_valid_request(shop):
+def test_every_example_is_a_valid_request(api, monkeypatch):
+    model = spend_model(["newsletter", "podcast"], [50], [[0.1], [0.2]], [300, 450], [0.5] * 2, [0] * 2)
+    monkeypatch.setattr(Registry, "_look_up", lambda *_: Served(1, "by hand", "days", model))
     for example in plan_examples.ALLOCATION.values():
-        assert ok(shop.post("/allocation", json=example["value"]))["cost"] > 0
+        assert ok(api.post("/allocation", json=example["value"]))["cost"] > 0

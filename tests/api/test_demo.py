@@ -15,3 +15,13 @@ def test_the_demo_never_joins_real_cascades(api):
     api.upload({"sources": ["mine"], "events": [1]})
     assert "other cascades" in refused(api.post("/demo"), 409)
     assert len(api.stored()) == 2
+
+
+def test_the_shop_with_spend_has_revenue_late_starts_and_controls(api):
+    first, again = (ok(api.post("/demo?kind=spend"), 201) for _ in range(2))
+    assert (first["accepted"], first["time_unit"], again["duplicates"]) == (128, "days", 128)
+    stored = api.stored()
+    assert sum(not cascade["sources"] for cascade in stored) == 8
+    assert all(len(cascade["counts"]) == len(cascade["values"]) == 14 for cascade in stored)
+    assert any(cascade.get("amounts") and cascade.get("delays") for cascade in stored)
+    assert "other cascades" in refused(api.post("/demo"), 409)

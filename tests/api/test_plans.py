@@ -72,7 +72,9 @@ def test_conflicts_and_bad_numbers_are_refused_by_name(trained):
 
 
 def test_every_example_works_and_an_id_may_hold_a_colon(api):
-    api.upload([*CASCADES, {"sources": ["ad:7, b"], "events": [1], "window": 48}])
+    api.upload(
+        [*({**cascade, "amounts": None} for cascade in CASCADES), {"sources": ["ad:7, b"], "events": [1], "window": 48}]
+    )
     api.train(method="tcoverage", n_features=64, population=5000)
     shown = {"": plan_examples.SEEDS, "/frontier": plan_examples.FRONTIER, "/evaluate": plan_examples.EVALUATION}
     for route, examples in shown.items():

@@ -21,6 +21,9 @@ def load_demo(
     dataset: Annotated[
         DatasetName, Query(description="The data set.", openapi_examples=example("demo"))
     ] = DEFAULT_DATASET,
+    kind: Annotated[
+        demo.Kind, Query(description="`spend` has daily orders and revenue, spend and controls, to split budgets on.")
+    ] = "responders",
 ) -> UploadResult:
     """Store simulated campaigns of a shop, to try things on. A data set that holds other cascades is a 409."""
-    return demo.load(use.database, dataset)
+    return demo.load(use.database, dataset, kind)

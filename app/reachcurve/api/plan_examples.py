@@ -1,4 +1,4 @@
-"""The examples in /docs. Those of /seeds work on the other examples' data, and all work on a demo."""
+"""The examples in /docs. They work on the other examples' data, and on the demo (for /allocation, that with spend)."""
 
 from fastapi.openapi.models import Example
 
@@ -18,17 +18,17 @@ EVALUATION: dict[str, Example] = {
     "own": {"summary": "Two sources, and when they have 3", "value": {"sources": _OFFER["candidates"], "target": 3}},
 }
 ALLOCATION: dict[str, Example] = {
-    "budget": {"summary": "The best split of 3,000", "value": {"budget": 3000, "t": "7d"}},
+    "budget": {"summary": "The best split of 750", "value": {"budget": 750}},
     "limits": {
-        "summary": "Letters at 0.4 each, a late start, and no crumbs",
+        "summary": "With limits, a price rise, a late start, and no crumbs",
         "value": {
-            "budget": 3000,
-            "limits": {"mail": {"min": 500, "max": 2000}},
-            "prices": {"mail": 0.4},
-            "delays": {"radio": "2d"},
-            "smallest_spend": 200,
+            "budget": 750,
+            "limits": {"newsletter": {"min": 100, "max": 400}},
+            "prices": {"podcast": 1.1},
+            "delays": {"podcast": "1d"},
+            "smallest_spend": 100,
         },
     },
-    "target": {"summary": "The cheapest way to 800 responses", "value": {"target": 800}},
-    "own": {"summary": "Could this money do better?", "value": {"own": {"radio": 1500, "search": 500}}},
+    "target": {"summary": "The cheapest way to 5 responses", "value": {"target": 5}},
+    "own": {"summary": "Could this money do better?", "value": {"own": {"newsletter": 300, "podcast": 450}}},
 }

@@ -152,3 +152,27 @@ def random_shop(
         always_on=always_on,
         noise=noise,
     )
+
+
+# For the demo and the tutorial. Its segments are regulars, bargain hunters and newcomers, and all amounts are money.
+DEMO_SHOP = Shop(
+    channels=("newsletter", "coupon-site", "search-ads", "social-ads", "podcast", "radio"),
+    usual=np.array([300.0, 500, 900, 700, 600, 1200]),
+    bends=np.array([0.35, 0.5, 0.75, 0.65, 0.55, 0.7]),
+    scales=np.array([1.0, 2, 3, 2.5, 5, 4]),
+    shapes=np.array([1.0, 1, 1.1, 1.2, 1.3, 1.8]),
+    hazards=np.array(
+        [
+            [0.80, 0.05, 0.00],
+            [0.05, 0.70, 0.02],
+            [0.30, 0.25, 0.15],
+            [0.05, 0.30, 0.20],
+            [0.03, 0.02, 0.35],
+            [0.08, 0.05, 0.12],
+        ]
+    ),
+    sizes=np.array([250.0, 350, 500]),
+    worth=np.array([60.0, 18, 40]),
+    daily_baseline=12.0,
+    law="logarithmic",
+)
