@@ -5,6 +5,7 @@ import { duration, estimate, interval, time } from "../wording/numbers.js";
 
 export const MOST_SERIES = 6;
 const DASHES = [[], [9, 4], [2, 4], [12, 4, 2, 4], [5, 5], [16, 5]]; // so that colour is not the only cue
+const LABEL_ROOM = 70; // pixels
 const darkMode = matchMedia("(prefers-color-scheme: dark)");
 
 const themed = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
@@ -131,7 +132,7 @@ function marker({ x, y, label }) {
   function afterDatasetsDraw({ ctx, chartArea: { left, right, top, bottom }, scales }) {
     const at = scales.x.getPixelForValue(x);
     if (!(at >= left && at <= right)) return;
-    const side = at > (left + right) / 2 ? -1 : 1;
+    const side = at > right - LABEL_ROOM ? -1 : 1;
     ctx.save();
     ctx.strokeStyle = ctx.fillStyle = themed("muted");
     ctx.setLineDash([3, 3]);
@@ -148,7 +149,7 @@ function marker({ x, y, label }) {
     }
     ctx.font = `12px ${Chart.defaults.font.family}`;
     ctx.textAlign = side > 0 ? "left" : "right";
-    ctx.fillText(label, at + 9 * side, Math.min(level + 16, bottom - 8));
+    ctx.fillText(label, at + 9 * side, Math.min(level + 24, bottom - 8));
     ctx.restore();
   }
   return { id: "marker", afterDatasetsDraw };

@@ -71,8 +71,9 @@ export class Context {
   }
 
   /** Save the answer to a request as a CSV file. */
-  download({ name, path, json, edit }) {
-    return saveCsv(name, path, { query: this.#scope(this.model), json }, edit);
+  async download({ name, path, json, edit }) {
+    await this.ask("influence", { json: { sets: [[]], t: 0 } }); // a file does not hold the version's id
+    await saveCsv(name, path, { query: this.#scope(this.model), json }, edit);
   }
 
   /** A version that the user chose is kept only among the views of one step. Every other link leads to the one in use. */

@@ -13,7 +13,10 @@ function toLearnOverlap(model) {
   return "To measure it, add a column of who responded, or campaigns that combine sources, or train with an audience size.";
 }
 
-/** By code: a headline and, if the server's own advice is not for the page, advice or a function of the version that gives it. */
+/**
+ * By code: a headline; then advice, or a function of the version that gives it, where the server's is not for the page;
+ * then particulars, where the server's are for statisticians.
+ */
 const WARNINGS = {
   // Of a file
   count_mismatch: ["A line's count is off"],
@@ -29,6 +32,8 @@ const WARNINGS = {
     "Some people responded more than once",
     "To count every response, do not use the column of who responded.",
   ],
+  repeated_rows: ["Some rows are in the file twice"],
+  rows_left_out: ["Some rows were left out"],
   similar_ids: ["Some names differ only slightly"],
   source_responded: ["A source is among its own responses"],
   total_row: ["A row of totals was left out"],
@@ -39,27 +44,41 @@ const WARNINGS = {
   few_features: ["The model is too small for so many sources", AUTOMATIC],
   horizon_cuts_responses: ["The horizon cuts off most responses", CHECK_HORIZON],
   horizon_unwatched: ["Nothing was watched to the end", "Train with a shorter horizon."],
-  loses_to_mean: ["Past averages forecast better", (model) => (model?.method === "auto" ? MORE_DATA : AUTOMATIC)],
+  level_moved: ["Campaigns have changed over time"],
+  loses_to_mean: [
+    "A simple rule forecasts better",
+    (model) => (model?.method === "auto" ? MORE_DATA : AUTOMATIC),
+    "On campaigns that it had not seen, the model did worse than an average for each source.",
+  ],
   no_events: ["There are no responses to learn from", CHECK_HORIZON],
   not_converged: ["Training stopped early", "Its numbers may be a little off."],
   nothing_learned: [
-    "The sources cannot be told from one another",
-    `Check that the right column names the sources. ${MORE_DATA}`,
+    "No source is seen to bring anything",
+    "Check the roles of the columns, and which sources mean that nothing ran.",
   ],
   overlap_assumed: ["The overlap is assumed, not measured", toLearnOverlap],
   poor_fit: ["The model does not fit your campaigns", "Put unlike campaigns into data sets of their own."],
   population_too_small: ["The audience size is too small", "Raise it or clear it, and train again."],
+  rarely_off: ["Some sources were hardly ever off"],
   recent_cascades: [
     "Recent campaigns may be unfinished",
     "If they were still running, late values are too low. Store the file again with “Watched until” filled in, or train with a shorter horizon.",
   ],
+  sources_alike: [
+    "The sources cannot be told from one another",
+    `Check that the right column names the sources. ${MORE_DATA}`,
+  ],
+  values_missing: ["Some responses have no value"],
   // Of a curve
+  amount_never_varied: ["The spend hardly varied"],
+  amount_untried: ["This spend was never tried"],
   beyond_horizon: ["This is later than the model has seen"],
   beyond_window: ["Some sources were not watched this long"],
   empty_set: ["No source is chosen"],
   inseparable_sources: ["Some sources cannot be told apart"],
   large_set: ["More sources than were ever run together"],
   no_response: ["Some sources brought no response"],
+  small_set: ["Fewer sources than ever ran together"],
   thin_data: ["There is little data"],
   unknown_sources: ["Some sources are new to the model"],
   // Of a plan
@@ -77,7 +96,7 @@ const WARNINGS = {
 
 /** `model` is the version that the warning is about, if any. */
 export function warningText({ code, message }, model) {
-  const [headline, advice] = WARNINGS[code] ?? ["Take care"];
-  const particulars = plain(message, { unit: model?.time_unit, causeOnly: advice !== undefined });
+  const [headline, advice, own] = WARNINGS[code] ?? ["Take care"];
+  const particulars = own ?? plain(message, { unit: model?.time_unit, causeOnly: advice !== undefined });
   return { headline, particulars, advice: typeof advice === "function" ? advice(model) : advice };
 }

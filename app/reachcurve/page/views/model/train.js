@@ -54,9 +54,9 @@ function settingsFields(dataset, before = {}) {
     hint: "Optional. How many could respond at all.",
     expects: "Give a number without commas, and no less than the responses of your largest campaign.",
   });
-  const measure = dataset.cascades_with?.values > 0 && select(MEASURES, before.measure);
+  const measure = dataset.cascades_with.values > 0 && select(MEASURES, before.measure);
   const method = select(Object.entries(METHODS), before.method);
-  const holdout = dataset.cascades_with?.start === dataset.cascades && select(HOLDOUTS, before.holdout);
+  const holdout = dataset.cascades_with.start === dataset.cascades && select(HOLDOUTS, before.holdout);
   const promote = checkbox("Put the new version in use", before.promote !== false);
   return {
     elements: [

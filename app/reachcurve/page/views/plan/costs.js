@@ -93,10 +93,11 @@ export function costsField(context) {
   }
 
   /** Whatever is wrong with the table is answered here, by a question or by mending the text. */
-  function refused(error) {
+  async function refused(error) {
     const [asked] = questionsOf(error);
     if (asked) {
       const settle = (value) => replace({ ...table, settled: { ...table.settled, [asked.parameter]: value } });
+      await clickDone();
       fill(questions, question(asked, settle));
       throw new Mistake("costs", "Answer the question below.");
     }
