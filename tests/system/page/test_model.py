@@ -12,6 +12,40 @@ def trained(user, version):
     return user.field("Verdict")
 
 
+def test_a_version_gets_a_verdict_and_an_unusable_one_is_kept_out_of_use(shop, visit):
+    shop.upload(plain_cascades(a=40, b=10, c=2), dataset="judged", time_unit="hours")
+    user = visit(shop, "train?dataset=judged")
+    expect(user.heading("Ready to train")).to_be_visible()
+    expect(user.field("Test on")).to_have_count(0)  # the data has no dates
+    expect(user.field("Learn")).to_have_count(0)  # and no values
+    user.field("Audience size").fill("3")
+    user.button("Train").click()
+    expect(user.error("Audience size")).to_contain_text("no less than the responses of your largest campaign")
+    user.field("Audience size").fill("200")
+    expect(trained(user, 1)).to_contain_text("Good")
+    expect(user.page.get_by_text("It is in use")).to_be_visible()
+
+    user.field("Horizon").fill("30m")
+    expect(trained(user, 2)).to_contain_text("Unusable")
+    assert ok(shop.get("/models/2?dataset=judged"))["horizon"] == 0.5
+    expect(user.page.get_by_text("It is not in use. Version 1 still answers.")).to_be_visible()
+    expect(user.field("Warnings")).to_contain_text("Clear the horizon")
+    expect(user.header).to_contain_text("Version 1 in use")
+    user.follow("Read the report")
+    expect(user.heading("Report of version 2")).to_be_visible()
+    expect(user.figure("Typical miss")).to_have_count(0)
+
+
+def test_a_model_of_one_campaign_is_called_weak_wherever_it_answers(shop, visit):
+    shop.upload([{"sources": ["a"], "events": [1, 2, 3]}], dataset="one", time_unit="hours")
+    user = visit(shop, "train?dataset=one")
+    expect(trained(user, 1)).to_contain_text("Weak")
+    expect(user.field("Warnings")).to_contain_text("Add more campaigns")
+    user.open("Pick sources")
+    expect(user.field("About this version")).to_contain_text("Version 1 is weak")
+    expect(user.results).not_to_contain_text("Proven")
+
+
 def test_settings_stay_in_sight_and_an_unused_version_answers_only_where_it_is_chosen(shop, visit):
     cascades = [one | {"reached": [f"p{n}" for n in range(len(one["events"]))]} for one in plain_cascades(a=9, b=4)]
     shop.upload(cascades, dataset="tried", time_unit="hours")

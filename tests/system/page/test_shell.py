@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support.api import ok
-from tests.system.page.support import QUICK, plain_cascades
+from tests.system.page.support import IN_ONE_PROCESS, QUICK, plain_cascades
 
 
 def test_a_link_never_shows_the_numbers_of_another_version(shop, visit):
@@ -39,7 +39,7 @@ def test_a_link_says_what_it_lacks(shop, visit):
 
 
 def test_an_empty_server_asks_for_its_key_and_offers_the_demo(launcher, visit):
-    launcher.environment["REACHCURVE_API_KEYS"] = "s3cret,read:look"
+    launcher.environment |= IN_ONE_PROCESS | {"REACHCURVE_API_KEYS": "s3cret,read:look"}
     _, api = launcher.serve()
     api.client.headers["Authorization"] = "Bearer s3cret"
     user = visit(api, "data")

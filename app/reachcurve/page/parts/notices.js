@@ -6,7 +6,8 @@ import { warningText } from "../wording/warnings.js";
 
 /** `model` is the version that gave them, if any. A warning with `about` says which set or version it is of. */
 export function warnings(list, model) {
-  const items = [...Map.groupBy(list, ({ message }) => message).values()].map((same) => {
+  const lasting = list.filter(({ code }) => code !== "not_promoted"); // the page says itself which version is in use
+  const items = [...Map.groupBy(lasting, ({ message }) => message).values()].map((same) => {
     const { headline, particulars, advice } = warningText(same[0], same[0].model ?? model);
     const about = same[0].about ? ` (${[...new Set(same.map((warning) => warning.about))].join(", ")})` : "";
     return h("li", {}, h("strong", {}, `${headline}${about}.`), ` ${particulars}`, advice && ` ${advice}`);

@@ -45,8 +45,7 @@ export class Context {
     else if (!this.dataset) throw new Gone("That data set is gone", `This server has no data set “${name}”.`);
     if (!this.dataset) return;
 
-    const models = await callAll("models", { query: { dataset: this.dataset.name }, signal });
-    this.models = models.map((model) => ({ measure: "responses", ...model }));
+    this.models = await callAll("models", { query: { dataset: this.dataset.name }, signal });
     this.model = this.inUse ?? this.models[0];
     // A version's number starts again with a new data set of the same name, and its id does not. Early links have the number.
     const [id, number] = [params.get("version"), params.get("model")];

@@ -19,6 +19,7 @@ const terms = (unit) => [
   [/\bheld-out cascades\b/g, "campaigns that it had not seen"],
   [/\b([Cc])ascade/g, "$1ampaign"],
   [/\bevent(s?)\b/g, "response$1"],
+  [/\bare only 1 /g, "is only 1 "],
   [/\b1 (\w+)\(s\)/g, "1 $1"],
   [/\(s\)/g, "s"],
   // Any other name is spelled out as words.

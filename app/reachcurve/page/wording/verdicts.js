@@ -23,7 +23,7 @@ const VERDICTS = {
   },
 };
 
-export const verdictOf = (model) => VERDICTS[model.verdict] ?? { word: "Not judged", meaning: "It has no verdict." };
+export const verdictOf = (model) => VERDICTS[model.verdict];
 
 const OVERLAP = {
   ids: ["Measured", "from who responded"],
@@ -40,6 +40,11 @@ export function againstAverages({ relative_error: ratio }) {
   if (ratio === null) return "past averages did not miss";
   if (Math.abs(1 - ratio) < 0.005) return "level with past averages";
   return `${percent(Math.abs(1 - ratio))} ${ratio < 1 ? "less" : "more"} than past averages`;
+}
+
+export function lean(predictedOverObserved) {
+  const off = predictedOverObserved - 1;
+  return Math.abs(off) < 0.005 ? "On the mark" : `${percent(Math.abs(off))} ${off > 0 ? "high" : "low"}`;
 }
 
 export const ABOUT_THE_TEST =

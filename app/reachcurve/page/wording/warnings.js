@@ -40,11 +40,11 @@ const WARNINGS = {
   unused_column: ["A column was not used"],
   // Of a version
   events_unexplained: ["The numbers run low", "Check that the audience size counts everyone who could respond."],
-  few_cascades: ["There are too few campaigns to test it", MORE_DATA],
+  few_cascades: ["There are too few campaigns", MORE_DATA],
   few_features: ["The model is too small for so many sources", AUTOMATIC],
   horizon_cuts_responses: ["The horizon cuts off most responses", CHECK_HORIZON],
   horizon_unwatched: ["Nothing was watched to the end", "Train with a shorter horizon."],
-  level_moved: ["Campaigns have changed over time"],
+  level_moved: ["Campaigns have changed over time", "The level may move again, so train anew as campaigns come in."],
   loses_to_mean: [
     "A simple rule forecasts better",
     (model) => (model?.method === "auto" ? MORE_DATA : AUTOMATIC),

@@ -6,7 +6,7 @@ import { announce, h, linkButton } from "../../core/dom.js";
 import { actionButton } from "../../parts/buttons.js";
 import { figures } from "../../parts/table.js";
 import { estimate } from "../../wording/numbers.js";
-import { againstAverages, overlapOrigin } from "../../wording/verdicts.js";
+import { againstAverages, lean, overlapOrigin } from "../../wording/verdicts.js";
 
 export function standing(model, { inUse }) {
   if (model.promoted) return h("p", {}, "It is in use, so it answers from now on.");
@@ -19,8 +19,12 @@ export function testFigures(model) {
   if (model.verdict === "unusable") return null; // a miss of 0 on no responses would look like a success
   if (!scored) return figures(["Typical miss", "Not tested", "too few campaigns to set any aside"], overlap);
   return figures(
-    ["Typical miss", estimate(scored.error), againstAverages(scored)],
-    ["Miss of past averages", estimate(scored.baseline_error), "as a spreadsheet would forecast"],
+    ["Typical miss", estimate(scored.error), `${againstAverages(scored)} (${estimate(scored.baseline_error)})`],
+    scored.predicted_over_observed != null && [
+      "Forecasts in total",
+      lean(scored.predicted_over_observed),
+      "against what came",
+    ],
     scored.combined && ["Miss on combined sources", estimate(scored.combined.error), againstAverages(scored.combined)],
     overlap,
   );
