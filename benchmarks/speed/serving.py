@@ -60,7 +60,7 @@ def _waits(api: Api, addresses: Sequence[str], connections: int, seconds: float)
         until = time.perf_counter() + seconds
         for connection in itertools.cycle(sockets):
             if connection in sent:
-                _read_answer(connection)
+                read_answer(connection)
                 waits.append(time.perf_counter() - sent[connection])
             if (now := time.perf_counter()) > until:
                 break
@@ -69,7 +69,7 @@ def _waits(api: Api, addresses: Sequence[str], connections: int, seconds: float)
     return waits
 
 
-def _read_answer(connection: socket.socket) -> None:
+def read_answer(connection: socket.socket) -> None:
     head, _, body = connection.recv(65536).partition(b"\r\n\r\n")
     if not head.startswith(b"HTTP/1.1 200"):
         raise AssertionError(head + body)
