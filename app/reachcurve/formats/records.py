@@ -1,5 +1,6 @@
 """From a cascade as given to the one form that is stored: offsets in the data set's unit, sorted, each person once."""
 
+import functools
 import hashlib
 import itertools
 import math
@@ -9,7 +10,7 @@ from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
 import numpy as np
 from pydantic_core import to_json
@@ -24,6 +25,7 @@ from reachcurve.schemas.cascades import CascadeIn
 from reachcurve.schemas.fields import TimeUnit
 
 _EPOCH_ADVICE = "looks like an epoch time. Give offsets from the cascade's start, or ISO 8601 times beside `start`"
+_NEGATIVE_ZERO = struct.pack("<d", -0.0)  # equal to 0, so it must not get another digest
 _DATE = re.compile(r"\s*(\d{4}-|\d{8}T)")
 _WARNINGS = {
     "epoch_time": f"an event {_EPOCH_ADVICE}.",
@@ -121,13 +123,18 @@ class Normaliser:
 
     def record(self, place: str, cascade: CascadeIn) -> CascadeRecord:
         """Each step runs only for a cascade that has its field, which keeps large uploads of plain ones quick."""
-        sources = list(dict.fromkeys(cascade.sources))
+        sources, window = cascade.sources, cascade.window
+        offsets: list[Any] = cascade.events
+        if len(sources) > 1:
+            sources = list(dict.fromkeys(sources))
         unit = cascade.time_unit or self.given_unit
         reached, counts, values, amounts, delays = cascade.reached, None, None, None, None
         try:
             start = None if cascade.start is None else parse_time(cascade.start, "start")
-            window = self._window(place, cascade, unit, start)
-            offsets = self._offsets(cascade.events, unit, start)
+            if unit != self.stored_unit or self.observed_until is not None:
+                window = self._window(place, cascade, unit, start)
+            if unit != self.stored_unit or not _all_numbers(offsets):
+                offsets = self._offsets(offsets, unit, start)
             events = sorted(offsets)
             if events and (events[-1] > (window or MAX_TIME) or looks_like_epoch(events[-1])):
                 self._check_latest(place, cascade, offsets, window)
@@ -170,8 +177,6 @@ class Normaliser:
         return window
 
     def _offsets(self, events: list[float | str], unit: TimeUnit, start: datetime | None) -> list[float]:
-        if unit == self.stored_unit and str not in map(type, events):
-            return cast(list[float], events)
         return [
             self._since(start, event, f"events[{index}]")
             if isinstance(event, str)
@@ -292,10 +297,22 @@ def _shown(given: float | str) -> str:
     return given if isinstance(given, str) else f"{given:.15g}"
 
 
+def _all_numbers(events: list[Any]) -> bool:
+    try:
+        sum(events)  # a quarter of the time that looking at each one's type takes
+    except TypeError:
+        return False
+    return True
+
+
 def _packed(numbers: Sequence[float]) -> bytes:
-    if 0 in numbers:
-        numbers = [number + 0.0 for number in numbers]  # turns -0.0 into 0.0
-    return struct.pack(f"<{len(numbers)}d", *numbers)
+    packed = _layout(len(numbers)).pack(*numbers)
+    return (unpacked(packed) + 0.0).astype("<f8").tobytes() if _NEGATIVE_ZERO in packed else packed
+
+
+@functools.lru_cache(maxsize=1024)
+def _layout(n_numbers: int) -> struct.Struct:
+    return struct.Struct(f"<{n_numbers}d")
 
 
 def _digest(
