@@ -3,7 +3,7 @@ PORT ?= 8000
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip --quiet --disable-pip-version-check
 
-.PHONY: demo test test-system lint chaos bench-accuracy bench-speed bench-binning bench-paper pins
+.PHONY: demo test test-system lint image-check chaos bench-accuracy bench-speed bench-binning bench-paper pins
 
 demo: .venv/runtime-installed
 	$(BIN)/reachcurve demo --port $(PORT)
@@ -20,8 +20,13 @@ lint: .venv/dev-installed
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+# ENGINE=docker or ENGINE=buildah. Without it, Docker is used if its engine answers.
+image-check: .venv/dev-installed
+	$(BIN)/python -m tests.image_check $(if $(ENGINE),--engine $(ENGINE))
+
+# REPEATS=n strikes with each fault n times. QUICK=1 does so once, and leaves out the default lease.
 chaos: .venv/dev-installed
-	$(BIN)/python -m benchmarks.chaos
+	$(BIN)/python -m benchmarks.chaos $(if $(REPEATS),--repeats $(REPEATS)) $(if $(QUICK),--quick)
 
 # DRAWS=n draws of each simulated world. CASES="folder ..." adds cases from outside.
 bench-accuracy: .venv/dev-installed

@@ -22,21 +22,27 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--repeats", type=int, default=5, help="of each fault under a short lease; default: 5")
+    parser.add_argument("--quick", action="store_true", help="each fault once, and none under the default lease")
     arguments = parser.parse_args()
+    repeats = 1 if arguments.quick else arguments.repeats
     # A short lease gets through many faults; only the default one shows how long recovery takes in earnest.
     legs = {
-        "full stack": (FullStack, _SHORT_LEASE, faults.ON_FULL_STACK * arguments.repeats),
-        "embedded": (Embedded, _SHORT_LEASE, faults.ON_EMBEDDED * arguments.repeats),
+        "full stack": (FullStack, _SHORT_LEASE, faults.ON_FULL_STACK * repeats),
+        "embedded": (Embedded, _SHORT_LEASE, faults.ON_EMBEDDED * repeats),
+    }
+    in_earnest = {
         "full stack, default lease": (FullStack, _DEFAULT_LEASE, faults.ON_FULL_STACK),
         "embedded, default lease": (Embedded, _DEFAULT_LEASE, faults.ON_EMBEDDED),
     }
+    legs |= {} if arguments.quick else in_earnest
     root = Path(tempfile.mkdtemp(prefix="reachcurve-chaos-"))
     interrupted = threading.Event()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
 
     def run_leg(name: str) -> rounds.Outcome:
         def show(done: rounds.Round) -> None:
-            print(f"{name:26} {done.fault:23} recovered in {done.recovery_seconds:5.1f} s", flush=True)
+            seconds = f"{done.recovery_seconds:5.1f} s, or {done.queue_recovery_seconds:5.1f} s with the wait"
+            print(f"{name:26} {done.fault:23} recovered in {seconds} behind the struck job", flush=True)
             if interrupted.is_set():
                 raise KeyboardInterrupt  # between rounds, so that each leg ends its own processes
 
@@ -68,13 +74,14 @@ def _report(name: str, outcome: rounds.Outcome) -> None:
     print(
         f"\n{name}: {len(outcome.rounds)} faults, {acknowledged:,} cascades acknowledged, "
         f"{ledger.interrupted} uploads interrupted, {len(ledger.jobs)} jobs\n"
-        f"  {'fault':23} times  jobs restarted  slowest recovery, s  slowest answer meanwhile, s"
+        f"  {'fault':23} times  jobs restarted  slowest recovery, s  with the wait, s  slowest answer meanwhile, s"
     )
     for fault in sorted({done.fault for done in outcome.rounds}):
         own = [done for done in outcome.rounds if done.fault == fault]
         recovery, answer = max(r.recovery_seconds for r in own), max(r.slowest_answer_seconds for r in own)
         restarted = sum(done.job_restarted for done in own)
-        print(f"  {fault:23} {len(own):5} {restarted:15} {recovery:20.1f} {f'{answer:.1f}' if answer else '':>28}")
+        both = f"{recovery:20.1f} {max(r.queue_recovery_seconds for r in own):17.1f}"
+        print(f"  {fault:23} {len(own):5} {restarted:15} {both} {f'{answer:.1f}' if answer else '':>28}")
 
 
 main()

@@ -3,6 +3,7 @@
 import os
 import random
 import signal
+import socket
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -74,6 +75,10 @@ def child_killed(scene: Scene) -> None:
     os.kill(scene.stack.runner_of(scene.job)[1], signal.SIGKILL)
 
 
+def side_killed(scene: Scene) -> None:
+    os.kill(scene.stack.server.sides()[0], signal.SIGKILL)
+
+
 def job_dies_every_time(scene: Scene) -> None:
     job = scene.clients.submit("default", LONG_JOB | {"n_features": 200_000}, should_be="failed")
     for attempt in range(1, Settings.model_fields["max_attempts"].default + 1):
@@ -131,6 +136,17 @@ def redis_flushed(scene: Scene) -> None:
         redis.flushall()
 
 
+def redis_failed_over(scene: Scene) -> None:
+    """It becomes the replica of a server that does not answer, so it refuses writes, and is then promoted again."""
+    with socket.socket() as deaf, Redis.from_url(scene.stack.redis.url) as redis:
+        deaf.bind(("127.0.0.1", 0))
+        redis.replicaof(*deaf.getsockname())
+        _service_goes_on(scene)
+        time.sleep(scene.rng.uniform(1, 2))
+        redis.replicaof("NO", "ONE")
+    scene.since = time.monotonic()
+
+
 def redis_frozen(scene: Scene) -> None:
     with frozen(scene.stack.redis.process.pid):
         _service_goes_on(scene)
@@ -175,9 +191,9 @@ def _callers_get_503(scene: Scene) -> None:
 
 Fault = Callable[[Scene], None]
 
-ON_EMBEDDED: list[Fault] = [api_killed, api_terminated, client_hangs_up, child_killed, job_dies_every_time]
+ON_EMBEDDED: list[Fault] = [api_killed, api_terminated, client_hangs_up, side_killed, child_killed, job_dies_every_time]
 ON_FULL_STACK: list[Fault] = [
     *ON_EMBEDDED,
     *(worker_killed, worker_terminated, workers_race_to_claim, workers_race_to_finish),
-    *(redis_restarted, redis_flushed, redis_frozen, postgresql_restarted, postgresql_frozen),
+    *(redis_restarted, redis_flushed, redis_failed_over, redis_frozen, postgresql_restarted, postgresql_frozen),
 ]

@@ -19,7 +19,8 @@ RECOVERY_SECONDS = 60
 @dataclass(frozen=True)
 class Round:
     fault: str
-    recovery_seconds: float
+    recovery_seconds: float  # without the wait behind the struck job
+    queue_recovery_seconds: float  # with it: until every job that was queued since the fault has started
     slowest_answer_seconds: float
     job_restarted: bool
 
@@ -46,8 +47,8 @@ def run(stack: Embedded, faults: Sequence[Fault], seed: int, show: Callable[[Rou
             outcome.violations.append(f"round {number}, {fault.__name__}: {error!r}")
             return outcome
         show(done)
-        if done.recovery_seconds > RECOVERY_SECONDS:
-            outcome.violations.append(f"round {number}, {done.fault}: recovery took {done.recovery_seconds:.0f} s")
+        if (seconds := done.queue_recovery_seconds) > RECOVERY_SECONDS:
+            outcome.violations.append(f"round {number}, {done.fault}: recovery took {seconds:.0f} s")
     outcome.stored = audit.read_everything(stack.api)
     outcome.violations += audit.violations(clients.ledger, outcome.stored)
     return outcome
@@ -78,11 +79,14 @@ def _round(stack: Embedded, clients: Clients, fault: Fault, dataset: str, rng: r
     clients.upload(clients.plan_upload(dataset, 1, rng), repeat=True)
     scene.queue_a_job()
     clients.wait(job, until=lambda now: now["attempts"] > job["attempts"])
-    for later in scene.later_jobs if stack.workers else ():  # the embedded runner first finishes the struck job
+    under_way = time.monotonic() - scene.since
+    for later in scene.later_jobs:
         clients.wait(later, until=lambda now: now["attempts"] > 0)
-    recovery = time.monotonic() - scene.since
+    queue_recovery = time.monotonic() - scene.since
+    recovery = queue_recovery if stack.workers else under_way  # the embedded runner first finishes the struck job
 
     ended, *_ = [clients.wait(each) for each in (job, *scene.later_jobs)]
     for process in (stack.server, *stack.workers):
         assert process.popen.poll() is None, f"{process.popen.args} exited by itself"
-    return Round(fault.__name__, recovery, max(scene.answer_seconds, default=0), ended["attempts"] > job["attempts"])
+    slowest_answer = max(scene.answer_seconds, default=0)
+    return Round(fault.__name__, recovery, queue_recovery, slowest_answer, ended["attempts"] > job["attempts"])

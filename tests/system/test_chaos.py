@@ -24,6 +24,8 @@ def restarted_by(outcome):
 def test_the_embedded_server_keeps_its_promises(embedded):
     assert embedded.violations == []
     assert restarted_by(embedded) >= {"api_killed", "child_killed"}
+    (struck,) = [done for done in embedded.rounds if done.fault == "child_killed"]
+    assert struck.recovery_seconds < struck.queue_recovery_seconds
 
 
 def test_the_full_stack_keeps_its_promises(tmp_path):
