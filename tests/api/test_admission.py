@@ -115,17 +115,32 @@ def test_the_cost_decides_where_a_query_runs_and_not_its_route(trained, monkeypa
 def test_writes_that_wait_for_a_lock_leave_room_for_reads(trained, database, dialect):
     crowd = 45  # more than the API has threads or connections
     trained.upload({"sources": ["a"], "events": [1]}, dataset="other")
-    with ThreadPoolExecutor(crowd) as pool:
+    with ThreadPoolExecutor(2 * crowd) as pool:
         with database.write() as connection:
             datasets.find(connection, "default", lock=True)
             promotions = [pool.submit(trained.post, "/models/1/promote") for _ in range(crowd)]
-            eventually(lambda: trained.metric("reachcurve_http_requests_in_flight") == crowd + 1)
+            uploads = [pool.submit(trained.upload, {"sources": ["a"], "events": [1]}) for _ in range(20)]
+            eventually(lambda: trained.metric("reachcurve_http_requests_in_flight") == crowd + len(uploads) + 1)
+            ok(trained.post("/costs", content="a,5", headers={"Content-Type": "text/csv"}))
             for path in ("/readyz", "/models", "/influence?sources=a", "/cascades"):
                 ok(trained.get(path))
             if dialect == "postgresql":  # SQLite has one writer for all data sets
                 trained.submit("other", **TINY_JOB)
             assert not any(promotion.done() for promotion in promotions)
         assert {promotion.result().status_code for promotion in promotions} == {200}
+        assert max(upload.result()["total"] for upload in uploads) == 40
+
+
+@ONE_DATABASE
+def test_a_batch_that_is_streamed_is_the_same_json(trained, monkeypatch):
+    asked = {"sets": [["a"], [], ["a", "b"]], "t": [1, 2]}
+    whole = trained.post("/influence", json=asked)
+    monkeypatch.setattr(work, "LIGHT_COST", -1)
+    monkeypatch.setattr(work, "_PIECE_BYTES", 300)
+    streamed = trained.post("/influence", json=asked)
+    assert ("Content-Length" in whole.headers, "Content-Length" in streamed.headers) == (True, False)
+    assert ok(streamed) == ok(whole)
+    assert ok(trained.post("/influence", json={"sets": []}))["results"] == []
 
 
 def test_a_holdout_by_date_is_refused_at_once_unless_starts_differ(api):

@@ -13,6 +13,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from reachcurve.api.access import route_path
 from reachcurve.api.gates import Gate, Turns
 from reachcurve.api.pace import paced, send_in_time
 from reachcurve.api.problems import answer_error, refuse_unread
@@ -58,6 +59,7 @@ class Admission:
         self._writes_to: WeakValueDictionary[str, Gate] = WeakValueDictionary()
         self._large_bodies = Gate("large requests", *queries)
         self._large_uploads = Gate("large uploads", 2, 64, _WAIT_SECONDS)
+        self._large_cost_tables = Gate("large tables of costs", 2, 64, _WAIT_SECONDS)  # never behind a write
         self._large_answers = Gate("large answers", 32, 0, _WAIT_SECONDS)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -129,6 +131,7 @@ class Admission:
         """
         by_lines = request.headers.get("content-type", "").lower().startswith("application/x-ndjson")
         by_lines = by_lines and request.query_params.get("format", "ndjson") == "ndjson"
+        gate = self._large_cost_tables if route_path(request.scope) == "/costs" else self._large_uploads
         begun, line_bytes = False, 0
 
         async def receive() -> Message:
@@ -136,12 +139,12 @@ class Admission:
             if not begun:  # only now, so that the route can refuse what the headers already show
                 begun, start = True, await body.read_ahead()
                 if start.startswith(_PACKED) or not (body.ended or by_lines):
-                    await turns.take(self._large_uploads)
+                    await turns.take(gate)
             message = await body.next()
             chunk = message.get("body", b"")
             line_bytes = len(chunk) - chunk.rfind(b"\n") if b"\n" in chunk else line_bytes + len(chunk)
             if line_bytes > _SMALL_BYTES:
-                await turns.take(self._large_uploads)
+                await turns.take(gate)
             return message
 
         return receive

@@ -4,7 +4,6 @@ import asyncio
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, closing
 
-from anyio import CapacityLimiter
 from fastapi import FastAPI
 from fastapi_offline import FastAPIOffline
 
@@ -39,8 +38,6 @@ from reachcurve.service.registry import Registry
 from reachcurve.settings import Settings
 from reachcurve.storage.database import Database
 
-_UPLOADS_AT_ONCE = 16
-
 
 def queue_for(database: Database, settings: Settings) -> Queue:
     return CeleryQueue(database, settings) if settings.broker_url else LocalQueue(settings)
@@ -56,7 +53,7 @@ def create_app(
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
         with closing(Database(settings)) as database, closing(open_queue(database, settings)) as queue:
             registry = Registry(database, settings.cached_models)
-            app.state.services = Services(settings, database, registry, queue, CapacityLimiter(_UPLOADS_AT_ONCE))
+            app.state.services = Services(settings, database, registry, queue)
             await sides.start()
             tidying = asyncio.create_task(registry.keep_tidy())
             try:
@@ -89,7 +86,7 @@ def create_side_app(settings: Settings) -> FastAPI:
     """The routes alone, for requests that the API has already let in."""
     app, database = FastAPI(openapi_url=None), Database(settings)
     registry = Registry(database, settings.cached_models, remembers_pointers=False)  # it hears of no promotion
-    app.state.services = Services(settings, database, registry, NoQueue(), CapacityLimiter(_UPLOADS_AT_ONCE))
+    app.state.services = Services(settings, database, registry, NoQueue())
     _add_routes(app)
     return app
 

@@ -1,6 +1,6 @@
 """What routes share: the process's services, and the parameters that recur."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Annotated
 
 from anyio import CapacityLimiter
@@ -25,7 +25,9 @@ class Services:
     database: Database
     registry: Registry
     queue: Queue
-    upload_threads: CapacityLimiter  # apart from the others, so that slow uploads cannot starve queries
+    # Apart from the others, and from each other: an upload may wait long for its client, or for a lock.
+    upload_threads: CapacityLimiter = field(default_factory=lambda: CapacityLimiter(16))
+    cost_threads: CapacityLimiter = field(default_factory=lambda: CapacityLimiter(4))
 
 
 async def _services(request: Request) -> Services:

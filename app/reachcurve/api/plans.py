@@ -186,6 +186,6 @@ async def read_costs(request: Request, use: Use, **given: Any) -> CostTable | Re
     options = checked(CostOptions, **given | {"format": cost_format_of(request, given["format"])})
     request = limited(request, MAX_BODY_BYTES, "keep only the columns of sources and costs")
     try:
-        return await consume_in_thread(request, lambda body: read_cost_table(body, options), use.upload_threads)
+        return await consume_in_thread(request, lambda body: read_cost_table(body, options), use.cost_threads)
     except Ambiguous as error:
         return with_choices(error)

@@ -3,8 +3,8 @@
 A cost counts numbers read, at about 10 ns each. An estimate within a factor of three will do.
 """
 
-from collections.abc import Callable
-from typing import TypeVar, cast
+from collections.abc import Callable, Iterator
+from typing import Any, TypeVar, cast
 
 from fastapi import Response
 from fastapi.concurrency import run_in_threadpool
@@ -22,6 +22,8 @@ Question = TypeVar("Question")
 
 LIGHT_COST = 200_000  # runs at once on the event loop, as handing it over would take as long
 SHORT_COST = 10_000_000  # never waits behind a longer one
+
+_PIECE_BYTES = 128 * 1024
 
 
 async def answer(
@@ -52,6 +54,23 @@ async def answer(
 
 def _written(result: BaseModel, format: str, file_name: str) -> Response:
     if format == "json":
-        return Response(result.__pydantic_serializer__.to_json(result, by_alias=True), media_type=JSON)
+        if admitted.get() and isinstance(getattr(result, "results", None), list):
+            return StreamingResponse(_json_in_pieces(result), media_type=JSON)
+        return Response(_json(result), media_type=JSON)
     headers = {"Content-Disposition": f'attachment; filename="{file_name}.csv"'}
     return StreamingResponse(answer_csv(cast(Answer, result)), 200, headers, CSV_MEDIA_TYPE)
+
+
+def _json_in_pieces(batch: Any) -> Iterator[bytes]:
+    """A batch's `results` can take a hundred megabytes as text, which need never be in memory at once."""
+    piece = bytearray(_json(batch, exclude={"results"}).removesuffix(b"}") + b',"results":[')
+    for index, result in enumerate(batch.results):
+        piece += (b"," if index else b"") + _json(result)
+        if len(piece) >= _PIECE_BYTES:
+            yield bytes(piece)
+            piece.clear()
+    yield bytes(piece + b"]}")
+
+
+def _json(value: BaseModel, exclude: set[str] | None = None) -> bytes:
+    return value.__pydantic_serializer__.to_json(value, by_alias=True, exclude=exclude)
