@@ -6,7 +6,7 @@ import numpy as np
 
 from reachcurve.arrays import FloatArray
 from reachcurve.learning.data.design import Design
-from reachcurve.learning.marginals.crowd import EVEN, Crowd
+from reachcurve.learning.marginals.crowd import EVEN, FULL, Crowd
 from reachcurve.learning.marginals.propagation import GridPosterior
 from reachcurve.learning.tweedie import Tweedie
 from reachcurve.model.report import OverlapOrigin
@@ -86,3 +86,17 @@ def learn_audience(
     crowd = Crowd(float(1 / np.average(1 / tried, weights=weights[row])), crowds[row][0].evenness)
     learned = rules_out_assumption or spread <= _KNOWN_WITHIN or len(seen) >= MANY_SETS
     return Audience(crowd, "combinations" if learned else "assumed")
+
+
+def unseen_people(seen: float, once: float, twice: float, population: float | None) -> float:
+    """Chao's estimate of the people whom no source was seen to reach, from those whom exactly one, or two, reached."""
+    return min(1 + once**2 / (2 * twice + 2), max((population or np.inf) - seen, 0.0))
+
+
+def people_beyond(named: float, audience: Audience, anonymous_share: float, reach: FloatArray) -> float:
+    """The part of the audience that lies beyond the `named` people, of whom ids tell. It holds every source's reach.
+
+    An assumed size is only a stand-in, so it counts in proportion to the share of all reach that ids say nothing of.
+    """
+    beyond = (audience.crowd.size - named) * (anonymous_share if audience.origin == "assumed" else 1.0)
+    return max(beyond, float(reach.max()) / FULL - named, 0.0)
