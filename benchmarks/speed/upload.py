@@ -6,6 +6,7 @@ from statistics import median
 
 import psycopg
 
+from benchmarks.chaos.stacks import FullStack
 from benchmarks.speed import Figure, Options, seconds
 from benchmarks.speed._large import write_ndjson
 from benchmarks.speed._service import full_stack, peak_mib, upload
@@ -27,11 +28,16 @@ def measure(options: Options) -> Iterable[Figure]:
         ours, bare = count / median(uploads), count / median(copies)
         yield Figure("upload / bare COPY, cascades a second", ours / bare, f"{ours:,.0f} / {bare:,.0f}", at_least=0.25)
 
-        before = peak_mib(stack.server.popen.pid)
+        before = _peak(stack)
         upload(stack.api, write_ndjson(file, _LARGER * count), "larger")
-        after = peak_mib(stack.server.popen.pid)
+        after = _peak(stack)
         name = f"server's peak memory, {_LARGER * count:,} / {count:,} cascades"
         yield Figure(name, after / before, f"{after:.0f} / {before:.0f} MiB", at_most=1.2)
+
+
+def _peak(stack: FullStack) -> float:
+    """Of the API and its side processes, in which uploads run."""
+    return sum(map(peak_mib, (stack.server.popen.pid, *stack.server.children())))
 
 
 def _bare_copy(database: psycopg.Connection, count: int) -> float:

@@ -25,7 +25,7 @@ from reachcurve.schemas.cascades import CascadeIn
 from reachcurve.schemas.fields import TimeUnit
 
 _EPOCH_ADVICE = "looks like an epoch time. Give offsets from the cascade's start, or ISO 8601 times beside `start`"
-_NEGATIVE_ZERO = struct.pack("<d", -0.0)  # equal to 0, so it must not get another digest
+_WINDOW = struct.Struct("<d")
 _DATE = re.compile(r"\s*(\d{4}-|\d{8}T)")
 _WARNINGS = {
     "epoch_time": f"an event {_EPOCH_ADVICE}.",
@@ -114,7 +114,7 @@ class Findings:
         return notices
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Normaliser:
     given_unit: TimeUnit
     stored_unit: TimeUnit
@@ -306,8 +306,9 @@ def _all_numbers(events: list[Any]) -> bool:
 
 
 def _packed(numbers: Sequence[float]) -> bytes:
-    packed = _layout(len(numbers)).pack(*numbers)
-    return (unpacked(packed) + 0.0).astype("<f8").tobytes() if _NEGATIVE_ZERO in packed else packed
+    if not all(numbers):
+        numbers = [number + 0.0 for number in numbers]  # turns -0.0 into 0.0, so that both have one digest
+    return _layout(len(numbers)).pack(*numbers)
 
 
 @functools.lru_cache(maxsize=1024)
@@ -336,4 +337,4 @@ def _digest(
         described += [bool(counts), bool(values), sorted(amounts or ()), sorted(delays or ())]
         by_source = [given[id] for given in (amounts, delays) if given for id in sorted(given)]
         events += (counts or b"") + (values or b"") + _packed(by_source)
-    return hashlib.blake2b(to_json(described) + struct.pack("<d", window or 0.0) + events, digest_size=16).digest()
+    return hashlib.blake2b(to_json(described) + _WINDOW.pack(window or 0.0) + events, digest_size=16).digest()

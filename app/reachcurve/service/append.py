@@ -50,7 +50,7 @@ def append(
         record = same_unit.record(*placed(place, longer))
         if record.digest != stored.digest:
             revision = Revision(connection, dataset)
-            revision.store([record], replace=True, findings=findings)
+            revision.store([[record]], replace=True, findings=findings)
             revision.finish()
         # Of the whole cascade, only a person who is now named twice is news.
         repeated = [notice for notice in findings.notices() if notice.code == "repeated_responses"]

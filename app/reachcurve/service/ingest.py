@@ -112,8 +112,7 @@ def _store(connection: Connection, dataset: Dataset, created: bool, upload: Uplo
     elif dataset.time_unit != unit:
         raise Conflict(f"data set {quote(dataset.name)} was just created in {dataset.time_unit}; send again")
     revision = Revision(connection, dataset)
-    for batch in batches:
-        revision.store(batch, replace=upload.replace, findings=findings)
+    revision.store(batches, replace=upload.replace, findings=findings)
     after = revision.finish()
     assumed = dataset.unit_is_open and upload.reading.unit_assumed
     return UploadResult(

@@ -3,10 +3,9 @@
 import itertools
 import uuid
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
-from operator import attrgetter
 from typing import cast
 
 from sqlalchemy import Connection
@@ -62,6 +61,22 @@ class _Loss:
             self.after += after
 
 
+class _Ahead:
+    """Batches, of which the next can be read early, while the database is busy with the last."""
+
+    def __init__(self, batches: Iterable[Sequence[CascadeRecord]]) -> None:
+        self._batches = iter(batches)
+        self._next: Sequence[CascadeRecord] = ()
+
+    def fetch(self) -> None:
+        self._next = self._next or next(self._batches, ())
+
+    def take(self) -> Sequence[CascadeRecord]:
+        self.fetch()
+        batch, self._next = self._next, ()
+        return batch
+
+
 class Revision:
     def __init__(self, connection: Connection, dataset: Dataset) -> None:
         self._connection = connection
@@ -76,13 +91,18 @@ class Revision:
         self._all_new = True  # as far as is known
         self.added = self.replaced = self.duplicates = 0
 
-    def store(self, batch: Sequence[CascadeRecord], *, replace: bool, findings: Findings) -> None:
-        if self._all_new and len(batch) >= _WORTH_A_TRY:
-            named = [record if record.id is not None else record._replace(id=next(self._new_ids)) for record in batch]
-            self._all_new = cascades.add_if_all_new(self._connection, self._dataset.id, self._number, named)
-            if self._all_new:
-                return self._count(named)
-        return self._merge(batch, replace, findings)
+    def store(self, batches: Iterable[Sequence[CascadeRecord]], *, replace: bool, findings: Findings) -> None:
+        ahead = _Ahead(batches)
+        while batch := ahead.take():
+            if self._all_new and len(batch) >= _WORTH_A_TRY:
+                named = (new if new.id is not None else new._replace(id=next(self._new_ids)) for new in batch)
+                self._all_new = cascades.add_if_all_new(
+                    self._connection, self._dataset.id, self._number, named, ahead.fetch
+                )
+                if self._all_new:
+                    self._count(batch)
+                    continue
+            self._merge(batch, replace, findings)
 
     def _merge(self, batch: Sequence[CascadeRecord], replace: bool, findings: Findings) -> None:
         # Earlier batches are visible to this transaction, so memory need not hold the upload's ids.
@@ -111,8 +131,9 @@ class Revision:
                     outdated.append(earlier)
             fresh[record.id] = record
         self.remove(outdated)
-        cascades.add(self._connection, self._dataset.id, self._number, list(fresh.values()))
-        self._count(fresh.values())
+        if fresh:
+            cascades.add(self._connection, self._dataset.id, self._number, fresh.values())
+            self._count(fresh.values())
 
     def _compare(self, stored: Current, record: CascadeRecord) -> None:
         responses = stored.n_events if stored.total_count is None else stored.total_count
@@ -122,10 +143,10 @@ class Revision:
     def _count(self, added: Collection[CascadeRecord]) -> None:
         self.added += len(added)
         self._totals.add(added)
-        self._sources.update([source for record in added for source in record.sources])
-        self._cascades_with["controls"] += [record.sources for record in added].count([])
-        for name in CascadesWith.model_fields:
-            self._cascades_with[name] += len(added) - list(map(attrgetter(name), added)).count(None)
+        column = dict(zip(CascadeRecord._fields, zip(*added, strict=True), strict=True))
+        self._sources.update(itertools.chain.from_iterable(column["sources"]))
+        self._cascades_with["controls"] += column["sources"].count([])
+        self._cascades_with.update({name: len(added) - column[name].count(None) for name in CascadesWith.model_fields})
 
     def remove(self, outdated: Sequence[Current]) -> None:
         cascades.retire(self._connection, self._dataset.id, [cascade.serial for cascade in outdated], self._number)

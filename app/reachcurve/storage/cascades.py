@@ -1,13 +1,13 @@
 """Cascades: bulk writes, and reads of any revision."""
 
 import itertools
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple, cast
 
 import psycopg
 from pydantic_core import from_json, to_json
-from sqlalchemy import ColumnElement, Connection, and_, bindparam, exc, func, insert, select, update
+from sqlalchemy import ColumnElement, Connection, and_, bindparam, exc, func, select, update
 
 from reachcurve.formats.records import CascadeRecord
 from reachcurve.storage.database import is_postgresql
@@ -82,10 +82,14 @@ class Stored(NamedTuple):
         return CascadeRecord("", *self[1:])
 
 
-def add(connection: Connection, dataset_id: int, revision: int, records: Sequence[CascadeRecord]) -> None:
-    """Under the data set's lock."""
-    if not records:
-        return
+def add(
+    connection: Connection,
+    dataset_id: int,
+    revision: int,
+    records: Iterable[CascadeRecord],
+    meanwhile: Callable[[], object] = lambda: None,
+) -> None:
+    """Under the data set's lock. `meanwhile` runs once all is sent: PostgreSQL takes twice as long as sending does."""
     c = cascades.c
     with by_index(connection):
         last = connection.scalar(select(c.serial).where(c.dataset_id == dataset_id).order_by(c.serial.desc()).limit(1))
@@ -98,8 +102,10 @@ def add(connection: Connection, dataset_id: int, revision: int, records: Sequenc
             copy.set_types(list(_COPIED.values()))
             for row in rows:
                 copy.write_row(row)
+            meanwhile()
     else:
-        connection.execute(insert(cascades), [dict(zip(_COPIED, row, strict=True)) for row in rows])
+        statement = f"INSERT INTO cascades ({', '.join(_COPIED)}) VALUES ({', '.join('?' * len(_COPIED))})"
+        connection.exec_driver_sql(statement, list(rows))
 
 
 def _row(dataset_id: int, serial: int, revision: int, record: CascadeRecord) -> tuple[object, ...]:
@@ -135,11 +141,17 @@ def rewrite(connection: Connection, dataset_id: int, serial: int, record: Cascad
     return first
 
 
-def add_if_all_new(connection: Connection, dataset_id: int, revision: int, records: Sequence[CascadeRecord]) -> bool:
+def add_if_all_new(
+    connection: Connection,
+    dataset_id: int,
+    revision: int,
+    records: Iterable[CascadeRecord],
+    meanwhile: Callable[[], object],
+) -> bool:
     """Stores nothing if an id is taken or repeated. The index must check that anyway, so it saves a look-up."""
     try:
         with connection.begin_nested():
-            add(connection, dataset_id, revision, records)
+            add(connection, dataset_id, revision, records, meanwhile)
     except (exc.IntegrityError, psycopg.errors.UniqueViolation):
         return False
     return True
