@@ -6,7 +6,7 @@ import pytest
 
 from reachcurve.storage import cascades, datasets
 from tests.api.test_upload import content
-from tests.support.api import TINY_JOB, codes, ok, refused
+from tests.support.api import codes, ok, refused
 
 RUNNING = {"id": "a/b", "sources": ["mail"], "events": [1, 2], "window": 2, "amounts": {"mail": 5}}
 
@@ -24,7 +24,7 @@ def outcome(response):
 
 def test_a_version_keeps_what_it_was_trained_on_and_the_cascade_is_not_new(api, database):
     api.upload(RUNNING, time_unit="days")
-    api.train(**TINY_JOB)
+    api.train()
     assert outcome(append(api, events=[72, 12], window=96, time_unit="hours", reached=["p", None])) == [2, 0, 4, 4]
     longer = {**RUNNING, "events": [0.5, 1, 2, 3], "window": 4, "reached": [None, None, None, "p"]}
     assert (content(api.stored()), content(api.stored(model=1))) == ([longer], [RUNNING])

@@ -20,7 +20,7 @@ from tests.support.api import NDJSON, TINY_JOB, codes, ok, refused
 ADA, BOB = "ada@example.org", "bob@example.org"
 CASCADES = [
     {"id": "first", "sources": ["mail"], "events": [1, 1, 2], "reached": ["Zed", ADA, "cy"], "values": [1, 2, 3]},
-    {"id": "second", "sources": [ADA, "mail"], "events": [3], "reached": ["cy"], "delays": {ADA: 1}},
+    {"id": "second", "sources": [ADA, "mail"], "events": [3], "reached": ["cy"], "amounts": {ADA: 5}},
     {"id": "secret-offer", "sources": ["mail"], "events": [1, 4], "reached": [BOB, "cy"]},
 ]
 RELEASED = Path(__file__).parents[1] / "released"
@@ -47,7 +47,7 @@ def test_an_erased_responder_is_nowhere_and_the_numbers_stay(open_api, database,
     key = {"Idempotency-Key": "k"}
     ok(api.post("/cascades?time_unit=days", json=CASCADES, headers=key), 201)
     ok(api.post("/sources", json={"id": ADA, "attributes": {"town": "Hidden Vale"}}), 201)
-    api.train(**TINY_JOB)
+    api.train()
     ok(api.post("/cascades/first/events", json={"events": [5], "values": [4]}))
     before, version = other.influence([ADA, "mail"], "4"), ok(api.get("/models/1"))
 
@@ -65,7 +65,7 @@ def test_an_erased_responder_is_nowhere_and_the_numbers_stay(open_api, database,
     first, second, _ = content(api.stored(model=1))
     assert first == {**CASCADES[0], "reached": [None, "Zed", "cy"], "values": [2, 1, 3]}
     alias = second["sources"][0]
-    assert second == {**CASCADES[1], "sources": [alias, "mail"], "delays": {alias: 1}}
+    assert second == {**CASCADES[1], "sources": [alias, "mail"], "amounts": {alias: 5}}
     assert [source["source"] for source in ok(api.get("/sources"))["sources"]] == [alias, "mail"]
     refused(other.get("/influence", params={"source": ADA}), 422)
     after = other.influence([alias, "mail"], "4")
@@ -81,7 +81,7 @@ def test_an_erased_responder_is_nowhere_and_the_numbers_stay(open_api, database,
 def test_an_erased_cascade_goes_from_every_revision_with_the_people_that_only_it_named(api, database, settings):
     api.upload(CASCADES, time_unit="days")
     api.upload(CASCADES[2], dataset="other", time_unit="days")
-    api.train(**TINY_JOB)
+    api.train()
     api.upload({**CASCADES[2], "window": 9}, on_conflict="replace")
     with database.write() as connection:  # a version that knows responders by name
         with pytest.MonkeyPatch.context() as patch:
@@ -102,7 +102,7 @@ def test_an_erased_cascade_goes_from_every_revision_with_the_people_that_only_it
 
 def test_a_job_that_read_the_erased_data_stores_nothing_and_runs_again(api, database, settings, monkeypatch):
     api.upload(CASCADES, time_unit="days")
-    job, train, restarted = api.submit(**TINY_JOB), runner.train, []
+    job, train, restarted = api.submit(), runner.train, []
 
     def train_and_erase(*given):
         trained = train(*given)
