@@ -78,6 +78,9 @@ def test_likely_slips_get_a_warning(api):
     api.upload({"sources": ["mail"], "events": [1]})
     answer = ok(post(api, {"Mail": {"followers": 1200}, "b": {"followers": "1.2k"}}), 201)
     assert codes(answer) == ["mixed_attribute", "similar_ids"]
+    texts = {"c": {"n": "1200", "topic": "food"}, "d": {"topic": "Food "}}
+    assert codes(ok(post(api, texts, dataset="texts"), 201)) == ["number_as_text", "similar_values"]
+    assert codes(ok(post(api, {"e": {"code": "007", "topic": "food"}}, dataset="texts"), 201)) == []
 
 
 @on_one_database

@@ -10,8 +10,9 @@ from sqlalchemy import func, select, text
 from reachcurve.errors import SchemaMismatch
 from reachcurve.formats.records import Findings, Normaliser
 from reachcurve.schemas.cascades import CascadeIn
+from reachcurve.schemas.sources import SourceIn
 from reachcurve.schemas.training import TrainSettings
-from reachcurve.service import ingest, jobs
+from reachcurve.service import attributes, ingest, jobs
 from reachcurve.service.runner import run_job
 from reachcurve.storage.database import Database
 from reachcurve.storage.schema import check_schema, migrate
@@ -58,9 +59,10 @@ def test_a_schema_from_a_later_release_is_left_alone(database):
 
 def test_migrating_again_keeps_every_row_and_deleting_a_data_set_leaves_none(database, settings):
     ingest.ingest(database, ingest.Upload("d", idempotency_key="k"), [("", CascadeIn(sources=["a"], events=[1]))])
+    attributes.store(database, "d", [SourceIn(id="a", attributes={})])
     run_job(database, settings, jobs.submit(database, settings, "d", TrainSettings(n_features=8)).id)
     migrate(database)
-    assert set(row_counts(database)) == {0, 1}
+    assert set(row_counts(database)) == {1}
     ingest.delete_dataset(database, "d")
     assert set(row_counts(database)) == {0}
 

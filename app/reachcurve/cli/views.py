@@ -149,11 +149,11 @@ def misses_target(plan: SeedsAnswer) -> bool:
     return any(warning.code in ("target_unreachable", "target_not_met") for warning in plan.warnings)
 
 
-def contents(cascades: int, sources: int, events: int) -> str:
+def contents(cascades: int, sources: int, events: float) -> str:
     return f"{counted(cascades, 'cascade')}, {counted(sources, 'source')}, {counted(events, 'event')}"
 
 
-def counted(count: int, thing: str) -> str:
+def counted(count: float, thing: str) -> str:
     return f"{count:,} {thing}{'' if count == 1 else 's'}"
 
 

@@ -90,7 +90,8 @@ def as_given(record: CascadeRecord) -> dict[str, Any]:
 
 def refusal(place: str, id: object, error: InvalidInput) -> InvalidInput:
     """The same error, naming the cascade by its place and, unless the place does that already, by its id."""
-    by_id = f" (in cascade {quote(id)})" if isinstance(id, str | int) and quote(id) not in place else ""
+    adds_to_it = isinstance(id, str | int) and quote(id) not in place and error.field != "id"
+    by_id = f" (in cascade {quote(id)})" if adds_to_it else ""
     return InvalidInput(f"{place}: {error}{by_id}", code=error.code, field=error.field)
 
 

@@ -1,6 +1,7 @@
 """Storing the attributes of sources. Each change is a revision of the data set, as with cascades."""
 
 import itertools
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 
@@ -21,6 +22,8 @@ from reachcurve.storage.database import Database
 from reachcurve.storage.datasets import Dataset
 
 _BATCH = 1000
+_NUMBER = re.compile(r"\s*-?(0|[1-9][\d,]*)(\.\d+)?\s*")  # but not a code such as 007
+_MOST_CATEGORIES = 1000  # of one attribute, among which near misses are looked for
 
 
 def store(
@@ -36,15 +39,16 @@ def store(
 
     A source keeps the attributes that it is not given, unless `replace`.
     """
-    with spooled(_batches(given)) as batches, database.write() as connection:
+    findings = findings or Findings()
+    with spooled(_batches(_noting_slips(given, findings))) as batches, database.write() as connection:
         dataset, _ = datasets.lock_or_create(connection, name, Reading().unit)
         change = Change(connection, dataset)
         for batch in batches:
             change.store(batch, replace)
-        result = change.finish()
+        names = change.finish()
         if (total := attributes.count(connection, dataset.id)) > MAX_DESCRIBED_SOURCES:
             raise _too_many_sources()
-        warnings = [*(findings.notices() if findings else ()), *change.mixed(), *_near_misses(connection, dataset)]
+        warnings = [*findings.notices(), *change.mixed(), *_near_misses(connection, dataset)]
         if dry_run:
             connection.rollback()
     return SourcesResult(
@@ -53,7 +57,7 @@ def store(
         replaced=change.replaced,
         duplicates=change.duplicates,
         total=total,
-        attributes=result,
+        attributes=names,
         dry_run=dry_run,
         warnings=warnings,
     )
@@ -127,6 +131,24 @@ class Change:
         for values in described.values():
             for name, value in values.items():
                 self._kinds[name]["text" if isinstance(value, str) else "number"] += sign
+
+
+def _noting_slips(given: Iterable[SourceIn], findings: Findings) -> Iterator[SourceIn]:
+    spellings: defaultdict[str, dict[str, str]] = defaultdict(dict)
+    for source in given:
+        for name, value in source.attributes.items():
+            if not isinstance(value, str) or not value:
+                continue
+            if _NUMBER.fullmatch(value):
+                message = (
+                    f"{quote(name)} is the text {quote(value)}, and so a category. Give a quantity without quotes."
+                )
+                findings.add("number_as_text", f"source {quote(source.id)}", message)
+            seen = spellings[name]
+            if len(seen) < _MOST_CATEGORIES and (first := seen.setdefault(value.strip().casefold(), value)) != value:
+                message = f"{quote(name)} is {quote(value)}, and {quote(first)} elsewhere. Spell a category one way."
+                findings.add("similar_values", f"source {quote(source.id)}", message)
+        yield source
 
 
 def _batches(given: Iterable[SourceIn]) -> Iterator[list[tuple[str, Values]]]:

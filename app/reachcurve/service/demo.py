@@ -45,7 +45,8 @@ def _with_responders() -> Iterator[Placed]:
         sources = rng.choice(list(SHOP.channels), rng.integers(1, 4), replace=False).tolist()
         first = SHOP.first_contacts(sources, rng)
         people = np.flatnonzero(first <= _WINDOW)
-        events, reached = first[people].round(3).tolist(), [f"customer-{person}" for person in people]
+        events = first[people].round(3).tolist()
+        reached: list[str | None] = [f"customer-{person}" for person in people]
         yield id, CascadeIn(id=id, sources=sources, events=events, reached=reached, window=_WINDOW)
 
 
