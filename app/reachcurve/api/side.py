@@ -7,6 +7,7 @@ import os
 import signal
 import sys
 import threading
+import time
 from typing import Any, BinaryIO
 
 from fastapi import FastAPI
@@ -16,10 +17,12 @@ from reachcurve import logs
 from reachcurve.api.admission import admitted
 from reachcurve.api.app import create_side_app
 from reachcurve.api.frames import HEAD, Kind, pack, unpack
+from reachcurve.service import memory
 
 logger = logging.getLogger("reachcurve.side")
 
 _PIECE_BYTES = 256 * 1024  # so that passing on a large answer never holds up the API
+_LONG_SECONDS = 0.5  # a shorter request cannot have used much memory
 _HUNG_UP = {"type": "http.disconnect"}
 
 
@@ -34,12 +37,15 @@ class _Exchange:
     async def run(self, app: ASGIApp, scope: Scope, request_id: str | None) -> None:
         logs.request_id.set(request_id)
         admitted.set(True)
+        started = time.process_time()
         try:
             await app(scope, self._receive, self._send)
         except Exception:
             logger.exception("Exception in ASGI application")
         finally:
             self._tell(Kind.END)
+        if time.process_time() - started > _LONG_SECONDS:
+            asyncio.get_running_loop().call_soon(memory.give_back)  # once this frame, and the scope, are gone
 
     def hear(self, kind: Kind, value: Any) -> None:
         if kind is not Kind.END:

@@ -1,5 +1,7 @@
 """Keeping a job within its worker's memory, so that it fails with advice instead of being killed. Linux only."""
 
+import ctypes
+import gc
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -62,6 +64,13 @@ def capped(room: int, on_progress: Callable[[float], None]) -> Iterator[Callable
             resource.setrlimit(resource.RLIMIT_DATA, before)
     except MemoryError:
         raise TooLarge(f"the job needs more than the {room // MIB:,} MiB of memory free for it; {ADVICE}") from None
+
+
+def give_back() -> None:
+    """glibc keeps freed memory for the thread that used it, so large requests in different threads would add up."""
+    gc.collect()
+    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(0)
 
 
 def _cgroups(root: Path) -> Iterator[tuple[int, int]]:
