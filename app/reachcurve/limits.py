@@ -18,6 +18,10 @@ MAX_XLSX_INFLATED_BYTES = 256 * MIB
 MAX_XLSX_SETTINGS_BYTES = 8 * MIB  # styles and other parts that are read whole
 MAX_XLSX_ROWS = 1_048_576  # as in Excel
 MAX_XLSX_CELLS = 5_000_000
+MAX_XLSX_MERGED_RANGES = 250_000
+MAX_XLSX_OTHER_ELEMENTS = 1_000_000  # of a sheet's XML, beside rows and cells
+MAX_PARQUET_GROUP_BYTES = 512 * MIB  # once inflated
+MAX_LAYOUTS = 20  # that a data set remembers
 
 MAX_EVENTS = 1_000_000  # in one cascade
 MAX_SOURCES = 100_000  # in one cascade, set or list of candidates

@@ -9,14 +9,15 @@ from decimal import Decimal
 from typing import Literal
 
 from reachcurve.errors import InvalidInput
-from reachcurve.formats.reading import Ambiguous, Reading
+from reachcurve.formats.reading import Ambiguous
+from reachcurve.formats.records import Findings
 from reachcurve.formats.times import looks_like_epoch
 from reachcurve.schemas.fields import TimeUnit
+from reachcurve.schemas.layout import EpochUnit
 
-Calendar = Literal["seconds", "milliseconds", "microseconds", "nanoseconds", "excel", "years", "digits"]
 Look = Literal["epoch", "excel", "years", "digits"]
 
-_MICROSECONDS = {
+_MICROSECONDS: dict[EpochUnit, Decimal] = {
     "seconds": Decimal(10**6),
     "milliseconds": Decimal(1000),
     "microseconds": Decimal(1),
@@ -37,7 +38,7 @@ class Span:
     low: float = float("inf")
     high: float = float("-inf")
     whole: bool = True
-    digits: bool = True  # all are dates such as 20250330 or 20250330140500
+    digits: bool = True  # all are dates such as 20250330, 2025033014 or 20250330140500
 
     def __bool__(self) -> bool:
         return self.low <= self.high
@@ -62,19 +63,27 @@ class Span:
             return "years"
         return "excel" if _SERIAL_DAYS[0] <= self.low and self.high <= _SERIAL_DAYS[1] else None
 
+    def likely_epoch(self) -> EpochUnit:
+        """The unit in which Unix times of this size fall before the year 2286."""
+        return next((name for name, size in _MICROSECONDS.items() if self.high * float(size) < 1e16), "nanoseconds")
+
     def described(self, place: str, look: Look) -> str:
         return f"{place} holds numbers from {self.low:.15g} to {self.high:.15g}, which look like {_LOOKS[look]}"
 
 
-def calendar_of(span: Span, place: str, unit: TimeUnit, stated: bool, reading: Reading) -> Calendar | None:
+def calendar_of(
+    span: Span, place: str, given: EpochUnit | None, unit: TimeUnit, stated: bool, findings: Findings
+) -> EpochUnit | None:
     """For numbers that are points in time. None if they are on a clock of their own, which counts in `unit`."""
-    given, look = reading.options.epoch_unit, span.look()
+    look = span.look()
     if given == "none" or not span:
         return None
-    if given is not None:
+    if given in ("years", "digits"):
+        return given
+    if given is not None and not (look == "digits" and span.high < 1e8):  # as a Unix time, 20250330 is in 1970
         if (earliest := to_date(Decimal(span.low), given, place)).year < (1905 if given == "excel" else 1975):
             message = f"with epoch_unit={given}, {span.low:.15g} is {earliest:%Y-%m-%d}. Check the unit and that time."
-            reading.findings.add("early_date", place, message)
+            findings.add("early_date", place, message)
         return given
     if look is None or look == "digits":
         return look
@@ -88,7 +97,7 @@ def calendar_of(span: Span, place: str, unit: TimeUnit, stated: bool, reading: R
         raise Ambiguous(f"{found}. Pass epoch_unit=excel, {plain}", "epoch_unit", ["excel", "none"])
     if stated and unit == "seconds" and looks_like_epoch(span.low) and span.high < _LATEST_IN_SECONDS:
         return "seconds"
-    likely = next((name for name, size in _MICROSECONDS.items() if span.high * float(size) < 1e16), "nanoseconds")
+    likely = span.likely_epoch()
     others = [name for name in _MICROSECONDS if name != likely]
     raise Ambiguous(
         f"{found}. Say what they count: epoch_unit={likely} fits their size (also: {', '.join(others)}), {plain}",
@@ -97,7 +106,7 @@ def calendar_of(span: Span, place: str, unit: TimeUnit, stated: bool, reading: R
     )
 
 
-def to_date(number: Decimal, calendar: Calendar, place: str) -> datetime:
+def to_date(number: Decimal, calendar: EpochUnit, place: str) -> datetime:
     try:
         if calendar == "years":
             return datetime(int(number), 1, 1)
@@ -114,7 +123,7 @@ def to_date(number: Decimal, calendar: Calendar, place: str) -> datetime:
 
 def _from_digits(number: int) -> datetime | None:
     text = str(number)
-    if len(text) not in (8, 14) or not 1900 <= int(text[:4]) <= _YEARS[1]:
+    if len(text) not in (8, 10, 12, 14) or not 1900 <= int(text[:4]) <= _YEARS[1]:
         return None
     try:
         return datetime.fromisoformat(f"{text[:8]}T{text[8:] or '00'}")

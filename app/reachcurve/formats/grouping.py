@@ -3,7 +3,7 @@
 import itertools
 import pickle
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Generic, TypeVar
 
 from reachcurve.errors import TooLarge
@@ -24,9 +24,11 @@ class Groups(Generic[Item]):
         self._disk = sqlite3.connect("")  # a temporary file, which goes when it is closed
         self._disk.execute("CREATE TABLE parts (key BLOB, items BLOB)")
 
-    def add(self, key: str, item: Item, size: int) -> None:
-        self._held.setdefault(key, []).append(item)
-        self._size += _ROW_BYTES + size
+    def add(self, keys: Iterable[str], items: Sequence[Item], size: int) -> None:
+        """`size` is the length of the items' text."""
+        for key, item in zip(keys, items, strict=True):
+            self._held.setdefault(key, []).append(item)
+        self._size += _ROW_BYTES * len(items) + size
         if self._size > _HELD_BYTES:
             self._spill()
 

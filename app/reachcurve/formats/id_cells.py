@@ -8,32 +8,44 @@ from datetime import datetime, time
 from pydantic_core import from_json
 
 from reachcurve.errors import InvalidInput
-from reachcurve.formats.spellings import Cell
+from reachcurve.formats.spellings import NEVER_AN_ID, Cell
 from reachcurve.formats.spreadsheet import unprotect
 
-NOBODY = "[]"  # in `reached` of a cascade without events: responders were recorded, and there were none
+NOBODY = "[]"  # as sources, a control; in `reached` of a cascade without events, that nobody responded
 NOT_RECORDED = "null"
 NOT_CALCULATED = "#NOT CALCULATED"
 LONGEST_REPEATED = 1000  # characters of ids that an export puts on every row; more would grow it as sources times rows
 
-TOTAL = re.compile(r"(?i)(grand |sub)?totals?:?|sum")
+TOTAL = re.compile(r"(?i)(grand |sub-?)?totals?(:.*)?|sum", re.S)
 _ERROR = re.compile(r"#(N/A|REF!|VALUE!|NAME\?|DIV/0!|NULL!|NUM!|SPILL!|CALC!|NOT CALCULATED)")
 _ROUNDED = re.compile(r"\d[.,]\d+E\+(1[1-9]|[2-9]\d)")  # how a spreadsheet saves a long number
-_LIST = re.compile(r"""\[\s*["'].*["']\s*\]|\[\s*\d+(\s*,\s*\d+)+\s*\]""", re.S)
+LIST = re.compile(r"""\[\s*["'].*["']\s*\]|\[\s*\d+(\s*,\s*\d+)+\s*\]""", re.S)
+BRACKETED = re.compile(r"""\[[^\[\]]*\]|\{[^{}]*\}|c?\(["'].*["'],?\)""", re.S)  # a list of SQL, Python or R
+_ITEM = re.compile(r"""(["'])((?:(?!\1)[^\\]|\\.)*+)\1|([^,\s][^,]*)""", re.S)
 _EXACT_IN_A_SPREADSHEET = 1e15
 
 
 def write_ids(ids: Sequence[str]) -> str:
     joined = "|".join(ids)
     plain = all(id == id.strip() and id.isprintable() and "|" not in id for id in ids)
-    if plain and not any(pattern.fullmatch(joined) for pattern in (TOTAL, _ERROR, _ROUNDED, _LIST)):
+    if (
+        plain
+        and joined not in NEVER_AN_ID
+        and not any(pattern.fullmatch(joined) for pattern in (TOTAL, _ERROR, _ROUNDED, LIST))
+    ):
         return joined
     return json.dumps(list(ids), ensure_ascii=False)
 
 
-def read_ids(cell: Cell) -> list[str]:
+def read_ids(cell: Cell, separator: str = "|") -> list[str]:
+    """A list in quotes is a list under any separator, so that every id can be written."""
     text = _text(cell)
-    return _listed(text) or [id for part in text.split("|") if (id := part.strip())]
+    if listed := _listed(text):
+        return listed
+    if separator == "brackets" and BRACKETED.fullmatch(text):
+        return _items(text)
+    parts = [text] if separator == "none" else text.split("|" if separator == "brackets" else separator)
+    return [id for part in parts if (id := part.strip())]
 
 
 def read_id(cell: Cell) -> str:
@@ -47,31 +59,38 @@ def _text(cell: Cell) -> str:
         if cell[:1] == "#" and _ERROR.fullmatch(cell):
             raise InvalidInput("that is a spreadsheet's error, not an id; mend the formula")
         if "E+" in cell and _ROUNDED.fullmatch(cell):
-            raise _rounded()
+            raise rounded_id()
         return unprotect(cell)
     if isinstance(cell, datetime):
         return str(cell.date()) if cell.time() == time() else str(cell)
     if isinstance(cell, int | float):
         if not abs(cell) < _EXACT_IN_A_SPREADSHEET:
-            raise _rounded()
+            raise rounded_id()
         return f"{cell:.15g}"
     return str(cell)
 
 
-def _rounded() -> InvalidInput:
+def rounded_id() -> InvalidInput:
     return InvalidInput(
-        "a spreadsheet has rounded this id as a number, so different ids may now be equal. "
+        "a program has rounded this id as a number, so different ids may now be equal. "
         "Format the column as text, and fill it again from the original"
     )
 
 
 def _listed(text: str) -> list[str]:
-    if text[:1] != "[" or not _LIST.fullmatch(text):
+    if text[:1] != "[" or not LIST.fullmatch(text):
         return []
     try:
         ids = from_json(text)
     except ValueError:
-        ids = [None]
+        return _items(text)
     if not all(type(id) in (str, int) for id in ids):
         raise InvalidInput('write several ids as a|b, or as a JSON list such as ["a", "b"]')
     return [str(id) for id in ids]
+
+
+def _items(text: str) -> list[str]:
+    inside = text.removeprefix("c")[1:-1]
+    if re.fullmatch(r"[\d\s]*", inside):  # NumPy puts no commas between numbers
+        return inside.split()
+    return [re.sub(r"\\(.)", r"\1", quoted) or bare.strip() for _, quoted, bare in _ITEM.findall(inside)]

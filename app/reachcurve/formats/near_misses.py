@@ -31,7 +31,11 @@ class NearMisses:
                 )
             parts = re.split("[,;]", id) if self._kind == "source" else []
             if len(parts) > 1 and any(part.strip() in self._ids for part in parts):
-                self._add("joined_sources", id, "it was read as one source. If it is several, put | between them.")
+                self._add(
+                    "joined_sources",
+                    id,
+                    "it was read as one source. If it is several, put | between them, or pass list_separator.",
+                )
 
     def _add(self, code: str, id: str, message: str) -> None:
         self._findings.add(code, f"{self._kind} {quote(id)}", message)

@@ -8,7 +8,7 @@ from reachcurve.errors import InvalidInput
 from reachcurve.formats import research
 from reachcurve.formats.json_cascades import read_json, read_ndjson
 from reachcurve.formats.reading import Placed, Reading
-from reachcurve.formats.tables import read_delimited, read_workbook
+from reachcurve.formats.tables.upload import read_tables
 from reachcurve.formats.text import inflate
 from reachcurve.limits import MAX_JSON_UPLOAD_BYTES, MAX_NDJSON_UPLOAD_BYTES, MAX_XLSX_BYTES
 from reachcurve.schemas.files import Format, ReadOptions
@@ -18,7 +18,7 @@ XLSX = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
 _ALWAYS = {"format", "time_unit", "observed_until"}
 _TEXT = {"encoding"}
 _TIMED = {"encoding", "epoch_unit"}
-_TABLE = set(ReadOptions.model_fields) - {"encoding", "sheet", "node_names"}
+_TABLE = set(ReadOptions.model_fields) - {"encoding", "sheet", "node_names"} | {"a table of campaigns"}
 
 
 class Reader(NamedTuple):
@@ -38,9 +38,10 @@ READERS: dict[Format, Reader] = {
         "send one cascade a line as application/x-ndjson, which is streamed",
     ),
     "ndjson": Reader("application/x-ndjson", read_ndjson, _TEXT),
-    "csv": Reader("text/csv", read_delimited, _TABLE | _TEXT),
-    "tsv": Reader("text/tab-separated-values", read_delimited, _TABLE | _TEXT),
-    "xlsx": Reader(XLSX, read_workbook, _TABLE | {"sheet"}, MAX_XLSX_BYTES, "save the sheet as CSV, which is streamed"),
+    "csv": Reader("text/csv", read_tables, _TABLE | _TEXT),
+    "tsv": Reader("text/tab-separated-values", read_tables, _TABLE | _TEXT),
+    "xlsx": Reader(XLSX, read_tables, _TABLE | {"sheet"}, MAX_XLSX_BYTES, "save the sheet as CSV, which is streamed"),
+    "parquet": Reader("application/vnd.apache.parquet", read_tables, _TABLE - {"header_row"}),
     "netinf": Reader("text/plain", research.read_netinf, _TIMED | {"node_names"}),
     "infopath": Reader("text/plain", research.read_infopath, _TIMED | {"node_names"}),
     "forest": Reader("text/plain", research.read_forest, _TIMED),
@@ -52,9 +53,12 @@ def read(body: BinaryIO, reading: Reading, *, gzipped: bool = False) -> Generato
     """The cascades of a file in `reading.options.format`, as it gives them. Close it to free its files."""
     format = reading.options.format or "json"
     reader = READERS[format]
-    for name in reading.options.model_dump(exclude_none=True):
+    given = [*reading.options.parameters(), *(["a table of campaigns"] if reading.campaigns else [])]
+    for name in given:
         if name not in _ALWAYS | reader.options:
             raise InvalidInput(f"{name} does not apply to the format {format}; leave it out")
+    if reading.options.campaigns_sheet and (reading.campaigns.format if reading.campaigns else format) != "xlsx":
+        raise InvalidInput("campaigns_sheet applies only to a workbook; leave it out", field="campaigns_sheet")
     if not gzipped:
         yield from reader.read(body, reading)
         return

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
+from typing import TYPE_CHECKING
 
 from pydantic import ValidationError
 
@@ -13,6 +14,10 @@ from reachcurve.notices import Notice
 from reachcurve.schemas.cascades import CascadeIn
 from reachcurve.schemas.fields import TimeUnit, invalid
 from reachcurve.schemas.files import ReadOptions, TableFound
+from reachcurve.schemas.layout import Glimpse, Layout, Question, Remembered, RowCounts
+
+if TYPE_CHECKING:
+    from reachcurve.formats.opening import TableFile
 
 Placed = tuple[str, CascadeIn]  # a cascade, and its place in the file
 
@@ -20,11 +25,29 @@ _DEFAULT_UNIT: TimeUnit = "hours"
 
 
 class Ambiguous(InvalidInput):
-    """A file that one more parameter makes readable. A page can offer `choices` without parsing the message."""
+    """A file that leaves `questions` open. `parameter` and `choices` are the first one's.
 
-    def __init__(self, message: str, parameter: str, choices: Sequence[str], columns: Sequence[str] = ()) -> None:
-        super().__init__(message)
+    `layout` is the one proposed for a table: it answers each question with its first choice.
+    """
+
+    def __init__(
+        self,
+        message: str,
+        parameter: str,
+        choices: Sequence[str],
+        columns: Sequence[str] = (),
+        questions: Sequence[Question] = (),
+        layout: Layout | None = None,
+    ) -> None:
+        only = Question(code=parameter, parameter=parameter, message=message, choices=list(choices))
+        self.questions, self.layout = list(questions) or [only], layout
         self.parameter, self.choices, self.columns = parameter, list(choices), list(columns)
+        super().__init__(message, code=self.questions[0].code, field=parameter)
+
+    @classmethod
+    def of(cls, questions: Sequence[Question], columns: Sequence[str], layout: Layout | None = None) -> "Ambiguous":
+        message = ". Also, ".join(question.message for question in questions)
+        return cls(message, questions[0].parameter, questions[0].choices, columns, questions, layout)
 
 
 @dataclass
@@ -33,7 +56,14 @@ class Reading:
     dataset_unit: TimeUnit | None = None  # None until the first cascade, if there is no data set yet
     unit_assumed: bool = False
     findings: Findings = field(default_factory=Findings)
-    layout: TableFound | None = None
+    remembered: Sequence[Remembered] = ()  # the data set's layouts, the latest first
+    campaigns: "TableFile | None" = None  # a second table, to join
+    # What reading a table found out:
+    glimpse: Glimpse | None = None
+    layout: Layout | None = None
+    table: TableFound | None = None
+    rows: RowCounts | None = None
+    unit_remembered: bool = False
 
     @property
     def unit(self) -> TimeUnit:
@@ -47,12 +77,20 @@ class Reading:
             self.dataset_unit, self.unit_assumed = known or _DEFAULT_UNIT, known is None
         return stated or self.options.time_unit or self.dataset_unit
 
+    def to_remember(self) -> Remembered | None:
+        """As a parameter, `time_unit` holds for its upload alone: the next one is in the data set's unit."""
+        if self.layout is None or self.glimpse is None:
+            return None
+        in_layout = self.options.layout is not None and self.options.layout.time_unit is not None
+        kept = {"header_row": None} | ({} if in_layout or self.unit_remembered else {"time_unit": None})
+        return Remembered(header=self.glimpse.header, layout=self.layout.model_copy(update=kept))
+
     def assumption(self) -> Notice:
         message = f"No time_unit was given, so times count in {self.unit}. If that is wrong, give the unit."
         return Notice("time_unit_assumed", message)
 
     def records(self, given: Iterable[Placed]) -> Iterator[CascadeRecord]:
-        observed_until, normaliser = self._observed_until(), None
+        observed_until, normaliser = self.observed("observed_until"), None
         for place, cascade in given:
             if normaliser is None:
                 self.number_unit(cascade.time_unit)
@@ -62,10 +100,10 @@ class Reading:
             example = '; one looks like {"sources": ["a"], "events": [0.5, 2]}'
             raise InvalidInput(f"the file holds no cascade{example if 'json' in (self.options.format or '') else ''}")
 
-    def _observed_until(self) -> datetime | None:
-        text = self.options.observed_until
+    def observed(self, parameter: str) -> datetime | None:
+        text = getattr(self.options, parameter)
         try:
-            return None if text is None else parse_time(text, "observed_until")
+            return None if text is None else parse_time(text, parameter)
         except InvalidInput as error:
             raise InvalidInput(f"{error}. In an address, write + as %2B") from None
 

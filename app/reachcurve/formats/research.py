@@ -17,18 +17,24 @@ from reachcurve.notices import quote
 Act = tuple[str, Decimal]
 
 _NUMBER = re.compile(r"[+-]?(\d{1,30}(\.\d*)?|\.\d+)([eE][+-]?\d{1,2})?", re.A)
+_TURNED_ROUND = re.compile(r"[^\s,]+\s+[^\s,]+\s*(,|$)")  # `id time,id time`, as in the files of MS-HGAT
 _MOST_NODES = MAX_EVENTS + MAX_SOURCES
 _LINES = {
     "netinf": "id,time,id,time,...",
     "infopath": "cascade;id,time,id,time,...",
-    "forest": "id,time id,time ...",
+    "forest": "id,time id,time ..., or id time,id time,...",
     "deephawkes": "id, root, Unix start, count and paths such as root/id:offset, between tabs",
 }
 
 
 def read_forest(body: BinaryIO, reading: Reading) -> Iterator[Placed]:
     for place, line in _lines(body, reading):
-        if line:
+        if _TURNED_ROUND.match(line):
+            acts = [pair.split() for pair in _split(",", line.rstrip(", "), place)]
+            if any(len(act) != 2 for act in acts):
+                raise _malformed(place, line, reading)
+            yield _cascade(place, None, [(node, _number(time, place)) for node, time in acts], reading)
+        elif line:
             pairs = [pair.rpartition(",") for pair in _split(r"(?<![,\s])\s+(?![,\s])", line, place)]
             if not all(node and "," not in node for node, _, _ in pairs):
                 raise _malformed(place, line, reading)
@@ -147,7 +153,7 @@ def _cascade(place: str, id: str | None, acts: Sequence[Act], reading: Reading) 
     unit, options = reading.number_unit(), reading.options
     # One line is too little to tell years or serial dates from plain numbers, but a Unix time is plain to see.
     if (options.epoch_unit or looks_like_epoch(span.high)) and (
-        calendar := calendar_of(span, place, unit, options.time_unit is not None, reading)
+        calendar := calendar_of(span, place, options.epoch_unit, unit, options.time_unit is not None, reading.findings)
     ):
         began = to_date(start, calendar, place)
         events = [elapsed(began, to_date(time, calendar, place), reading.unit, "time") for time in later.values()]

@@ -1,24 +1,26 @@
 """Numbers, dates and durations as people write them in cells.
 
-One cell may not tell how it is meant (1,234 or 03/04/2025), so every cell is first observed, and only then read.
+One cell may not tell how it is meant (1,234 or 03/04/2025), so `Evidence` first observes every cell of a table.
+The cells are then read by the decimal mark and the order of dates that its layout states.
 """
 
+import itertools
 import re
 import unicodedata
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from datetime import UTC, datetime, timedelta, timezone, tzinfo
+from datetime import UTC, datetime, time, timedelta, timezone, tzinfo
 from decimal import Decimal
 from functools import lru_cache
-from typing import NamedTuple, get_args
+from typing import Literal, NamedTuple, get_args
 
 from dateutil import parser
 
 from reachcurve.errors import InvalidInput
-from reachcurve.formats.reading import Ambiguous
 from reachcurve.formats.times import duration_seconds
 from reachcurve.notices import quote
-from reachcurve.schemas.files import ReadOptions
-from reachcurve.schemas.layout import DateOrder, DecimalMark
+from reachcurve.schemas.layout import DateOrder, DecimalMark, Question
 
 Cell = str | float | datetime | timedelta  # empty is ""
 
@@ -31,6 +33,13 @@ class Length(NamedTuple):
 
 
 Value = Decimal | datetime | Length
+Kind = Literal["number", "date", "clock", "text"]
+
+# What programs write for no value. The first are never anything else; the others may be a name, or a slip.
+NEVER_AN_ID = frozenset({"\\N", "(not set)", "--"})
+NO_VALUE = NEVER_AN_ID | {"NA", "NULL", "NaT", "<NA>", "-", "\u2014"}
+MAYBE_NO_VALUE = frozenset({"NaN", "nan", "null", "None", "none", "N/A", "n/a", "#N/A", "unknown", "anonymous"})
+CURRENCIES = "usd|eur|gbp|chf|jpy|cny|inr|cad|aud|nzd|sek|nok|dkk|pln|czk|brl|mxn|kr|zł"
 
 _LONGEST = 100
 _LARGEST = Decimal("1e20")
@@ -42,67 +51,150 @@ _NUMBERS: dict[DecimalMark, re.Pattern[str]] = {
 _SIMPLE = re.compile(r"\d{1,19}(?:\.(?:\d\d?|\d{4,}))?", re.A)
 _TO_PLAIN = {"point": str.maketrans("", "", ", '\u2019"), "comma": str.maketrans(",", ".", ". '\u2019")}
 _CLOCK = re.compile(r"(?:(\d+) days?,? )?(\d+):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?", re.A)
-_ISO = re.compile(r"\d{4}-\d\d-\d\d([T ]|$)|\d{8}T", re.A)
+_ISO = re.compile(r"\d{4}-\d\d-\d\d([T ]|$)|\d{8}T|\d{4}-W\d\d$", re.A)
 _NUMERIC_DATE = re.compile(r"(\d{1,4})([./-]) ?(\d\d?)\2 ?(\d{4}|\d\d?)\.?(?:,?[ T]+(.*))?", re.A)
 _NAMES_A_MONTH = re.compile(r"(?i)jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec|^\d{4}-\d\d$")
+_TIME_OF_DAY = re.compile(r"(?i)\d\d?(:\d\d|(?= ?[ap]\.?m))[\d:.]*( ?[ap]\.?m\.?)? ?(z|utc|[+-][\d:]+)?", re.A)
+_CURRENCY = rf"(?:[a-z]{{0,2}}\$|[£¥\u20a0-\u20c0]|{CURRENCIES})"
+_PRICE = re.compile(rf"(?i)({_CURRENCY})? *(.*?) *({_CURRENCY})?")
 _ORDERS: tuple[DateOrder, ...] = get_args(DateOrder)
+_ENOUGH_TO_TELL = 30  # different cells, for the kind of a column
 
 
-class Spellings:
-    """One file's way of writing. Errors say what is wrong with a cell; the caller adds where it is."""
+class Evidence:
+    """What a file's cells show of its decimal mark and its order of dates. An error leaves the place to the caller."""
 
-    def __init__(self, options: ReadOptions, *, point_is_usual: bool) -> None:
-        self._marks = [options.decimal] if options.decimal else list(_NUMBERS)
-        self._orders = [options.date_order] if options.date_order else list(_ORDERS)
-        self._mark_known_from = f"decimal={options.decimal}"
-        self._order_known_from = f"date_order={options.date_order}"
-        self._point_is_usual = point_is_usual
+    def __init__(self, decimal: DecimalMark | None, date_order: DateOrder | None) -> None:
+        self.marks = [decimal] if decimal else list(_NUMBERS)
+        self.orders = [date_order] if date_order else list(_ORDERS)
+        self._mark_known_from, self._order_known_from = f"decimal={decimal}", f"date_order={date_order}"
+        self._doubts: dict[object, tuple[str, str]] = {}  # the first cell that two spellings read differently
+        self._days: dict[DateOrder, set[int]] = {order: set() for order in _ORDERS}
+        self._currencies: dict[str, str] = {}
 
-    def observe(self, cell: Cell) -> Value:
-        """Learn from the cell, and return one way to read it."""
+    def observe(self, cell: Cell, *, point_is_usual: bool = True) -> Value:
+        """Learn from the cell, and return one way to read it. With `point_is_usual`, 1.200 raises no doubt."""
         if not isinstance(cell, str):
             return _typed(cell)
         text = _plain(cell)
         if numbers := _numbers(text):
-            marks = [mark for mark in self._marks if mark in numbers]
+            marks = [mark for mark in self.marks if mark in numbers]
             if not marks:
                 raise InvalidInput(f"its decimal mark does not fit {self._mark_known_from}; write all numbers one way")
-            if marks != self._marks:
-                self._marks, self._mark_known_from = marks, f"{quote(cell)} above"
-            return min(numbers[mark] for mark in marks)
+            if marks != self.marks:
+                self.marks, self._mark_known_from = marks, f"{quote(cell)} above"
+            if len(marks) == 1:
+                return numbers[marks[0]]
+            if numbers["point"] != numbers["comma"] and not (point_is_usual and "," not in text):
+                ways = f"{numbers['point']} with decimal=point and {numbers['comma']} with decimal=comma"
+                self._doubts.setdefault("decimal", (cell, ways))
+            return min(numbers.values())
         if (length := _length(text)) is not None:
             return length
         dates = _dates(text)
-        orders = [order for order in self._orders if order in dates]
+        orders = [order for order in self.orders if order in dates]
         if not orders:
             raise InvalidInput(f"its day and month do not fit {self._order_known_from}; write all dates one way")
-        if orders != self._orders:
-            self._orders, self._order_known_from = orders, f"{quote(cell)} above"
+        if orders != self.orders:
+            self.orders, self._order_known_from = orders, f"{quote(cell)} above"
+        if len(orders) > 1 and not _ISO.match(text):
+            for order in orders:
+                self._days[order].add(dates[order].toordinal())
+            for pair in itertools.combinations(orders, 2):
+                if dates[pair[0]] != dates[pair[1]]:
+                    self._doubts.setdefault(pair, (cell, ""))
         return dates[orders[0]]
 
-    def read(self, cell: Cell) -> Value:
-        """Once all cells have been observed."""
-        if not isinstance(cell, str):
-            return _typed(cell)
-        text = _plain(cell)
-        if numbers := _numbers(text):
-            first, last = numbers[self._marks[0]], numbers[self._marks[-1]]
-            if first != last and not (self._point_is_usual and "," not in text):
-                raise Ambiguous(
-                    f"it is {first} with decimal=point and {last} with decimal=comma; pass one", "decimal", self._marks
-                )
-            return first
-        if (length := _length(text)) is not None:
-            return length
-        dates = _dates(text)
-        if len({dates[order] for order in self._orders}) > 1:
-            ways = " and ".join(f"{dates[order]:%Y-%m-%d} with date_order={order}" for order in self._orders)
-            raise Ambiguous(f"it is {ways}; pass one", "date_order", self._orders)
-        return dates[self._orders[0]]
+    def observe_quantity(self, cell: Cell, column: str, *, point_is_usual: bool) -> None:
+        if isinstance(cell, int | float):
+            return
+        currency, number = _split_currency(str(cell))
+        if not isinstance(cell, str) or not _numbers(number):
+            raise InvalidInput("that is not a number. Write one such as 1200 or 12.50")
+        if currency and (first := self._currencies.setdefault(column, currency)) != currency:
+            raise InvalidInput(f"earlier rows are in {first}; give all in one currency, written one way")
+        before = self._doubts.get("decimal")
+        self.observe(number, point_is_usual=point_is_usual)
+        if before is None and "decimal" in self._doubts:
+            self._doubts["decimal"] = (cell, self._doubts["decimal"][1])
+
+    def doubts(self) -> Iterator[tuple[str, Question]]:
+        """Once all cells have been observed: each open question, after the cell that raises it."""
+        if len(self.marks) > 1 and "decimal" in self._doubts:
+            cell, ways = self._doubts["decimal"]
+            message = f"it can be read in two ways. It is {ways}; pass one"
+            yield cell, Question(code="decimal", parameter="decimal", message=message, choices=list(self.marks))
+        for pair in itertools.combinations(self.orders, 2):
+            if pair in self._doubts:
+                cell = self._doubts[pair][0]
+                # The likeliest order is the one under which the dates lie closest together.
+                orders = sorted(self.orders, key=lambda order: max(self._days[order]) - min(self._days[order]))
+                ways = " and ".join(f"{_dates(_plain(cell))[o]:%Y-%m-%d} with date_order={o}" for o in self.orders)
+                message = f"its day and month could be either way round. It is {ways}; pass one"
+                yield cell, Question(code="date_order", parameter="date_order", message=message, choices=list(orders))
+                return
 
 
-def is_number(text: str) -> bool:
-    return any(pattern.fullmatch(text) for pattern in _NUMBERS.values())
+def read_value(cell: Cell, decimal: DecimalMark | None, date_order: DateOrder | None) -> Value:
+    """A cell that `Evidence` has observed."""
+    if not isinstance(cell, str):
+        return _typed(cell)
+    text = _plain(cell)
+    if numbers := _numbers(text):
+        return numbers[decimal] if decimal in numbers else next(iter(numbers.values()))
+    if (length := _length(text)) is not None:
+        return length
+    dates = _dates(text)
+    return dates[date_order] if date_order in dates else next(iter(dates.values()))
+
+
+def read_quantity(cell: Cell, decimal: DecimalMark | None) -> float:
+    number = read_value(_split_currency(cell)[1] if isinstance(cell, str) else cell, decimal, None)
+    if not isinstance(number, Decimal):
+        raise InvalidInput("that is not a number")
+    return float(number) + 0.0
+
+
+def read_clock(cell: Cell) -> time:
+    """A time of day, or a whole hour."""
+    text = _plain(str(cell))
+    if isinstance(cell, datetime):
+        return cell.timetz()
+    if re.fullmatch(r"([01]?\d|2[0-3])(\.0+)?", text, re.A):
+        return time(int(float(text)))
+    if _TIME_OF_DAY.fullmatch(text) and (parsed := _parsed(text, 2000)):
+        return parsed.timetz()
+    raise InvalidInput("that is not a time of day such as 14:05, or an hour from 0 to 23")
+
+
+def is_quantity(cell: Cell) -> bool:
+    return bool(_numbers(_split_currency(cell)[1])) if isinstance(cell, str) else isinstance(cell, int | float)
+
+
+def kind_of(cells: Sequence[Cell]) -> Kind | None:
+    """What most of a column holds; None if nothing. A row of totals or a stray word does not change it."""
+    filled = (cell for cell in dict.fromkeys(cells) if cell != "" and cell not in NO_VALUE | MAYBE_NO_VALUE)
+    kinds = Counter(map(_kind, itertools.islice(filled, _ENOUGH_TO_TELL)))
+    return max(kinds, key=lambda kind: (kinds[kind], kind != "text"), default=None)
+
+
+def _kind(cell: Cell) -> Kind:
+    if not isinstance(cell, str):
+        return "date" if isinstance(cell, datetime) else "clock" if isinstance(cell, timedelta) else "number"
+    try:
+        if is_quantity(cell):
+            return "number"
+        return "clock" if _TIME_OF_DAY.fullmatch(_plain(cell)) else "date" if _dates(_plain(cell)) else "text"
+    except InvalidInput:
+        return "text"
+
+
+def _split_currency(text: str) -> tuple[str, str]:
+    """The currency and the number of `$1,200` or `12,50 EUR`."""
+    if _SIMPLE.fullmatch(text) or len(text) > _LONGEST or not (parts := _PRICE.fullmatch(_plain(text))):
+        return "", text
+    currency = (parts[1] or parts[3] or "").upper()
+    return currency, "0" if currency and parts[2] == "-" else parts[2]  # a spreadsheet's accounting format for 0
 
 
 def _typed(cell: float | datetime | timedelta) -> Value:
@@ -127,6 +219,8 @@ def _in_range(number: Decimal) -> Decimal:
 
 
 def _numbers(text: str) -> dict[DecimalMark, Decimal]:
+    if len(text) > _LONGEST:
+        return {}
     if _SIMPLE.fullmatch(text):  # most numbers, and quicker
         number = Decimal(text)
         return {"point": number} if "." in text else {"point": number, "comma": number}

@@ -24,6 +24,7 @@ UNIT_WORDS: dict[str, tuple[TimeUnit, Decimal]] = {
 
 _AMOUNT = r"(?:\d{1,40}(?:\.\d{0,40})?|\.\d{1,40})(?:[eE][+-]?\d{1,3})?"
 _PART = re.compile(rf"({_AMOUNT}) *([a-zA-Z]+) *")
+_ISO_DURATION = re.compile(r"P((?:[\d.]+[WD])*)(?:T((?:[\d.]+[HMS])+))?")
 
 # fromisoformat alone would also read a run of digits, such as an epoch time in quotes, as some date.
 _STARTS_WITH_A_DATE = re.compile(r"\d{4}-\d\d-\d\d([Tt ]|$)|\d{8}T")
@@ -34,7 +35,7 @@ def parse_time(text: str, field: str) -> datetime:
     hint = ""
     if _STARTS_WITH_A_DATE.match(text := text.strip()):
         try:
-            return datetime.fromisoformat(text.upper())
+            return datetime.fromisoformat(re.sub(r"(?<=\d) ?UTC$", "Z", text.upper()))
         except ValueError as error:
             hint = "" if "isoformat" in str(error) else f" ({error})"
     raise InvalidInput(f"{field} is {quote(text)}, not an ISO 8601 time such as 2025-03-30T14:05:00+01:00{hint}")
@@ -63,6 +64,8 @@ def in_unit(time: float | str, unit: TimeUnit, field: str = "t") -> float:
 
 def duration_seconds(text: str) -> Decimal | None:
     """The length of a duration that names its units, or None if the text is not one."""
+    if iso := _ISO_DURATION.fullmatch(text):
+        text = "".join(iso.groups("")).lower()
     total, position = Decimal(0), 0
     while part := _PART.match(text, position):
         if part[2] == "M" or part[2].lower() not in UNIT_WORDS:  # 3M is as often months as minutes

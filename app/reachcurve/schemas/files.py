@@ -9,8 +9,8 @@ from reachcurve.notices import Notice
 from reachcurve.schemas.cascades import Total, UploadResult
 from reachcurve.schemas.layout import DecimalMark, Encoding, Glimpse, HeaderRow, Layout, Names, RowCounts, from_text
 
-Format = Literal["json", "ndjson", "csv", "tsv", "xlsx", "netinf", "infopath", "forest", "deephawkes"]
-TableFormat = Literal["csv", "tsv", "xlsx"]
+Format = Literal["json", "ndjson", "csv", "tsv", "xlsx", "parquet", "netinf", "infopath", "forest", "deephawkes"]
+TableFormat = Literal["csv", "tsv", "xlsx", "parquet"]
 Shape = Literal["sources", "nodes"]
 
 

@@ -134,12 +134,38 @@ class Layout(BaseModel):
         "The faults for which a row is left out, rather than the table refused."
     )
 
+    def amounts(self) -> list[str]:
+        """The columns of amounts, in either form."""
+        return self.amount_columns or ([self.amount_column] if self.amount_column else [])
+
+    def columns(self) -> list[str]:
+        """Every column that has a role."""
+        named = (getattr(self, role) for role in ROLES)
+        return list(
+            dict.fromkeys(n for names in named if names for n in ([names] if isinstance(names, str) else names))
+        )
+
+    def cuts(self) -> bool:
+        """Whether cascades are periods."""
+        return self.cascade_period not in (None, "none")
+
     @model_serializer(mode="wrap")
     def _only_what_is_said(self, dump):  # type: ignore[no-untyped-def]  # a return type would replace the schema
         return {name: value for name, value in dump(self).items() if value is not None}
 
 
 ROLES = tuple(name for name in Layout.model_fields if name.endswith(("_column", "_columns")))
+
+
+class Remembered(BaseModel):
+    """How a data set's tables with these columns are read."""
+
+    header: list[str]
+    layout: Layout
+
+
+class LayoutList(BaseModel):
+    layouts: list[Remembered] = Field(description="The latest first.")
 
 
 class Question(BaseModel):

@@ -49,7 +49,8 @@ class Tally:
         return Preview(
             **dict(result) | {"warnings": warnings},
             format=reading.options.format or "json",
-            table=reading.layout,
+            table=reading.table,
+            glimpse=reading.glimpse,
             cascades=self._cascades,
             events=self._events,
             sources=len(self._sources),

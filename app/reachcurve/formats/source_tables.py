@@ -1,0 +1,331 @@
+"""Tables with a row for each source: their costs, or their attributes."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from functools import partial
+from typing import Any
+
+from reachcurve.errors import InvalidInput, TooLarge
+from reachcurve.formats.grid import Found, Row, Table, row_as_header
+from reachcurve.formats.id_cells import NOT_CALCULATED, TOTAL, read_id
+from reachcurve.formats.json_sources import checked_source
+from reachcurve.formats.near_misses import NearMisses
+from reachcurve.formats.opening import TableFile, open_grid
+from reachcurve.formats.reading import Ambiguous
+from reachcurve.formats.records import Findings
+from reachcurve.formats.spellings import (
+    CURRENCIES,
+    MAYBE_NO_VALUE,
+    NEVER_AN_ID,
+    NO_VALUE,
+    Cell,
+    Evidence,
+    is_quantity,
+    read_quantity,
+)
+from reachcurve.formats.spreadsheet import unprotect
+from reachcurve.formats.tables.rows import Ledger, Part, not_calculated
+from reachcurve.formats.tables.vocabulary import named, words_of
+from reachcurve.limits import MAX_ATTRIBUTES, MAX_SOURCES
+from reachcurve.notices import quote, quote_some
+from reachcurve.planning.limits import MAX_AMOUNT, MIN_COST
+from reachcurve.schemas.fields import checked_id
+from reachcurve.schemas.files import AttributeOptions, CostOptions, CostTable, TableOptions
+from reachcurve.schemas.layout import Question, RowCounts
+from reachcurve.schemas.sources import SourceIn
+
+# For each role, names in falling order of trust. The last of each are as often something else, so they count only
+# where no other column could be meant.
+_USUAL = {
+    "source": [
+        {"source", "sources"},
+        {"seed", "channel", "influencer", "node", "user", "id", "name"},
+        {"account", "site"},
+    ],
+    "cost": [{"cost", "costs", "price", "prices"}, {"fee", "fees"}, {"rate", "amount"}],
+}
+_RIVALS = {
+    "source": {"campaign", "medium", "creator", "placement"},
+    "cost": {"spend", "spent", "budget", "cost", "price"},
+}
+_BESIDE_A_NAME = re.compile(rf"id|name|in|{CURRENCIES}")
+_YEAR = re.compile(r"20[0-4]\d(\.0)?")
+_TRUTH = {"true": True, "yes": True, "false": False, "no": False}
+_UNKNOWN = (NO_VALUE | MAYBE_NO_VALUE) - {"none", "None", "anonymous"}  # which may be categories
+_PADDED = re.compile(r"0\d+")  # a number that is a name, such as a postcode
+_EXAMPLE = "a header such as source,cost and a row for each source"
+
+
+class _Sheet:
+    """What both kinds share: the columns, the rows that hold a source, and the open questions."""
+
+    def __init__(self, table: Table, options: TableOptions, findings: Findings) -> None:
+        self.table, self.options, self.findings = table, options, findings
+        self.names = [name for name in table.names if name]
+        self.ledger, self.evidence = Ledger(table), Evidence(options.decimal, None)
+        self.questions: list[Question] = []
+
+    def ask(self, code: str, parameter: str, message: str, choices: Sequence[str]) -> None:
+        self.questions.append(Question(code=code, parameter=parameter, message=message, choices=list(choices)))
+
+    def stop_if_open(self) -> None:
+        if self.questions:
+            raise Ambiguous.of(self.questions, self.names)
+
+    def column(self, role: str, free: list[str], likely: str) -> str:
+        """`likely` is the kind of column that comes first among the choices."""
+        parameter = f"{role}_column"
+        asked = getattr(self.options, parameter)
+        found = [name for name in _candidates(self.names, role, asked) if name in free]
+        rivals = [name for name in free if name not in found and _RIVALS[role] & set(words_of(name))]
+        if not asked and found and words_of(found[0])[0] in _USUAL[role][-1]:
+            found = [*rivals, *found]
+        if len(found) == 1 or (len(free) == 1 and not asked):
+            return (found or free)[0]
+        if len(set(found)) < len(found):
+            raise InvalidInput(f"more than one column is named {quote(found[0])}; rename or remove one")
+        choices = found or sorted(free, key=lambda name: (name not in rivals, self.table.kind(name) != likely))
+        cause = f"no column is named {quote(asked)}" if asked else f"it is not clear which column has the {role}s"
+        top = self.table.grid.header[0]
+        header = f"{self.table.place(top).title()} was taken for the header, and has" if top else "The columns are"
+        self.ask(
+            "which_column",
+            parameter,
+            f"{cause}; name it with {parameter}. {header} {quote_some(self.names, 30)}",
+            choices,
+        )
+        return choices[0]
+
+    def parts(self, columns: list[str], what: str) -> Iterator[Part]:
+        """The first of the columns is the source's."""
+        self.ledger = Ledger(self.table)
+        for numbers, cells in self.table.chunks(columns):
+            dropped = []
+            for at, row in enumerate(zip(*cells, strict=True)):
+                if NOT_CALCULATED in row:
+                    raise not_calculated(self.table.place(numbers[at]))
+                if list(row) == columns and not self.table.headless:  # joined files repeat their header
+                    reason = "repeated_header"
+                elif all(cell == "" for cell in row):
+                    reason = "empty"
+                elif TOTAL.fullmatch(str(row[0])):
+                    reason = "total"
+                elif row[0] == "" or row[0] in NEVER_AN_ID:
+                    if not self._labelled_total(numbers[at]):
+                        place = self.table.place(numbers[at])
+                        raise InvalidInput(
+                            f"{place} has {what} but no source. Name it, or remove the row if it is a total"
+                        )
+                    reason = "total"
+                else:
+                    continue
+                self.ledger.leave_out(reason, [numbers[at]])
+                dropped.append(at)
+            yield Part(self.table, numbers, dict(zip(columns, cells, strict=True))).without(dropped)
+
+    def observe(self, part: Part, column: str) -> None:
+        # A price seldom has three decimals, so 1.200 is taken for 1.2 only where commas separate the cells.
+        usual = self.table.grid.separator == ","
+        part.distinct(column, partial(self.evidence.observe_quantity, column=column, point_is_usual=usual))
+
+    def quantity(self) -> Callable[[Cell], float]:
+        """Once every number has been observed."""
+        for cell, question in self.evidence.doubts():
+            self.ask(
+                question.code, question.parameter, f"a number is {quote(cell)}: {question.message}", question.choices
+            )
+        self.stop_if_open()
+        return partial(read_quantity, decimal=self.evidence.marks[0])
+
+    def _labelled_total(self, number: int) -> bool:
+        names = [name for name in self.names if self.names.count(name) == 1][:3]
+        found = next((n.index(number), cells) for n, cells in self.table.chunks(names) if number in n)
+        return any(TOTAL.fullmatch(str(cells[found[0]])) for cells in found[1])
+
+
+@contextmanager
+def _opened(body: Any, options: TableOptions, findings: Findings, gzipped: bool = False) -> Iterator[_Sheet]:
+    for stray in {"xlsx": ["encoding"], "parquet": ["encoding", "sheet"]}.get(options.format or "", ["sheet"]):
+        if getattr(options, stray) is not None:
+            raise InvalidInput(f"{stray} does not apply to the format {options.format}; leave it out", field=stray)
+    file = TableFile(body, options.format, options.encoding, options.sheet, gzipped)
+    with open_grid(file, partial(_find_header, options=options), findings) as grid, closing(Table(grid)) as table:
+        if sum(cell != "" for cell in grid.header[1]) < 2:
+            raise InvalidInput(f"the table needs two columns, between commas, semicolons or tabs: {_EXAMPLE}")
+        table.add(grid)
+        yield _Sheet(table, options, findings)
+
+
+def read_cost_table(body: Any, options: CostOptions) -> CostTable:
+    with _opened(body, options, findings := Findings()) as sheet:
+        table, names = sheet.table, sheet.names
+        filled = [name for name in names if table.kind(name)] if table.headless else []
+        if options.header_row and len(names) == 2 and _YEAR.fullmatch(names[1]):
+            filled = names
+        if len(filled) == 2 and not (options.source_column or options.cost_column):
+            source, cost = filled
+        else:
+            taken = named(names, options.source_column or "")
+            cost = sheet.column("cost", [name for name in names if name not in taken], "number")
+            source = sheet.column("source", [name for name in names if name != cost], "text")
+        _check_header(sheet, options, source, cost)
+        sheet.stop_if_open()
+        parts, count = [], 0
+        for part in sheet.parts([source, cost], "a cost"):
+            if (count := count + len(part.numbers)) > MAX_SOURCES:
+                raise TooLarge(f"the table has more than {MAX_SOURCES:,} rows of costs; keep only the candidates")
+            unpriced = [at for at, cell in enumerate(part.cells[cost]) if cell == ""]
+            sheet.ledger.leave_out("no_cost", [part.numbers[at] for at in unpriced])
+            parts.append(part.without(unpriced))
+            sheet.observe(parts[-1], cost)
+        costs = _costs(parts, source, cost, sheet.quantity())
+        slips = NearMisses("source", findings)
+        slips.add(list(costs))
+        rows = sheet.ledger.continued(findings).close()
+        slips.warn()
+        header = None if table.headless else table.names
+        unused = [name for name in filled or names if name not in (source, cost)]
+        return CostTable(costs=costs, warnings=findings.notices(), header=header, rows=rows, unused_columns=unused)
+
+
+def _check_header(sheet: _Sheet, options: CostOptions, source: str, cost: str) -> None:
+    """A first row is dropped as a header only where its words show that it is one."""
+    table, top = sheet.table, sheet.table.grid.header[0]
+    if options.header_row is not None or options.source_column or options.cost_column:
+        return
+    if table.headless:
+        first = next(at for at, cell in enumerate(table.sample(cost)) if cell != "")
+        price, others = table.sample(cost)[first], table.sample(cost)[first + 1 :]
+        if _YEAR.fullmatch(str(price)) and others and _is_a_name(str(table.sample(source)[first])):
+            number = next(table.chunks([cost]))[0][first]
+            message = f"{table.place(number)} may be a header that names the year {price}, or the first cost"
+            sheet.ask("header_row", "header_row", f"{message}; pass header_row={number} or 0", [str(number), "0"])
+    elif top and not any(_is_a_name(name) for name in sheet.names):
+        message = f"{table.place(top)} may be a header, or a source and its cost; pass header_row={top} or 0"
+        sheet.ask("header_row", "header_row", message, [str(top), "0"])
+
+
+def _costs(parts: list[Part], source: str, cost: str, read: Callable[[Cell], float]) -> dict[str, float]:
+    costs: dict[str, float] = {}
+    for part in parts:
+        for at, (id, price) in enumerate(zip(part.read(source, _id), part.read(cost, read), strict=True)):
+            assert id is not None and price is not None
+            about = (
+                f"{part.table.place(part.numbers[at])}, the cost of {quote(id)} is {quote(str(part.cells[cost][at]))}"
+            )
+            if not (price == 0 or MIN_COST <= price <= MAX_AMOUNT):
+                raise InvalidInput(f"{about}: give 0, or a number from {MIN_COST:g} to {MAX_AMOUNT:.0e}")
+            if costs.setdefault(id, price) != price:
+                raise InvalidInput(f"{about}: an earlier row has {costs[id]:.15g}; give each source one cost")
+    if not costs:
+        raise InvalidInput(f"the table holds no cost; it needs {_EXAMPLE}")
+    return costs
+
+
+class AttributeTable:
+    """Iterating gives the sources; `rows` and `unused_columns` are known after that."""
+
+    def __init__(self, body: Any, options: AttributeOptions, findings: Findings, *, gzipped: bool = False) -> None:
+        self._opened, self._options = _opened(body, options, findings, gzipped), options
+        self.rows: RowCounts | None = None
+        self.unused_columns: list[str] = []
+
+    def __iter__(self) -> Iterator[SourceIn]:
+        with self._opened as sheet:
+            table, options = sheet.table, self._options
+            if table.names[0] == "source" and table.names.count("source") > 1:  # our export of an attribute so named
+                table.names[0] = sheet.names[0] = "source "
+            exact = table.names[0].strip() == "source" and not options.source_column
+            source = table.names[0] if exact else sheet.column("source", sheet.names, "text")
+            sheet.stop_if_open()
+            others = [name for name in sheet.names if name != source]
+            columns = others if options.attribute_columns is None else _named(options.attribute_columns, others)
+            if len(columns) > MAX_ATTRIBUTES:
+                raise TooLarge(f"the table has more than {MAX_ATTRIBUTES} attributes; choose with attribute_columns")
+            self.unused_columns = [name for name in others if name not in columns]
+            texts = set(_named(options.text_columns or [], columns))
+            for part in sheet.parts([source, *columns], "attributes"):
+                for name in set(columns) - texts:
+                    if any(_PADDED.fullmatch(str(cell)) for cell in part.cells[name]):
+                        texts.add(name)
+                    else:
+                        sheet.observe(Part(table, part.numbers, {name: list(map(_number, part.cells[name]))}), name)
+            readers = [partial(self._value, None if name in texts else sheet.quantity()) for name in columns]
+            slips = NearMisses("source", sheet.findings)
+            for part in sheet.parts([source, *columns], "attributes"):
+                ids = part.read(source, _id)
+                slips.add([id for id in ids if id])
+                for number, id, *row in zip(part.numbers, ids, *map(part.read, columns, readers), strict=True):
+                    attributes = dict(zip(map(unprotect, columns), row, strict=True))
+                    yield checked_source(table.place(number), {"id": id, "attributes": attributes})
+            self.rows = sheet.ledger.continued(sheet.findings).close()
+            slips.warn()
+            if not self.rows.read:
+                raise InvalidInput("the table has no source below its header")
+
+    def _value(self, quantity: Callable[[Cell], float] | None, cell: Cell) -> float | str | bool | None:
+        """Without `quantity`, the column holds text."""
+        if cell in (_UNKNOWN if self._options.no_value is None else self._options.no_value):
+            return None
+        if quantity and (number := _number(cell)) != "":
+            return quantity(number)
+        return _TRUTH[str(cell).lower()] if quantity and str(cell).lower() in _TRUTH else read_id(cell)
+
+
+def _named(asked: Sequence[str], names: list[str]) -> list[str]:
+    if missing := [name for name in asked if not named(names, name)]:
+        raise InvalidInput(f"no column is named {quote(missing[0])}; the table has {quote_some(names, 30)}")
+    return [named(names, name)[0] for name in asked]
+
+
+def _number(cell: Cell) -> Cell:
+    """The cell without a percent sign, if it is a number; else nothing."""
+    bare = cell.removesuffix("%").rstrip() if isinstance(cell, str) else cell
+    return bare if is_quantity(bare) else ""
+
+
+def _id(cell: Cell) -> str:
+    try:
+        return checked_id(read_id(cell))
+    except ValueError as error:
+        raise InvalidInput(str(error)) from None
+
+
+def _find_header(rows: Sequence[Row], options: TableOptions) -> Found:
+    """The first row that names the columns; else none, if the first row has a price; else the most like one."""
+    if options.header_row is not None:
+        return row_as_header(rows, options.header_row)
+    filled = [(number, [str(cell) for cell in cells if cell != ""]) for number, cells in rows]
+    roles = ("source", "cost") if isinstance(options, CostOptions) else ("source",)
+    best: Found = ((0, 0), (0, []))
+    for row, (_, names) in zip(rows, filled, strict=True):
+        found = {
+            tuple(found) for role in roles if (found := _candidates(names, role, getattr(options, f"{role}_column")))
+        }
+        if len(found) == len(roles) and len(names) > 1:
+            return (4, -row[0]), row
+        words = len(names) > 1 and all(not is_quantity(name) for name in names)
+        score = (3 if words and any(map(_is_a_name, names)) else len(found) if len(names) > 1 else 0, len(names))
+        best = max(best, (score, row), key=lambda scored: scored[0])
+    first = next((names for _, names in filled if names), [])
+    if "cost" in roles and best[0][0] < 3 and any(is_quantity(cell) for cell in first[1:]):
+        if best[1][0] != next(number for number, names in filled if names) or not best[0][0]:
+            # In `a;1,5` the comma also leaves a number on its right.
+            return (2, -len(re.findall("[;\t|]", first[0]))), row_as_header(rows, 0)[1]
+    return best
+
+
+def _candidates(names: Sequence[str], role: str, asked: str | None) -> list[str]:
+    if asked:
+        return named(names, asked)
+    cores = {
+        name: words[0] for name in names if (words := words_of(name)) and all(map(_BESIDE_A_NAME.fullmatch, words[1:]))
+    }
+    ranks = ([name for name in names if cores.get(name) in usual] for usual in _USUAL[role])
+    return next(filter(None, ranks), [])
+
+
+def _is_a_name(cell: str) -> bool:
+    known = {word for role in _USUAL for words in (*_USUAL[role], _RIVALS[role]) for word in words}
+    return next(iter(words_of(cell)), "") in known

@@ -1,0 +1,358 @@
+"""Proposing what a table's cells mean: marks for no value, lists, controls, numbers, dates and units."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from datetime import datetime
+from functools import partial
+
+from reachcurve.errors import InvalidInput
+from reachcurve.formats.calendars import Look, Span, calendar_of
+from reachcurve.formats.id_cells import BRACKETED, LIST, NOBODY, TOTAL, read_id, rounded_id
+from reachcurve.formats.reading import Ambiguous
+from reachcurve.formats.spellings import MAYBE_NO_VALUE, NEVER_AN_ID, NO_VALUE, Cell, Evidence, Length, Value
+from reachcurve.formats.tables.clock import UNITS
+from reachcurve.formats.tables.proposal import Proposal
+from reachcurve.formats.tables.rows import Part, Rows
+from reachcurve.formats.tables.vocabulary import hinted, names_offsets, unit_in
+from reachcurve.formats.times import SECONDS, UNIT_WORDS, looks_like_epoch
+from reachcurve.notices import quote, quote_some
+from reachcurve.schemas.fields import TimeUnit
+from reachcurve.schemas.layout import EpochUnit, as_text
+
+_MOST_COMPARED = 100_000  # different cells of sources
+_FLOAT_ID = re.compile(r"^\d+\.0$", re.M)
+_ROUNDED_ID = re.compile(r"^\d\.\d+e\+(1[1-9]|[2-9]\d)$", re.M)  # how pandas and R write a long number
+_CONTROL = re.compile(r"(?i)\(?(none|direct|control|holdout|baseline|organic|no campaign)\)?|\(direct\) / \(none\)")
+
+
+def propose_marks(proposal: Proposal) -> None:
+    """What stands for no value, and how sources are listed. Our own export has neither doubt."""
+    if proposal.exported:
+        return
+    options, table = proposal.options, proposal.table
+    ids = [name for name in (options.cascade_column, options.source_column, options.node_column) if name]
+    no_id, no_value = set(options.no_id or ()), set(options.no_value or ())
+    doubtful: dict[str, str] = {}
+    sources: set[str] = set()
+    unnamed: set[str] = set()
+    for name in options.columns():
+        for texts in table.texts(name):
+            if name in ids or name == options.reached_column:
+                _check_numeric_ids(proposal, name, texts)
+            if name == options.source_column and len(sources) < _MOST_COMPARED:
+                sources |= texts
+            if name in ids:
+                no_id |= texts & NEVER_AN_ID
+            elif name != options.reached_column:
+                no_value |= texts & NO_VALUE
+                doubtful |= dict.fromkeys(texts & MAYBE_NO_VALUE, name)
+            else:
+                unnamed |= texts & (NO_VALUE | MAYBE_NO_VALUE)
+    if unnamed:
+        no_value |= _beside_a_time(proposal, str(options.reached_column), unnamed)
+    if proposal.given.no_id is None and no_id:
+        proposal.settle(no_id=sorted(no_id))
+        if proposal.given.leave_out is None:  # the file itself says that these rows have no id
+            proposal.settle(leave_out=list(dict.fromkeys([*(options.leave_out or ()), "no_cascade", "no_source"])))
+    if proposal.given.no_value is None and no_value:
+        proposal.settle(no_value=sorted(no_value))
+    known = proposal.options.no_value or []
+    if marks := sorted(doubtful.keys() - known):
+        choice, name = as_text([*known, *marks]), doubtful[marks[0]]
+        cause = f"{_first(proposal, name, marks[0])}, which is not a number or a time"
+        proposal.ask("no_value", "no_value", f"{cause}. Mend it, or pass no_value={choice}", [choice], name)
+    sources -= {"", NOBODY, options.source_column, *no_id}
+    if sources and not proposal.has("list_separator"):
+        _propose_lists(proposal, {cell for cell in sources if not TOTAL.fullmatch(cell)})
+    controls = sorted(filter(_CONTROL.fullmatch, sources))
+    if controls and options.count_column and not proposal.has("control_sources"):
+        message = (
+            f"the source {quote_some(controls)} may mean that no campaign ran. "
+            f"Pass control_sources={as_text(controls)}, or an empty one if it is a source like the others"
+        )
+        proposal.ask("controls", "control_sources", message, [as_text(controls), ""], options.source_column)
+
+
+def _beside_a_time(proposal: Proposal, column: str, marks: set[str]) -> set[str]:
+    chunks = proposal.table.chunks([column, proposal.options.time_column or column])
+    return {str(mark) for _, cells in chunks for mark, when in zip(*cells, strict=True) if mark in marks and when != ""}
+
+
+def _check_numeric_ids(proposal: Proposal, name: str, texts: set[str]) -> None:
+    joined = "\n".join(texts)
+    if "e+" in joined and (found := _ROUNDED_ID.search(joined)) and found[0] in texts:
+        raise InvalidInput(f"{_first(proposal, name, found[0])}: {rounded_id()}", code="bad_cell")
+    of_people = name in (proposal.options.reached_column, proposal.options.node_column)
+    if of_people and ".0" in joined and (found := _FLOAT_ID.search(joined)):
+        message = f"it has ids such as {quote(found[0])}, which is not the same person as {quote(found[0][:-2])}."
+        proposal.reading.findings.add("similar_ids", f"column {quote(name)}", message)
+
+
+def _first(proposal: Proposal, name: str, cell: str) -> str:
+    table = proposal.table
+    number = next(numbers[cells.index(cell)] for numbers, (cells,) in table.chunks([name]) if cell in cells)
+    return table.described(number, name, cell)
+
+
+def _propose_lists(proposal: Proposal, cells: set[str]) -> None:
+    column, counted = proposal.options.source_column, bool(proposal.options.count_column)
+
+    def ask(example: str, choices: list[str]) -> None:
+        message = f"{quote(example)} may be one source or a list; pass list_separator={' or '.join(choices)}"
+        proposal.ask("lists", "list_separator", message, choices, column)
+
+    bracketed = set(filter(BRACKETED.fullmatch, cells))
+    if unread := sorted(cell for cell in bracketed if not LIST.fullmatch(cell)):
+        several, everywhere = any(re.search("[,'\"]", cell) for cell in bracketed), bracketed == cells
+        if several and everywhere:
+            return proposal.settle(list_separator="brackets")
+        if several or everywhere:
+            return ask(unread[0], ["brackets", "|"])
+    for separator in (">", "+", ",", ";", "/", "&") if counted else (">",):
+        for cell in sorted(cell for cell in cells - bracketed if separator in cell):
+            if any(part.strip() in cells for part in cell.split(separator)):
+                return ask(cell, [separator, "|"])
+    # Names such as `Search | Brand | UK` have spaces around their bars, and no part of them stands alone.
+    spaced = sorted(cell for cell in cells - bracketed if " | " in cell)
+    if spaced and not any(part.strip() in cells for cell in spaced for part in cell.split("|")):
+        if counted:
+            return ask(spaced[0], ["none", "|"])
+        message = "it was read as several sources. If it is one name, pass list_separator=none."
+        proposal.reading.findings.add("split_sources", f"source {quote(spaced[0])}", message)
+    return None
+
+
+@dataclass
+class _Survey:
+    """What a column of times holds."""
+
+    numbers: Span = field(default_factory=Span)
+    date: Cell = ""  # the first of its kind
+    clock: Cell = ""
+    past_a_day: bool = False
+    zoned: set[bool] = field(default_factory=set)
+
+    def add(self, evidence: Callable[[Cell], Value], cell: Cell) -> None:
+        value = evidence(cell)
+        if isinstance(value, datetime):
+            self.date = self.date or cell
+            self.zoned.add(value.tzinfo is not None)
+        elif isinstance(value, Length):
+            self.clock = self.clock or (cell if value.like_a_clock else "")
+            self.past_a_day |= value.seconds >= SECONDS["days"]
+        else:
+            self.numbers.add(float(value))
+
+
+class Times:
+    """Goes through every cell once, and then proposes how numbers and times are written."""
+
+    def __init__(self, proposal: Proposal, rows: Rows) -> None:
+        self._proposal, options = proposal, proposal.options
+        timed = (
+            options.time_column,
+            options.start_column,
+            options.window_column,
+            options.end_column,
+            options.delay_column,
+        )
+        self._surveys = {name: _Survey() for name in timed if name}
+        self._time = self._surveys.get(options.time_column or "", _Survey())
+        self._quantities = [name for name in (options.count_column, options.value_column, *options.amounts()) if name]
+        self.stated_unit: TimeUnit | None = None
+        self._evidence = Evidence(options.decimal, options.date_order)
+        self._names_offsets = bool(options.unit_column) or names_offsets(options.time_column or "")
+        for part in rows.parts():
+            self._observe(part)
+
+    def propose(self) -> None:
+        proposal = self._proposal
+        self._units()
+        self._start()
+        for cell, question in self._evidence.doubts():
+            columns = [*self._surveys, *self._quantities]
+            name = next(name for name in columns if any(cell in texts for texts in proposal.table.texts(name)))
+            message = f"{_first(proposal, name, cell)}: {question.message}"
+            proposal.ask(question.code, question.parameter, message, question.choices, name)
+        for parameter, left in (("decimal", self._evidence.marks), ("date_order", self._evidence.orders)):
+            if not proposal.has(parameter) and len(left) < (2 if parameter == "decimal" else 3):
+                proposal.settle(**{parameter: left[0]})
+        self._calendars()
+        self._check_kinds()
+
+    def _observe(self, part: Part) -> None:
+        options, separator = self._proposal.options, self._proposal.table.grid.separator
+        # Where semicolons separate, a point is as often between thousands. Money seldom has three decimals.
+        observe = partial(self._evidence.observe, point_is_usual=separator != ";")
+        for name, survey in self._surveys.items():
+            part.distinct(name, partial(survey.add, observe))
+        for name in self._quantities:
+            usual = separator == "," or self._proposal.exported
+            part.distinct(name, partial(self._evidence.observe_quantity, column=name, point_is_usual=usual))
+        if options.unit_column:
+            part.distinct(options.unit_column, self._same_unit)
+        if options.cascade_column:
+            part.distinct(options.cascade_column, read_id)
+
+    def _same_unit(self, cell: Cell) -> None:
+        unit, multiple = UNIT_WORDS.get(str(cell).lower(), (None, 0))
+        if unit is None or multiple != 1 or self.stated_unit not in (None, unit):
+            raise InvalidInput("a table has one unit on all rows: seconds, minutes, hours, days or years")
+        self.stated_unit = unit
+
+    def _units(self) -> None:
+        proposal, options = self._proposal, self._proposal.options
+        numeric = [name for name, survey in self._surveys.items() if survey.numbers]
+        lengths = [
+            name for name in (options.time_column, options.window_column, options.delay_column) if name in numeric
+        ]
+        in_names = {name: unit for name in lengths if name and (unit := unit_in(name))}
+        if units := in_names | (options.units or {}):
+            proposal.settle(units=units)
+        named, multiple = UNITS.get(units.get(options.time_column or ""), (None, 1))
+        said = self.stated_unit or options.time_unit
+        if named and said not in (None, named) and multiple == 1 and options.time_column not in (options.units or ()):
+            message = (
+                f"column {quote(options.time_column)} says {named}, but time_unit is {said}. "
+                f"Pass time_unit={named}, which a data set in another unit converts, or rename the column"
+            )
+            proposal.ask("time_unit", "time_unit", message, [named], options.time_column)
+        self._unit_is_said = bool(named or said)
+        self._unit = named or said or proposal.reading.unit
+
+    def _start(self) -> None:
+        """Times that are dates need something to count from."""
+        proposal, options = self._proposal, self._proposal.options
+        column, look = options.time_column, self._look_of_offsets()
+        dated = self._time.date or (
+            look in ("digits", "epoch") and not self._names_offsets and options.times != "offsets"
+        )
+        needed = column and (dated or options.times == "absolute")
+        if not options.cascade_column and not options.cuts():
+            message = (
+                "no column names a campaign, so the sources seem to be always on. "
+                "Each week, day or month can be a cascade: say which with cascade_period"
+            )
+            proposal.ask("cascade_period", "cascade_period", message, self._cascade_periods())
+        if not column or not needed or options.node_column or options.start_column or proposal.options.cuts():
+            return
+        free = proposal.free()
+        dates = [name for name in free if proposal.table.kind(name) == "date"]
+        others = [] if proposal.has("start_column") else [*hinted(dates, "start"), column, *dates]
+        message = (
+            f"column {quote(column)} holds dates, but a date needs its cascade's start. Name its column with "
+            f"start_column, or pass start_column={column} to start each cascade at its first row"
+        )
+        if not options.count_column:
+            message += f", or node_column={options.source_column} if the earliest rows are its sources"
+        if look:
+            message += ". Pass times=offsets if these numbers, which look like dates, do count from the start"
+        proposal.ask("no_start", "start_column", message, others or [column], column)
+        if (start := str(proposal.options.start_column)) not in self._surveys:
+            self._surveys[start] = survey = _Survey()
+            for numbers, cells in proposal.table.chunks([start]):
+                part = Part(proposal.table, numbers, {start: cells[0]})
+                part.distinct(start, partial(survey.add, self._evidence.observe))
+
+    def _cascade_periods(self) -> list[str]:
+        """The shortest that holds a row's period comes first, but a week before a day, as sales follow the week."""
+        return ["month"] if unit_in(self._proposal.options.time_column or "") == "months" else ["week", "day", "month"]
+
+    def _calendars(self) -> None:
+        proposal, options = self._proposal, self._proposal.options
+        column, given = options.time_column or "", options.epoch_unit
+        starts = [name for name in (options.start_column, options.end_column) if name and name != column]
+        start = self._surveys[starts[0]] if starts and starts[0] == options.start_column else _Survey()
+        of_start = None
+        if numeric := [name for name in starts if self._surveys[name].numbers]:
+            of_start = self._calendar(numeric[0], options.start_epoch_unit or given)
+        absolute = bool(options.node_column or options.start_column == column or options.cuts())
+        if not absolute and (absolute := self._shares_the_clock(start, of_start)):
+            proposal.settle(times="absolute")
+        of_time = None
+        if absolute and options.times != "offsets" and self._time.numbers:
+            of_time = self._calendar(column, proposal.options.epoch_unit)
+        if of_time or of_start:
+            proposal.settle(epoch_unit=of_time or ("none" if absolute and self._time.numbers else of_start))
+        if numeric and (of_start or "none") != (proposal.options.epoch_unit or "none"):
+            proposal.settle(start_epoch_unit=of_start or "none")
+        self._of = {column: of_time, **dict.fromkeys(starts, of_start)}
+        for survey, calendar in ((self._time, of_time), (start, of_start)):
+            survey.zoned |= {calendar.endswith("seconds")} if calendar else set()
+        if len(start.zoned) == len(self._time.zoned) == 1 and start.zoned != self._time.zoned and not options.time_zone:
+            message = (
+                f"of the columns {quote(starts[0])} and {quote(column)}, only one has a time zone. "
+                "Give the other's with time_zone: UTC, or a name such as Europe/Berlin"
+            )
+            proposal.ask("time_zone", "time_zone", message, ["UTC"], column)
+
+    def _calendar(self, name: str, given: EpochUnit | None) -> EpochUnit | None:
+        proposal, numbers = self._proposal, self._surveys[name].numbers
+        unit = (proposal.options.units or {}).get(name) or unit_in(name)
+        if unit == "milliseconds" and not given and looks_like_epoch(numbers.low):
+            return "milliseconds"
+        place, findings = f"column {quote(name)}", proposal.reading.findings
+        try:
+            return calendar_of(numbers, place, given, UNITS.get(unit, [self._unit])[0], self._unit_is_said, findings)
+        except Ambiguous as doubt:
+            if not any(question.parameter == doubt.parameter for question in proposal.questions):
+                proposal.ask(doubt.parameter, doubt.parameter, str(doubt), doubt.choices, name)
+        answer = proposal.options.epoch_unit
+        return "years" if numbers.look() == "years" else None if answer == "none" else answer
+
+    def _shares_the_clock(self, start: _Survey, dated: EpochUnit | None) -> bool:
+        """Whether numeric times beside sources are points in time, not offsets."""
+        proposal, options, times = self._proposal, self._proposal.options, self._time.numbers
+        if options.times is None and times and not self._names_offsets:
+            look, column = self._look_of_offsets(), f"column {quote(options.time_column)}"
+            if look and (dated or start.date) and (look == "years") == (dated == "years"):
+                return True
+            if start.numbers and start.numbers.high != 0 and (not dated or times.low >= start.numbers.low):
+                message = (
+                    f"column {quote(options.start_column)} and {column} both hold numbers. Pass times=absolute if "
+                    "they are on one clock, or times=offsets if times count from the start"
+                )
+                proposal.ask("times", "times", message, ["absolute", "offsets"], options.time_column)
+            elif look:
+                message = (
+                    f"{times.described(column, look)}, but the table has no such start to count from. Name one with "
+                    f"start_column; or pass node_column={options.source_column} if the earliest rows of a cascade "
+                    "are its sources; or times=offsets if these do count from the start"
+                )
+                choices = ["offsets"] if options.start_column else ["offsets", "absolute"]
+                proposal.ask("times", "times", message, choices, options.time_column)
+        return proposal.options.times == "absolute"
+
+    def _look_of_offsets(self) -> Look | None:
+        times, start = self._time.numbers, self._surveys.get(self._proposal.options.start_column or "", _Survey())
+        look = times.look()
+        if look == "epoch":  # a stray one gets a warning
+            return look if looks_like_epoch(times.low) else None
+        if self._proposal.options.epoch_unit == "none":
+            return None
+        ordinary = look == "years" or (look == "excel" and not (start.date or start.numbers))  # 1,800 or 43,200
+        return None if ordinary and self._unit in ("seconds", "minutes") else look
+
+    def _check_kinds(self) -> None:
+        proposal, options, column = self._proposal, self._proposal.options, self._proposal.options.time_column or ""
+        if self._time.clock and not (self._time.past_a_day or options.times == "offsets" or self._names_offsets):
+            message = (
+                f"{self._where(column, self._time.clock)}, which may be a time of day or a duration. Name the column "
+                "of its dates with time_column, or pass times=offsets to read it as hours:minutes:seconds since the start"
+            )
+            proposal.ask("times", "times", message, ["offsets"], column)
+        for name in filter(None, (column, options.start_column)):
+            survey, settled = self._surveys[name], name == column and options.times == "offsets"
+            if survey.clock and name != column:
+                cause = "a time without a date. Name the dates with start_column, and this with start_clock_column"
+                raise InvalidInput(f"{self._where(name, survey.clock)}, {cause}", field="start_column")
+            if survey.date and survey.numbers and not self._of.get(name) and not settled:
+                raise InvalidInput(
+                    f"{self._where(name, survey.date)}, a date, but the column also holds numbers such as "
+                    f"{survey.numbers.high:.15g}. Write all one way; or pass times=offsets or epoch_unit to say what "
+                    "the numbers are"
+                )
+
+    def _where(self, name: str, cell: Cell) -> str:
+        return _first(self._proposal, name, cell)

@@ -1,0 +1,434 @@
+"""Proposing a role for each column. Only a usual name gives one unasked; all else becomes a question."""
+
+import itertools
+from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from datetime import datetime, time
+from decimal import Decimal
+
+from reachcurve.errors import InvalidInput
+from reachcurve.formats.calendars import Span, to_date
+from reachcurve.formats.spellings import NO_VALUE, Cell, is_quantity, read_clock, read_value
+from reachcurve.formats.tables.proposal import Proposal
+from reachcurve.formats.tables.reader import FLAGS
+from reachcurve.formats.tables.vocabulary import hint, hinted, named, roles_of, source_in, trust, unit_in, usual, words_of
+from reachcurve.notices import quote, quote_some
+from reachcurve.schemas.layout import ROLES, DateOrder, Layout, as_text
+
+_MOST_SHOWN = 30
+_NOT_TOGETHER = [
+    *(("node_column", other) for other in ROLES if other.split("_")[0] not in
+      ("node", "cascade", "time", "clock", "window", "end", "unit", "join")),
+    *(("count_column", other) for other in ("reached_column", "event_column", "censored_column")),
+    *(("amount_columns", other) for other in ("source_column", "amount_column")),
+    ("event_column", "censored_column"),
+]  # fmt: skip
+_ONE = {"1", "1.0", "1.00", "1,0", "1,00", 1}
+_FEWEST_STEPS = 5  # from day to day, before a table with no telling name looks like one of daily counts
+
+
+def propose_roles(proposal: Proposal) -> None:
+    _Roles(proposal).propose()
+
+
+class _Roles:
+    def __init__(self, proposal: Proposal) -> None:
+        self._proposal, self._table = proposal, proposal.table
+
+    def propose(self) -> None:
+        proposal = self._proposal
+        self._find_the_named()
+        if proposal.exported:
+            self._as_exported()
+        else:
+            self._counts()
+        # Tables of these kinds are set up once, so all that they seem to hold is asked about.
+        planned = bool(proposal.options.count_column or self._table.joined or proposal.options.cuts())
+        who = "source" if planned else self._shape()
+        if planned:
+            self._sources_and_cascades()
+        else:
+            self._pick("cascade", required=True)
+            who = "node" if who == "source" and self._lists_who_acted() else who
+            self._pick(who, required=True)
+        self._pick("time", required=not self._one_row_each())
+        for role in ("start", "window", "reached", "unit") if who == "source" else ("window", "unit"):
+            if role != "reached" or not proposal.options.count_column:
+                self._pick(role)
+        if not proposal.exported:
+            self._times_of_day()
+            if who == "source":
+                self._flags()
+                self._further(planned)
+        for one, other in _NOT_TOGETHER:
+            if getattr(proposal.options, one) and getattr(proposal.options, other):
+                proposal.stop_if_open()
+                raise InvalidInput(f"{one} does not go with {other}; leave one of them out", field=other)
+
+    def _find_the_named(self) -> None:
+        proposal, names = self._proposal, [name for name in self._table.names if name]
+        for field in (*ROLES, "running_totals", "repeated_totals"):
+            given = getattr(proposal.options, field)
+            pool = self._table.joined if field == "join_column" else names
+            found = []
+            for asked in given if isinstance(given, list) else [given] if given else []:
+                if not (matches := named(pool, asked) or named(pool, f"campaigns.{asked}")):
+                    cause = f"{field} is {quote(asked)}, but no column has that name"
+                    proposal.ask("which_column", field, f"{cause}. {self._header()}", pool or [""])
+                    proposal.stop_if_open()
+                found += matches[:1]
+            if found:
+                proposal.settle(**{field: found if isinstance(given, list) else found[0]})
+
+    def _as_exported(self) -> None:
+        proposal = self._proposal
+        for role in ("count", "value", "amount", "delay"):
+            if role in proposal.free() and not proposal.has(f"{role}_column"):
+                proposal.settle(**{f"{role}_column": role})
+        if proposal.options.count_column == "count":
+            proposal.settle(period=proposal.options.period or "ends")
+
+    def _counts(self) -> None:
+        proposal = self._proposal
+        if proposal.has("count_column"):
+            return
+        numeric = self._numeric(self._own())
+        people = [name for name in proposal.free() if not {"account", "site"} & set(words_of(name))]
+        of_people = bool(proposal.options.node_column or proposal.options.reached_column)
+        of_people |= bool(usual(people, "node") or usual(people, "reached"))
+        counts = [name for name in hinted(numeric, "count") if not (of_people and hint(name, "count") == 2)]
+        counts = [name for name in counts if self._holds_any(name, lambda cell: is_quantity(cell) and cell not in _ONE)]
+        if not of_people and not any(hint(name, "count") != 2 for name in counts):
+            known = all(self._has_usual(role) for role in ("cascade", "source"))
+            worth = [] if known else hinted(numeric, "value")  # a marketing mix table may count nothing but revenue
+            rest = [name for name in numeric if not {"value", "amount"} & set(roles_of(name))]
+            counts = [*worth, *counts] or (self._periodic(rest) if known else self._periodic(rest)[::-1])
+        if counts:
+            message = (
+                f"column {quote(counts[0])} looks like a count, so a row may be many responses, or none. "
+                f"Pass count_column={counts[0]}, or an empty count_column if each row is one response"
+            )
+            proposal.ask("counts", "count_column", message, ["", *counts] if of_people else [*counts, ""], counts[0])
+
+    def _periodic(self, numeric: list[str]) -> list[str]:
+        """The columns that vary in a table which has one row for each day, or each week, whatever they are named."""
+        own, kind = self._own(), self._table.kind
+        times = self._proposal.options.time_column or next(iter(usual(own, "time") or self._dated(own)), None)
+        if times is None or not numeric:
+            return []
+        ids = [name for name in self._table.names if name not in self._table.joined and name != times]
+        ids = [name for name in ids if kind(name) == "text" or {"cascade", "source"} & set(roles_of(name))]
+        samples = {name: self._table.sample(name) for name in (times, *ids, *numeric)}
+        series = defaultdict(list)
+        for at, cell in enumerate(samples[times]):
+            series[tuple(samples[name][at] for name in ids)].append(at)
+        if not any(_regular([[samples[times][at] for at in rows] for rows in series.values()], o) for o in _ORDERS):
+            return []
+        return [
+            name
+            for name in numeric
+            if name != times and not {"id", "index", "row", "unnamed"} & set(words_of(name))
+            if any(len({samples[name][at] for at in rows}) > 1 for rows in series.values())
+            if {b - a for a, b in itertools.pairwise(_whole_numbers(samples[name], None))} != {1}
+        ]
+
+    def _shape(self) -> str:
+        proposal, options = self._proposal, self._proposal.options
+        if options.node_column:
+            return "node"
+        sources, nodes = usual(proposal.free(), "source"), usual(proposal.free(), "node")
+        if not nodes or _says_sources(options):
+            return "source"
+        if not sources:
+            return "node"
+        if (by_source := trust(sources[0], "source") == 0) != (trust(nodes[0], "node") == 0):
+            return "source" if by_source else "node"
+        message = (
+            f"the table has both {quote(sources[0])} and {quote(nodes[0])}. Pass source_column={sources[0]} if that "
+            f"names what was activated (with reached_column={nodes[0]} if that is who responded), "
+            f"or node_column={nodes[0]} if the earliest of those are the sources"
+        )
+        proposal.ask("which_column", "source_column", message, sources)
+        return "source"
+
+    def _lists_who_acted(self) -> bool:
+        """Whether, with no name to go by, each row has someone new to its cascade, at a date or in a year."""
+        options, table, free = self._proposal.options, self._table, self._proposal.free()
+        if _says_sources(options) or any(usual(free, role) or hinted(free, role) for role in ("source", "start")):
+            return False
+        times = [name for name in free if unit_in(name) == "years"] + self._dated(free)
+        people = hinted(free, "reached") or [name for name in free if table.kind(name) == "text"]
+        if not people or not times:
+            return False
+        pairs = list(zip(table.sample(str(options.cascade_column)), table.sample(people[0]), strict=False))
+        return len({id for id, _ in pairs}) < 0.9 * len(pairs) <= len(set(pairs))
+
+    def _sources_and_cascades(self) -> None:
+        """A table of counts may lack a column of sources, or of cascades."""
+        proposal, table = self._proposal, self._table
+        if not (proposal.options.source_column or proposal.options.amount_columns):
+            spends = self._spend_columns()
+            if spends and not proposal.has("amount_columns"):
+                message = (
+                    f"the columns {quote_some(spends)} look like an amount for each source, such as its spend. "
+                    "Name them with amount_columns, or pass an empty one and name a source_column"
+                )
+                proposal.ask("amounts", "amount_columns", message, [as_text(spends), ""], spends[0])
+        if columns := proposal.options.amount_columns:
+            given = proposal.options.source_names or {}
+            proposal.settle(source_names={name: given.get(name, source_in(name)) for name in columns})
+        else:
+            self._pick("source", required=True)
+        self._pick("cascade", required=bool(table.joined))
+        texts = [name for name in self._own() if table.kind(name) == "text" or hint(name, "cascade") is not None]
+        if not proposal.has("cascade_column") and texts and not proposal.options.cuts():
+            message = "no column seems to name a campaign. Name one with cascade_column, or pass an empty one"
+            likely = hinted(texts, "cascade")
+            proposal.ask("which_column", "cascade_column", message, [*likely, "", *texts])
+        if table.joined and not proposal.options.join_column:
+            key = f"campaigns.{proposal.options.cascade_column}"
+            found = named(table.joined, key) or usual(self._free(table.joined), "cascade")
+            self._one_of("join", found, self._free(table.joined) or table.joined)
+        if table.joined:
+            table.joined_on = {str(proposal.options.cascade_column): str(proposal.options.join_column)}
+
+    def _spend_columns(self) -> list[str]:
+        free = self._proposal.free()
+        if self._has_usual("source") or self._table.joined or self._hinted_texts(free, "source"):
+            return []
+        numeric = self._numeric(free)
+        spends = [name for name in numeric if hint(name, "amount") in (0, 1) and source_in(name) != name]
+        if len(spends) > 1 or any(self._table.kind(name) == "text" for name in free):
+            return spends if len(spends) > 1 else []
+        return spends or hinted(numeric, "amount") or [name for name in numeric if not roles_of(name)]
+
+    def _one_row_each(self) -> bool:
+        """Whether rows of counts have no time, as each holds a whole campaign's count."""
+        options, free = self._proposal.options, self._proposal.free()
+        watched = options.window_column or options.end_column or usual(free, "window") or hinted(free, "end")
+        timed = [name for name in self._dated(free) if not {"start", "end"} & set(roles_of(name))]
+        return bool(options.count_column and options.cascade_column and watched and not timed)
+
+    def _pick(self, role: str, *, required: bool = False) -> None:
+        proposal, field = self._proposal, f"{role}_column"
+        if getattr(proposal.options, field) or (proposal.has(field) and not required):
+            return
+        pool = self._own() if role in ("cascade", "time", "reached") else proposal.free()
+        if (found := usual(pool, role)) or required:
+            self._one_of(role, found, pool)
+
+    def _one_of(self, role: str, found: list[str], pool: list[str]) -> None:
+        proposal, field = self._proposal, f"{role}_column"
+        if len(found) == 1:
+            return proposal.settle(**{field: found[0]})
+        if len(set(found)) < len(found):
+            raise InvalidInput(f"there is more than one column named {quote(found[0])}; rename or remove one")
+        if found:
+            message = f"the {role} could be in the columns {quote_some(found)}; name one with {field}"
+            return proposal.ask("which_column", field, message, found)
+        likely = hinted(pool, role)
+        if role == "time":
+            likely = [name for name in likely if self._table.kind(name) != "text"] + self._dated(pool)
+        else:
+            likely = self._hinted_texts(pool, role) or likely
+            if role == "source" and proposal.options.count_column and not self._table.joined:
+                likely += usual(pool, "cascade")  # always-on campaigns are what a budget is split among
+            likely += [name for name in pool if self._table.kind(name) == "text" and not roles_of(name)]
+        message = f"there is no {role} column; name it with {field}"
+        if role == "source":
+            message += ", or with node_column if each row is someone who acted and the earliest are the sources"
+        others = [name for name in self._table.names if name]
+        return proposal.ask("which_column", field, f"{message}. {self._header()}", [*likely, *others])
+
+    def _times_of_day(self) -> None:
+        """A date and its time may stand in two columns, or a finer time beside the date."""
+        proposal, table = self._proposal, self._table
+        column, own = proposal.options.time_column, self._own()
+        days = [name for name in own if self._holds_days(name) and "time" in roles_of(name)]
+        if column and days and table.kind(column) == "clock" and proposal.options.times != "offsets":
+            if not proposal.has("clock_column") and self._holds_clocks(column):
+                proposal.settle(time_column=days[0])
+                self._ask_clock("clock_column", days[0], [column])
+                if not proposal.options.clock_column:
+                    proposal.settle(time_column=column)
+        elif column and self._holds_days(column) and not proposal.has("clock_column"):
+            clocks = [name for name in own if self._holds_clocks(name) and hint(name, "start") is None]
+            if clocks:
+                self._ask_clock("clock_column", column, clocks)
+            elif proposal.given.time_column is None and (finer := self._finer(column)):
+                message = f"column {quote(finer)} has the same days as {quote(column)}, with their times of day"
+                proposal.ask("finer_time", "time_column", f"{message}; name one with time_column", [finer, column])
+        start = proposal.options.start_column
+        if start and self._holds_days(start) and not proposal.has("start_clock_column"):
+            clocks = [name for name in hinted(proposal.free(), "start") if self._holds_clocks(name)]
+            if clocks:
+                self._ask_clock("start_clock_column", start, clocks)
+
+    def _ask_clock(self, field: str, dates: str, clocks: list[str]) -> None:
+        message = (
+            f"column {quote(clocks[0])} may be the time of day of the dates in {quote(dates)}. "
+            f"Pass {field}={clocks[0]}, or an empty {field} if it is not"
+        )
+        self._proposal.ask("time_of_day", field, message, [*clocks, ""], clocks[0])
+
+    def _finer(self, column: str) -> str | None:
+        days = _dates(self._table.sample(column))
+        for name in hinted(self._own(), "time"):
+            pairs = [pair for pair in zip(days, _dates(self._table.sample(name)), strict=False) if all(pair)]
+            # A date may be local where the time is in UTC, which moves it by up to 14 hours.
+            hours = [(fine - day).total_seconds() / 3600 for day, fine in pairs if day and fine]
+            if any(hours) and all(-14 <= hour < 38 for hour in hours) and any(hour % 24 for hour in hours):
+                return name
+        return None
+
+    def _flags(self) -> None:
+        proposal = self._proposal
+        if proposal.options.count_column or proposal.has("event_column") or proposal.has("censored_column"):
+            return
+        for role, response in (("censored", False), ("event", True)):
+            for name in hinted(self._own(), role):
+                found = {FLAGS.get(str(cell).lower()) for cell in self._table.sample(name) if cell != ""}
+                others = {word for word, flag in FLAGS.items() if flag is not response}
+                if None not in found and self._holds_any(name, lambda cell: str(cell).lower() in others):  # noqa: B023
+                    message = (
+                        f"column {quote(name)} looks like a flag for whether a row is a response at all. Pass "
+                        f"{role}_column={name} if rows with {int(not response)} are not, or an empty {role}_column"
+                    )
+                    return proposal.ask("censoring", f"{role}_column", message, [name, ""], name)
+        return None
+
+    def _further(self, planned: bool) -> None:
+        """Roles that are never applied unasked. A plain table of responses is read without them, with a warning."""
+        proposal, options = self._proposal, self._proposal.options
+        if planned and not options.cuts() and not proposal.has("start_column"):
+            self._offer("no_start", "start", "when each cascade began", self._dated(hinted(proposal.free(), "start")))
+        if not options.window_column and (not options.count_column or not options.time_column):
+            self._offer("end", "end", "the last day watched", self._dated(hinted(proposal.free(), "end")), planned)
+        if not options.count_column and not options.reached_column:
+            people = (
+                hinted(self._own(), "reached") if planned else [n for n in self._own() if trust(n, "node") is not None]
+            )
+            self._offer("responders", "reached", "who responded", people, planned)
+        counted = [options.count_column] if options.count_column else []
+        worth = hinted(self._numeric(self._own()), "value") or [
+            name for name in counted if hint(name, "value") in (0, 1)
+        ]
+        self._offer("values", "value", "what responses were worth", worth, planned)
+        if not options.amount_columns:
+            amounts = hinted(self._numeric(proposal.free()), "amount")
+            self._offer("amounts", "amount", "how much of its source ran", amounts, planned)
+            firsts = [name for name in hinted(proposal.free(), "delay") if self._table.kind(name) != "text"]
+            self._offer("delays", "delay", "the first day of its source", firsts, planned)
+
+    def _offer(self, code: str, role: str, meaning: str, columns: list[str], ask: bool = True) -> None:
+        proposal, field = self._proposal, f"{role}_column"
+        if not columns or proposal.has(field):
+            return
+        if ask:
+            message = f"column {quote(columns[0])} may say {meaning}. Pass {field}={columns[0]}, or an empty {field}"
+            proposal.ask(code, field, message, [*columns, ""], columns[0])
+        else:
+            message = f"it was not used. If it says {meaning}, pass {field}={columns[0]}."
+            proposal.reading.findings.add("unused_column", f"column {quote(columns[0])}", message)
+
+    def _own(self) -> list[str]:
+        """The free columns of the table of responses."""
+        return [name for name in self._proposal.free() if name not in self._table.joined]
+
+    def _free(self, names: Sequence[str]) -> list[str]:
+        return [name for name in self._proposal.free() if name in names]
+
+    def _has_usual(self, role: str) -> bool:
+        return bool(getattr(self._proposal.options, f"{role}_column") or usual(self._proposal.free(), role))
+
+    def _hinted_texts(self, names: list[str], role: str) -> list[str]:
+        return [name for name in hinted(names, role) if self._table.kind(name) == "text"]
+
+    def _numeric(self, names: list[str]) -> list[str]:
+        claimed = {
+            name for role in ("cascade", "source", "node", "time", "start", "window") for name in self._claim(role)
+        }
+        return [
+            name
+            for name in names
+            if name not in claimed
+            and self._table.kind(name) in ("number", None)
+            and not self._holds_days(name)
+            and (self._table.kind(name) or self._holds_any(name, is_quantity))
+        ]
+
+    def _claim(self, role: str) -> list[str]:
+        return [] if self._proposal.has(f"{role}_column") else usual(self._proposal.free(), role)
+
+    def _dated(self, names: list[str]) -> list[str]:
+        return [name for name in names if self._table.kind(name) == "date" or any(_dates(self._table.sample(name)))]
+
+    def _holds_days(self, name: str) -> bool:
+        dates = [date for date in _dates(self._table.sample(name)) if date]
+        return bool(dates) and all(date.time() == time() for date in dates)
+
+    def _holds_clocks(self, name: str) -> bool:
+        if self._table.kind(name) != "clock" and not {"hour", "hr"} & set(words_of(name)):
+            return False
+        if hint(name, "clock") is None and hint(name, "start") is None and roles_of(name):
+            return False
+        cells, clocks = set(self._table.sample(name)) - {"", name, *NO_VALUE}, []
+        with suppress(InvalidInput):
+            clocks = [read_clock(cell) for cell in cells]
+        return bool(clocks) and "duration" not in words_of(name)
+
+    def _holds_any(self, name: str, test: Callable[[Cell], bool]) -> bool:
+        chunks = self._table.chunks([name]) if self._table.names.count(name) == 1 else ()
+        return any(test(cell) for _, (cells,) in chunks for cell in set(cells))
+
+    def _header(self) -> str:
+        names = quote_some([name for name in self._table.names if name], _MOST_SHOWN)
+        return f"Row {self._table.grid.header[0]} was taken for the header, and has {names}"
+
+
+_ORDERS: tuple[DateOrder, ...] = ("dmy", "mdy")
+_LOOKED_AT = 50  # cells, to tell whether a column holds dates
+
+
+def _says_sources(layout: Layout) -> bool:
+    return layout.node_column == "" or any(getattr(layout, b) for a, b in _NOT_TOGETHER if a == "node_column")
+
+
+def _value(cell: Cell, order: DateOrder | None) -> object:
+    with suppress(InvalidInput):
+        return read_value(cell, None, order)
+    return None
+
+
+def _dates(cells: Sequence[Cell]) -> list[datetime | None]:
+    """The first cells as dates without a zone, however they are written."""
+    values = [_value(cell, None) for cell in cells[:_LOOKED_AT]]
+    span = Span()
+    for value in values:
+        if isinstance(value, Decimal):
+            span.add(float(value))
+    look = span.look()
+    if (
+        calendar := "digits"
+        if look == "digits"
+        else span.likely_epoch()
+        if look == "epoch" and span.low > 1e9
+        else None
+    ):
+        with suppress(InvalidInput):
+            values = [to_date(value, calendar, "") if isinstance(value, Decimal) else value for value in values]
+    return [value.replace(tzinfo=None) if isinstance(value, datetime) else None for value in values]
+
+
+def _whole_numbers(cells: Sequence[Cell], order: DateOrder | None) -> list[float]:
+    """The cells that are numbers or dates, as numbers."""
+    values = [_value(cell, order) for cell in cells]
+    days = [(v.replace(tzinfo=None) - datetime.min).total_seconds() / 86_400 for v in values if isinstance(v, datetime)]
+    return days or [float(value) for value in values if isinstance(value, Decimal)]
+
+
+def _regular(series: list[list[Cell]], order: DateOrder) -> bool:
+    """Whether no series has a time twice, and most of their steps are one day, or one week."""
+    steps = Counter(b - a for cells in series for a, b in itertools.pairwise(sorted(_whole_numbers(cells, order))))
+    return not steps[0] and max(steps[1], steps[7]) >= max(_FEWEST_STEPS, 0.8 * steps.total())

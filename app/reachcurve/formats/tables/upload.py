@@ -1,0 +1,179 @@
+"""A table of cascades, from its file to its cascades: find the header, propose a layout, and read by it."""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, closing, suppress
+from functools import partial
+from typing import IO, Any
+
+from reachcurve.errors import InvalidInput
+from reachcurve.formats.frames import is_frame
+from reachcurve.formats.grid import FindHeader, Found, Grid, Row, Table, row_as_header
+from reachcurve.formats.opening import TableFile, open_grid
+from reachcurve.formats.reading import Ambiguous, Placed, Reading
+from reachcurve.formats.tables.cells import Times, propose_marks
+from reachcurve.formats.tables.drafts import Drafts
+from reachcurve.formats.tables.periods import propose_periods
+from reachcurve.formats.tables.proposal import Proposal
+from reachcurve.formats.tables.reader import Reader
+from reachcurve.formats.tables.roles import propose_roles
+from reachcurve.formats.tables.rows import Rows
+from reachcurve.formats.tables.vocabulary import named, roles_of, usual
+from reachcurve.notices import quote, quote_some
+from reachcurve.schemas.files import TableFound
+from reachcurve.schemas.layout import ROLES, Glimpse, Layout, Remembered
+
+_GLIMPSED_ROWS = 8
+_LONGEST_GLIMPSED = 200  # characters of a cell
+
+
+def read_tables(body: Any, reading: Reading) -> Iterator[Placed]:
+    """`body` is a binary file or a data frame. It is joined with `reading.campaigns`, if there is one."""
+    options = reading.options
+    with ExitStack() as stack:
+        file = TableFile(body, options.format, options.encoding, options.sheet)
+        if not is_frame(body) and (options.campaigns_sheet or any(_how_to_open(known) for known in reading.remembered)):
+            shutil.copyfileobj(body, copy := stack.enter_context(tempfile.TemporaryFile()))  # to read it twice
+            copy.flush()
+            file = file._replace(body=partial(_from_the_top, copy))
+        campaigns = reading.campaigns
+        if options.campaigns_sheet:
+            campaigns = (campaigns or file)._replace(sheet=options.campaigns_sheet)
+            file = file._replace(other_sheet=None if reading.campaigns else options.campaigns_sheet)
+        try:
+            table = _load(file, reading, stack)
+        except Ambiguous as doubt:
+            table = _load_as_remembered(file, reading, stack, doubt)
+        if campaigns:
+            campaigns = campaigns._replace(encoding=reading.options.encoding)
+            with _opened(campaigns, partial(_find_header, reading=reading, of_campaigns=True), reading) as grid:
+                table.add(grid)
+        yield from _read(table, reading)
+
+
+def _how_to_open(known: Remembered) -> dict[str, Any]:
+    return {name: value for name, value in known.layout if name in ("encoding", "sheet") and value}
+
+
+def _from_the_top(file: IO[bytes]) -> IO[bytes]:
+    os.lseek(file.fileno(), 0, os.SEEK_SET)
+    return open(file.fileno(), "rb", closefd=False)
+
+
+def _opened(file: TableFile, find: FindHeader, reading: Reading) -> AbstractContextManager[Grid]:
+    return open_grid(
+        file._replace(body=file.body()) if isinstance(file.body, partial) else file, find, reading.findings
+    )
+
+
+def _load(file: TableFile, reading: Reading, stack: ExitStack) -> Table:
+    with _opened(file, partial(_find_header, reading=reading), reading) as grid:
+        table = stack.enter_context(closing(Table(grid)))
+        table.add(grid)
+    return table
+
+
+def _load_as_remembered(file: TableFile, reading: Reading, stack: ExitStack, doubt: Ambiguous) -> Table:
+    """An earlier answer about the encoding or the sheet holds, if it gives the same header as it did then."""
+    for known in reading.remembered if getattr(reading.options, doubt.parameter) is None else ():
+        if doubt.parameter in (answers := _how_to_open(known)):
+            with suppress(InvalidInput):
+                table = _load(file._replace(**answers), reading, stack)
+                if set(known.header) & set(known.layout.columns()) <= set(table.names):
+                    reading.options = reading.options.model_copy(update=answers)
+                    return table
+    raise doubt
+
+
+def _find_header(rows: Sequence[Row], reading: Reading, *, of_campaigns: bool = False) -> Found:
+    """The first row that names a cascade, who acted and a time, or a remembered layout's columns; else the likeliest."""
+    options = reading.options
+    if options.header_row is not None and not of_campaigns:
+        return row_as_header(rows, options.header_row)
+    best: Found = ((0, 0), (0, []))
+    for row in rows:
+        names = [str(cell) for cell in row[1] if cell != ""]
+        found = set()
+        for role in ("cascade", "source", "node", "time") if len(names) > 1 else ():
+            asked = getattr(options, f"{role}_column")
+            if named(names, asked) if asked else usual(names, role):
+                found.add("source" if role == "node" else role)
+        if len(found) == 3 <= len(names) or any(known.header == list(row[1]) for known in reading.remembered):
+            return (3, -row[0]), row
+        # A single usual name, such as `post` or `user`, is as likely to be a value. Names seldom begin with a digit.
+        score = (2 if len(found) > 1 else 0, sum(not name[0].isdigit() for name in names))
+        best = max(best, (score, row), key=lambda scored: scored[0])
+    return best
+
+
+def _read(table: Table, reading: Reading) -> Iterator[Placed]:
+    if not table.n_rows:
+        raise InvalidInput(f"the table has a header at {table.place(table.grid.header[0])}, but no rows below it")
+    reading.glimpse = _glimpse(table)
+    proposal = Proposal(table, reading)
+    reading.unit_remembered = proposal.options.time_unit != proposal.given.time_unit
+    try:
+        propose_roles(proposal)
+        propose_marks(proposal)
+        times = Times(proposal, surveyed := Rows(table, proposal.options))
+        proposal.ask_about(surveyed.ledger.faults)
+        times.propose()  # which may find a column of starts
+        with closing(Rows(table, proposal.options, surveyed.ledger)) as rows:
+            propose_periods(proposal, rows, times.stated_unit)
+            proposal.stop_if_open()
+            reading.options, reading.table = proposal.options, _found(table, proposal.options)
+            reader, count = Reader(Drafts(rows, reading, times.stated_unit)), 0
+            for cascade in reader.cascades():
+                count += 1
+                yield cascade
+        proposal.ask_about(reader.ledger.faults)
+        reading.rows = reader.ledger.close()
+        _check_the_whole(proposal, count)
+    except Ambiguous:
+        raise
+    except InvalidInput:
+        proposal.stop_if_open()  # the error may come from an answer that was only proposed
+        raise
+    proposal.stop_if_open()
+
+
+def _check_the_whole(proposal: Proposal, count: int) -> None:
+    options, table, rows = proposal.options, proposal.table, proposal.reading.rows
+    assert rows is not None
+    if not count:
+        if options.node_column and not any(texts - {""} for texts in table.texts(str(options.time_column))):
+            raise InvalidInput(f"column {quote(options.time_column)} is empty; name another with time_column")
+        reasons = ", ".join(f"{left.rows:,} as {left.reason.replace('_', ' ')}" for left in rows.left_out)
+        raise InvalidInput(f"the table has no rows that make a cascade: it leaves out {reasons}")
+    column = str(options.cascade_column)
+    if column.casefold() == "id" and proposal.given.cascade_column is None and count == rows.read > 1:
+        if others := proposal.free():
+            message = (
+                f"column {quote(column)} differs on every row, so it may number rows rather than cascades; "
+                f"name the right one with cascade_column. The others are {quote_some(others, 30)}"
+            )
+            proposal.ask("which_column", "cascade_column", message, [*others, column])
+
+
+def _glimpse(table: Table) -> Glimpse:
+    fields = {name: [f"{role}_column" for role in roles_of(name)] for name in table.names if name}
+    return Glimpse(
+        header=table.names,
+        first_rows=[[str(cell)[:_LONGEST_GLIMPSED] for cell in row] for row in table.first_rows(_GLIMPSED_ROWS)],
+        roles=fields,
+        sheets=list(table.grid.sheets),
+    )
+
+
+def _found(table: Table, layout: Layout) -> TableFound:
+    columns = {role.removesuffix("_column"): name for role in ROLES if isinstance(name := getattr(layout, role), str)}
+    return TableFound(
+        shape="nodes" if layout.node_column else "sources",
+        columns={"time_unit" if role == "unit" else role: name for role, name in columns.items() if name},
+        other_columns=[name for name in table.names if name and name not in layout.columns()],
+        header_row=table.grid.header[0],
+        sheet=table.grid.sheet,
+        other_sheets=[name for name in table.grid.sheets if name != table.grid.sheet],
+    )

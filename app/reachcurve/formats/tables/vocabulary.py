@@ -1,0 +1,150 @@
+"""What the name of a column says about its role and its unit."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from functools import lru_cache
+
+from reachcurve.formats.spellings import CURRENCIES
+from reachcurve.formats.times import UNIT_WORDS
+from reachcurve.schemas.layout import ColumnUnit
+
+EXPORTED = {"cascade", "source", "time", "start", "window", "reached", "time_unit"}  # the columns of our own export
+
+_OFFSETS = "offset, delay, elapsed, elapsed time, lag, time offset, relative time, since start, time since start"
+# Names that give a column its role unasked, in falling order of trust. They are compared without case, punctuation,
+# `id`, `name` or a unit. A name that is added here changes how stored files are read: add it to the hints instead.
+_USUAL = {
+    "cascade": ["cascade", "campaign, post, message, tweet, story, item, topic, meme, thread, diffusion", "id"],
+    "source": ["source, sources", "seed, seeds, channel, channels, influencer, influencers"],
+    "node": ["node", "user, person, actor, adopter, account, customer, member, site"],
+    "time": [
+        "time",
+        "t, timestamp, time stamp, ts, date, datetime, date time, event time, event date, response time, "
+        f"response date, created at, occurred at, adoption time, adoption date, {_OFFSETS}",
+        "",  # a unit alone, such as `hours`
+    ],
+    "start": ["start", "start time, start date, started, started at, launch, launch date, launch time, sent at"],
+    "window": ["window", "observation window, watched for, observed for"],
+    "reached": ["reached", "responder, respondent, recipient"],
+    "unit": ["time unit"],
+}
+_TRUST = {
+    role: {name: rank for rank, names in enumerate(ranks) for name in names.split(", ")}
+    for role, ranks in _USUAL.items()
+}
+
+# Words that only make a column worth asking about: the strong ones, the weak ones, and those that rule it out.
+_RATIO = r"per|rate|ratio|avg|average|mean|share|pct|percent|roas|cp[acm]|id|date|type|competitor"
+_HINTS = {
+    "cascade": (r"campaigns?|promotion|mailing|experiment", r"policy|offer|flight", r"type|start|end|status"),
+    "source": (
+        r"channels?|sources?|medium|platform|network|publisher|media",
+        r"type|placement|partner|creator",
+        "date",
+    ),
+    "time": (r"date|timestamp|datetime|time", r"days?|weeks?|month|year|at|period", r"start|end|launch|sen[dt]|unit"),
+    "clock": (r"hour|hr|time|clock", None, r"start|launch|sen[dt]|end"),
+    "start": (r"start(s|ed)?|launch(ed)?|sen[dt]|begin|began|mailed|posted|published", r"created|from", None),
+    "end": (r"end(s|ed)?|until|stop|finish|expiry|last day", None, None),
+    "reached": (r"user|person|customer|member|household|visitor|contact|subscriber|email", r"account|client", _RATIO),
+    "count": (
+        r"counts?|cnt|^n|^y$|number of|num|conversions?|conv|responses|responders|orders|purchases|sales|sign ?ups|"
+        r"leads|installs|events|results|transactions|quantity|qty|redemptions|registrations|bookings|freq(uency)?|"
+        r"weight|units|subscriptions|cases|adoptions|cumulative|^total$",
+        r"clicks|sessions|users|visits|views|opens|retweets|shares|replies",
+        rf"{_RATIO}|cost|spend|value|revenue|time|days|followers?|friends?|subscribers?|words?|sent|mailed",
+    ),
+    "event": (r"^e$|event|observed|converted|responded|response|clicked|redeemed|purchased|status|outcome", None, "id"),
+    "censored": (r"cens|censor(ed|ing)?", None, None),
+    "value": (r"revenue|value|turnover|gmv|income|worth", r"sales|profit|margin", _RATIO),
+    "amount": (
+        r"spend|spent|costs?|investment|(?<= )s$",
+        r"mailed|sent|letters|impressions?|impr|grps?|budget",
+        _RATIO,
+    ),
+    "delay": (r"first day|(source|channel) (start|launch|delay)|start (delay|day)|late start|delay", None, None),
+}
+_BESIDE_A_SOURCE = rf"(?i)(?<![^\W_])(spend|spent|costs?|amount|investment|total|in|(?<=_)s$|{CURRENCIES})(?![^\W_])"
+_UNITS: dict[str, ColumnUnit] = {
+    **{word: unit for word, (unit, _) in UNIT_WORDS.items() if word not in ("m", "y")},  # too easily something else
+    **{word: "weeks" for word, (_, multiple) in UNIT_WORDS.items() if multiple == 7},
+    **{word: "milliseconds" for word, (_, multiple) in UNIT_WORDS.items() if multiple < 1},
+    **dict.fromkeys(("month", "months"), "months"),
+}
+
+
+def trust(name: str, role: str) -> int | None:
+    """0 for the role's own name, more for a less trusted one, and None for a name that is not usual."""
+    return _TRUST.get(role, {}).get(_core(name, role)) if words_of(name) else None
+
+
+def usual(names: Sequence[str], role: str) -> list[str]:
+    """The most trusted of the names for a role."""
+    ranks = [(name, rank) for name in names if (rank := trust(name, role)) is not None]
+    best = min((rank for _, rank in ranks), default=None)
+    exact = [name for name, _ in ranks if words_of(name) == [role]]  # `source` beside `source_name`
+    return exact or [name for name, rank in ranks if rank == best]
+
+
+def hint(name: str, role: str) -> int | None:
+    """0 for a name that is a strong word alone, 1 if it holds one, 2 if it holds a weak one, or None."""
+    strong, weak, never = _HINTS.get(role, (None, None, None))
+    text = " ".join(words_of(re.sub(r"/|%", " per ", name) if never and "per" in never else name))
+    if strong is None or (never and re.search(rf"\b({never})\b", text.removesuffix(" id" * (role == "reached")))):
+        return None
+    if re.search(rf"\b({strong})\b", text):
+        return 0 if re.fullmatch(strong, text) else 1
+    return 2 if weak and re.search(rf"\b({weak})\b", text) else None
+
+
+def hinted(names: Sequence[str], role: str) -> list[str]:
+    """The names that suggest a role, the likeliest first."""
+    ranks = {name: rank for name in names if (rank := hint(name, role)) is not None}
+    return sorted(ranks, key=ranks.__getitem__)
+
+
+def roles_of(name: str) -> list[str]:
+    return [role for role in {**_USUAL, **_HINTS} if trust(name, role) is not None or hint(name, role) is not None]
+
+
+def named(names: Sequence[str], asked: str) -> list[str]:
+    """The columns that a parameter means. Letter case and punctuation matter only where they tell two apart."""
+    exact = [name for name in names if name and name == asked]
+    return exact or [name for name in names if words_of(name) and words_of(name) == words_of(asked)]
+
+
+def unit_in(name: str) -> ColumnUnit | None:
+    return _UNITS.get(_split_unit(name)[0])
+
+
+def names_offsets(name: str) -> bool:
+    return _core(name, "time") in _OFFSETS.split(", ")
+
+
+def source_in(name: str) -> str:
+    """`tv` in `tv_spend` or `Spend: tv (EUR)`."""
+    return re.sub(_BESIDE_A_SOURCE, "", name).strip(" _-.:()[]$€£") or name
+
+
+def _core(name: str, role: str) -> str:
+    words = words_of(name)
+    if role in ("time", "start", "window"):
+        return " ".join(word for word in _split_unit(name)[1] if word not in ("in", "utc"))
+    return " ".join(words[:-1] if len(words) > 1 and words[-1] in ("id", "ids", "name") else words)
+
+
+def _split_unit(name: str) -> tuple[str, list[str]]:
+    """The unit in `delay (min)` or `hours since start`, and the other words. `min time` and `time of day` have none."""
+    words = words_of(name)
+    if words and words[-1] in _UNITS and words[-2:-1] != ["of"]:
+        return words[-1], words[:-1]
+    if len(words) > 1 and words[0] in _UNITS and words[1] in ("since", "after", "from", "to", "elapsed", "watched"):
+        return words[0], words[1:]
+    return "", words
+
+
+@lru_cache(maxsize=1024)
+def words_of(name: str) -> list[str]:
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", unicodedata.normalize("NFKC", name))
+    return re.findall(r"[^\W_]+", spaced.casefold())
