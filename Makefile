@@ -45,7 +45,7 @@ bench-paper: .venv/dev-installed
 
 pins: .venv/dev-installed
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
-		pyproject.toml --output-file requirements.txt
+		pyproject.toml --extra parquet --output-file requirements.txt
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
 		pyproject.toml --extra dev --constraints requirements.txt --output-file requirements-dev.txt
 

@@ -21,13 +21,14 @@ if TYPE_CHECKING:
     from reachcurve.cascade import Cascade
     from reachcurve.client import Client
     from reachcurve.client.errors import AccessDenied, JobFailed, Unavailable
-    from reachcurve.formats.files import read_cascades, read_costs
+    from reachcurve.formats.files import read_cascades, read_costs, read_sources
     from reachcurve.formats.reading import Ambiguous
     from reachcurve.formats.times import parse_duration
     from reachcurve.learning.learner import Learner, TCoverageLearner
     from reachcurve.model.model import Model
     from reachcurve.model.weights_file import load_model, save_model
     from reachcurve.planning import allocate_budget, evaluate_plan, plan_frontier, response_curves, select_seeds
+    from reachcurve.schemas.layout import Layout
 
 __version__ = version("reachcurve")
 __all__ = [
@@ -39,6 +40,7 @@ __all__ = [
     "Conflict",
     "InvalidInput",
     "JobFailed",
+    "Layout",
     "Learner",
     "Model",
     "NotFound",
@@ -54,6 +56,7 @@ __all__ = [
     "plan_frontier",
     "read_cascades",
     "read_costs",
+    "read_sources",
     "response_curves",
     "save_model",
     "select_seeds",
@@ -63,7 +66,8 @@ __all__ = [
 _HOMES = {
     "client": ("Client",),
     "client.errors": ("AccessDenied", "JobFailed", "Unavailable"),
-    "formats.files": ("read_cascades", "read_costs"),
+    "formats.files": ("read_cascades", "read_costs", "read_sources"),
+    "schemas.layout": ("Layout",),
     "formats.reading": ("Ambiguous",),
     "formats.times": ("parse_duration",),
     "cascade": ("Cascade",),

@@ -7,12 +7,15 @@ from fastapi import Body, Header, Path, Query, Request, Response
 from reachcurve.api import examples, exports, guards
 from reachcurve.api.bodies import JSON, NDJSON, content_type
 from reachcurve.api.context import DEFAULT_PAGE, Cursor, Dataset, Limit, ModelVersion, TextId, Use
-from reachcurve.api.uploads import format_of, read_upload, takes_options, with_choices
-from reachcurve.formats.reading import Ambiguous, Reading
+from reachcurve.api.uploads import FORM, format_of, read_upload, refusal_of_a_file, takes_options
+from reachcurve.errors import InvalidInput
+from reachcurve.formats.reading import Reading
 from reachcurve.schemas.cascades import Addition, AppendResult, CascadeOut, CascadePage, UploadResult
 from reachcurve.schemas.fields import DEFAULT_DATASET, checked
 from reachcurve.schemas.files import Preview, ReadOptions
-from reachcurve.service import append, browse, export, ingest
+from reachcurve.schemas.layout import LayoutList
+from reachcurve.service import append, browse, export, ingest, layouts
+from reachcurve.service.export import ExportFormat
 from reachcurve.service.ingest import Upload
 
 router = guards.router("Cascades")
@@ -26,10 +29,14 @@ _WRAPPED = {
     "additionalProperties": False,
 }
 _TABLE = "cascade,source,time,window\nspring-5,newsletter|podcast,0.5,48\nspring-5,newsletter|podcast,9,48\n"
+_FILE = {"type": "string", "format": "binary"}
 _UPLOAD_BODY = {
     JSON: {"schema": {"anyOf": [_MANY, _ONE, _WRAPPED]}, "example": examples.CASCADES},
     NDJSON: {"schema": {"type": "string"}, "example": examples.NDJSON},
     "text/csv": {"schema": {"type": "string"}, "example": _TABLE},
+    FORM: {
+        "schema": {"type": "object", "properties": {"responses": _FILE, "campaigns": _FILE}, "required": ["responses"]}
+    },
 }
 
 CascadeId = Annotated[TextId, Path(openapi_examples=examples.example("spring-4"))]
@@ -62,7 +69,7 @@ async def upload_cascades(
 ) -> UploadResult | Response:
     """Store all of the cascades or none. The first upload creates the data set.
 
-    Besides the bodies below it takes TSV, .xlsx and, with `format`, the research formats as text/plain.
+    Besides the bodies below it takes TSV, .xlsx, Parquet and, with `format`, the research formats as text/plain.
     Any of them may come with `Content-Encoding: gzip`.
     """
     reading = Reading(checked(ReadOptions, **given | {"format": format_of(request, given["format"])}))
@@ -70,8 +77,8 @@ async def upload_cascades(
     store = ingest.dry_run if dry_run else ingest.ingest
     try:
         result = await read_upload(request, use, reading, lambda cascades: store(use.database, upload, cascades))
-    except Ambiguous as error:
-        return with_choices(error)
+    except InvalidInput as error:
+        return refusal_of_a_file(error, reading)
     return Response(result.model_dump_json(), media_type=JSON) if dry_run else result
 
 
@@ -83,7 +90,7 @@ def list_cascades(
     dataset: Dataset = DEFAULT_DATASET,
     model: Annotated[ModelVersion, Query(description="List the cascades that made this version instead.")] = None,
     format: Annotated[
-        Literal["ndjson", "csv"] | None, Query(description="Export all of them, as a file that loads back unchanged.")
+        ExportFormat | None, Query(description="Export all of them, as a file that loads back unchanged.")
     ] = None,
     cursor: Cursor = None,
     limit: Limit = DEFAULT_PAGE,
@@ -96,6 +103,18 @@ def list_cascades(
         return browse.list_cascades(use.database, dataset, model, cursor, limit)
     exports.refuse_paging(request, format)
     return exports.attached(export.export_cascades(use.database, dataset, model, format), dataset, format)
+
+
+@router.get("/layouts")
+def list_layouts(use: Use, dataset: Dataset = DEFAULT_DATASET) -> LayoutList:
+    """How the data set's tables were read. A later table with the same columns is read the same way."""
+    return layouts.list_layouts(use.database, dataset)
+
+
+@router.delete("/layouts", status_code=204)
+def forget_layouts(use: Use, dataset: Dataset = DEFAULT_DATASET) -> None:
+    """The next table is asked about anew. The cascades stay."""
+    layouts.forget_layouts(use.database, dataset)
 
 
 @router.put("/cascades/{id:text}", openapi_extra=_streamed({JSON: {"schema": _ONE, "example": examples.DATED}}))

@@ -22,9 +22,9 @@ from reachcurve.api.plan_parameters import (
     UnpricedPolicy,
     offer,
 )
-from reachcurve.api.uploads import cost_format_of, takes_options, with_choices
-from reachcurve.formats.costs import read_cost_table
+from reachcurve.api.uploads import refusal_of_a_file, table_format_of, takes_options
 from reachcurve.formats.reading import Ambiguous
+from reachcurve.formats.source_tables import read_cost_table
 from reachcurve.limits import MAX_BODY_BYTES
 from reachcurve.planning.evaluation import DEFAULT_ADDITIONS
 from reachcurve.planning.frontier import DEFAULT_POINTS
@@ -183,9 +183,9 @@ async def evaluate_from_a_body(
 @takes_options(CostOptions, *CostOptions.model_fields)
 async def read_costs(request: Request, use: Use, **given: Any) -> CostTable | Response:
     """Turn a table of sources and prices (CSV, TSV, pasted text or .xlsx) into a plan's `costs`. Nothing is stored."""
-    options = checked(CostOptions, **given | {"format": cost_format_of(request, given["format"])})
+    options = checked(CostOptions, **given | {"format": table_format_of(request, given["format"])})
     request = limited(request, MAX_BODY_BYTES, "keep only the columns of sources and costs")
     try:
         return await consume_in_thread(request, lambda body: read_cost_table(body, options), use.cost_threads)
     except Ambiguous as error:
-        return with_choices(error)
+        return refusal_of_a_file(error)

@@ -1,16 +1,23 @@
 """/sources"""
 
-from typing import Annotated, BinaryIO, Literal
+from functools import partial
+from typing import Annotated, Any, BinaryIO, Literal, cast
 
 from fastapi import Query, Request, Response
 
 from reachcurve.api import exports, guards
 from reachcurve.api.bodies import JSON, NDJSON, consume_in_thread, limited, media_type
 from reachcurve.api.context import DEFAULT_PAGE, Cursor, Dataset, Limit, ModelVersion, TextId, Use
+from reachcurve.api.uploads import TABLE_TYPES, refusal_of_a_file, table_format_of, takes_options
+from reachcurve.errors import InvalidInput
 from reachcurve.formats.json_sources import read_json_sources, read_ndjson_sources
 from reachcurve.formats.readers import READERS
+from reachcurve.formats.reading import Ambiguous
+from reachcurve.formats.records import Findings
+from reachcurve.formats.source_tables import AttributeTable
 from reachcurve.limits import MAX_ID_BYTES
-from reachcurve.schemas.fields import DEFAULT_DATASET
+from reachcurve.schemas.fields import DEFAULT_DATASET, checked
+from reachcurve.schemas.files import AttributeOptions, Format
 from reachcurve.schemas.sources import SourcePage, SourcesResult
 from reachcurve.service import attributes, browse, export
 from reachcurve.service.export import ExportFormat
@@ -24,10 +31,17 @@ _BODY = {
         "example": {"sources": [{"id": "podcast", "attributes": {"followers": 1200, "topic": "food"}}]},
     },
     NDJSON: {"schema": {"type": "string"}, "example": '{"id": "podcast", "attributes": {"followers": 1200}}\n'},
+    "text/csv": {"schema": {"type": "string"}, "example": "source,followers,topic\npodcast,1200,food\n"},
 }
 
 
-@router.post("/sources", status_code=201, openapi_extra={"requestBody": {"required": True, "content": _BODY}})
+@router.post(
+    "/sources",
+    status_code=201,
+    response_model=SourcesResult,
+    openapi_extra={"requestBody": {"required": True, "content": _BODY}},
+)
+@takes_options(AttributeOptions, *AttributeOptions.model_fields)
 async def upload_sources(
     request: Request,
     response: Response,
@@ -35,16 +49,28 @@ async def upload_sources(
     dataset: Dataset = DEFAULT_DATASET,
     replace: Annotated[bool, Query(description="A listed source loses the attributes that it is not given.")] = False,
     dry_run: Annotated[bool, Query(description="Tell what would change, and store nothing.")] = False,
-) -> SourcesResult:
+    **given: Any,
+) -> SourcesResult | Response:
     """Store attributes of sources, whether they have run or not: all of them, or none."""
-    is_json = media_type(request, [JSON, NDJSON]) == JSON
-    read, reader = (read_json_sources, READERS["json"]) if is_json else (read_ndjson_sources, READERS["ndjson"])
+    kind = media_type(request, [JSON, NDJSON, *TABLE_TYPES])
+    format = {JSON: "json", NDJSON: "ndjson"}.get(kind) or table_format_of(request, given["format"])
+    options, findings = checked(AttributeOptions, **given), Findings()
+    if "json" in format and (stray := options.model_dump(exclude_none=True).keys() - {"encoding"}):
+        raise InvalidInput(f"{min(stray)} applies only to a table; leave it out", field=min(stray))
 
     def consume(body: BinaryIO) -> SourcesResult:
-        return attributes.store(use.database, dataset, read(body), replace=replace, dry_run=dry_run)
+        store = partial(attributes.store, use.database, dataset, replace=replace, dry_run=dry_run, findings=findings)
+        if "json" in format:
+            return store((read_json_sources if format == "json" else read_ndjson_sources)(body, options.encoding))
+        table = AttributeTable(body, options.model_copy(update={"format": format}), findings)
+        return store(table).model_copy(update={"rows": table.rows, "unused_columns": table.unused_columns})
 
     response.status_code = 200 if dry_run else 201
-    return await consume_in_thread(limited(request, reader.limit, "split the upload"), consume, use.upload_threads)
+    request = limited(request, READERS[cast(Format, format)].limit, "split the upload")
+    try:
+        return await consume_in_thread(request, consume, use.upload_threads)
+    except Ambiguous as error:
+        return refusal_of_a_file(error)
 
 
 @router.get("/sources", response_model=SourcePage, responses={200: exports.BODY})

@@ -2,19 +2,27 @@
 
 import inspect
 from collections.abc import Callable, Iterator
-from contextlib import closing
-from typing import Annotated, Any, BinaryIO, TypeVar
+from contextlib import ExitStack, closing
+from typing import Annotated, Any, BinaryIO, TypeVar, get_args
 
 from fastapi import Query, Request, Response
 from pydantic import BaseModel
+from python_multipart import parse_form
+from python_multipart.exceptions import FormParserError
+from python_multipart.multipart import Field, File
 
 from reachcurve.api.bodies import consume_in_thread, content_type, is_gzipped, limited, media_type
 from reachcurve.api.context import Services
 from reachcurve.api.problems import problem
-from reachcurve.errors import UnsupportedFormat
-from reachcurve.formats.readers import READERS, XLSX, read
+from reachcurve.errors import InvalidInput, TooLarge, UnsupportedFormat
+from reachcurve.formats.files import file_kind
+from reachcurve.formats.opening import TableFile
+from reachcurve.formats.readers import READERS, read
 from reachcurve.formats.reading import Ambiguous, Placed, Reading
+from reachcurve.limits import MIB
+from reachcurve.notices import quote
 from reachcurve.schemas.files import Format, TableFormat, parameter_type
+from reachcurve.schemas.layout import Layout
 
 Result = TypeVar("Result")
 Route = TypeVar("Route", bound=Callable[..., Any])
@@ -22,6 +30,10 @@ Route = TypeVar("Route", bound=Callable[..., Any])
 # These do not tell the format. Browsers on Windows call a CSV file application/vnd.ms-excel.
 _VAGUE = ("text/plain", "application/octet-stream", "application/vnd.ms-excel")
 _FORMAT_OF = {reader.media_type: format for format, reader in READERS.items() if reader.media_type not in _VAGUE}
+_TABLES: tuple[TableFormat, ...] = get_args(TableFormat)
+
+FORM = "multipart/form-data"
+TABLE_TYPES = [*(READERS[name].media_type for name in _TABLES), *_VAGUE]
 
 
 def takes_options(options: type[BaseModel], *names: str) -> Callable[[Route], Route]:
@@ -44,31 +56,77 @@ def takes_options(options: type[BaseModel], *names: str) -> Callable[[Route], Ro
     return declare
 
 
-def format_of(request: Request, given: Format | None) -> Format:
-    kind = content_type(request, [*_FORMAT_OF, *_VAGUE])
-    if (format := given or _FORMAT_OF.get(kind)) is None:
+def format_of(request: Request, given: Format | None) -> Format | None:
+    """None for a form, whose files' names tell it."""
+    kind = content_type(request, [*_FORMAT_OF, *_VAGUE, FORM])
+    if (format := given or _FORMAT_OF.get(kind)) is None and kind != FORM:
         raise UnsupportedFormat(f"Content-Type {kind} does not tell the format; pass format={'|'.join(READERS)}")
     return format
 
 
-def cost_format_of(request: Request, given: TableFormat | None) -> TableFormat:
-    kind = media_type(request, [READERS["csv"].media_type, READERS["tsv"].media_type, XLSX, *_VAGUE])
-    return given or ("xlsx" if kind == XLSX else "csv")
+def table_format_of(request: Request, given: TableFormat | None) -> TableFormat:
+    kind = media_type(request, TABLE_TYPES)
+    return given or next((name for name in _TABLES if READERS[name].media_type == kind), "csv")
 
 
 async def read_upload(
     request: Request, use: Services, reading: Reading, store: Callable[[Iterator[Placed]], Result]
 ) -> Result:
-    reader, gzipped = READERS[reading.options.format or "json"], is_gzipped(request)
+    reader, gzipped = READERS[reading.options.format or "csv"], is_gzipped(request)
+    form = request.headers["content-type"] if content_type(request, [*_FORMAT_OF, *_VAGUE, FORM]) == FORM else None
+    if form and gzipped:
+        raise UnsupportedFormat("a form cannot be compressed as a whole; send files whose names end in .gz")
 
     def consume(body: BinaryIO) -> Result:
-        with closing(read(body, reading, gzipped=gzipped)) as cascades:
-            return store(cascades)
+        with ExitStack() as stack:
+            file = _files_of(body, form, reading, stack) if form else TableFile(body, None, gzipped=gzipped)
+            return store(stack.enter_context(closing(read(file.body, reading, gzipped=file.gzipped))))
 
     return await consume_in_thread(limited(request, reader.limit, reader.advice), consume, use.upload_threads)
 
 
-def with_choices(error: Ambiguous) -> Response:
-    """The usual 422, and what a page needs to ask the question."""
-    question = {"parameter": error.parameter, "choices": error.choices, "columns": error.columns}
-    return problem(422, str(error), None, code=error.code, field=error.field or error.parameter, **question)
+def _files_of(body: BinaryIO, form: str, reading: Reading, stack: ExitStack) -> TableFile:
+    """The file of `responses`. That of `campaigns`, if there is one, is left in `reading`."""
+    files: dict[str, TableFile] = {}
+
+    def refuse(part: Field | File) -> None:
+        name = quote((part.field_name or b"").decode(errors="replace"))
+        raise InvalidInput(
+            f"the form has {name}; it takes two files, responses and campaigns. Parameters go in the address"
+        )
+
+    def keep(part: File) -> None:
+        stack.callback(part.close)
+        name = (part.field_name or b"").decode(errors="replace")
+        if name not in ("responses", "campaigns") or name in files:
+            refuse(part)
+        kind = file_kind((part.file_name or b"").decode(errors="replace"), reading.options.format)
+        if part.size > (reader := READERS[kind.format]).limit:
+            raise TooLarge(f"the file of {name} is larger than {reader.limit // MIB:,} MiB; {reader.advice}")
+        part.file_object.seek(0)
+        files[name] = TableFile(part.file_object, kind.format, gzipped=kind.gzipped)
+
+    try:
+        parse_form({"Content-Type": form.encode("latin-1")}, body, refuse, keep)
+    except FormParserError as error:
+        raise InvalidInput(f"the form cannot be read: {error}") from None
+    if "responses" not in files:
+        raise InvalidInput("the form has no whole file named responses", field="responses")
+    reading.options = reading.options.model_copy(update={"format": files["responses"].format})
+    reading.campaigns = files.get("campaigns")
+    if reading.campaigns and reading.campaigns.format not in _TABLES:
+        raise InvalidInput("the file of campaigns must be a table", field="campaigns")
+    return files["responses"]
+
+
+def refusal_of_a_file(error: InvalidInput, reading: Reading | None = None) -> Response:
+    """The usual 422, and what a page needs to ask its questions, or to let the user choose other roles."""
+    more: dict[str, Any] = {}
+    if isinstance(error, Ambiguous):
+        more = {"parameter": error.parameter, "choices": error.choices, "columns": error.columns}
+        more["questions"] = [question.model_dump() for question in error.questions]
+    if reading is not None and reading.glimpse is not None:
+        more |= {"layout": (reading.layout or Layout()).model_dump(), "glimpse": reading.glimpse.model_dump()}
+    elif not more:
+        raise error
+    return problem(422, str(error), None, code=error.code, field=error.field, **more)

@@ -5,6 +5,7 @@ import httpx
 from reachcurve import errors
 from reachcurve.errors import ReachcurveError
 from reachcurve.formats.reading import Ambiguous
+from reachcurve.schemas.layout import Layout, Question
 
 
 class AccessDenied(ReachcurveError):
@@ -43,5 +44,7 @@ def refusal(response: httpx.Response, address: str) -> ReachcurveError:
         kind = kind if kind in (AccessDenied, errors.TooLarge, errors.Busy) else Unavailable
         return kind(f"{address} answered {response.status_code}, but not as reachcurve does; check the address")
     if "parameter" in problem:
-        return Ambiguous(detail, problem["parameter"], problem["choices"], problem["columns"])
+        questions = [Question(**question) for question in problem.get("questions", ())]
+        layout = Layout(**problem["layout"]) if "layout" in problem else None
+        return Ambiguous(detail, problem["parameter"], problem["choices"], problem["columns"], questions, layout)
     return kind(detail, code=problem.get("code"), field=problem.get("field"))

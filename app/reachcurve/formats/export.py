@@ -6,6 +6,7 @@ from operator import itemgetter
 
 from pydantic_core import to_json
 
+from reachcurve.formats.frames import write_parquet
 from reachcurve.formats.id_cells import LONGEST_REPEATED, NOBODY, NOT_RECORDED, write_ids
 from reachcurve.formats.spreadsheet import write_csv
 from reachcurve.schemas.cascades import CascadeOut
@@ -36,6 +37,15 @@ def attributes_to_csv(described: Described, names: Sequence[str]) -> Iterator[by
     return write_csv(["source", *names], rows)
 
 
+def attributes_to_parquet(described: Described, names: Sequence[str]) -> Iterator[bytes]:
+    """An attribute that is a number for every source is a column of numbers."""
+    rows = [[write_ids([id]), *(_attribute_cell(values.get(name)) for name in names)] for id, values in described]
+    texts = {at for row in rows for at, cell in enumerate(row) if isinstance(cell, str)}
+    cells = ([str(cell) if at in texts and cell is not None else cell for at, cell in enumerate(row)] for row in rows)
+    numeric = [name for at, name in enumerate(names, 1) if at not in texts and name != "source"]
+    return write_parquet(["source", *names], cells, numeric)
+
+
 def _attribute_cell(value: float | str | bool | None) -> str | float | None:
     """A text that is not plainly words could be read as a number or as missing, so it is written as a JSON list."""
     if isinstance(value, bool):
@@ -58,6 +68,10 @@ def _lines(items: Iterable[object]) -> Iterator[bytes]:
 
 def to_csv(cascades: Iterable[CascadeOut], unit: TimeUnit | None, in_use: Collection[str] = ()) -> Iterator[bytes]:
     return write_csv(*table_of(cascades, unit, in_use))
+
+
+def to_parquet(cascades: Iterable[CascadeOut], unit: TimeUnit | None, in_use: Collection[str] = ()) -> Iterator[bytes]:
+    return write_parquet(*table_of(cascades, unit, in_use), numeric=("time", "window", *_OPTIONAL_COLUMNS.values()))
 
 
 def table_of(

@@ -124,7 +124,7 @@ def to_frame(header: Sequence[str], rows: Rows, library: Library) -> Any:
     return _extra(library, library).DataFrame(columns, **({"strict": False} if library == "polars" else {}))
 
 
-def to_parquet(header: Sequence[str], rows: Rows, numeric: Sequence[str]) -> Iterator[bytes]:
+def write_parquet(header: Sequence[str], rows: Rows, numeric: Sequence[str]) -> Iterator[bytes]:
     """The file in chunks. The columns that are not `numeric` hold text."""
     arrow, parquet = _extra("pyarrow", "parquet"), _extra("pyarrow.parquet", "parquet")
     schema = arrow.schema([(name, arrow.float64() if name in numeric else arrow.string()) for name in header])

@@ -209,11 +209,10 @@ def _check_header(sheet: _Sheet, options: CostOptions, source: str, cost: str) -
 def _costs(parts: list[Part], source: str, cost: str, read: Callable[[Cell], float]) -> dict[str, float]:
     costs: dict[str, float] = {}
     for part in parts:
-        for at, (id, price) in enumerate(zip(part.read(source, _id), part.read(cost, read), strict=True)):
-            assert id is not None and price is not None
-            about = (
-                f"{part.table.place(part.numbers[at])}, the cost of {quote(id)} is {quote(str(part.cells[cost][at]))}"
-            )
+        ids, prices = part.distinct(source, _id), part.distinct(cost, read)
+        for at, cells in enumerate(zip(part.cells[source], part.cells[cost], strict=True)):
+            id, price = ids[cells[0]], prices[cells[1]]
+            about = f"{part.table.place(part.numbers[at])}, the cost of {quote(id)} is {quote(str(cells[1]))}"
             if not (price == 0 or MIN_COST <= price <= MAX_AMOUNT):
                 raise InvalidInput(f"{about}: give 0, or a number from {MIN_COST:g} to {MAX_AMOUNT:.0e}")
             if costs.setdefault(id, price) != price:
@@ -308,11 +307,11 @@ def _find_header(rows: Sequence[Row], options: TableOptions) -> Found:
         words = len(names) > 1 and all(not is_quantity(name) for name in names)
         score = (3 if words and any(map(_is_a_name, names)) else len(found) if len(names) > 1 else 0, len(names))
         best = max(best, (score, row), key=lambda scored: scored[0])
-    first = next((names for _, names in filled if names), [])
-    if "cost" in roles and best[0][0] < 3 and any(is_quantity(cell) for cell in first[1:]):
-        if best[1][0] != next(number for number, names in filled if names) or not best[0][0]:
-            # In `a;1,5` the comma also leaves a number on its right.
-            return (2, -len(re.findall("[;\t|]", first[0]))), row_as_header(rows, 0)[1]
+    top, first = next(((number, names) for number, names in filled if names), (0, []))
+    named_there = best[0][0] == 3 or (best[0][0] and best[1][0] == top)
+    if "cost" in roles and not named_there and any(is_quantity(cell) for cell in first[1:]):
+        # In `a;1,5` the comma also leaves a number on its right.
+        return (2, -len(re.findall("[;\t|]", first[0]))), row_as_header(rows, 0)[1]
     return best
 
 

@@ -9,6 +9,7 @@ from pydantic_core import core_schema
 from reachcurve.limits import MAX_EVENTS, MAX_QUANTITY, MAX_SOURCES, MAX_TIME
 from reachcurve.notices import Notice
 from reachcurve.schemas.fields import Duration, Id, IdList, Strict, TimeUnit, one_of
+from reachcurve.schemas.layout import Layout, RowCounts, of_a_table
 
 _OFFSET = core_schema.float_schema(strict=True, allow_inf_nan=False, ge=0, le=MAX_TIME)
 _TEXT = core_schema.str_schema(strict=True)
@@ -103,6 +104,9 @@ class UploadResult(BaseModel):
     total: int = Field(description="Cascades in the data set now.")
     before: Totals | None = Field(default=None, description="The data set before this upload.")
     after: Totals | None = Field(default=None, description="The data set with it.")
+    layout: Layout | None = of_a_table("How it was read. The data set remembers that.")
+    rows: RowCounts | None = of_a_table("What became of its rows.")
+    unused_columns: list[str] | None = of_a_table("The columns that have no role.")
     warnings: list[Notice]
 
 

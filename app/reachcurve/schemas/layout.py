@@ -62,6 +62,11 @@ def _about(description: str) -> Any:
     return Field(default=None, description=description)
 
 
+def of_a_table(description: str) -> Any:
+    """A field that an answer has only where its upload was a table."""
+    return Field(default=None, description=f"Only for a table. {description}", exclude_if=lambda value: value is None)
+
+
 class Layout(BaseModel):
     """How a table of cascades is read. A field that is left out is proposed; an empty name means no such column."""
 

@@ -8,6 +8,7 @@ from pydantic_core import core_schema
 from reachcurve.limits import MAX_ATTRIBUTE_NAME, MAX_ATTRIBUTE_NUMBER, MAX_ATTRIBUTE_TEXT, MAX_ATTRIBUTES
 from reachcurve.notices import Notice
 from reachcurve.schemas.fields import Id, Strict, TimeUnit, one_of
+from reachcurve.schemas.layout import RowCounts, of_a_table
 
 
 def _checked_name(name: str) -> str:
@@ -47,6 +48,8 @@ class SourcesResult(BaseModel):
     total: int = Field(description="Sources that have attributes now.")
     attributes: list[str] = Field(description="The names of all attributes in the data set now.")
     dry_run: bool = False
+    rows: RowCounts | None = of_a_table("What became of its rows.")
+    unused_columns: list[str] | None = of_a_table("The columns that were not stored.")
     warnings: list[Notice]
 
 

@@ -3,7 +3,14 @@
 from collections.abc import Iterator
 from typing import Literal
 
-from reachcurve.formats.export import attributes_to_csv, attributes_to_ndjson, to_csv, to_ndjson
+from reachcurve.formats.export import (
+    attributes_to_csv,
+    attributes_to_ndjson,
+    attributes_to_parquet,
+    to_csv,
+    to_ndjson,
+    to_parquet,
+)
 from reachcurve.limits import MAX_PAGE_BYTES
 from reachcurve.schemas.cascades import CascadeOut
 from reachcurve.service.browse import shown
@@ -12,30 +19,32 @@ from reachcurve.storage import attributes, cascades
 from reachcurve.storage.database import Database
 from reachcurve.storage.datasets import Dataset
 
-ExportFormat = Literal["ndjson", "csv"]
+ExportFormat = Literal["ndjson", "csv", "parquet"]
 
+_TABLES = {"csv": to_csv, "parquet": to_parquet}
 _PAGE_ROWS = 2000
 
 
 def export_cascades(database: Database, name: str, version: int | None, format: ExportFormat) -> Iterator[bytes]:
     """What is missing is refused here, before the first byte of an answer."""
     if (found := _revision(database, name, version)) is None:
-        return to_csv((), None) if format == "csv" else iter(())
+        return iter(()) if format == "ndjson" else _TABLES[format]((), None, ())
     dataset, revision = found
     rows = _cascades(database, dataset, revision)
     if format == "ndjson":
         return to_ndjson(rows, dataset.time_unit)
     with database.read() as connection:
-        return to_csv(rows, dataset.time_unit, cascades.fields_in_use(connection, dataset.id, revision))
+        return _TABLES[format](rows, dataset.time_unit, cascades.fields_in_use(connection, dataset.id, revision))
 
 
 def export_attributes(database: Database, name: str, version: int | None, format: ExportFormat) -> Iterator[bytes]:
+    write = attributes_to_parquet if format == "parquet" else attributes_to_csv
     if (found := _revision(database, name, version)) is None:
-        return attributes_to_csv((), ()) if format == "csv" else iter(())
+        return iter(()) if format == "ndjson" else write((), ())
     if format == "ndjson":
         return attributes_to_ndjson(_attributes(database, *found))
     names = {name for _, values in _attributes(database, *found) for name in values}
-    return attributes_to_csv(_attributes(database, *found), sorted(names))
+    return write(_attributes(database, *found), sorted(names))
 
 
 def _revision(database: Database, name: str, version: int | None) -> tuple[Dataset, int] | None:

@@ -20,7 +20,7 @@ from reachcurve.service.lookup import existing_dataset, no_such_cascade
 from reachcurve.service.preview import Tally
 from reachcurve.service.revision import Revision, totals_of
 from reachcurve.service.spool import spooled
-from reachcurve.storage import cascades, datasets
+from reachcurve.storage import cascades, datasets, layouts
 from reachcurve.storage.database import Database
 from reachcurve.storage.datasets import Dataset
 
@@ -91,6 +91,7 @@ def delete_dataset(database: Database, name: str) -> None:
 def _records(database: Database, upload: Upload, given: Iterable[Placed]) -> Iterator[CascadeRecord]:
     with database.read() as connection:
         existing = datasets.find(connection, upload.dataset)
+        upload.reading.remembered = layouts.find(connection, existing.id) if existing else ()
     if existing and upload.new_dataset and upload.idempotency_key is None:  # with a key, this may be a retry
         raise _name_taken(upload.dataset)
     if existing and not existing.unit_is_open:
@@ -114,6 +115,8 @@ def _store(connection: Connection, dataset: Dataset, created: bool, upload: Uplo
     revision = Revision(connection, dataset)
     revision.store(batches, replace=upload.replace, findings=findings)
     after = revision.finish()
+    if remembered := upload.reading.to_remember():
+        layouts.remember(connection, dataset.id, remembered)
     assumed = dataset.unit_is_open and upload.reading.unit_assumed
     return UploadResult(
         dataset=dataset.name,
@@ -124,6 +127,9 @@ def _store(connection: Connection, dataset: Dataset, created: bool, upload: Uplo
         total=after.cascades,
         before=totals_of(dataset),
         after=after,
+        layout=upload.reading.layout,
+        rows=upload.reading.rows,
+        unused_columns=upload.reading.table.other_columns if upload.reading.table else None,
         warnings=[*findings.notices(), *revision.losses(), *([_unit_assumed(unit)] if assumed else [])],
     )
 

@@ -158,6 +158,8 @@ uploads = Table(
     Column("created_at", UtcTime, nullable=False),
 )
 
+layouts = Table("layouts", metadata, _dataset_id(primary_key=True), Column("remembered", JSON, nullable=False))
+
 jobs = Table(
     "jobs",
     metadata,

@@ -339,7 +339,7 @@ class Times:
         if self._time.clock and not (self._time.past_a_day or options.times == "offsets" or self._names_offsets):
             message = (
                 f"{self._where(column, self._time.clock)}, which may be a time of day or a duration. Name the column "
-                "of its dates with time_column, or pass times=offsets to read it as hours:minutes:seconds since the start"
+                "of its dates with time_column, or pass times=offsets to read it as hours and minutes since the start"
             )
             proposal.ask("times", "times", message, ["offsets"], column)
         for name in filter(None, (column, options.start_column)):

@@ -158,9 +158,9 @@ class _Facts:
                     self.falling.update([column] if min(steps, default=0) < 0 else ())
         if not layout.count_column:
             return
-        if drafts.by_periods and self.gap is None:
-            if max(draft.spans, default=UNTIMED) == UNTIMED or draft.gaps(layout.count_column):
-                self.gap = f"cascade {quote(draft.id)} has no count for some of its days"
+        uncounted = max(draft.spans, default=UNTIMED) == UNTIMED
+        if drafts.by_periods and self.gap is None and (uncounted or draft.gaps(layout.count_column)):
+            self.gap = f"cascade {quote(draft.id)} has no count for some of its days"
         if layout.delay_column is None and not self.late_start:
             if layout.start_column not in (None, "", layout.time_column):
                 self.late_start = len(set(draft.part.cells[str(layout.start_column)]) - {""}) > 1

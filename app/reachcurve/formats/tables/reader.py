@@ -218,7 +218,7 @@ class Reader:
 
     def _warn_of_copies(self, draft: Draft, column: str) -> None:
         if len(set(zip(draft.spans, draft.sources, strict=True))) == len(draft.spans):
-            return
+            return None
         seen: dict[object, int] = {}
         for at, row in enumerate(zip(*draft.part.cells.values(), strict=True)):
             if draft.numbers[column][at] and seen.setdefault(row, at) != at:

@@ -12,7 +12,17 @@ from reachcurve.formats.calendars import Span, to_date
 from reachcurve.formats.spellings import NO_VALUE, Cell, is_quantity, read_clock, read_value
 from reachcurve.formats.tables.proposal import Proposal
 from reachcurve.formats.tables.reader import FLAGS
-from reachcurve.formats.tables.vocabulary import hint, hinted, named, roles_of, source_in, trust, unit_in, usual, words_of
+from reachcurve.formats.tables.vocabulary import (
+    hint,
+    hinted,
+    named,
+    roles_of,
+    source_in,
+    trust,
+    unit_in,
+    usual,
+    words_of,
+)
 from reachcurve.notices import quote, quote_some
 from reachcurve.schemas.layout import ROLES, DateOrder, Layout, as_text
 
@@ -121,7 +131,7 @@ class _Roles:
         ids = [name for name in ids if kind(name) == "text" or {"cascade", "source"} & set(roles_of(name))]
         samples = {name: self._table.sample(name) for name in (times, *ids, *numeric)}
         series = defaultdict(list)
-        for at, cell in enumerate(samples[times]):
+        for at in range(len(samples[times])):
             series[tuple(samples[name][at] for name in ids)].append(at)
         if not any(_regular([[samples[times][at] for at in rows] for rows in series.values()], o) for o in _ORDERS):
             return []
@@ -285,7 +295,7 @@ class _Roles:
     def _flags(self) -> None:
         proposal = self._proposal
         if proposal.options.count_column or proposal.has("event_column") or proposal.has("censored_column"):
-            return
+            return None
         for role, response in (("censored", False), ("event", True)):
             for name in hinted(self._own(), role):
                 found = {FLAGS.get(str(cell).lower()) for cell in self._table.sample(name) if cell != ""}

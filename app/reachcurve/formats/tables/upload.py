@@ -88,7 +88,7 @@ def _load_as_remembered(file: TableFile, reading: Reading, stack: ExitStack, dou
 
 
 def _find_header(rows: Sequence[Row], reading: Reading, *, of_campaigns: bool = False) -> Found:
-    """The first row that names a cascade, who acted and a time, or a remembered layout's columns; else the likeliest."""
+    """The first row that names a cascade, who acted and a time, or is a remembered header; else the likeliest."""
     options = reading.options
     if options.header_row is not None and not of_campaigns:
         return row_as_header(rows, options.header_row)
@@ -147,14 +147,13 @@ def _check_the_whole(proposal: Proposal, count: int) -> None:
             raise InvalidInput(f"column {quote(options.time_column)} is empty; name another with time_column")
         reasons = ", ".join(f"{left.rows:,} as {left.reason.replace('_', ' ')}" for left in rows.left_out)
         raise InvalidInput(f"the table has no rows that make a cascade: it leaves out {reasons}")
-    column = str(options.cascade_column)
-    if column.casefold() == "id" and proposal.given.cascade_column is None and count == rows.read > 1:
-        if others := proposal.free():
-            message = (
-                f"column {quote(column)} differs on every row, so it may number rows rather than cascades; "
-                f"name the right one with cascade_column. The others are {quote_some(others, 30)}"
-            )
-            proposal.ask("which_column", "cascade_column", message, [*others, column])
+    column, others = str(options.cascade_column), proposal.free()
+    if column.casefold() == "id" and proposal.given.cascade_column is None and count == rows.read > 1 and others:
+        message = (
+            f"column {quote(column)} differs on every row, so it may number rows rather than cascades; "
+            f"name the right one with cascade_column. The others are {quote_some(others, 30)}"
+        )
+        proposal.ask("which_column", "cascade_column", message, [*others, column])
 
 
 def _glimpse(table: Table) -> Glimpse:
