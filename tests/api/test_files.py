@@ -6,6 +6,7 @@ import json
 import pytest
 
 from reachcurve.errors import NotFound
+from reachcurve.formats import export as writers
 from reachcurve.formats.readers import XLSX
 from reachcurve.service import export
 from tests.formats.test_workbooks import book
@@ -94,20 +95,21 @@ def test_an_export_loads_back_unchanged(api):
 
 
 def test_an_export_shows_one_revision(trained, database, monkeypatch):
-    monkeypatch.setattr(export, "_PAGE_CASCADES", 3)
+    monkeypatch.setattr(export, "_PAGE_ROWS", 3)
     before = trained.stored()
-    stream, _ = export.all_cascades(database, "default", None)
+    monkeypatch.setattr(writers, "_CHUNK", 1)
+    stream = export.export_cascades(database, "default", None, "ndjson")
     first = next(stream)
     trained.delete(f"/cascades/{before[-1]['id']}")
     trained.upload({"sources": ["new"], "events": []})
-    assert [cascade.model_dump() for cascade in (first, *stream)] == before
+    assert [json.loads(line)["id"] for line in b"".join([first, *stream]).splitlines()] == [c["id"] for c in before]
     of_model = trained.get("/cascades?format=ndjson&model=1").text.splitlines()
     assert [json.loads(line)["id"] for line in of_model] == [cascade["id"] for cascade in before]
     refused(trained.get("/cascades?format=csv&model=2"), 404)
     assert "leave out" in refused(trained.get("/cascades?format=csv&limit=5"), 422)
 
-    stream, _ = export.all_cascades(database, "default", None)
+    stream = export.export_cascades(database, "default", None, "ndjson")
     trained.delete("/datasets/default")
-    with pytest.raises(NotFound, match="deleted during"):
+    with pytest.raises(NotFound, match="was deleted"):
         list(stream)
     assert trained.get("/cascades?format=ndjson").content == b""

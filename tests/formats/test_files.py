@@ -3,25 +3,27 @@
 import csv
 import gzip
 import io
+import json
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from reachcurve.errors import InvalidInput, TooLarge
 from reachcurve.formats import text
-from reachcurve.formats.export import to_csv, to_ndjson
-from reachcurve.formats.files import file_kind, read_file
+from reachcurve.formats.export import to_csv, to_ndjson, to_parquet
+from reachcurve.formats.files import _as_shown, file_kind, read_file
 from reachcurve.formats.readers import READERS, read
 from reachcurve.formats.reading import Reading
-from reachcurve.formats.records import Findings, Normaliser
+from reachcurve.formats.records import CascadeRecord, as_cascade
 from reachcurve.formats.spreadsheet import protect, unprotect, write_csv
 from reachcurve.limits import MIB
-from reachcurve.schemas.cascades import CascadeIn, CascadeOut
 from reachcurve.schemas.files import ReadOptions
 
 LINE = '{"id": "x", "sources": ["a"], "events": [36], "time_unit": "hours"}\n'
 TRICKY = ["null", "[]", '["a"]', "[1, 2]", "Total", "#N/A", "#NOT CALCULATED", "1.5E+15", "cascade", "'=1", "\ufeff"]
+TRICKY += ["NA", "(not set)", "{a,b}", "[3]", "Total: all", "1.5e+18", "a > b", "control"]
+NUMBERS = st.sampled_from([0.0, 1.0, 1.234]) | st.floats(0, 1e12)
 IDS = st.sampled_from(TRICKY) | st.text("a7|,;\"'=@- \t\r\n\\[]é\x85", min_size=1, max_size=4)
 TIMES = st.sampled_from([1.234, 1957.0, 45728.0, 20250330.0, 1743298200000.0]) | st.floats(0, 1e18)
 
@@ -29,23 +31,39 @@ TIMES = st.sampled_from([1.234, 1957.0, 45728.0, 20250330.0, 1743298200000.0]) |
 @st.composite
 def cascades(draw):
     events = sorted(draw(st.lists(TIMES, max_size=3, unique=True)))
+    sources = draw(st.lists(IDS, max_size=3, unique=True))
+    window = draw(st.sampled_from([None, max([*events, 1.234])]))
+    beside = st.none() | st.lists(NUMBERS, min_size=len(events), max_size=len(events))
+    names = st.lists(IDS | st.none(), min_size=len(events), max_size=len(events), unique=True)
+    counts = None if 0 in events else draw(beside)
     return {
-        "sources": draw(st.lists(IDS, min_size=1, max_size=3, unique=True)),
+        "sources": sources,
         "events": events,
-        "window": draw(st.sampled_from([None, max([*events, 1.234])])),
+        "window": window,
         "start": draw(st.sampled_from([None, "2025-03-04T00:00:00", "0001-01-01T00:30:00.000001+01:00"])),
-        "reached": draw(st.none() | st.lists(IDS, min_size=len(events), max_size=len(events), unique=True)),
+        "reached": None if counts is not None else draw(st.none() | names),
+        "counts": counts,
+        "values": draw(beside),
+        "amounts": {id: draw(NUMBERS) for id in sources if draw(st.booleans())},
+        "delays": {id: draw(st.sampled_from([0.0, 1.234])) for id in sources if draw(st.booleans())},
     }
 
 
-@pytest.mark.parametrize(("format", "write"), [("csv", to_csv), ("ndjson", to_ndjson)])
+def records(format, content):
+    reading = Reading(ReadOptions(format=format))
+    return [record[1:] for record in reading.records(read(io.BytesIO(content), reading))]
+
+
+@pytest.mark.parametrize(("format", "write"), [("csv", to_csv), ("parquet", to_parquet)])
+@settings(max_examples=60, deadline=None)
 @given(stored=st.dictionaries(IDS, cascades(), min_size=1, max_size=3))
 def test_an_export_reads_back_unchanged(format, write, stored):
-    content = b"".join(write([CascadeOut(id=id, **fields) for id, fields in stored.items()], "days"))
-    back = [cascade for _, cascade in read(io.BytesIO(content), Reading(ReadOptions(format=format)))]
-    assert [cascade.model_dump() for cascade in back] == [
-        {"id": id, **fields, "time_unit": "days"} for id, fields in stored.items()
-    ]
+    sent = "\n".join(json.dumps({"id": id, "time_unit": "days", **fields}) for id, fields in stored.items())
+    expected = records("ndjson", sent.encode())
+    shown = [_as_shown(record[0], as_cascade(CascadeRecord("", *record))) for record in expected]
+    in_use = [name for name in ("counts", "values", "amounts", "delays") if any(getattr(c, name) for c in shown)]
+    assert records(format, b"".join(write(shown, "days", in_use))) == expected
+    assert records("ndjson", b"".join(to_ndjson(shown, "days"))) == expected
 
 
 def test_a_formula_stays_text_and_a_number_stays_a_number():
@@ -80,13 +98,3 @@ def test_gzip_past_a_limit_is_refused_before_any_is_parsed(files, monkeypatch):
     assert "more than 200 times" in files.refusal(packed, "a.ndjson.gz", kind=TooLarge)
     monkeypatch.setitem(READERS, "ndjson", READERS["ndjson"]._replace(limit=MIB))
     assert "more than 1 MiB" in files.refusal(packed, "a.ndjson.gz", kind=TooLarge)
-
-
-@pytest.mark.parametrize("events", [[], [3, -0.0, 0, 1.5, 1.5], [7]])
-@pytest.mark.parametrize("window", [None, 7])
-def test_plain_cascades_get_the_record_that_the_general_way_gives(events, window, monkeypatch):
-    normaliser = Normaliser("days", "days", None, Findings())
-    cascade = CascadeIn(sources=["b", "a", "b"], events=events, window=window)
-    plain = normaliser._plain_record("here", cascade)
-    monkeypatch.setattr(Normaliser, "_plain_record", lambda *_: None)
-    assert plain == normaliser.record("here", cascade)

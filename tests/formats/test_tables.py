@@ -57,7 +57,7 @@ def test_the_earliest_nodes_are_the_sources(files):
 def test_responders_are_read_and_a_cascade_without_events_reached_nobody(files):
     table = "cascade,source,time,reached\nx,a,2,u\nx,a,1,v\nx,a,,ignored it\ny,b,,\n"
     assert files.cascades(table) == [(["a"], [1, 2], ["v", "u"]), (["b"], [], [])]
-    assert "line 6, column 'reached' is empty" in files.refusal(table + "x,a,3,\n")
+    assert files.cascades(table + "x,a,3,\n")[0] == (["a"], [1, 2, 3], ["v", "u", None])
     assert files.cascades(table, reached_column="") == [(["a"], [1, 2]), (["b"], [])]
 
 
@@ -92,7 +92,7 @@ def test_columns_are_named_by_parameter(files):
         (CLEAN + "y,a,49,", "past the window"),
         (CLEAN + "x,#N/A,1,", "spreadsheet's error"),
         (CLEAN + "x,1.23457E+15,1,", "rounded this id"),
-        (CLEAN + "x,\"['a', 'b']\",1,", "a|b"),
+        (CLEAN + 'x,"[""a"", [""b""], ""c""]",1,', "a|b"),
         (CLEAN + "x,a\0,1,", "NUL"),
         *[(f"{CLEAN}x,a,{cell},", f"line 6, column 'time' is '{cell}'") for cell in ("NaN", "inf", "1e999", "-1")],
         *[(f"{CLEAN}x,a,{cell},", "not a number") for cell in ("n/a", "true", "about 3", "1_0", "2²", "3M", "may")],

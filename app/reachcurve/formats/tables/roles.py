@@ -64,7 +64,7 @@ class _Roles:
             self._pick(who, required=True)
         self._pick("time", required=not self._one_row_each())
         for role in ("start", "window", "reached", "unit") if who == "source" else ("window", "unit"):
-            if role != "reached" or not proposal.options.count_column:
+            if role != "reached" or proposal.exported or not proposal.options.count_column:
                 self._pick(role)
         if not proposal.exported:
             self._times_of_day()
@@ -72,7 +72,8 @@ class _Roles:
                 self._flags()
                 self._further(planned)
         for one, other in _NOT_TOGETHER:
-            if getattr(proposal.options, one) and getattr(proposal.options, other):
+            mixed = proposal.exported and one == "count_column"  # an export may hold cascades of both kinds
+            if getattr(proposal.options, one) and getattr(proposal.options, other) and not mixed:
                 proposal.stop_if_open()
                 raise InvalidInput(f"{one} does not go with {other}; leave one of them out", field=other)
 
