@@ -5,9 +5,11 @@ from itertools import combinations, pairwise
 import numpy as np
 import pytest
 
-from reachcurve import Learner, TCoverageLearner, select_seeds
+from reachcurve import Learner, TCoverageLearner, allocate_budget, response_curves, select_seeds
 from reachcurve.planning import evaluate_plan, plan_frontier
+from reachcurve.simulation import Mix, shop_history
 from reachcurve.simulation.audiences import SHOP
+from reachcurve.simulation.shops import DEMO_SHOP
 from tests.planning.worlds import names
 from tests.support.models import odd_cascades
 
@@ -66,3 +68,17 @@ def test_an_evaluation_matches_the_curves(model):
         assert addition.gain == close(reach([*sources, addition.source]) - reach(sources))
     assert reach(sources, found.time_to_target) >= level * (1 - 1.001e-6)
     assert found.time_to_target == 0 or reach(sources, found.time_to_target * 0.999) < level
+
+
+def test_a_split_of_a_trained_shop_is_proven_and_truly_beats_the_usual_one():
+    model = Learner(measure="value").fit(shop_history(DEMO_SHOP, np.random.default_rng(0), 45))
+    for t, delays in ((7, {"radio": 2}), (40, {})):
+        split = allocate_budget(model, 2000, t, delays=delays)
+        assert (split.optimal, split.measure, split.cost) == (True, "value", 2000)
+        assert split.upper_bound == pytest.approx(split.influence, rel=1e-6)
+        mixes = [Mix(split.amounts, delays), Mix(split.usual.amounts, delays)]
+        proposed, usual = DEMO_SHOP.truth(mixes, np.array([t]), "value")[:, 0]
+        assert proposed > 1.03 * usual
+    for curve in response_curves(model, t=7).curves:
+        assert np.all((np.array(curve.lower) <= curve.influence) & (np.array(curve.influence) <= curve.upper))
+        assert np.all(np.diff(np.diff(curve.influence) / np.diff(curve.amounts)) <= 1e-9)
