@@ -3,8 +3,12 @@
 import json
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from reachcurve import read_cascades
+from reachcurve.formats.records import Findings, Normaliser, as_given
+from reachcurve.schemas.cascades import CascadeIn
 from reachcurve.service import browse, export
 from tests.api.test_upload import content
 from tests.support.api import NDJSON, codes, lines, ok, refused
@@ -75,6 +79,21 @@ def test_values_and_names_follow_their_events_into_order(api):
     assert codes(api.upload([again, {**PLAIN, "reached": [None, None]}])) == ["repeated_responses"]
     merged = {**again, "events": [1, 2], "reached": ["p", None], "values": [5, 2]}
     assert content(api.stored()) == [NAMED, merged, PLAIN]
+
+
+@given(st.lists(st.tuples(st.sampled_from([0.0, 1.0, 2.5]), st.sampled_from([None, "p", "q"]), st.integers(0, 3))))
+def test_a_record_is_that_of_going_through_the_sorted_events_one_by_one(rows):
+    expected = []
+    for time, name, value in sorted(rows, key=lambda row: (row[0], row[1] or "", row[2])):
+        if earlier := next((kept for kept in expected if name and kept[1] == name), None):
+            earlier[2] += value
+        else:
+            expected.append([time, name, value])
+    events, reached, values = ([row[at] for row in rows] for at in range(3))
+    cascade = CascadeIn(sources=["a"], events=events, reached=reached, values=values)
+    got = as_given(Normaliser("days", "days", None, Findings()).record("", cascade))
+    names = got["reached"] or [None] * len(expected)
+    assert list(map(list, zip(got["events"], names, got["values"] or [], strict=True))) == expected
 
 
 @on_one_database

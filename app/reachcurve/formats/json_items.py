@@ -50,10 +50,9 @@ def _listed(text: bytes, first: int) -> Generator[Any, None, int]:
     """The items of the list whose content begins at `first`. Returns where the content ends."""
     before = begin = end = first
     for number, end in enumerate(_item_ends(text, first), 1):
-        item = text[begin:end]
-        _check_size(item, f"item {number:,}")
+        _check_size(text[begin:end], f"item {number:,}")
         try:
-            parsed = from_json(item)
+            parsed = from_json(text[begin:end])
         except ValueError:  # parsed again in its place, so that the error has the body's line and column
             _parse(_without(text[: end + 1], first, before), "the body", _MEND)
             raise InvalidInput(f"item {number:,} is not valid JSON. {_MEND}") from None

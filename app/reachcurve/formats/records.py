@@ -7,7 +7,7 @@ import math
 import re
 import struct
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from typing import Any, NamedTuple
@@ -231,29 +231,29 @@ class Normaliser:
         """Events, responders and values, sorted together. Ties go by name and value, so order changes no digest."""
         _check_lengths(cascade)
         names = [name or "" for name in cascade.reached or [None] * len(events)]  # no id is empty
-        rows = sorted(zip(events, names, cascade.values or itertools.repeat(0.0), strict=False))
-        people = set(names) - {""}
+        values, order = list(cascade.values or ()), list(range(len(events)))
+        for key in filter(None, (values, names, events)):  # stable sorts, which take less memory than one of tuples
+            order.sort(key=key.__getitem__)
+        people = set(filter(None, names))
         if len(people) + names.count("") < len(names):
-            self.findings.add("repeated_responses", place, _REPEATED_WITH_VALUES if cascade.values else None)
-            rows = _each_person_once(rows)
+            self.findings.add("repeated_responses", place, _REPEATED_WITH_VALUES if values else None)
+            order = list(_each_person_once(order, names, values))
         if not people.isdisjoint(cascade.sources):
             self.findings.add("source_responded", place)
-        reached = [name or None for _, name, _ in rows] if people or cascade.reached == [] else None
-        return [row[0] for row in rows], reached, _packed([row[2] for row in rows]) if cascade.values else None
+        reached = [names[at] or None for at in order] if people or cascade.reached == [] else None
+        return [events[at] for at in order], reached, _packed([values[at] for at in order]) if values else None
 
 
-def _each_person_once(rows: list[tuple[float, str, float]]) -> list[tuple[float, str, float]]:
-    """A person's later responses give their value to the first, so that no revenue is lost."""
-    kept: list[tuple[float, str, float]] = []
+def _each_person_once(order: list[int], names: list[str], values: list[float]) -> Iterator[int]:
+    """The events that stay. A person's later values are added to their first in `values`, so no revenue is lost."""
     first: dict[str, int] = {}
-    for time, name, value in rows:
-        if not name or (at := first.setdefault(name, len(kept))) == len(kept):
-            kept.append((time, name, value))
-        elif (total := kept[at][2] + value) > MAX_QUANTITY:
-            raise InvalidInput(f"the values of {quote(name)} add up to more than {MAX_QUANTITY:.0e}", field="values")
-        else:
-            kept[at] = (kept[at][0], name, total)
-    return kept
+    for at in order:
+        if not (name := names[at]) or first.setdefault(name, at) == at:
+            yield at
+        elif values:
+            values[first[name]] += values[at]
+            if values[first[name]] > MAX_QUANTITY:
+                raise InvalidInput(f"the values of {quote(name)} add up to over {MAX_QUANTITY:.0e}", field="values")
 
 
 def _check_lengths(cascade: CascadeIn) -> None:

@@ -1,14 +1,16 @@
 """New responses for a stored cascade. The longer cascade is a new row, so earlier revisions keep the shorter one."""
 
 import hashlib
+import itertools
 from collections import Counter
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from pydantic_core import to_json
 
 from reachcurve.errors import Conflict, InvalidInput
 from reachcurve.formats.reading import Reading, placed
-from reachcurve.formats.records import CascadeRecord, Findings, Normaliser, as_given
+from reachcurve.formats.records import CascadeRecord, Findings, Normaliser, as_given, unpacked
 from reachcurve.limits import MAX_LINE_BYTES, MIB
 from reachcurve.notices import quote
 from reachcurve.schemas.cascades import Addition, AppendResult
@@ -18,6 +20,7 @@ from reachcurve.service.revision import Revision
 from reachcurve.storage import cascades
 from reachcurve.storage.database import Database
 
+_BESIDE_EVENTS = ("reached", "counts", "values")
 _USE_PUT = "To change what is stored, replace the cascade with PUT /cascades/{id}"
 
 
@@ -45,9 +48,9 @@ def append(
         fields = dict(addition) | {"id": id, "sources": stored.sources, "start": stored.start}
         (given,) = reading.records([placed(place, fields)])
         new, repeats = _new_events(place, stored, given, all_new=key is not None, findings=reading.findings)
-        longer = _joined(place, stored, new, _window(place, stored, given))
+        longer = placed(place, _joined(place, stored, new, _window(place, stored, given)))
         same_unit = Normaliser(dataset.time_unit, dataset.time_unit, None, findings := Findings())
-        record = same_unit.record(*placed(place, longer))
+        record = same_unit.record(*longer)
         if record.digest != stored.digest:
             revision = Revision(connection, dataset)
             revision.store([[record]], replace=True, findings=findings)
@@ -66,10 +69,13 @@ def append(
         return idempotency.remember(connection, dataset.id, key, fingerprint, result)
 
 
-def _events(record: CascadeRecord) -> list[_Event]:
+def _events(record: CascadeRecord) -> Iterator[_Event]:
     given = as_given(record)
-    blank = [None] * len(given["events"])
-    return list(map(_Event, given["events"], *(given[name] or blank for name in ("reached", "counts", "values"))))
+    return map(_Event, given["events"], *(given[name] or itertools.repeat(None) for name in _BESIDE_EVENTS))
+
+
+def _latest(record: CascadeRecord) -> float:
+    return float(unpacked(record.events)[-1]) if record.events else 0.0
 
 
 def _new_events(
@@ -77,15 +83,15 @@ def _new_events(
 ) -> tuple[list[_Event], float]:
     """Those to add, and the number of responses that were repeats."""
     _check_same_kind(place, stored, given)
-    had, offered = _events(stored), _events(given)
+    offered = Counter(_events(given))
     if all_new and given.counts is None:
-        return offered, 0
-    repeats = Counter(offered) & Counter(had)
-    new = list((Counter(offered) - repeats).elements())
+        return list(offered.elements()), 0
+    repeats = offered & Counter(filter(offered.__contains__, _events(stored)))
+    new = list((offered - repeats).elements())
     if given.counts is not None:
-        _check_later_periods(place, had, new)
+        _check_later_periods(place, stored, new)
     else:
-        _check_first_values(place, had, new)
+        _check_first_values(place, stored, new)
         if any(event.name is None for event in repeats):
             message = (
                 "a response without a name has the time of a stored one, and was skipped as a repeat. If they are "
@@ -102,19 +108,19 @@ def _check_same_kind(place: str, stored: CascadeRecord, given: CascadeRecord) ->
             raise Conflict(f"{place} {cause}. {_USE_PUT}", field=name)
 
 
-def _check_later_periods(place: str, had: list[_Event], new: list[_Event]) -> None:
+def _check_later_periods(place: str, stored: CascadeRecord, new: list[_Event]) -> None:
     """A period inside the stored ones would count its responses a second time."""
-    if had and new and new[0].time <= had[-1].time:
+    if new and new[0].time <= _latest(stored):
         raise Conflict(
-            f"{place} is counted up to {had[-1].time:.15g}, and the count of {new[0].responses:.15g} for the period "
+            f"{place} is counted up to {_latest(stored):.15g}, and the count of {new[0].responses:.15g} for the period "
             f"that ends at {new[0].time:.15g} is not what is stored. Only later periods can be appended. {_USE_PUT}",
             field="counts",
         )
 
 
-def _check_first_values(place: str, had: list[_Event], new: list[_Event]) -> None:
+def _check_first_values(place: str, stored: CascadeRecord, new: list[_Event]) -> None:
     """A person's later value is added to their first response, after which a retry could not be told from it."""
-    people = {event.name for event in had} - {None}
+    people = set(filter(None, stored.reached or ()))
     if again := next((event for event in new if event.value and event.name in people), None):
         raise Conflict(
             f"{place} already has a response of {quote(again.name)}, and the value {again.value:.15g} may be a repeat "
@@ -126,7 +132,7 @@ def _check_first_values(place: str, had: list[_Event], new: list[_Event]) -> Non
 def _window(place: str, stored: CascadeRecord, given: CascadeRecord) -> float | None:
     """It never shrinks, so that requests may overtake each other."""
     window = max(stored.window or 0, given.window or 0) or None
-    latest = max([0, *as_given(stored)["events"][-1:], *as_given(given)["events"][-1:]])
+    latest = max(_latest(stored), _latest(given))
     if window is not None and latest > window:
         advice = "Give the `window` for which it has been watched by now, or observed_until"
         raise InvalidInput(
@@ -138,10 +144,11 @@ def _window(place: str, stored: CascadeRecord, given: CascadeRecord) -> float | 
 def _joined(place: str, stored: CascadeRecord, new: list[_Event], window: float | None) -> dict[str, Any]:
     fields = as_given(stored) | {"window": window}
     if new:
-        times, *beside = map(list, zip(*_events(stored), *new, strict=True))
-        fields["events"] = times
-        for name, column in zip(("reached", "counts", "values"), beside, strict=True):
+        times, *beside = map(list, zip(*new, strict=True))
+        for name, added in zip(_BESIDE_EVENTS, beside, strict=True):
+            column = (fields[name] or [None] * len(fields["events"])) + added
             fields[name] = None if column.count(None) == len(column) else column
+        fields["events"] += times
     if len(to_json(fields)) > MAX_LINE_BYTES:  # its export would not load
         raise InvalidInput(f"{place} would take more than {MAX_LINE_BYTES // MIB} MiB; store it as `counts` instead")
     return fields
