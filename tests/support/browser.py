@@ -131,7 +131,9 @@ class Visitor:
         self.field(label).set_input_files({"name": name, "mimeType": "application/vnd.ms-excel", "buffer": content})
 
     def figure(self, label, part="b"):
-        return self.page.locator(".figures > div", has=self.page.locator("dt", has_text=label)).locator(part)
+        """The last of that name, as a file's preview follows its data set's figures."""
+        term = self.page.locator("dt", has_text=re.compile(label))
+        return self.page.locator(".figures > div", has=term).last.locator(part)
 
     def column(self, table, number):
         return self.page.get_by_role("table", name=table, exact=True).locator(f"tbody tr > :nth-child({number})")

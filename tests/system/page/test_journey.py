@@ -29,7 +29,9 @@ def test_from_a_spreadsheet_to_a_shared_plan(stack, visit):
     _, api = stack.serve()
     user = visit(api)
     user.choose_file("Choose a file", "export.CSV", european_export())
-    for choice in ("Western European", "Aktion", "Day first", "Hours"):
+    user.answer("Western European")
+    expect(user.heading("3 questions to answer")).to_be_visible()
+    for choice in ("Aktion", "Day first", "Hours"):
         user.answer(choice)
     expect(user.figure("Campaigns")).to_have_text("24")
     expect(user.column("The first campaigns", 3).first).to_contain_text("2025-04-03")

@@ -10,11 +10,11 @@ export const ROLES = {
   source_column: "Source",
   time_column: "Time or day",
   reached_column: "Who responded",
-  count_column: "Number of responses",
-  value_column: "Revenue or value",
-  amount_column: "Spend or amount",
-  amount_columns: "One source's spend",
-  start_column: "Campaign's start",
+  count_column: "Response count",
+  value_column: "Revenue, value",
+  amount_column: "Spend, amount",
+  amount_columns: "A source's spend",
+  start_column: "Start",
   window_column: "How long watched",
   end_column: "Last day watched",
   delay_column: "Source's first day",
@@ -96,7 +96,7 @@ export const SETTINGS = {
     question: "Which way round are the dates?",
     choices: { dmy: "Day first", mdy: "Month first", ymd: "Year first" },
   },
-  time_zone: { label: "Time zone", question: "Which time zone are the dates in that name none?" },
+  time_zone: { label: "Time zone", question: "Some dates name no time zone. Which are they in?" },
   decimal: {
     label: "Decimal mark",
     question: "Which mark stands before the decimals?",
@@ -175,7 +175,8 @@ export const SETTINGS = {
 
 const COLUMN_QUESTIONS = {
   cascade_column: "Which column names the campaign?",
-  source_column: "Which column names the sources?",
+  source_column:
+    "Which column names the sources? If a row is someone who acted, give their column the role “Who acted”.",
   node_column: "Which column names who acted?",
   time_column: "Which column says when responses came?",
   clock_column: "Does a column give the time of day?",

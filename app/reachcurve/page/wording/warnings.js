@@ -33,8 +33,12 @@ const WARNINGS = {
     "To count every response, do not use the column of who responded.",
   ],
   repeated_rows: ["Some rows are in the file twice"],
-  rows_left_out: ["Some rows were left out"],
+  rows_left_out: ["Part of the file is not used"],
   similar_ids: ["Some names differ only slightly"],
+  split_sources: [
+    "A cell was read as several sources",
+    "If it is one name, say so under “How the file is read”, at “Several sources in a cell”.",
+  ],
   source_responded: ["A source is among its own responses"],
   total_row: ["A row of totals was left out"],
   unused_column: ["A column was not used"],

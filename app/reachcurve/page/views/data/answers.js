@@ -6,7 +6,7 @@ const ENDINGS = { jsonl: "ndjson", tab: "tsv", xlsm: "xlsx", pq: "parquet" };
 const TOSS_UPS = ["format", "time_unit", "date_order", "decimal", "count_from", "missing_days"]; // no choice is likelier
 const RIVAL_ROLES = { source_column: "node_column", node_column: "source_column" };
 
-function formatOf(fileName) {
+export function formatOf(fileName) {
   const ending = fileName
     .toLowerCase()
     .replace(/(\.txt)?(\.gz)?$/, "")
@@ -18,9 +18,9 @@ function formatOf(fileName) {
 
 export const rolesOf = (column, layout) => Object.keys(ROLES).filter((role) => [layout[role]].flat().includes(column));
 
-/** Leaving rows out is never proposed: it takes a click of its own. */
-export const proposalFor = ({ parameter, choices }) =>
-  TOSS_UPS.includes(parameter) || parameter === "leave_out" ? undefined : choices[0];
+/** Leaving rows out takes a click of its own, and the choices for a missing column are just all the columns. */
+export const proposalFor = ({ code, parameter, choices }) =>
+  [...TOSS_UPS, "leave_out"].includes(parameter) || code === "which_column" ? undefined : choices[0];
 
 export class Answers {
   /** The upload's parameters, as text. */
@@ -38,6 +38,13 @@ export class Answers {
     if (["sheet", "header_row"].includes(parameter)) this.said = { format, encoding, sheet, time_unit, observed_until };
     if (parameter === "leave_out") value = [...listOf(this.said.leave_out ?? ""), value].join("|");
     this.said[parameter] = value;
+  }
+
+  /** An answer may give the time column a second role, as for "its first row". It then keeps its first. */
+  settle({ parameter }, value, layout) {
+    this.set(parameter, value);
+    if (["start_column", "delay_column"].includes(parameter) && value === layout.time_column)
+      this.set("time_column", value);
   }
 
   /** Give a column this role in place of those that it has in `layout`. The role "" is none. */

@@ -11,7 +11,7 @@ import { question, questionsOf } from "../../parts/questions.js";
 import { counted } from "../../wording/numbers.js";
 import { mayPass } from "../../wording/problems.js";
 import { SETTINGS } from "../../wording/reading.js";
-import { proposalFor } from "./answers.js";
+import { formatOf, proposalFor } from "./answers.js";
 import { changes } from "./changes.js";
 import { columnsTable } from "./columns.js";
 import { preview } from "./preview.js";
@@ -21,11 +21,24 @@ const ownQuestion = (parameter) => ({ code: parameter, parameter, choices: Objec
 
 const tableOf = ({ glimpse, layout } = {}) => ({ glimpse, layout: layout ?? {} });
 
+/** The server tells of a missing unit only once it has read the file. The page asks with the other questions. */
+const lacksUnit = (layout) =>
+  !(
+    layout.time_unit ||
+    layout.units?.[layout.time_column] ||
+    layout.unit_column ||
+    layout.count_column ||
+    layout.node_column
+  );
+
 /** A refusal is shown with the table too, as another role for a column may be the way out. */
-function refused(error) {
+function refused(error, query) {
   if (mayPass(error)) throw error;
-  const open = questionsOf(error);
-  return { ...tableOf(error.body), open, error: !open.length && error };
+  const [table, open] = [tableOf(error.body), questionsOf(error)];
+  if (!open.length) return { ...table, open, error };
+  const askedAlready = open.some(({ parameter }) => parameter === "time_unit");
+  const unit = query.new_dataset && table.glimpse && lacksUnit(table.layout) && !askedAlready;
+  return { ...table, open: unit ? [...open, ownQuestion("time_unit")] : open };
 }
 
 function bodyOf({ file, campaigns }) {
@@ -46,24 +59,25 @@ export function review(upload, signal) {
   const element = form(() => {}, { class: "stack" });
   const reading = settings(answers);
   const submit = actionButton("Store and continue", store, { class: "primary", hidden: true });
-  const trial = panel(signal, {
-    ask: (signal) => dryRun(signal).catch(refused),
-    draw,
-    form: element,
-    label: "Preview",
-  });
+  const trial = panel(signal, { ask: dryRun, draw, form: element, label: "Preview" });
   let shown;
 
-  /** The `glimpse` and `layout` of a table, with the `open` questions, or else what was `found`. */
+  /** The `glimpse` and `layout` of a table, with the `open` questions, or an `error`, or else what was `found`. */
   async function dryRun(signal) {
-    const query = { ...answers.said, ...destination.read() };
-    if (!query.format) return { open: [ownQuestion("format")] };
-    const dry = { dry_run: true, on_conflict: query.new_dataset ? "error" : "replace" };
-    const found = await call("cascades", { query: { ...query, ...dry }, body, headers, signal });
-    if (found.warnings.some(({ code }) => code === "time_unit_assumed"))
-      return { ...tableOf(found), open: [ownQuestion("time_unit")] };
-    // With one key for this preview, a second try after a lost answer stores nothing twice.
-    return { ...tableOf(found), open: [], found, query, key: crypto.getRandomValues(new Uint32Array(4)).join("-") };
+    const query = { ...answers.said };
+    if (!query.format) return { layout: {}, open: [ownQuestion("format")] };
+    if (upload.campaigns && query.format === formatOf(upload.file.name)) delete query.format; // each file's name tells its own
+    try {
+      Object.assign(query, destination.read());
+      const dry = { dry_run: true, on_conflict: query.new_dataset ? "error" : "replace" };
+      const found = await call("cascades", { query: { ...query, ...dry }, body, headers, signal });
+      const unitless = found.warnings.some(({ code }) => code === "time_unit_assumed");
+      if (unitless) return { ...tableOf(found), open: [ownQuestion("time_unit")] };
+      // With one key for this preview, a second try after a lost answer stores nothing twice.
+      return { ...tableOf(found), open: [], found, query, key: crypto.getRandomValues(new Uint32Array(4)).join("-") };
+    } catch (error) {
+      return refused(error, query);
+    }
   }
 
   function draw(result) {
@@ -86,12 +100,12 @@ export function review(upload, signal) {
 
   function questions(open, layout) {
     const all = answers.questions(open).map(({ asked, answer }) => {
-      const settle = (value) => answers.set(asked.parameter, value);
+      const settle = (value) => answers.settle(asked, value, layout);
       return question(asked, settle, { answer, layout, proposal: proposalFor(asked) });
     });
     const likely = open.filter((asked) => proposalFor(asked) !== undefined);
     function accept() {
-      likely.forEach((asked) => answers.set(asked.parameter, proposalFor(asked)));
+      likely.forEach((asked) => answers.settle(asked, proposalFor(asked), layout));
       edited(element);
     }
     return (
