@@ -3,7 +3,7 @@ PORT ?= 8000
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip --quiet --disable-pip-version-check
 
-.PHONY: demo test test-system lint image-check chaos bench-accuracy bench-speed bench-binning bench-paper pins
+.PHONY: demo test test-system lint image-check chaos bench-accuracy bench-speed bench-backtest bench-binning bench-paper pins
 
 demo: .venv/runtime-installed
 	$(BIN)/reachcurve demo --port $(PORT)
@@ -35,6 +35,10 @@ bench-accuracy: .venv/dev-installed
 # ONLY="fit plans" picks parts. CASCADES=file.jsonl[.gz] fits on that file instead of a simulated network.
 bench-speed: .venv/bench-installed
 	$(BIN)/python -m benchmarks.speed $(ONLY) $(if $(CASCADES),--cascades "$(CASCADES)")
+
+# DATA="path ..." is dated data from outside; benchmarks/backtest.py says which kinds. CUTS=n cuts.
+bench-backtest: .venv/bench-installed
+	$(BIN)/python -m benchmarks.backtest $(DATA) $(if $(CUTS),--cuts $(CUTS))
 
 bench-binning: .venv/dev-installed
 	$(BIN)/python -m benchmarks.binning $(if $(CASCADES),--cascades "$(CASCADES)")

@@ -29,6 +29,8 @@ if TYPE_CHECKING:
     from reachcurve.model.weights_file import load_model, save_model
     from reachcurve.planning import allocate_budget, evaluate_plan, plan_frontier, response_curves, select_seeds
     from reachcurve.schemas.layout import Layout
+    from reachcurve.track_record.accuracy import accuracy
+    from reachcurve.track_record.replay import backtest
 
 __version__ = version("reachcurve")
 __all__ = [
@@ -49,7 +51,9 @@ __all__ = [
     "TooLarge",
     "Unavailable",
     "UnknownSource",
+    "accuracy",
     "allocate_budget",
+    "backtest",
     "evaluate_plan",
     "load_model",
     "parse_duration",
@@ -75,6 +79,8 @@ _HOMES = {
     "model.model": ("Model",),
     "model.weights_file": ("load_model", "save_model"),
     "planning": ("allocate_budget", "evaluate_plan", "plan_frontier", "response_curves", "select_seeds"),
+    "track_record.accuracy": ("accuracy",),
+    "track_record.replay": ("backtest",),
 }
 
 

@@ -7,6 +7,7 @@ WITHOUT_AN_EXAMPLE = {
     "append_events",
     "delete_attributes",
     "delete_dataset_by_parameter",
+    "get_backtest",
     "get_job",
     "cancel_job",
     "delete_dataset",

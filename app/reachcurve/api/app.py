@@ -22,6 +22,7 @@ from reachcurve.api import (
     plans,
     queries,
     sources,
+    track_record,
 )
 from reachcurve.api.access import Access
 from reachcurve.api.addressing import Addressing
@@ -99,6 +100,7 @@ def _add_routes(app: FastAPI) -> None:
         queries,
         plans,
         budgets,
+        track_record,
         models,
         datasets,
         sources,

@@ -6,15 +6,29 @@ from typing import Any
 from fastapi.openapi.models import Example
 
 CASCADES: list[dict[str, Any]] = [
-    {"id": "spring-1", "sources": ["newsletter", "podcast"], "events": [0.5, 1.2, 1.2, 7, 20, 31], "window": 48},
+    {
+        "id": "spring-1",
+        "start": "2025-03-03",
+        "sources": ["newsletter", "podcast"],
+        "events": [0.5, 1.2, 1.2, 7, 20, 31],
+        "window": 48,
+    },
     {
         "id": "spring-2",
+        "start": "2025-03-10",
         "sources": ["newsletter"],
         "amounts": {"newsletter": 300},
         "events": [0.4, 0.9, 2.5],
         "window": 48,
     },
-    {"id": "spring-3", "sources": ["podcast"], "amounts": {"podcast": 450}, "events": [6, 18, 30, 41], "window": 48},
+    {
+        "id": "spring-3",
+        "start": "2025-03-17",
+        "sources": ["podcast"],
+        "amounts": {"podcast": 450},
+        "events": [6, 18, 30, 41],
+        "window": 48,
+    },
 ]
 DATED: dict[str, Any] = {
     "sources": ["search-ads"],

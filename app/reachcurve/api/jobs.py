@@ -5,14 +5,14 @@ from typing import Annotated
 from fastapi import Body, Path, Query, Request, Response
 
 from reachcurve.api import examples, guards
-from reachcurve.api.context import DEFAULT_PAGE, Cursor, Dataset, Limit, TextId, Use
+from reachcurve.api.context import DEFAULT_PAGE, Cursor, Dataset, Limit, Services, TextId, Use
 from reachcurve.schemas.fields import DEFAULT_DATASET, DatasetName
-from reachcurve.schemas.training import JobOut, JobPage, JobState, TrainSettings
+from reachcurve.schemas.training import JobKind, JobOut, JobPage, JobState, TrainSettings
 from reachcurve.service import jobs
 
 router = guards.router("Training")
 
-JobId = Annotated[TextId, Path(description="The `id` that POST /train answered with.")]
+JobId = Annotated[TextId, Path(description="The `id` that POST /train or POST /backtest answered with.")]
 JobDataset = Annotated[DatasetName | None, Query(description="Not needed. If given, the job must belong to it.")]
 
 
@@ -26,6 +26,10 @@ def train(
 ) -> JobOut:
     """Start a job on the cascades stored now. Follow it at the address in the `Location` header."""
     job = jobs.submit(use.database, use.settings, dataset, settings or TrainSettings())
+    return accepted(request, response, use, job)
+
+
+def accepted(request: Request, response: Response, use: Services, job: JobOut) -> JobOut:
     use.queue.wake(job.id)
     response.headers["Location"] = f"{request.scope.get('root_path', '')}/jobs/{job.id}"
     return job
@@ -36,11 +40,12 @@ def list_jobs(
     use: Use,
     dataset: Dataset = DEFAULT_DATASET,
     state: JobState | None = None,
+    kind: Annotated[JobKind, Query(description="Backtests are listed apart, as they make no version.")] = "training",
     cursor: Cursor = None,
     limit: Limit = DEFAULT_PAGE,
 ) -> JobPage:
     """Newest first."""
-    page = jobs.list_jobs(use.database, dataset, state, cursor, limit)
+    page = jobs.list_jobs(use.database, dataset, kind, state, cursor, limit)
     use.registry.forget(dataset)
     return page
 

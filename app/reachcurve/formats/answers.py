@@ -39,7 +39,7 @@ def answer_csv(answer: Answer) -> Iterator[bytes]:
     if answer.measure == "value":
         last["measure"] = "value"
     rows = (
-        (*row, *last.values(), None if index else _in_one_cell(warnings))
+        (*row, *last.values(), None if index else in_one_cell(warnings))
         for part, warnings in parts
         for index, row in enumerate(part)
     )
@@ -133,5 +133,5 @@ def _fields(holder: object, names: Sequence[str]) -> Cells:
     return [getattr(holder, name) for name in names]
 
 
-def _in_one_cell(warnings: Sequence[Notice]) -> str:
+def in_one_cell(warnings: Sequence[Notice]) -> str:
     return " ".join(f"[{warning.code}] {warning.message}" for warning in warnings)

@@ -7,9 +7,8 @@ from decimal import Decimal
 from reachcurve.errors import InvalidInput
 from reachcurve.limits import MAX_TIME
 from reachcurve.notices import quote
-from reachcurve.schemas.fields import TimeUnit
-
-SECONDS: dict[TimeUnit, int] = {"seconds": 1, "minutes": 60, "hours": 3600, "days": 86_400, "years": 31_557_600}
+from reachcurve.time_units import SECONDS as SECONDS
+from reachcurve.time_units import TimeUnit
 
 # Each word as a multiple of a time unit. A month has no fixed length, so it is not here.
 UNIT_WORDS: dict[str, tuple[TimeUnit, Decimal]] = {

@@ -2,17 +2,26 @@
 
 import unicodedata
 from collections.abc import Callable, Mapping, Sequence
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, TypeVar
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, GetPydanticSchema, ValidationError, WrapValidator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    GetPydanticSchema,
+    PlainSerializer,
+    ValidationError,
+    WrapValidator,
+)
 from pydantic_core import CoreSchema, core_schema
 
 from reachcurve.errors import InvalidInput
 from reachcurve.limits import MAX_DATASET_NAME, MAX_ID_BYTES, MAX_SOURCES, MAX_TIME
 from reachcurve.notices import quote
+from reachcurve.time_units import TimeUnit as TimeUnit
 
 Shape = TypeVar("Shape", bound=BaseModel)
-TimeUnit = Literal["seconds", "minutes", "hours", "days", "years"]
 DEFAULT_DATASET = "default"
 
 _MOST_ERRORS = 5
@@ -80,6 +89,7 @@ When = Annotated[
     float | str,
     GetPydanticSchema(lambda _type, handler: handler.generate_schema(Time)),
     WrapValidator(_number_or_duration, json_schema_input_type=Time | Annotated[str, Field(examples=["36h", "7d"])]),
+    PlainSerializer(lambda given: given, return_type=float | str),
 ]
 
 

@@ -2,20 +2,38 @@
 
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, Field, computed_field, model_validator
+from pydantic_core import core_schema
 
 from reachcurve.learning.settings import DEFAULT_ITERATIONS, FitSettings, Holdout, Method
 from reachcurve.limits import MAX_FEATURES, MAX_ITERATIONS, MAX_POPULATION, MIN_BANDWIDTH
 from reachcurve.model.report import Convergence, DataUsed, Fitted, HeldOut, Measure, Verdict, verdict_of
 from reachcurve.notices import Notice
-from reachcurve.schemas.fields import Duration, Strict, TimeUnit, When
+from reachcurve.schemas.fields import Duration, Strict, TimeUnit, When, one_of
+from reachcurve.track_record.limits import MAX_CUTS
+from reachcurve.track_record.picks import DEFAULT_TOP
+from reachcurve.track_record.timeline import DEFAULT_CUTS
 
 JobState = Literal["queued", "running", "succeeded", "failed", "cancelled"]
+JobKind = Literal["training", "backtest"]
+
+TOP = "The share of sources that count as the best-ranked."
+OBSERVED_UNTIL = "The date at which the records end, in ISO 8601, if windows reach past it."
+
+DateText = Annotated[str, Field(max_length=100)]
+Cuts = Annotated[
+    int | list[str],
+    one_of(
+        core_schema.int_schema(strict=True, ge=1, le=MAX_CUTS),
+        core_schema.list_schema(core_schema.str_schema(strict=True, max_length=100), min_length=1, max_length=MAX_CUTS),
+        expected=f"give a number from 1 to {MAX_CUTS}, or a list of as many dates, such as 2025-03-01",
+    ),
+]
 
 
-class TrainSettings(Strict):
+class LearnerSettings(Strict):
     method: Method = Field(
         "auto",
         description="`auto` and `segments` blend the candidates that do best on held-out cascades, and `tcoverage` is "
@@ -51,14 +69,38 @@ class TrainSettings(Strict):
     )
     max_iterations: int = Field(DEFAULT_ITERATIONS, ge=1, le=MAX_ITERATIONS)
     random_state: int = Field(0, ge=0, lt=2**63)
+
+    @model_validator(mode="after")
+    def _fit_together(self) -> Self:
+        FitSettings(**self.model_dump(include=LearnerSettings.model_fields.keys() - {"half_life"}))
+        return self
+
+
+class TrainSettings(LearnerSettings):
     promote: bool = Field(
         True, description="Serve the new version as soon as it is ready. An unusable one never replaces another."
     )
 
-    @model_validator(mode="after")
-    def _fit_together(self) -> Self:
-        FitSettings(**self.model_dump(exclude={"promote", "half_life"}))
-        return self
+
+class ReplaySettings(Strict):
+    cuts: Cuts = Field(
+        DEFAULT_CUTS,
+        description="Dates in ISO 8601, or how many cuts should split the later half of the cascades evenly.",
+    )
+    top: float = Field(DEFAULT_TOP, gt=0, le=1, description=TOP)
+    observed_until: DateText | None = Field(None, description=OBSERVED_UNTIL)
+
+
+class BacktestJob(BaseModel):
+    """What was asked beside the training settings and, once the job has succeeded, the chief figures."""
+
+    cuts: int | list[str]
+    top: float
+    observed_until: str | None
+    deviance: float | None = None
+    relative_deviance: float | None = Field(None, description="Over that of the best simple rival.")
+    absolute_error: float | None = None
+    predicted_over_observed: float | None = None
 
 
 class Retraining(BaseModel):
@@ -69,6 +111,8 @@ class Retraining(BaseModel):
     held_out_cascades: int = Field(0, description="Neither that version nor the trial fit had seen these.")
     error: float | None = Field(None, description="The trial fit's root mean squared error on them, in events.")
     against_error: float | None = Field(None, description="That version's.")
+    deviance: float | None = Field(None, description="The trial fit's mean Poisson deviance on them, which decides.")
+    against_deviance: float | None = Field(None, description="That version's.")
 
 
 class JobOut(BaseModel):
@@ -83,6 +127,8 @@ class JobOut(BaseModel):
     warnings: list[Notice]
     settings: TrainSettings
     retraining: Retraining | None = Field(description="Null unless REACHCURVE_RETRAIN_EVERY queued the job.")
+    kind: JobKind = Field("training", description="A backtest makes no version; GET /backtest/{id} has its result.")
+    backtest: BacktestJob | None = None
     attempts: int
     created_at: datetime
     started_at: datetime | None

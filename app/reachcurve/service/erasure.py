@@ -15,7 +15,7 @@ from reachcurve.schemas.cascades import CascadeIn
 from reachcurve.schemas.erasure import Erasure, ErasureResult, Pruning, PruningResult
 from reachcurve.service.attributes import Change
 from reachcurve.service.lookup import existing_dataset
-from reachcurve.service.redaction import Aliases, ids_in, redacted, redacted_weights
+from reachcurve.service.redaction import CASCADE_FIELDS, Aliases, ids_in, redacted, redacted_weights
 from reachcurve.service.revision import Revision
 from reachcurve.storage import cascades, datasets, history, models, uploads
 from reachcurve.storage.database import Database, now
@@ -94,12 +94,11 @@ class _Eraser:
             for version in reversed(models.page(connection, dataset.id, None, dataset.last_version))
             if self._redact_version(version, named_there_alone, dry_run)
         ]
+        self._redact_jobs()
         restarted = []
         if self._found_cascades or self._found_people:
             datasets.change(connection, dataset, revision=dataset.revision + 1)
             uploads.forget_contents(connection, dataset.id)
-            ids = self._cascades | self._people
-            history.redact_jobs(connection, dataset.id, lambda held: redacted(held, ids, self._aliases))
             restarted = history.restart_jobs(connection, dataset.id)
         return ErasureResult(
             dataset=dataset.name,
@@ -186,6 +185,18 @@ class _Eraser:
                 connection, version, report, redacted_weights(npz, ids, self._aliases, lambda: now(connection))
             )
         return True
+
+    def _redact_jobs(self) -> None:
+        """A backtest's result may be the last place to name what was deleted and pruned."""
+        of_cascades = Aliases()
+
+        def redact(held: object) -> object:
+            held = redacted(held, self._people, self._aliases)
+            return redacted(held, self._cascades, of_cascades, among=CASCADE_FIELDS)
+
+        history.redact_jobs(self._connection, self._dataset.id, redact)
+        self._found_cascades.update(of_cascades)
+        self._found_people |= self._people.intersection(self._aliases)
 
     def _warnings(self) -> Iterator[Notice]:
         if self._found_sources:

@@ -1,18 +1,26 @@
-"""Training jobs as users see them, and the sweep that finds the ones whose runner or wake-up was lost."""
+"""Jobs as users see them, and the sweep that finds the ones whose runner or wake-up was lost."""
 
 import logging
 from datetime import timedelta
 
 from pydantic import TypeAdapter
-from sqlalchemy import Connection
 
 from reachcurve import logs
-from reachcurve.errors import Busy, Conflict, InvalidInput, NotFound
+from reachcurve.errors import Busy, Conflict, InvalidInput
 from reachcurve.learning.settings import check_half_life, check_population
 from reachcurve.notices import quote
-from reachcurve.schemas.training import JobOut, JobPage, JobState, TrainSettings
-from reachcurve.service import retraining
-from reachcurve.service.lookup import listed_dataset
+from reachcurve.schemas.track_record import BacktestRequest
+from reachcurve.schemas.training import (
+    JobKind,
+    JobOut,
+    JobPage,
+    JobState,
+    LearnerSettings,
+    ReplaySettings,
+    TrainSettings,
+)
+from reachcurve.service import backtests, retraining
+from reachcurve.service.lookup import existing_job, listed_dataset
 from reachcurve.service.memory import ADVICE
 from reachcurve.service.paging import Serial, one_page, read_cursor
 from reachcurve.service.training import learner_for
@@ -25,12 +33,21 @@ logger = logging.getLogger(__name__)
 _SERIAL: TypeAdapter[int] = TypeAdapter(Serial)
 
 
-def submit(database: Database, settings: Settings, name: str, request: TrainSettings) -> JobOut:
+def submit_backtest(database: Database, settings: Settings, name: str, request: BacktestRequest) -> JobOut:
+    training = TrainSettings(**request.model_dump(include=set(LearnerSettings.model_fields)), promote=False)
+    return submit(database, settings, name, training, request)
+
+
+def submit(
+    database: Database, settings: Settings, name: str, request: TrainSettings, replay: ReplaySettings | None = None
+) -> JobOut:
     """Commit a job on the data set's current revision. Waking a runner is up to the caller, afterwards."""
     with database.write() as connection:
         dataset = datasets.find(connection, name, hold=True)
         if dataset is None or dataset.cascades == 0:
             raise Conflict(f"data set {quote(name)} has no cascades; check ?dataset=, or POST /cascades first")
+        if replay is not None:
+            backtests.check(connection, dataset, replay)
         learner = learner_for(request, dataset.time_unit)
         if request.population is not None and request.measure == "responses":
             check_population(request.population, cascades.largest(connection, dataset.id, dataset.revision))
@@ -43,7 +60,8 @@ def submit(database: Database, settings: Settings, name: str, request: TrainSett
                 f"{queued:,} jobs are queued, and REACHCURVE_MAX_QUEUED_JOBS allows no more; "
                 "wait for some to start, or cancel some with POST /jobs/{id}/cancel"
             )
-        job = jobs.add(connection, dataset, request.model_dump(), settings.wake_again)
+        backtest = None if replay is None else replay.model_dump(include=set(ReplaySettings.model_fields))
+        job = jobs.add(connection, dataset, request.model_dump(), settings.wake_again, backtest=backtest)
     logger.info("job queued", extra=logs.fields(job_id=job.id, dataset=name))
     return _shown(job)
 
@@ -56,14 +74,16 @@ def _check_dated(undated: int, starts_differ: bool) -> None:
 
 def get_job(database: Database, id: str, name: str | None) -> JobOut:
     with database.read() as connection:
-        return _shown(_existing_job(connection, id, name))
+        return _shown(existing_job(connection, id, name))
 
 
-def list_jobs(database: Database, name: str, state: JobState | None, cursor: str | None, limit: int) -> JobPage:
+def list_jobs(
+    database: Database, name: str, kind: JobKind, state: JobState | None, cursor: str | None, limit: int
+) -> JobPage:
     before = read_cursor(cursor, _SERIAL)
     with database.read() as connection:
         dataset = listed_dataset(connection, name)
-        rows = jobs.page(connection, dataset.id, state, before, limit + 1) if dataset else []
+        rows = jobs.page(connection, dataset.id, kind, state, before, limit + 1) if dataset else []
     rows, next_cursor = one_page(rows, limit, lambda job: job.serial)
     return JobPage(jobs=[_shown(job) for job in rows], next_cursor=next_cursor)
 
@@ -72,7 +92,7 @@ def cancel(database: Database, id: str, name: str | None) -> JobOut:
     """Final at once: the runner stops at its next heartbeat, and cannot store a model even if it gets to the end."""
     with database.write() as connection:
         jobs.cancel(connection, id)
-        job = _existing_job(connection, id, name)
+        job = existing_job(connection, id, name)
     if job.state != "cancelled":
         raise Conflict(f"job {quote(id)} has already {job.state}, so there is nothing to cancel")
     return _shown(job)
@@ -101,15 +121,7 @@ def _recover(database: Database, settings: Settings) -> list[str]:
         return jobs.take_waiting(connection, settings.wake_again)
 
 
-def _existing_job(connection: Connection, id: str, name: str | None) -> jobs.Job:
-    job = jobs.find(connection, id)
-    if job is None or name not in (None, job.dataset):
-        where = "" if name is None else f" in data set {quote(name)}"
-        raise NotFound(f"there is no job {quote(id)}{where}; GET /jobs lists them")
-    return job
-
-
 def _shown(job: jobs.Job) -> JobOut:
-    report = job.report or {"horizon": job.settings["horizon"], "warnings": []}
+    report = job.report or {"horizon": job.settings["horizon"], "warnings": (job.backtest or {}).get("warnings", [])}
     extra = {"attempts": job.attempt, "horizon": report["horizon"], "warnings": report["warnings"]}
     return JobOut.model_validate({**vars(job), **extra})

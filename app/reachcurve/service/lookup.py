@@ -5,7 +5,7 @@ from sqlalchemy import Connection
 from reachcurve.errors import Conflict, NotFound
 from reachcurve.notices import quote
 from reachcurve.schemas.fields import DEFAULT_DATASET
-from reachcurve.storage import datasets, models
+from reachcurve.storage import datasets, jobs, models
 from reachcurve.storage.datasets import Dataset
 from reachcurve.storage.models import Version
 
@@ -28,6 +28,14 @@ def existing_version(connection: Connection, dataset: Dataset, version: int) -> 
         why = ", as it was deleted" if version <= dataset.last_version else ""
         raise NotFound(f"data set {quote(dataset.name)} has no model version {version}{why}; GET /models lists them")
     return found
+
+
+def existing_job(connection: Connection, id: str, name: str | None) -> jobs.Job:
+    job = jobs.find(connection, id)
+    if job is None or name not in (None, job.dataset):
+        where = "" if name is None else f" in data set {quote(name)}"
+        raise NotFound(f"there is no job {quote(id)}{where}; GET /jobs lists them")
+    return job
 
 
 def check_revision_is_kept(connection: Connection, dataset: Dataset, revision: int) -> None:

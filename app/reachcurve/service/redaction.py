@@ -13,7 +13,7 @@ from reachcurve.limits import MIB
 from reachcurve.notices import quote
 
 _ID_ARRAYS = ("source_ids", "responder_ids")
-_ID_FIELDS = ("source", "sources", "cascade", "cascades")
+SOURCE_FIELDS, CASCADE_FIELDS = ("source", "sources"), ("cascade", "cascades")
 
 
 class Aliases(dict[str, str]):
@@ -23,15 +23,17 @@ class Aliases(dict[str, str]):
         return self.setdefault(id, f"erased-{secrets.token_hex(8)}")
 
 
-def redacted(held: Any, ids: Collection[str], aliases: Aliases, field: str = "") -> Any:
-    """JSON without `ids`, whether they stand in a field for ids or are quoted in a message."""
+def redacted(
+    held: Any, ids: Collection[str], aliases: Aliases, field: str = "", among: Collection[str] = SOURCE_FIELDS
+) -> Any:
+    """JSON without `ids`, whether they stand in a field `among` those named or are quoted in a message."""
     if isinstance(held, dict):
-        return {key: redacted(item, ids, aliases, key) for key, item in held.items()}
+        return {key: redacted(item, ids, aliases, key, among) for key, item in held.items()}
     if isinstance(held, list):
-        return [redacted(item, ids, aliases, field) for item in held]
+        return [redacted(item, ids, aliases, field, among) for item in held]
     if not isinstance(held, str):
         return held
-    if field in _ID_FIELDS:
+    if field in among:
         return aliases[held] if held in ids else held
     if "'" in held or '"' in held:
         for id in ids:

@@ -8,7 +8,8 @@ import numpy as np
 
 from reachcurve import logs
 from reachcurve.cascade import Cascade
-from reachcurve.model.comparison import forecast_errors
+from reachcurve.learning.progress import Progress
+from reachcurve.model.comparison import forecast_deviances, forecast_errors, has_outcome
 from reachcurve.model.weights_file import load_model
 from reachcurve.schemas.training import Retraining
 from reachcurve.service.training import as_cascade, attributes_of, learner_of, snapshot
@@ -21,7 +22,7 @@ logger = logging.getLogger(__name__)
 
 _MOST_HELD_OUT = 10_000
 _ROUNDING = 1e-9
-_FITTING = 0.9  # of a trial's time; the rest is scoring
+_STEPS = 0.9, 0.05, 0.05  # shares of a trial's time: the fit, the errors and the deviances
 
 
 def queue_due(database: Database, settings: Settings) -> list[str]:
@@ -63,27 +64,28 @@ def trial(database: Database, job: Job, on_progress: Callable[[float], None]) ->
         return Retraining(against_version=version, outcome="too_few_cascades")
     serials = set(np.random.default_rng(0).permutation(unseen)[: min(len(unseen) // 2, _MOST_HELD_OUT)].tolist())
     held_out: list[Cascade] = []
+    learner, (fitting, scoring, judging) = learner_of(job), Progress(on_progress).split(*_STEPS)
 
     def the_rest() -> Iterator[Cascade]:
         for row in snapshot(database, job, lambda: on_progress(0.0)):
-            if row.serial in serials:
-                held_out.append(as_cascade(row))
+            cascade = as_cascade(row)
+            if row.serial in serials and has_outcome(cascade, learner.measure):
+                held_out.append(cascade)
             else:
-                yield as_cascade(row)
+                yield cascade
 
-    challenger = learner_of(job).fit(
-        the_rest(), lambda share: on_progress(_FITTING * share), attributes=attributes_of(database, job)
-    )
-    error, to_beat = forecast_errors(
-        (challenger, load_model(io.BytesIO(npz))),
-        held_out,
-        challenger.horizon,
-        lambda share: on_progress(_FITTING + (1 - _FITTING) * share),
-    )
+    challenger = learner.fit(the_rest(), fitting, attributes=attributes_of(database, job))
+    if len(held_out) < FEWEST_NEW_CASCADES // 2:  # the others have no values
+        return Retraining(against_version=version, outcome="too_few_cascades")
+    both = challenger, load_model(io.BytesIO(npz))
+    error, against_error = forecast_errors(both, held_out, challenger.horizon, scoring)
+    deviance, to_beat = forecast_deviances(both, held_out, challenger.horizon, judging)
     return Retraining(
         against_version=version,
-        outcome="promoted" if error <= to_beat + _ROUNDING else "worse",
+        outcome="promoted" if deviance <= to_beat + _ROUNDING else "worse",
         held_out_cascades=len(held_out),
         error=error,
-        against_error=to_beat,
+        against_error=against_error,
+        deviance=deviance,
+        against_deviance=to_beat,
     )

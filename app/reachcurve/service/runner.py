@@ -1,4 +1,4 @@
-"""Running one job: claim it, hold its lease, and commit the weights together with its success."""
+"""Running one job: claim it, hold its lease, and commit what it made together with its success."""
 
 import io
 import logging
@@ -19,7 +19,7 @@ from reachcurve.limits import MAX_WEIGHTS_BYTES, MIB
 from reachcurve.model.weights_file import save_model
 from reachcurve.notices import Notice
 from reachcurve.schemas.training import Retraining
-from reachcurve.service import memory, retraining
+from reachcurve.service import backtests, memory, retraining
 from reachcurve.service.jobs import sweep
 from reachcurve.service.training import Trained, train
 from reachcurve.settings import Settings
@@ -84,9 +84,8 @@ def _attempt(
     try:
         with _heartbeat(database, job, lease, shutting_down) as on_progress:
             with nullcontext(on_progress) if memory_bytes is None else memory.capped(memory_bytes, on_progress) as step:
-                trial, trained = _fit(database, job, step)
-                npz = _packed(trained)
-            _persist(database, lease, lambda connection: _store(connection, settings, job, trial, trained, npz))
+                store = _work(database, settings, job, step)
+            _persist(database, lease, store)
     except (_Stopped, SystemExit) as stop:
         logger.info("job stopped: it was cancelled, or is handed back")
         with database.write() as connection:
@@ -135,6 +134,18 @@ def _heartbeat(
     finally:
         done.set()
         thread.join()
+
+
+def _work(
+    database: Database, settings: Settings, job: Job, on_progress: Callable[[float], None]
+) -> Callable[[Connection], None]:
+    """Returns the write that makes the job succeed."""
+    if job.kind == "backtest":
+        result = backtests.run(database, job, on_progress)
+        return lambda connection: backtests.store(connection, job, result)
+    trial, trained = _fit(database, job, on_progress)
+    npz = _packed(trained)
+    return lambda connection: _store(connection, settings, job, trial, trained, npz)
 
 
 def _fit(database: Database, job: Job, on_progress: Callable[[float], None]) -> tuple[Retraining | None, Trained]:
@@ -193,4 +204,4 @@ def _explain(error: Exception) -> str:
         return str(error)
     if isinstance(error, MemoryError):
         return f"the job ran out of memory; {memory.ADVICE}"
-    return f"training failed with an unexpected {type(error).__name__}; the worker's log has the details"
+    return f"the job failed with an unexpected {type(error).__name__}; the worker's log has the details"

@@ -19,7 +19,7 @@ from reachcurve.model.background import seconds as since_1970
 from reachcurve.model.model import Model
 from reachcurve.notices import Notice
 from reachcurve.schemas.fields import TimeUnit
-from reachcurve.schemas.training import TrainSettings
+from reachcurve.schemas.training import LearnerSettings, TrainSettings
 from reachcurve.storage import attributes, cascades
 from reachcurve.storage.database import Database
 from reachcurve.storage.jobs import Job
@@ -59,7 +59,7 @@ def learner_of(job: Job) -> Learner:
     return learner_for(TrainSettings.model_validate(job.settings), job.time_unit)
 
 
-def learner_for(settings: TrainSettings, unit: TimeUnit) -> Learner:
+def learner_for(settings: LearnerSettings, unit: TimeUnit) -> Learner:
     half_life: HalfLife = None
     if settings.half_life == "none":
         half_life = "none"
@@ -71,7 +71,9 @@ def learner_for(settings: TrainSettings, unit: TimeUnit) -> Learner:
         if seconds == 0:
             raise InvalidInput("half_life is 0; give a time above 0, such as 90d, or 'none'", field="half_life")
         half_life = timedelta(seconds=min(max(seconds, 1e-6), _LONGEST_HALF_LIFE))
-    return Learner(**settings.model_dump(exclude={"promote", "half_life"}), half_life=half_life)
+    return Learner(
+        **settings.model_dump(include=LearnerSettings.model_fields.keys() - {"half_life"}), half_life=half_life
+    )
 
 
 def attributes_of(database: Database, job: Job) -> Attributes:

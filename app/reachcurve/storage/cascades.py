@@ -252,6 +252,12 @@ def starts(connection: Connection, dataset_id: int, revision: int) -> tuple[int,
     return undated, bool(differ)
 
 
+def distinct_starts(connection: Connection, dataset_id: int, revision: int) -> list[str]:
+    """In no order. As their zones may differ, the text does not sort by date."""
+    dated = in_revision(cascades, dataset_id, revision), cascades.c.start.is_not(None)
+    return list(connection.scalars(select(cascades.c.start).where(*dated).distinct()))
+
+
 def largest(connection: Connection, dataset_id: int, revision: int) -> int:
     """The most responses of one cascade, without the fraction that counts may have."""
     responses = func.coalesce(cascades.c.total_count, cascades.c.n_events)

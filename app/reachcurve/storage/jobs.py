@@ -9,7 +9,7 @@ from sqlalchemy import ColumnElement, Connection, and_, func, insert, select, up
 
 from reachcurve import logs
 from reachcurve.schemas.fields import TimeUnit
-from reachcurve.schemas.training import JobState
+from reachcurve.schemas.training import JobKind, JobState
 from reachcurve.storage.database import now, take_lock
 from reachcurve.storage.datasets import Dataset
 from reachcurve.storage.tables import datasets, jobs, models
@@ -35,6 +35,8 @@ class Job:
     created_at: datetime
     started_at: datetime | None
     finished_at: datetime | None
+    kind: JobKind
+    backtest: dict[str, Any] | None
     dataset: str
     time_unit: TimeUnit
     report: dict[str, Any] | None
@@ -42,7 +44,8 @@ class Job:
 
 _QUEUE_LOCK = 0x7175657565  # any fixed number
 _UNFINISHED = jobs.c.state.in_(["queued", "running"])
-_JOBS = select(jobs, datasets.c.name, datasets.c.time_unit, models.c.report).select_from(
+_LIGHT_COLUMNS = [column for column in jobs.c if column is not jobs.c.result]
+_JOBS = select(*_LIGHT_COLUMNS, datasets.c.name, datasets.c.time_unit, models.c.report).select_from(
     jobs.join(datasets).outerjoin(models, models.c.job_id == jobs.c.id)
 )
 
@@ -53,12 +56,14 @@ def add(
     settings: dict[str, Any],
     wake_again: timedelta,
     retraining: dict[str, Any] | None = None,
+    backtest: dict[str, Any] | None = None,
 ) -> Job:
     id, moment = str(uuid.uuid4()), now(connection)
     new = insert(jobs).values(id=id, dataset_id=dataset.id, revision=dataset.revision, settings=settings)
     new = new.values(
         arrivals=dataset.arrivals, retraining=retraining, lost_attempts=0, request_id=logs.request_id.get()
     )
+    new = new.values(kind="training" if backtest is None else "backtest", backtest=backtest)
     connection.execute(new.values(state="queued", progress=0, attempt=0, created_at=moment, due_at=moment + wake_again))
     return Job(*connection.execute(_JOBS.where(jobs.c.id == id)).one())
 
@@ -68,9 +73,16 @@ def find(connection: Connection, id: str) -> Job | None:
     return Job(*row) if row else None
 
 
-def page(connection: Connection, dataset_id: int, state: JobState | None, before: int | None, limit: int) -> list[Job]:
+def result(connection: Connection, id: str) -> dict[str, Any] | None:
+    found: dict[str, Any] | None = connection.scalar(select(jobs.c.result).where(jobs.c.id == id))
+    return found
+
+
+def page(
+    connection: Connection, dataset_id: int, kind: JobKind, state: JobState | None, before: int | None, limit: int
+) -> list[Job]:
     """Newest first."""
-    query = _JOBS.where(jobs.c.dataset_id == dataset_id)
+    query = _JOBS.where(jobs.c.dataset_id == dataset_id, jobs.c.kind == kind)
     if state is not None:
         query = query.where(jobs.c.state == state)
     if before is not None:
@@ -86,10 +98,11 @@ def oldest_queued(connection: Connection) -> str | None:
 
 
 def outgrown_datasets(connection: Connection, by: int) -> list[str]:
-    """Those that serve a model, have no unfinished job, and have had so many new cascades since their last one."""
-    own = jobs.c.dataset_id == datasets.c.id
+    """Those that serve a model, have no unfinished training job, and have had so many new cascades since the last."""
+    is_training = jobs.c.kind == "training"
+    own = and_(jobs.c.dataset_id == datasets.c.id, is_training)
     at_last_job = select(jobs.c.arrivals).where(own).order_by(jobs.c.serial.desc()).limit(1).scalar_subquery()
-    busy = select(jobs.c.dataset_id).where(_UNFINISHED)
+    busy = select(jobs.c.dataset_id).where(_UNFINISHED, is_training)
     query = select(datasets.c.name).where(
         datasets.c.promoted_version.is_not(None),
         datasets.c.cascades > 0,
@@ -138,6 +151,11 @@ def release(connection: Connection, job: Job) -> None:
 def succeed(connection: Connection, job: Job, model_version: int, retraining: dict[str, Any] | None) -> bool:
     values = {"state": "succeeded", "progress": 1, "model_version": model_version, "finished_at": now(connection)}
     return _change(connection, _held_by(job), retraining=retraining, **values)
+
+
+def succeed_backtest(connection: Connection, job: Job, backtest: dict[str, Any], result: dict[str, Any]) -> None:
+    values = {"state": "succeeded", "progress": 1, "finished_at": now(connection)}
+    _change(connection, _held_by(job), backtest=backtest, result=result, **values)
 
 
 def fail(connection: Connection, job: Job, error: str) -> None:

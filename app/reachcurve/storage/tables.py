@@ -181,6 +181,9 @@ jobs = Table(
     Column("created_at", UtcTime, nullable=False),
     Column("started_at", UtcTime),
     Column("finished_at", UtcTime),
+    Column("kind", Text, nullable=False, server_default="training"),
+    Column("backtest", JSON),  # what a backtest was asked, and its chief figures
+    Column("result", JSON),  # all of a backtest's figures; too large to read with a list of jobs
     Index("ix_jobs_in_order", "dataset_id", "serial"),
     Index("ix_jobs_due", "state", "due_at"),
     sqlite_autoincrement=True,

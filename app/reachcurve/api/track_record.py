@@ -1,0 +1,89 @@
+"""/backtest and /models/{version}/accuracy"""
+
+from typing import Annotated
+
+from fastapi import Body, Query, Request, Response
+from fastapi.responses import StreamingResponse
+
+from reachcurve.api import examples, guards
+from reachcurve.api.bodies import JSON
+from reachcurve.api.context import Dataset, Use, VersionPath
+from reachcurve.api.jobs import JobDataset, JobId, accepted
+from reachcurve.api.parameters import OR_CSV, AnswerFormat
+from reachcurve.errors import InvalidInput
+from reachcurve.formats.spreadsheet import CSV_MEDIA_TYPE
+from reachcurve.formats.track_record import Record, RecordTable, record_csv
+from reachcurve.schemas.fields import DEFAULT_DATASET
+from reachcurve.schemas.track_record import AccuracyOut, BacktestOut, BacktestRequest
+from reachcurve.schemas.training import OBSERVED_UNTIL, TOP, JobOut
+from reachcurve.service import accuracy, backtests, jobs
+from reachcurve.track_record.picks import DEFAULT_TOP
+
+router = guards.router("Track record")
+
+Table = Annotated[RecordTable | None, Query(description="Which table the CSV holds. Default: `scores`.")]
+
+
+@router.post("/backtest", status_code=202)
+def backtest(
+    request: Request,
+    response: Response,
+    use: Use,
+    dataset: Dataset = DEFAULT_DATASET,
+    settings: Annotated[BacktestRequest | None, Body(openapi_examples=examples.example({"cuts": 2}))] = None,
+) -> JobOut:
+    """Start a job that replays history: it trains up to a date, forecasts what came next, and moves on.
+
+    It makes no version. Follow it at the address in the `Location` header, and then read GET /backtest/{id}.
+    """
+    job = jobs.submit_backtest(use.database, use.settings, dataset, settings or BacktestRequest())
+    return accepted(request, response, use, job)
+
+
+@router.get("/backtest", response_model=BacktestOut, responses=OR_CSV)
+@guards.heavy
+def latest_backtest(
+    use: Use, dataset: Dataset = DEFAULT_DATASET, format: AnswerFormat = "json", table: Table = None
+) -> Response:
+    """The result of the data set's newest backtest that has succeeded."""
+    _check_table(format, table)
+    return _written(backtests.latest(use.database, dataset), format, table, "backtest")
+
+
+@router.get("/backtest/{id}", response_model=BacktestOut, responses=OR_CSV)
+@guards.heavy
+def get_backtest(
+    use: Use, id: JobId, dataset: JobDataset = None, format: AnswerFormat = "json", table: Table = None
+) -> Response:
+    """The result of one backtest. It is a 409 until its job has succeeded."""
+    _check_table(format, table)
+    return _written(backtests.get(use.database, id, dataset), format, table, "backtest")
+
+
+@router.get("/models/{version}/accuracy", response_model=AccuracyOut, responses=OR_CSV)
+@guards.heavy
+def model_accuracy(
+    use: Use,
+    version: VersionPath,
+    dataset: Dataset = DEFAULT_DATASET,
+    top: Annotated[float, Query(gt=0, le=1, description=TOP)] = DEFAULT_TOP,
+    observed_until: Annotated[str | None, Query(description=OBSERVED_UNTIL)] = None,
+    format: AnswerFormat = "json",
+    table: Table = None,
+) -> Response:
+    """The version's forecasts against the cascades that have come under a new id since it was trained."""
+    _check_table(format, table)
+    found = accuracy.of_version(use.database, dataset, use.registry.load(dataset, version), top, observed_until)
+    return _written(found, format, table, "accuracy")
+
+
+def _check_table(format: str, table: RecordTable | None) -> None:
+    if table is not None and format != "csv":
+        raise InvalidInput("table picks a table for CSV, and JSON holds them all; add format=csv", field="table")
+
+
+def _written(record: Record, format: str, table: RecordTable | None, name: str) -> Response:
+    if format == "json":
+        return Response(record.model_dump_json(), media_type=JSON)
+    headers = {"Content-Disposition": f'attachment; filename="{name}-{table or "scores"}.csv"'}
+    return StreamingResponse(record_csv(record, table or "scores"), 200, headers, CSV_MEDIA_TYPE)

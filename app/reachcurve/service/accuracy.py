@@ -1,0 +1,59 @@
+"""A version against the cascades stored since it was trained."""
+
+from collections.abc import Iterator
+
+from reachcurve.limits import MAX_PAGE, MAX_PAGE_BYTES
+from reachcurve.notices import Notice
+from reachcurve.schemas.track_record import AccuracyOut
+from reachcurve.service.backtests import read_date
+from reachcurve.service.lookup import check_revision_is_kept, existing_dataset, existing_version
+from reachcurve.service.registry import Served
+from reachcurve.service.training import as_cascade
+from reachcurve.storage import cascades
+from reachcurve.storage.database import Database
+from reachcurve.track_record.accuracy import accuracy
+from reachcurve.track_record.limits import MAX_RIVAL_CASCADES, MAX_SCORED
+from reachcurve.track_record.timeline import Named
+
+
+def of_version(database: Database, name: str, served: Served, top: float, observed_until: str | None) -> AccuracyOut:
+    """Only cascades under a new id count: one that was appended to or replaced has shown the version how it began."""
+    end, model = read_date(observed_until, "observed_until"), served.model
+    with database.read() as connection:
+        dataset = existing_dataset(connection, name)
+        version = existing_version(connection, dataset, served.model_version)
+        new = cascades.new_between(connection, dataset.id, version.revision, dataset.revision)
+
+    def rows(revision: int, after: int) -> Iterator[cascades.Stored]:
+        more = True
+        while more:
+            with database.read() as connection:
+                page, more = cascades.page_within(connection, dataset.id, revision, after, MAX_PAGE, MAX_PAGE_BYTES)
+            yield from page
+            after = page[-1].serial if page else after
+
+    serials, has_rivals = set(new[-MAX_SCORED:]), model.report.data.cascades <= MAX_RIVAL_CASCADES
+    later = (row for row in rows(dataset.revision, min(serials) - 1) if row.serial in serials) if serials else ()
+    found = accuracy(
+        model,
+        (Named(row.id, as_cascade(row)) for row in later),
+        trained_on=map(as_cascade, rows(version.revision, 0)) if has_rivals else (),
+        time_unit=dataset.time_unit,
+        horizon=version.settings["horizon"],
+        top=top,
+        observed_until=end,
+    )
+    with database.read() as connection:
+        check_revision_is_kept(connection, dataset, dataset.revision)
+        existing_version(connection, dataset, version.version)  # or its cascades may have been pruned meanwhile
+    warnings = list(found.warnings)
+    if len(new) > MAX_SCORED:
+        message = f"Of {len(new):,} new cascades, only the {MAX_SCORED:,} that were stored last were scored."
+        warnings.append(Notice("latest_scored", message))
+    if found.score and not has_rivals:
+        message = (
+            f"The version learned from over {MAX_RIVAL_CASCADES:,} cascades, so only a backtest has rivals for it."
+        )
+        warnings.append(Notice("no_rivals_trained", message))
+    origin = {"dataset": name, "revision": dataset.revision, "warnings": warnings}
+    return AccuracyOut.model_validate({**vars(served), **vars(found), **origin})

@@ -1,0 +1,7 @@
+"""The units in which a data set can count time."""
+
+from typing import Literal
+
+TimeUnit = Literal["seconds", "minutes", "hours", "days", "years"]
+
+SECONDS: dict[TimeUnit, int] = {"seconds": 1, "minutes": 60, "hours": 3600, "days": 86_400, "years": 31_557_600}

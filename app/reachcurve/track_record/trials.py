@@ -1,0 +1,103 @@
+"""Later campaigns beside what a model, and the rivals, said of them before they began."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from reachcurve.arrays import FloatArray
+from reachcurve.cascade import Cascade
+from reachcurve.cascade_checks import Run, checked_run
+from reachcurve.learning.progress import Progress
+from reachcurve.model.comparison import as_planned, expected_by, has_outcome, observed_by
+from reachcurve.model.model import Model
+from reachcurve.track_record.results import LeftOut, RivalName
+from reachcurve.track_record.rivals import Rivals
+from reachcurve.track_record.timeline import Clock, Named
+
+RANGES = (0.5, 0.8, 0.9)  # the last is the one that is shown for each campaign
+_QUANTILES = [round((1 + side * level) / 2, 3) for level in RANGES for side in (-1, 1)]
+
+
+@dataclass(frozen=True)
+class Case:
+    """A campaign as it was planned, and its outcome by time `t`."""
+
+    id: str
+    plan: Cascade
+    run: Run
+    t: float
+    observed: float
+
+
+@dataclass(frozen=True)
+class Trial:
+    case: Case
+    cut: str | None
+    expected: float
+    ranges: FloatArray | None  # (len(RANGES), 2)
+    rivals: dict[RivalName, float]
+
+
+@dataclass
+class Tally:
+    """What the warnings and `left_out` tell."""
+
+    left_out: Counter[str] = field(default_factory=Counter)
+    still_running: int = 0
+    amounts_unused: int = 0
+    past_horizon: int = 0
+
+    def shown(self) -> LeftOut:
+        return LeftOut(**self.left_out)
+
+
+def cases(
+    model: Model, later: Iterable[Named], horizon: float | None, clock: Clock | None, end: float, tally: Tally
+) -> list[Case]:
+    """Each at its own window, up to `horizon`. One without a window is taken to the model's horizon.
+
+    The data ends at the date `end`, or later if one of these shows it. No cascade is kept, as they may be large.
+    """
+    found: list[tuple[Case, bool]] = []
+    for id, cascade in later:
+        end = max(end, clock.last_date(cascade)) if clock else end
+        if not (run := checked_run(cascade)).sources:
+            tally.left_out["controls"] += 1
+        elif not has_outcome(cascade, model.measure):
+            tally.left_out["without_values"] += 1
+        else:
+            t = min(cascade.window or model.horizon, horizon or np.inf)
+            observed = float(observed_by(cascade, np.array([t]), model.measure)[0])
+            plan = as_planned(model, cascade)
+            tally.amounts_unused += len(plan.amounts or ()) < len(cascade.amounts or ())
+            tally.past_horizon += t > model.horizon * (1 + 1e-6)
+            found.append((Case(id, plan, run, float(t), observed), cascade.window is None))
+
+    watched = []
+    for case, is_open in found:
+        age = clock.age(case.plan, end) * (1 + 1e-9) if clock and is_open and case.plan.start else np.inf
+        if age <= 0:
+            tally.left_out["unwatched"] += 1
+        else:  # nothing came after the end, so the outcome stands
+            tally.still_running += age < case.t
+            watched.append(replace(case, t=min(case.t, age)))
+    return watched
+
+
+def try_on(
+    model: Model, rivals: Rivals | None, later: Sequence[Case], cut: str | None, progress: Progress
+) -> list[Trial]:
+    times = np.array([case.t for case in later])
+    theirs = rivals.forecast([case.run for case in later], times) if rivals and later else {}
+    trials = []
+    for index, case in enumerate(later):
+        progress(index / len(later))
+        expected, ranges = _forecast(model, case)
+        trials.append(Trial(case, cut, expected, ranges, {name: float(of[index]) for name, of in theirs.items()}))
+    return trials
+
+
+def _forecast(model: Model, case: Case) -> tuple[float, FloatArray | None]:
+    return float(expected_by(model, case.plan, np.array([case.t]))[0]), None
