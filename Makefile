@@ -3,7 +3,7 @@ PORT ?= 8000
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip --quiet --disable-pip-version-check
 
-.PHONY: demo test test-system lint image-check chaos bench-accuracy bench-speed bench-backtest bench-binning bench-paper pins
+.PHONY: demo test test-system lint image-check chaos bench-accuracy bench-speed bench-backtest bench-binning bench-shops bench-paper pins
 
 demo: .venv/runtime-installed
 	$(BIN)/reachcurve demo --port $(PORT)
@@ -43,6 +43,11 @@ bench-backtest: .venv/bench-installed
 bench-binning: .venv/dev-installed
 	$(BIN)/python -m benchmarks.binning $(if $(CASCADES),--cascades "$(CASCADES)")
 
+# DRAWS=n draws of each shop. SHOPS="shop-power ..." picks shops. MEASURE=value fits revenue. ADSTOCK=delayed for the rival.
+bench-shops: .venv/dev-installed .venv/mmm/installed
+	$(BIN)/python -m benchmarks.shops .venv/mmm/bin/python $(if $(DRAWS),--draws $(DRAWS)) \
+		$(if $(SHOPS),--shops $(SHOPS)) $(if $(MEASURE),--measure $(MEASURE)) $(if $(ADSTOCK),--adstock $(ADSTOCK))
+
 # QUICK=1 runs a small version. REAL=file adds real cascades in the forest format.
 bench-paper: .venv/dev-installed
 	$(BIN)/python -m benchmarks.paper $(if $(QUICK),--quick) $(if $(REAL),--real "$(REAL)")
@@ -66,4 +71,10 @@ pins: .venv/dev-installed
 
 .venv/bench-installed: .venv/dev-installed
 	$(PIP) install --constraint requirements.txt --editable '.[bench]'
+	touch $@
+
+# PyMC-Marketing has an environment of its own, so that its pins never meet ours.
+.venv/mmm/installed: benchmarks/shops/requirements.txt | .venv/dev-installed
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venv/mmm
+	$(BIN)/uv pip install --quiet --python .venv/mmm/bin/python --requirement $<
 	touch $@

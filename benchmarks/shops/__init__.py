@@ -1,0 +1,1 @@
+"""Simulated shops with spend, beside a marketing mix model."""
