@@ -14,6 +14,7 @@ from reachcurve.api import (
     datasets,
     demo,
     erasure,
+    forecasts,
     health,
     jobs,
     metrics,
@@ -95,6 +96,7 @@ def create_side_app(settings: Settings) -> FastAPI:
 def _add_routes(app: FastAPI) -> None:
     handle_errors(app)
     for resource in (
+        forecasts,  # first, as a cascade's id may hold slashes
         cascades,
         jobs,
         queries,

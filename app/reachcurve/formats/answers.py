@@ -1,4 +1,4 @@
-"""Curves, plans and splits as CSV. Every row names its unit and version, and the last column holds the warnings."""
+"""Answers as CSV. Every row names its unit and version, and the last column holds the warnings."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import accumulate
@@ -7,12 +7,15 @@ from reachcurve.formats.id_cells import LONGEST_REPEATED, write_ids
 from reachcurve.formats.spreadsheet import write_csv
 from reachcurve.notices import Notice
 from reachcurve.schemas.budgets import AllocationAnswer, ResponsesAnswer
+from reachcurve.schemas.forecasts import AtLevels, CampaignForecast, ForecastAnswer, ForecastBatch
 from reachcurve.schemas.plans import EvaluationAnswer, FrontierAnswer, SeedsAnswer
 from reachcurve.schemas.queries import InfluenceAnswer, InfluenceBatch, SetInfluence
 
 Answer = (
     InfluenceAnswer
     | InfluenceBatch
+    | ForecastAnswer
+    | ForecastBatch
     | SeedsAnswer
     | EvaluationAnswer
     | FrontierAnswer
@@ -24,6 +27,7 @@ Table = tuple[Sequence[str], Iterable[tuple[Iterable[Cells], Sequence[Notice]]]]
 
 _CURVE = ("set", "sources", "t", "influence", "lower", "upper")
 _BASELINE = ("baseline", "baseline_lower", "baseline_upper")
+_STANDING = ("window", "observed", "expected", "percentile", "status")
 _SEED = ("gain", "alone", "loss_if_dropped", "cost", "cascades", "included")
 _PLAN = ("influence", "lower", "upper", "cost", "upper_bound", "share_of_best")
 _CHOSEN = ("cost_lower_bound", "optimal", "stop_reason")
@@ -50,6 +54,8 @@ def _table(answer: Answer) -> Table:
     match answer:
         case InfluenceAnswer() | InfluenceBatch():
             return _curves(answer)
+        case ForecastAnswer() | ForecastBatch():
+            return _forecasts(answer)
         case FrontierAnswer():
             points = [(p.limit, write_ids(p.sources), *_fields(p, _POINT), answer.t) for p in answer.points]
             return (answer.by, "sources", *_POINT, "t"), [(points, answer.warnings)]
@@ -73,6 +79,24 @@ def _curve(number: int, times: list[float], result: SetInfluence, lines: list[li
     sources = write_ids(result.sources)
     for values in zip(times, result.influence, result.lower, result.upper, *lines, strict=True):
         yield number, sources, *values
+        sources = sources if len(sources) <= LONGEST_REPEATED else ""
+
+
+def _forecasts(answer: ForecastAnswer | ForecastBatch) -> Table:
+    """A column for each quantile. The target and the standing have columns only where there are any."""
+    results = answer.results if isinstance(answer, ForecastBatch) else [answer]
+    standing = _STANDING if any(result.so_far for result in results) else ()
+    header = ["cascade", "id", "sources", "t", "expected", *(f"q{level}" for level in answer.quantiles)]
+    header += [*(() if answer.target is None else ("target", "chance")), *(f"so_far_{name}" for name in standing)]
+    return header, ((_forecast(n, answer, result, standing), result.warnings) for n, result in enumerate(results, 1))
+
+
+def _forecast(number: int, asked: AtLevels, result: CampaignForecast, standing: Sequence[str]) -> Iterator[Cells]:
+    id, sources = result.id and write_ids([result.id]), write_ids(result.sources)
+    chances = [] if result.chance is None else [[asked.target] * len(asked.t), result.chance]
+    so_far = _fields(result.so_far, standing) if result.so_far else [None] * len(standing)
+    for values in zip(asked.t, result.expected, *result.outcomes, *chances, strict=True):
+        yield number, id, sources, *values, *so_far
         sources = sources if len(sources) <= LONGEST_REPEATED else ""
 
 

@@ -12,6 +12,8 @@ from reachcurve.learning.data.table import CascadeTable
 from reachcurve.learning.descent import worst
 from reachcurve.learning.diagnostics import held_out_warnings, model_warnings
 from reachcurve.learning.likelihood import Effects
+from reachcurve.learning.outcomes.law import fit_outcome_law
+from reachcurve.learning.outcomes.trials import held_out_trials
 from reachcurve.learning.preparation import Prepared
 from reachcurve.learning.selection.cross_validation import CrossValidation
 from reachcurve.learning.settings import FitSettings
@@ -106,7 +108,8 @@ def assemble(
     function = Blend(tuple(part.scaled(table.worth) for part in function.parts))
     responder_ids = max((fit.responder_ids for fit in fits), key=len)
     report = replace(report, warnings=tuple(warnings))
-    return Model(table.source_ids, history, function, intervals, report, responder_ids, doses, baseline, level)
+    law = fit_outcome_law(held_out_trials(data, validation, shares, intervals, baseline), whole, settings.measure)
+    return Model(table.source_ids, history, function, intervals, report, responder_ids, doses, baseline, level, law)
 
 
 def _level(prepared: Prepared, function: Blend, effects: Effects) -> tuple[Level | None, float | None]:

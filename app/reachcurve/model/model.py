@@ -5,12 +5,13 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cached_property
 from itertools import compress
-from typing import Literal, get_args
+from typing import Literal, get_args, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from reachcurve.arrays import FloatArray, IndexArray
+from reachcurve.cascade import Cascade
 from reachcurve.cascade_checks import checked_per_source
 from reachcurve.errors import InvalidInput, UnknownSource
 from reachcurve.model.background import Baseline, Level, seconds
@@ -18,8 +19,10 @@ from reachcurve.model.blend import Blend
 from reachcurve.model.caveats import Caveats
 from reachcurve.model.component import Activation
 from reachcurve.model.dose import DoseResponse
+from reachcurve.model.forecast import DEFAULT_QUANTILES, Forecast, forecast
 from reachcurve.model.history import History
 from reachcurve.model.intervals import Intervals
+from reachcurve.model.outcomes import OutcomeLaw
 from reachcurve.model.report import Measure, Report
 from reachcurve.model.snapshot import Snapshot
 from reachcurve.notices import Notice, quote, quote_some
@@ -62,6 +65,7 @@ class Model:
     doses: DoseResponse | None = None  # None if no amount was recorded
     baseline: Baseline | None = None
     level: Level | None = None  # None if the model follows no drift
+    outcomes: OutcomeLaw | None = None  # None in weights of format 1
 
     def __repr__(self) -> str:
         return f"<Model {self.report.method}: {len(self.source_ids):,} sources, horizon {self.horizon:g}>"
@@ -121,7 +125,7 @@ class Model:
         sources = distinct_sources(sources)
         asked = self.activate(sources, unknown, amounts, delays)
         running = asked.running()
-        known = self._as_sources(running)
+        known = self.as_sources(running)
         warnings = (*asked.notices, *self._caveats.of(known, float(times[times.argmax()])))
         if not sources:
             warnings = (Notice("empty_set", "No source was named, so the curve is zero."), *warnings)
@@ -132,6 +136,41 @@ class Model:
             return Curve(sources, times, curve, lower, upper, warnings)
         baseline = rates.rate * times, rates.lower * times, rates.upper * times
         return Curve(sources, times, curve, lower, upper, warnings, *baseline)
+
+    @overload
+    def forecast(
+        self,
+        cascades: Cascade,
+        t: ArrayLike | None = ...,
+        quantiles: ArrayLike = ...,
+        target: float | None = ...,
+        unknown: Unknown = ...,
+    ) -> Forecast: ...
+
+    @overload
+    def forecast(
+        self,
+        cascades: Iterable[Cascade],
+        t: ArrayLike | None = ...,
+        quantiles: ArrayLike = ...,
+        target: float | None = ...,
+        unknown: Unknown = ...,
+    ) -> list[Forecast]: ...
+
+    def forecast(
+        self,
+        cascades: Cascade | Iterable[Cascade],
+        t: ArrayLike | None = None,
+        quantiles: ArrayLike = DEFAULT_QUANTILES,
+        target: float | None = None,
+        unknown: Unknown = "error",
+    ) -> Forecast | list[Forecast]:
+        """How one campaign, or each of many, will turn out by the times `t` from its start, the baseline included.
+
+        A cascade without a window has not begun. One with a window has run that long, and has its events so far.
+        """
+        found = forecast(self, cascades, t, quantiles, target, unknown)
+        return found[0] if isinstance(cascades, Cascade) else found
 
     def expected(self, activation: Activation, times: FloatArray, start: datetime | None = None) -> FloatArray:
         """The whole expected outcome of a cascade with that start: level * (baseline * t + f(S, t))."""
@@ -230,7 +269,7 @@ class Model:
     def _rows_with_responders(self) -> dict[str, int]:
         return {id: row for row, id in enumerate((*self.source_ids, *self.responder_ids))}
 
-    def _as_sources(self, activation: Activation) -> Activation:
+    def as_sources(self, activation: Activation) -> Activation:
         """For intervals and warnings, one who only responded is as unknown as a typical source."""
         if not self.responder_ids:
             return activation
@@ -242,7 +281,11 @@ class Model:
 
     def caveats(self, rows: IndexArray, latest: float) -> list[Notice]:
         """What a reader of this set's curve up to `latest` should know."""
-        return self._caveats.of(self._as_sources(Activation(rows)), latest)
+        return self._caveats.of(self.as_sources(Activation(rows)), latest)
+
+    def caveats_of(self, known: Activation, latest: float) -> list[Notice]:
+        """The same, for sources at their amounts and delays. `known` comes from `as_sources`."""
+        return self._caveats.of(known, latest)
 
 
 def distinct_sources(sources: Iterable[str]) -> tuple[str, ...]:

@@ -62,14 +62,14 @@ def delays_in(delays: Mapping[str, float | str] | None, unit: TimeUnit) -> dict[
 
 
 def influence_cost(served: Served, request: SetRequest) -> int:
-    return _cost(served.model, [request.sources], request.t, request.unknown)
+    return curves_cost(served.model, [request.sources], request.t, request.unknown)
 
 
 def batch_cost(served: Served, request: InfluenceRequest) -> int:
-    return _cost(served.model, [ids_of(given) for given in request.sets], request.t, request.unknown)
+    return curves_cost(served.model, [ids_of(given) for given in request.sets], request.t, request.unknown)
 
 
-def _cost(model: Model, sets: Sequence[Sequence[str]], t: Sequence[object] | None, unknown: Unknown) -> int:
+def curves_cost(model: Model, sets: Sequence[Sequence[str]], t: Sequence[object] | None, unknown: Unknown) -> int:
     n_times = len(t or model.times(None))
     named = [id for ids in sets for id in ids]  # work adds up over sources, so one estimate does for all sets
     cost = len(sets) * (_CURVE_COST + _ITEM_COST * n_times) + _ITEM_COST * len(named) + model.work(named, n_times)

@@ -11,6 +11,7 @@ from reachcurve.arrays import BoolArray, FloatArray
 from reachcurve.learning.calibration import fit_calibrated
 from reachcurve.learning.candidates.interface import Candidate, Fit, Task
 from reachcurve.learning.data.binned import Binned
+from reachcurve.learning.marginals.marginals import Marginals
 from reachcurve.learning.preparation import Prepared, fit_marginals, nobody, prepare
 from reachcurve.learning.progress import Progress
 from reachcurve.learning.selection.folds import Folds
@@ -28,7 +29,8 @@ class CrossValidation:
     folds: Folds
     tests: list[TestSet]
     predicted: Predictions  # with a first axis for the candidates
-    first_fits: list[Fit]  # without the first fold
+    fits: list[list[Fit]]  # the candidates', without each fold
+    marginals: list[Marginals | None]  # without each fold
 
     @classmethod
     def run(
@@ -37,7 +39,7 @@ class CrossValidation:
         data, ones = whole.data, np.ones(whole.data.table.n_cascades)
         even = data if whole.level is None else data.reweighed(ones, ones)
         tests, found = [TestSet.of(even, held) for held in folds.held], []
-        first_fits: list[Fit] = []
+        fold_fits, fold_marginals = [], []
         for held, test, part in zip(folds.held, tests, progress.split(*[1] * len(tests)), strict=True):
             own_marginals = all(candidate.own_marginals for candidate in candidates)
             measuring, *fitting = part.split(1 - own_marginals, *(candidate.cost / 2 for candidate in candidates))
@@ -58,10 +60,15 @@ class CrossValidation:
                     test.predict(data, fits[-1], ones if by_date else data.table.levels, step.part(0.9, 1))
                 )
             found.append(predictions)
-            first_fits = first_fits or fits
+            fold_fits.append(fits)
+            fold_marginals.append(marginals)
         of_candidates = [_joined(list(predictions)) for predictions in zip(*found, strict=True)]
         predicted = Predictions(np.array([p.curves for p in of_candidates]), np.array([p.sizes for p in of_candidates]))
-        return cls(even, folds, tests, predicted, first_fits)
+        return cls(even, folds, tests, predicted, fold_fits, fold_marginals)
+
+    @property
+    def first_fits(self) -> list[Fit]:
+        return self.fits[0]
 
     @property
     def observed(self) -> Predictions:

@@ -1,0 +1,1 @@
+"""The law of one campaign's outcome, fitted on held-out cascades."""

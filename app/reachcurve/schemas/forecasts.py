@@ -1,0 +1,70 @@
+"""Forecasts of single campaigns."""
+
+from typing import Annotated, Self
+
+from pydantic import BaseModel, Field, model_validator
+
+from reachcurve.limits import MAX_EVENTS, MAX_NAMED_SOURCES, MAX_QUANTILES, MAX_SETS
+from reachcurve.model.forecast import DEFAULT_QUANTILES, Standing
+from reachcurve.model.model import Unknown
+from reachcurve.notices import Notice
+from reachcurve.schemas.cascades import CascadeIn, EventTime
+from reachcurve.schemas.fields import Duration, Id, Strict
+from reachcurve.schemas.queries import FromModel, OneOrMoreTimes, SourceSet
+
+Level = Annotated[float, Field(gt=0, lt=1)]
+
+
+class CampaignIn(CascadeIn):
+    """A cascade as it is uploaded, except that it may have no events yet, and sources that are still to start."""
+
+    id: Id | None = Field(None, description="Comes back with its result. Nothing is stored.")
+    events: Annotated[list[EventTime], Field(max_length=MAX_EVENTS, fail_fast=True)] = Field(
+        [], description="What has come so far: offsets from the start, or ISO 8601 times beside `start`."
+    )
+    window: Duration | None = Field(None, description="How long it has run. Without it, it has not begun.")
+
+
+class ForecastQuestion(Strict):
+    t: OneOrMoreTimes | None = Field(None, description="From the start: numbers, or such as 36h. Default: all along.")
+    quantiles: list[Level] = Field(list(DEFAULT_QUANTILES), min_length=1, max_length=MAX_QUANTILES, fail_fast=True)
+    target: float | None = Field(None, ge=0, description="An outcome whose chance is wanted.")
+    unknown: Unknown = Field("error", description="What to do with a source that the model never saw.")
+
+
+class NewCampaignRequest(ForecastQuestion, SourceSet):
+    pass
+
+
+class ForecastRequest(ForecastQuestion):
+    cascades: list[CampaignIn] = Field(max_length=MAX_SETS, fail_fast=True)
+
+    @model_validator(mode="after")
+    def _bounded(self) -> Self:
+        if (named := sum(len(cascade.sources) for cascade in self.cascades)) > MAX_NAMED_SOURCES:
+            raise ValueError(f"the cascades name {named:,} sources; split them into {MAX_NAMED_SOURCES:,} a request")
+        return self
+
+
+class CampaignForecast(BaseModel):
+    id: str | None
+    sources: list[str]
+    expected: list[float] = Field(description="The mean outcome by each `t`, with the baseline and what has come.")
+    outcomes: list[list[int | float]] = Field(description="For each of `quantiles`, the outcome by each `t`.")
+    chance: list[float] | None = Field(description="Of at least `target` by each `t`. Null without a target.")
+    so_far: Standing | None = Field(description="Whether a running campaign is ahead or behind. Null before launch.")
+    warnings: list[Notice]
+
+
+class AtLevels(FromModel):
+    t: list[float]
+    quantiles: list[float]
+    target: float | None
+
+
+class ForecastBatch(AtLevels):
+    results: list[CampaignForecast]
+
+
+class ForecastAnswer(CampaignForecast, AtLevels):
+    pass

@@ -1,0 +1,147 @@
+"""Forecasts from a model in memory, of cascades in a request or in the database."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from reachcurve.arrays import FloatArray
+from reachcurve.cascade import Cascade
+from reachcurve.errors import InvalidInput
+from reachcurve.formats.records import CascadeRecord, Findings, Normaliser, as_cascade
+from reachcurve.formats.times import in_unit
+from reachcurve.limits import MAX_FORECAST_VALUES
+from reachcurve.model.forecast import Forecast, outcome_law
+from reachcurve.notices import Notice
+from reachcurve.schemas.forecasts import (
+    CampaignForecast,
+    CampaignIn,
+    ForecastAnswer,
+    ForecastBatch,
+    ForecastQuestion,
+    ForecastRequest,
+    NewCampaignRequest,
+)
+from reachcurve.service.lookup import existing_dataset
+from reachcurve.service.queries import curves_cost, delays_in, origin
+from reachcurve.service.registry import Served
+from reachcurve.storage import cascades
+from reachcurve.storage.database import Database
+
+# What a forecast takes beside its curve, in numbers read.
+_REQUEST_COST = 80_000
+_CAMPAIGN_COST = 20_000
+_VALUE_COST = 15
+_EVENT_COST = 50
+
+
+@dataclass(frozen=True)
+class StoredRequest:
+    record: CascadeRecord
+    question: ForecastQuestion
+
+
+def batch(served: Served, request: ForecastRequest) -> ForecastBatch:
+    times = _times(served, request, len(request.cascades))
+    read = [_read(served, f"cascades[{index}]", given) for index, given in enumerate(request.cascades)]
+    found = served.model.forecast([each for each, _ in read], times, request.quantiles, request.target, request.unknown)
+    results = [
+        CampaignForecast.model_construct(**_shown(served, given.id, forecast, notices))
+        for given, forecast, (_, notices) in zip(request.cascades, found, read, strict=True)
+    ]
+    return ForecastBatch(**_asked(served, request, times), results=results)
+
+
+def new_campaign(served: Served, request: NewCampaignRequest) -> ForecastAnswer:
+    cascade = Cascade(request.sources, amounts=request.amounts, delays=delays_in(request.delays, served.time_unit))
+    return _one(served, request, None, cascade, [])
+
+
+def stored(served: Served, request: StoredRequest) -> ForecastAnswer:
+    cascade, notices = as_cascade(request.record), []
+    if cascade.window is None:
+        meaning = "and no events, so it is taken as not begun"
+        if len(cascade.events):
+            cascade = replace(cascade, window=max(served.model.horizon, float(cascade.events[-1])) or 1.0)
+            meaning = f"so it is taken as watched up to t = {cascade.window:g}, as in training"
+        notices.append(Notice("no_window", f"This cascade has no window, {meaning}. If it is running, give `window`."))
+    return _one(served, request.question, request.record.id, cascade, notices)
+
+
+def find_record(database: Database, dataset: str, id: str) -> CascadeRecord | None:
+    with database.read() as connection:
+        found = cascades.find(connection, existing_dataset(connection, dataset).id, id)
+    return found.record if found else None
+
+
+def batch_cost(served: Served, request: ForecastRequest) -> int:
+    events = sum(len(cascade.events) for cascade in request.cascades)
+    return _cost(served, request, [cascade.sources for cascade in request.cascades], events)
+
+
+def new_campaign_cost(served: Served, request: NewCampaignRequest) -> int:
+    return _cost(served, request, [request.sources], 0)
+
+
+def stored_cost(served: Served, request: StoredRequest) -> int:
+    return _cost(served, request.question, [request.record.sources], len(request.record.events) // 8)
+
+
+def _cost(served: Served, question: ForecastQuestion, sets: Sequence[Sequence[str]], events: int) -> int:
+    values = len(question.t or served.model.times(None)) * (len(question.quantiles) + 2)
+    own = _REQUEST_COST + len(sets) * (_CAMPAIGN_COST + _VALUE_COST * values) + _EVENT_COST * events
+    return own + curves_cost(served.model, sets, question.t, question.unknown)
+
+
+def _times(served: Served, question: ForecastQuestion, n_cascades: int) -> FloatArray:
+    """Refuses what cannot be answered, before any cascade is read."""
+    outcome_law(served.model)
+    times = served.model.times(question.t and [in_unit(time, served.time_unit) for time in question.t])
+    if n_cascades * len(times) * len(question.quantiles) > MAX_FORECAST_VALUES:
+        raise InvalidInput(
+            f"{n_cascades:,} cascade(s) at {len(times):,} times and {len(question.quantiles):,} quantiles are more "
+            f"than {MAX_FORECAST_VALUES:,} values; name fewer times or quantiles, or split the request",
+            code="too_many_values",
+        )
+    return times
+
+
+def _read(served: Served, place: str, given: CampaignIn) -> tuple[Cascade, list[Notice]]:
+    """As an upload is read. Delays are read apart, without the window, as a source may be still to start."""
+    reader = Normaliser(served.time_unit, served.time_unit, None, Findings())
+    if not given.delays:
+        return as_cascade(reader.record(place, given)), reader.findings.notices()
+    record = reader.record(place, given.model_copy(update={"delays": None}))
+    bare = {"events": [], **dict.fromkeys(("window", "reached", "counts", "values", "amounts"))}
+    delays = reader.record(place, given.model_copy(update=bare)).delays
+    return as_cascade(record._replace(delays=delays)), reader.findings.notices()
+
+
+def _one(
+    served: Served, question: ForecastQuestion, id: str | None, cascade: Cascade, notices: list[Notice]
+) -> ForecastAnswer:
+    times = _times(served, question, 1)
+    found = served.model.forecast(cascade, times, question.quantiles, question.target, question.unknown)
+    return ForecastAnswer(**_asked(served, question, times), **_shown(served, id, found, notices))
+
+
+def _asked(served: Served, question: ForecastQuestion, times: FloatArray) -> dict[str, Any]:
+    return origin(served) | {"t": times.tolist(), "quantiles": question.quantiles, "target": question.target}
+
+
+def _shown(served: Served, id: str | None, forecast: Forecast, notices: list[Notice]) -> dict[str, Any]:
+    outcomes = forecast.outcomes
+    if (
+        outcome_law(served.model).whole
+        and outcomes.max() < 2**53
+        and ((whole := outcomes.astype(int)) == outcomes).all()
+    ):
+        outcomes = whole
+    return {
+        "id": id,
+        "sources": list(forecast.sources),
+        "expected": forecast.expected.tolist(),
+        "outcomes": outcomes.tolist(),
+        "chance": None if forecast.chance is None else forecast.chance.tolist(),
+        "so_far": forecast.so_far,
+        "warnings": [*forecast.warnings, *notices],
+    }
