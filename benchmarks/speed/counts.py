@@ -20,13 +20,12 @@ from reachcurve.storage.schema import migrate
 
 _ROWS, _DAYS, _SOURCES = 10_000, 20, 20
 _FEW, _MANY = 10, 100_000  # responses in a row, on average
-_REPEATS = 3
 
 
 def measure(options: Options) -> Iterable[Figure]:
     n_cascades = options.scaled(_ROWS) // _DAYS
-    runs = [[_seconds(n_cascades, mean) for mean in (_FEW, _MANY)] for _ in range(_REPEATS)]
-    few, many = np.min(runs, axis=0)
+    _seconds(_DAYS, _FEW)  # imports and caches
+    few, many = (_seconds(n_cascades, mean) for mean in (_FEW, _MANY))
     name = "upload, training and export, large / small counts"
     yield Figure(f"{name}: time", many / few, f"{many:.2f} / {few:.2f} s", at_most=1.5)
     few, many = (_peak_bytes(n_cascades, mean) / 1e6 for mean in (_FEW, _MANY))

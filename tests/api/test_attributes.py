@@ -70,6 +70,8 @@ def test_an_export_holds_the_attributes_of_now_or_of_a_version(api):
     assert table.splitlines() == ["source,code,n,on", '\'=a,"[""007""]",-1.5,false', "b,food,,", "c,,,"]
     now = api.get("/sources", params={"format": "ndjson"}).content
     assert counted(ok(api.post("/sources?replace=true", content=now, headers=NDJSON), 201)) == [0, 0, 3, 3]
+    now, csv = api.get("/sources", params={"format": "csv"}).content, {"Content-Type": "text/csv"}
+    assert counted(ok(api.post("/sources?replace=true", content=now, headers=csv), 201)) == [0, 0, 3, 3]
     assert listed(api, order="reach")["b"] == (2, {"code": "food", "late": 1})
 
 

@@ -44,6 +44,8 @@ def test_all_comes_back_whole_and_the_totals_follow(api):
     exported = api.get("/cascades?format=ndjson").content
     assert [json.loads(line) for line in exported.splitlines()] == [{**c, "time_unit": "days"} for c in ALL]
     assert ok(api.post("/cascades", content=exported, headers=NDJSON), 201)["duplicates"] == 4
+    table = api.get("/cascades?format=csv").content
+    assert ok(api.post("/cascades", content=table, headers={"Content-Type": "text/csv"}), 201)["duplicates"] == 4
     for cascade in ALL:
         api.delete(f"/cascades/{cascade['id']}")
     held = dataset(api)
