@@ -230,7 +230,7 @@ class Model:
         if not ids or rows[rows.argmax()] < known:
             return ids, rows, ()
         unseen = quote_some([source for source in ids if source not in self.index_of])
-        near = self._near_misses(ids)
+        near = self.near_misses(ids)
         if unknown == "error":
             raise UnknownSource(
                 f"the model never saw {unseen} as a source{near}. "
@@ -248,7 +248,8 @@ class Model:
             said.append(f"Never seen, and taken for average sources: {quote_some(strangers)}{near}.")
         return ids, rows, (Notice("unknown_sources", " ".join(said)),)
 
-    def _near_misses(self, ids: Iterable[str]) -> str:
+    def near_misses(self, ids: Iterable[str]) -> str:
+        """A clause that names the known ids which differ from unknown ones only in case or spaces, if any do."""
         wanted = {id.strip().casefold() for id in ids if id not in self.index_of}
         near = sorted(source for folded in wanted for source in self._by_folded_id.get(folded, ()))
         return f", though it knows {quote_some(near)}" if near else ""

@@ -65,7 +65,7 @@ def excluded_ids(model: Model, exclude: Iterable[str], unknown: Unknown) -> tupl
     if not (strays := [source for source in ids if source not in model.index_of]):
         return set(ids), []
     message = (
-        f"The model never saw {quote_some(strays)} as a source{model._near_misses(strays)}. "
+        f"The model never saw {quote_some(strays)} as a source{model.near_misses(strays)}. "
         "Only ids that are spelled exactly alike are excluded."
     )
     return set(ids), [Notice("unknown_sources", message)]

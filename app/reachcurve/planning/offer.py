@@ -102,7 +102,7 @@ class Offer:
                 warnings.append(
                     Notice(
                         "unused_costs",
-                        f"Priced, but unknown to the model: {quote_some(strays)}{model._near_misses(strays)}.",
+                        f"Priced, but unknown to the model: {quote_some(strays)}{model.near_misses(strays)}.",
                     )
                 )
         said = tuple(dict.fromkeys(warnings))
