@@ -2,18 +2,23 @@
 
 import io
 import random
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
 
 import numpy as np
 import pytest
 
 from reachcurve import Cascade, Learner, UnknownSource, load_model, save_model, select_seeds
 from reachcurve.learning.candidates.relays.activity import Activity
+from reachcurve.learning.candidates.relays.candidate import RELAYS
 from reachcurve.learning.candidates.relays.links import fit_links
 from reachcurve.learning.data.binned import Binned
 from reachcurve.learning.data.reader import read_table
 from reachcurve.learning.progress import Progress
+from reachcurve.model.component import Activation
 from reachcurve.simulation import diffusion
 from reachcurve.simulation.networks import NetworkWorld, kronecker_world
+from tests.learning.test_people import task_of
 from tests.support.models import odd_cascades
 
 TIMES = np.arange(1.0, 11)
@@ -23,8 +28,8 @@ def shares(model):
     return {candidate.name: candidate.share for candidate in model.report.fitted.candidates}
 
 
-def links_of(cascades):
-    activity = Activity.of(Binned.of(read_table(cascades), 10.0), np.random.default_rng(0))
+def links_of(cascades, most_responses):
+    activity = Activity.of(Binned.of(read_table(cascades), 10.0), np.random.default_rng(0), most_responses)
     links = fit_links(activity, Progress())
     ids, chances = activity.node_ids, -np.expm1(-links.hazards.sum(axis=1))
     return {
@@ -32,12 +37,12 @@ def links_of(cascades):
     }
 
 
-@pytest.mark.parametrize("window", [10, 2])
-def test_a_small_network_is_recovered_with_no_shortcuts(window):
+@pytest.mark.parametrize(("window", "most_responses"), [(10, 9), (2, 9), (10, 2)])
+def test_a_small_network_is_recovered_with_no_shortcuts(window, most_responses):
     tails, heads, chances = np.array([0, 0, 1, 2, 3]), np.array([1, 2, 3, 3, 4]), np.array([0.8, 0.5, 0.6, 0.3, 0.7])
     world = NetworkWorld(diffusion.Diffusion(5, tails, heads, diffusion.independent_steps(chances)))
     rng = np.random.default_rng(0)
-    found = links_of(world.cascades([["n0"]], 1500, rng, window) + world.cascades([["n0"]], 1500, rng))
+    found = links_of(world.cascades([["n0"]], 1500, rng, window) + world.cascades([["n0"]], 1500, rng), most_responses)
     assert found == pytest.approx(
         {(f"n{a}", f"n{b}"): p for a, b, p in zip(tails, heads, chances, strict=True)}, abs=0.05
     )
@@ -117,3 +122,51 @@ def test_odd_data_in_which_sources_respond_trains(seed):
     assert next(c for c in model.report.fitted.candidates if c.name == "relays").note is None
     plan = select_seeds(model, 2)
     assert sum(seed.gain for seed in plan.seeds) == pytest.approx(plan.influence)
+
+
+def alone(fit):
+    return fit.component.alone(np.array([-1]))[:, 0]
+
+
+def test_responses_that_no_link_explains_still_count():
+    """Rare large cascades, whose people hardly come again, leave few links."""
+    rng, cascades = np.random.default_rng(0), []
+    for source in rng.integers(60, size=400):
+        people = rng.choice(200, min(int(rng.pareto(1.2)), 150), replace=False)
+        cascades.append(Cascade([f"n{source}"], rng.uniform(0, 10, len(people)), 10, [f"n{p}" for p in people]))
+    task = task_of(cascades, attributes={"unused": {"kind": "blog"}})
+    reach, table = alone(RELAYS.fit(task)), task.data.table
+    assert reach[: len(table.source_ids)] @ table.runs()[:-1] == pytest.approx(table.sizes().sum(), rel=0.1)
+    assert reach[[len(table.source_ids) - 1, -1]] == pytest.approx(task.marginals.reach[-2:], rel=1e-6)
+
+
+@pytest.mark.parametrize("hidden", ["most cascades", "nearly all cascades", "half of the people"])
+def test_missing_names_leave_it_no_worse_than_the_marginals(world, cascades, hidden):
+    if hidden == "half of the people":
+        partly = [replace(c, reached=[id if int(id[1:]) % 2 else None for id in c.reached]) for c in cascades]
+    else:
+        step = 5 if hidden == "most cascades" else 50
+        partly = [replace(c, reached=None) if number % step else c for number, c in enumerate(cascades)]
+    task = task_of(partly)
+    ids = task.data.table.source_ids
+    truth = world.truth([[id] for id in ids], TIMES[-1:], 500, np.random.default_rng(2))[:, 0]
+    ours, marginal = alone(RELAYS.fit(task))[: len(ids)], task.marginals.reach[:-1]
+    assert np.abs(ours - truth).mean() < 1.1 * np.abs(marginal - truth).mean()
+    assert ours.sum() == pytest.approx(marginal.sum(), rel=0.1)
+
+
+def test_links_follow_drift():
+    first = datetime(2024, 1, 1, tzinfo=UTC)
+    paths = [(day, source, "bc" if source == "a" and day < 100 else "de") for day in range(200) for source in "af"]
+    cascades = [Cascade([source], [1.0, 2.0], 10, [*path], first + timedelta(day)) for day, source, path in paths]
+    function = RELAYS.fit(task_of(cascades, half_life=timedelta(20))).component
+    assert function.curve(Activation(np.array([0, 1])), TIMES[-1:]) == pytest.approx([2], abs=0.35)
+
+
+def test_a_curve_with_delays_agrees_with_the_function_at_each_time(model):
+    function, rng = next(part for part in model.function.parts if part.kind == "features"), np.random.default_rng(0)
+    for size in (1, 2, 10, 40):
+        rows = np.append(rng.choice(function.n_rows, size), function.n_rows - 1)
+        activation = Activation(rows, np.sign(np.arange(size + 1.0)), rng.choice([0, 0.5, 2, 3, 7], size + 1))
+        expected = [function.at(time, activation)[0].reach() for time in TIMES]
+        assert function.curve(activation, TIMES) == pytest.approx(expected)

@@ -42,6 +42,11 @@ class Fans:
     def rows(self) -> IndexArray:
         return np.repeat(np.arange(len(self.starts) - 1), np.diff(self.starts))
 
+    def entries(self, rows: IndexArray) -> tuple[IndexArray, IndexArray]:
+        """Where the fans of these rows are in `index` and `chances`, and the place in `rows` that each belongs to."""
+        lengths = self.starts[rows + 1] - self.starts[rows]
+        return concatenated_ranges(self.starts[rows], lengths), np.repeat(np.arange(len(rows)), lengths)
+
 
 @dataclass(frozen=True, eq=False)
 class Extension:
@@ -88,16 +93,16 @@ class SegmentCoverage:
         sources, fans = activation.rows, self.fans
         arrived, power = self._clock(activation, np.array([time]))
         power = np.ones_like(arrived) if power is None else power
-        lengths = fans.starts[sources + 1] - fans.starts[sources]
-        entries, rows = concatenated_ranges(fans.starts[sources], lengths), np.repeat(np.arange(len(sources)), lengths)
+        entries, rows = fans.entries(sources)
         shared, index = -np.log1p(-self.chances[sources] * arrived) * power, fans.index[entries]
         own = -np.log1p(-fans.chances[entries] * arrived[rows, 0]) * power[rows, 0]
         own = np.maximum(own - shared[rows, fans.segment_of[index]], 0)
-        matrix = sparse.csr_array((own, index, np.append(0, lengths.cumsum())), shape=(len(sources), len(fans.sizes)))
+        starts = np.searchsorted(rows, np.arange(len(sources) + 1))
+        matrix = sparse.csr_array((own, index, starts), shape=(len(sources), len(fans.sizes)))
         return (SegmentsAt(self._rest, shared, fans.sizes, fans.segment_of, matrix),)
 
     def work(self, rows: IndexArray, n_times: int) -> int:
-        return (len(rows) * len(self.sizes) + self._count_fans(rows)) * n_times
+        return len(rows) * len(self.sizes) * n_times + self._count_fans(rows) * (8 + n_times // 3)
 
     def _count_fans(self, rows: IndexArray) -> int:
         return int((self.fans.starts[rows + 1] - self.fans.starts[rows]).sum()) if len(self.fans.sizes) else 0
@@ -157,14 +162,19 @@ class SegmentCoverage:
         logs: FloatArray,
         log_missed: FloatArray,
     ) -> FloatArray:
-        fans = self.fans
-        lengths = fans.starts[sources + 1] - fans.starts[sources]
-        entries = concatenated_ranges(fans.starts[sources], lengths)
-        order = np.argsort(fans.index[entries], kind="stable")
-        entries, rows = entries[order], np.repeat(np.arange(len(sources)), lengths)[order]
+        """A source has few distinct chances. Each one's logarithms are taken once, and a sparse product adds them."""
+        fans, (entries, rows) = self.fans, self.fans.entries(sources)
         index = fans.index[entries]
-        segments = fans.segment_of[index]
-        extra = np.log1p(fans.chances[entries, None] * -arrived[rows]) - logs[rows, segments]
-        firsts = np.flatnonzero(np.diff(index, prepend=-1))
-        extra = np.add.reduceat(extra if power is None else extra * power[rows], firsts)
-        return np.asarray(-fans.sizes[index[firsts]] @ (np.exp(log_missed)[segments[firsts]] * np.expm1(extra)))
+        segments, chances = fans.segment_of[index], fans.chances[entries]
+        distinct, kind = np.unique(rows * len(self.sizes) + segments + chances, return_inverse=True)
+        one = np.empty(len(distinct), dtype=np.int64)
+        one[kind] = np.arange(len(kind))
+        extra = np.log1p(chances[one, None] * -arrived[rows[one]]) - logs[rows[one], segments[one]]
+        order = index.argsort()
+        firsts = np.flatnonzero(np.diff(index[order], prepend=-1))
+        kinds = sparse.csr_array((np.ones(len(kind)), kind[order], np.append(firsts, len(kind))))
+        reached = kinds @ (extra if power is None else extra * power[rows[one]])
+        np.subtract(1, np.exp(reached, out=reached), out=reached)
+        sizes = np.zeros((len(self.sizes), len(firsts)))
+        sizes[segments[order[firsts]], np.arange(len(firsts))] = fans.sizes[index[order[firsts]]]
+        return np.asarray((np.exp(log_missed) * (sizes @ reached)).sum(axis=0))

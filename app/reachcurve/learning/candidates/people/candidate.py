@@ -1,25 +1,31 @@
-"""Who overlaps whom, from the people that each source reached.
+"""Who overlaps whom, from the people that each source reached. Source s reaches person p with
 
-A source reaches its own past responders about as often as it did, and spreads the rest of its reach over everyone by
-popularity, people who were never seen included. Segments are classes of popularity.
+    chance[s, p] = 1 - (1 - own[s, p]) exp(-h[s] readiness[p]),    own[s, p] = counts[s, p] / exposure[s]
+
+`own` is scaled down where it adds up to more than the marginals' reach, and h[s] makes up what it lacks.
 """
+
+from dataclasses import replace
 
 import numpy as np
 from scipy import sparse
+from scipy.special import logit, xlog1py
 
 from reachcurve.arrays import FloatArray, IndexArray, sum_by
 from reachcurve.learning.candidates.crowd import fit_crowd
 from reachcurve.learning.candidates.interface import Candidate, Fit, Task
-from reachcurve.learning.candidates.people.responses import Responses
+from reachcurve.learning.candidates.people.grouping import grouped
+from reachcurve.learning.candidates.people.responses import response_counts
 from reachcurve.learning.data.binned import Binned
+from reachcurve.learning.marginals.audience import people_beyond, unseen_people
 from reachcurve.learning.marginals.crowd import FULL, chances_for
 from reachcurve.learning.marginals.extrapolation import extended
 from reachcurve.learning.settings import FitSettings
 from reachcurve.model.segments import Fans, SegmentCoverage
 
-_MOST_ENTRIES = 2_000_000
-_CLASS_RATIO = 1.7
-_STRANGERS = 0.1  # imagined cascades of each source, which reach people by popularity alone
+_CLASS_RATIO = 1.7  # of the popularity of one segment to that of the next
+_PRIOR_CASCADES = 0.1  # imagined ones of each source, which reach people by their readiness alone
+_FEW_SOURCES = 3.0  # ids of this many sources tell half of where the others' responders are
 
 
 def unavailable(data: Binned, settings: FitSettings) -> str | None:
@@ -33,86 +39,74 @@ def exceed_population(data: Binned, settings: FitSettings) -> bool:
 
 
 def fit_people(task: Task) -> Fit:
-    data, marginals, population, rng, progress = (
-        task.data,
-        task.marginals,
-        task.settings.population,
-        task.rng(),
-        task.progress,
-    )
+    data, marginals, reach, rng = task.data, task.marginals, task.marginals.reach, task.rng()
     if not (data.table.events.people >= 0).any():  # all the named cascades are held out
         return fit_crowd(task)
-    reach = marginals.reach
-    responses = Responses.of(data, reach, rng, progress.part(0, 0.6))
-    counts, cascades = responses.counts, responses.cascades
-    segment_of, sizes, readiness = _popularity_classes(counts, population)
-    progress(0.7)
-    trust = np.minimum(reach / np.maximum(counts.sum(axis=1), 1e-300), 1 / (cascades + _STRANGERS))
-    own = sparse.csr_array(sparse.diags_array(trust) @ counts)
-    own.data = np.minimum(own.data, FULL)
-    own, fan_sizes, fan_segments = _grouped(own, segment_of, rng)
-    progress(0.9)
-
-    starts = own.indptr.astype(np.int64)
-    rows, index = np.repeat(np.arange(len(reach)), np.diff(starts)), own.indices.astype(np.int64)
-    people = own.data * fan_sizes[index]
-    excess = np.maximum(sum_by(rows, people, len(reach)) / reach, 1)[rows]  # sampling fans may have added some
-    taken = sum_by(rows * len(sizes) + fan_segments[index], people / excess, len(reach) * len(sizes)).reshape(
-        len(reach), -1
+    counts, exposure, people = response_counts(task, rng)
+    if not counts.count_nonzero():  # the named cascades are too large to share out
+        return fit_crowd(task)
+    task.progress(0.6)
+    own = sparse.csr_array(
+        counts.multiply(1 / np.maximum(counts @ people / reach, exposure + _PRIOR_CASCADES)[:, None])
     )
-    sizes = np.maximum(sizes, sum_by(fan_segments, fan_sizes, len(sizes)))
+    # A source whose reach still grows with its amount cannot be sure of its people yet.
+    effects, crowd, chances = marginals.effects, marginals.audience.crowd, np.linspace(FULL, 1e-6, 100)
+    elasticity = effects.exponent / (1 + effects.saturation) * crowd.hazard(reach) * crowd.slope(crowd.hazard(reach))
+    most = np.interp(elasticity / reach * (data.table.design.amounts is not None), _growth(chances) / chances, chances)
+    own.data = np.minimum(own.data, np.repeat(most, np.diff(own.indptr)))
+    own.eliminate_zeros()
+    segment_of, sizes, readiness = _segments(task, own, people, exposure)
+    fans, fan_sizes = grouped(own.T.tocsr(), people, segment_of, rng)
+    task.progress(0.9)
+
+    own, fan_segments = own[:, fans], segment_of[fans]
+    fan_sizes *= np.minimum(sizes / (sum_by(fan_segments, fan_sizes, len(sizes)) + 1e-9), 1)[fan_segments]
+    rows, index = (axis.astype(np.int64) for axis in own.tocoo().coords)
+    own.data /= np.maximum(own @ fan_sizes / reach, 1)[rows]  # sampling may have added some
+    taken = own @ (np.eye(len(sizes))[fan_segments] * fan_sizes[:, None])
     chances = chances_for(np.maximum(reach - taken.sum(axis=1), 0), sizes - taken, readiness)
-    shared = chances[rows, fan_segments[index]]
-    fans = Fans(fan_sizes, fan_segments, starts, index, np.minimum(shared + own.data / excess * (1 - shared), FULL))
-    function = SegmentCoverage(data.axis, sizes, chances, marginals.effects.arrived, fans)
-    return Fit(extended(function, marginals, data.horizon), marginals.effects, marginals.convergence, "ids")
+    keen = np.minimum(1 - (1 - own.data) * (1 - chances[rows, fan_segments[index]]), FULL)
+    fans_of = Fans(fan_sizes, fan_segments, own.indptr.astype(np.int64), index, keen)
+    function = SegmentCoverage(data.axis, sizes, chances, effects.arrived, fans_of)
+    if data.table.amounts is not None:  # the marginals' doses hold the saturation that the chances now show themselves
+        slope = np.clip(elasticity / np.maximum(function.summed(_growth), 1e-9), 1e-3, 0.98)
+        saturation = np.maximum(effects.exponent / slope - 1, 1e-3)
+        effects = replace(effects, dose_shape=np.column_stack([logit(slope * (1 + saturation)), np.log(saturation)]))
+    return Fit(extended(function, marginals, data.horizon), effects, marginals.convergence, "ids")
 
 
-def _popularity_classes(
-    counts: sparse.csr_array, population: float | None
+def _growth(chances: FloatArray) -> FloatArray:
+    """The derivative of 1 - (1 - chance)^dose at a dose of 1."""
+    return np.asarray(-xlog1py(1 - chances, -chances))
+
+
+def _segments(
+    task: Task, own: sparse.csr_array, people: FloatArray, exposure: FloatArray
 ) -> tuple[IndexArray, FloatArray, FloatArray]:
-    """Each person's class, and the classes' sizes and readiness. The last class is the people never seen.
+    """Each person's segment, and the segments' sizes and readiness. The last two are the unseen, and all beyond.
 
-    Popularity is the number of sources that reached someone, less a discount that goes to the unseen (Good-Turing).
+    Readiness is the number of sources that reached someone, less a discount that goes to the unseen (Good-Turing). It
+    is mixed with an even readiness, by the share of all reach that belongs to sources of which ids say nothing.
     """
-    sources = np.bincount(counts.indices, minlength=counts.shape[1])
-    seen, once, twice = float((sources > 0).sum()), float((sources == 1).sum()), float((sources == 2).sum())
-    discount = (once + 1) / (once + 2 * twice + 2)
-    unseen = 1 + once**2 / (2 * twice + 2) if population is None else max(population - seen, 0.0)  # Chao's estimate
-    unseen_share = min(discount * seen, once + 1)
-    _, segment_of = np.unique(np.floor(np.log(np.maximum(sources, 1)) / np.log(_CLASS_RATIO)), return_inverse=True)
-    sizes = np.append(np.bincount(segment_of, sources > 0), unseen)
-    mass = np.append(
-        np.bincount(segment_of, np.maximum(sources - unseen_share / max(seen, 1), 0) + 1e-3 * (sources > 0)),
-        unseen_share,
+    table, ran, reach = task.data.table, task.data.table.design.ran, task.marginals.reach
+    sources = np.bincount(own.indices, minlength=len(people))
+    seen, once, twice = (float(people[which].sum()) for which in (sources > 0, sources == 1, sources == 2))
+    sets, members = table.set_of[table.events.cascade_of], table.design.members
+    named, total = (members.T @ np.bincount(sets, w, table.n_sets) for w in (table.events.people >= 0, None))
+    told = np.maximum(own @ people, reach * (exposure > 0) * (named + 1e-9) / (total + 1e-9))[ran].sum()
+    n_told = told * reach[ran].sum() / (reach[ran] @ reach[ran])
+    anonymous = max(1 - told / reach[ran].sum(), 1e-6) / (1 + (n_told / _FEW_SOURCES) ** 2)
+    audience = task.marginals.audience
+    unseen = unseen_people(
+        seen, once, twice, task.settings.population if audience.origin == "assumed" else audience.crowd.size
     )
-    return segment_of, sizes, np.minimum(mass / np.maximum(sizes, 1e-300), sources.max(initial=1))
-
-
-def _grouped(
-    own: sparse.csr_array, segment_of: IndexArray, rng: np.random.Generator
-) -> tuple[sparse.csr_array, FloatArray, IndexArray]:
-    """People with the same chances become one fan. If too many remain, a sample stands for them all."""
-    by_person = own.T.tocsr()
-    people = np.flatnonzero(np.diff(by_person.indptr))
-    if len(people) == 0:
-        return own[:, :0], np.zeros(0), np.zeros(0, dtype=np.int64)
-    marks = rng.integers(2**63, size=own.shape[0], dtype=np.uint64)[by_person.indices]
-    marks *= by_person.data.astype(np.float32).view(np.uint32).astype(np.uint64) | np.uint64(1)
-    _, first, alike = np.unique(np.add.reduceat(marks, by_person.indptr[people]), return_index=True, return_counts=True)
-    people, sizes = people[first], alike.astype(np.float64)
-    lengths = np.diff(by_person.indptr)[people]
-    if lengths.sum() > _MOST_ENTRIES:
-        weight = sizes * by_person.sum(axis=1)[people] / np.sqrt(lengths)
-        factor = _MOST_ENTRIES / (weight @ lengths)
-        for _ in range(20):
-            factor *= _MOST_ENTRIES / (np.minimum(factor * weight, 1) @ lengths)
-        odds = np.minimum(factor * weight, 1)
-        kept = rng.random(len(people)) < odds
-        totals = [np.bincount(segment_of[people], part) for part in (sizes, kept * sizes / odds)]
-        people, sizes = people[kept], (sizes / odds)[kept]
-        sizes *= np.minimum(totals[0] / np.maximum(totals[1], 1e-300), 1)[segment_of[people]]
-    return by_person[people].T.tocsr(), sizes, segment_of[people]
+    beyond = people_beyond(seen + unseen, audience, anonymous, reach)
+    discount = min((once + 1) / (once + 2 * twice + 2), (once + 1) / (seen + 1e-9))
+    _, segment_of = np.unique(np.floor(np.log(np.maximum(sources, 1)) / np.log(_CLASS_RATIO)), return_inverse=True)
+    sizes = np.append(np.bincount(segment_of, people * (sources > 0)), [unseen, beyond])
+    mass = np.append(np.bincount(segment_of, people * np.maximum(sources - discount, 0)), [discount * seen, 0])
+    popularity = np.minimum(mass / (sizes + 1e-9), sources.max()) / (mass.sum() + 1e-9)
+    return segment_of, sizes, (1 - anonymous) * popularity + anonymous / sizes.sum()
 
 
 PEOPLE = Candidate("people", unavailable, fit_people, cost=0.3, model_error=0.01, uses_ids=True)

@@ -1,91 +1,97 @@
 """How often each source reached each person, from the cascades that name who responded."""
 
-from __future__ import annotations
-
-from dataclasses import dataclass
-
 import numpy as np
 from scipy import sparse
 
-from reachcurve.arrays import FloatArray, concatenated_ranges, sum_by
-from reachcurve.learning.data.binned import Binned
-from reachcurve.learning.progress import Progress
+from reachcurve.arrays import FloatArray, IndexArray, sum_by
+from reachcurve.learning.candidates.interface import Task
 
 _MOST_CLAIMS = 4_000_000  # a combined set's people times its members; sets past this are left out, at random
 _ROUNDS = 6
-_STRANGER = 0.3  # in cascades: how much the belief that a source reaches people by their popularity is worth
+_PRIOR_CASCADES = 0.3  # imagined ones, in which a source reaches people by their popularity
 
 
-@dataclass(frozen=True)
-class Responses:
-    counts: sparse.csr_array  # (n_sources, n_people): cascades in which the source reached the person
-    cascades: FloatArray  # (n_sources,): whole cascades that this rests on
+def response_counts(task: Task, rng: np.random.Generator) -> tuple[sparse.csr_array, FloatArray, FloatArray]:
+    """counts (n_rows, n_people), the exposure (n_rows,) that they rest on, and each person's size (n_people,).
 
-    @classmethod
-    def of(cls, data: Binned, reach: FloatArray, rng: np.random.Generator, progress: Progress) -> Responses:
-        table, members = data.table, data.table.design.members
-        known = table.events.people >= 0
-        cells = (table.set_of[table.events.cascade_of[known]].astype(np.int32), table.events.people[known])
-        by_set = sparse.csr_array(
-            (np.ones(len(cells[0]), dtype=np.float32), cells), shape=(table.n_sets, table.events.people.max() + 1)
-        )
-        watched = np.round(data.axis.position(table.windows) * 2**20) / 2**20  # so that sums are exact in any order
-        repeats = sum_by(table.set_of, watched * table.named, table.n_sets)
-        progress(0.3)
+    A cascade adds recency * level * dose * G(window - delay) to the exposure of each of its sources.
+    """
+    data, effects, design = task.data, task.marginals.effects, task.data.table.design
+    table, (by_set, sizes) = data.table, _by_set(task)
+    order = rng.permutation(table.n_sets)
+    claims = np.cumsum((design.widths * np.diff(by_set.indptr) * (design.widths > 1))[order])[np.argsort(order)]
+    used = (design.widths == 1) | (claims <= _MOST_CLAIMS)
+    runs = design.weighted(np.arange(len(design.sets)))[table.set_of].tocoo()  # each cascade's entries of the design
+    cascades, entries = runs.coords[0], runs.data
+    bins, into = data.axis.locate(table.windows[cascades] - (0 if design.delays is None else design.delays[entries]))
+    cells = design.sources[entries], bins
+    weights = (table.recency * table.levels * table.named * used[table.set_of])[cascades]
+    exposure = sum_by(entries, weights * (effects.arrived[cells] + into * effects.timing[cells]), len(design.sets))
+    exposure = np.round(exposure * (1 if (doses := effects.doses(design)) is None else doses), 9)
 
-        lengths = np.diff(members.indptr)
-        alone, combined = np.flatnonzero(lengths == 1), rng.permutation(np.flatnonzero((lengths > 1) & (repeats > 0)))
-        claims = np.cumsum((lengths * np.diff(by_set.indptr))[combined])
-        combined = np.sort(combined[claims <= _MOST_CLAIMS])
-        counts = sparse.csr_array(members[alone].T.tocsr() @ by_set[alone])
-        cascades = members[alone].T @ repeats[alone] + members[combined].T @ repeats[combined]
-        if len(combined):
-            popularity = np.bincount(by_set.indices, minlength=by_set.shape[1]) / by_set.nnz
-            sets = members[combined], by_set[combined], repeats[combined]
-            counts = counts + _shared_out(*sets, counts, cascades, reach, popularity, rng, progress.part(0.3, 1))
-        return cls(counts, cascades)
+    counts = sparse.csr_array(design.members[design.widths == 1].T @ by_set[design.widths == 1])
+    total = sum_by(design.sources, exposure, counts.shape[0])
+    if by_set[combined := used & (design.widths > 1)].nnz:
+        members = design.weighted(exposure + 1e-9)[combined]
+        counts = counts + _shared_out(members, by_set[combined], counts, total, task.marginals.reach, rng)
+    return counts, total, sizes
+
+
+def _by_set(task: Task) -> tuple[sparse.csr_array, FloatArray]:
+    """The responses (n_sets, n_people) that each set's sources brought, and what each person stands for.
+
+    A person's size is their mean value, over the share of responses that are named: the unnamed are taken for other
+    people like them. Among k names, each stands for at most k people, so that a few cannot speak for a crowd.
+    """
+    table, n = task.data.table, task.data.table.n_sets
+    events = table.events.take(table.named[table.events.cascade_of])
+    named = sum_by(table.set_of[events.cascade_of], events.people >= 0, n) + 1e-9
+    shares = np.clip(named / (sum_by(table.set_of[events.cascade_of], None, n) + 1e-9), np.minimum(1 / named, 1), 1)
+    events = events.take(events.people >= 0)
+    sets, recency = table.set_of[events.cascade_of], table.recency[events.cascade_of]
+    values = np.ones(len(sets)) if events.weights is None else events.weights + 1e-9
+    sizes = np.bincount(events.people, values) / np.maximum(np.bincount(events.people, shares[sets]), 1e-300)
+    sizes *= min((task.settings.population or np.inf) / sizes.sum(), 1)
+    by_set = sparse.csr_array((recency, (sets, events.people)), shape=(n, len(sizes)))
+    outcomes = sum_by(sets, recency * values, n) / shares
+    of_set = np.repeat(np.arange(n), np.diff(by_set.indptr))
+    by_set.data *= (outcomes / np.maximum(by_set @ sizes, 1e-300))[of_set]
+    if rate := task.marginals.effects.baseline:
+        # The baseline goes to those who respond in controls too, and what is left of it to all responders equally.
+        lasted = sum_by(table.set_of, table.recency * table.levels * table.windows * table.named, n)
+        habits = (controls := table.design.widths == 0) @ by_set / max(lasted @ controls, 1e-300)
+        by_set.data = np.maximum(by_set.data - lasted[of_set] * habits[by_set.indices], 0)
+        for _ in range(10):  # Newton's steps
+            excess = np.maximum(by_set @ sizes - outcomes + rate * lasted, 0)
+            by_set.data = np.maximum(by_set.data - (excess / (by_set.sign() @ sizes + 1e-9))[of_set], 0)
+        by_set.eliminate_zeros()
+    return by_set, sizes
 
 
 def _shared_out(
     members: sparse.csr_array,
     by_set: sparse.csr_array,
-    repeats: FloatArray,
     alone: sparse.csr_array,
-    cascades: FloatArray,
+    exposure: FloatArray,
     reach: FloatArray,
-    popularity: FloatArray,
     rng: np.random.Generator,
-    progress: Progress,
 ) -> sparse.csr_array:
-    """Credit for the people whom combined sets reached, by what each member did in its other sets.
+    """Credit for the people whom combined sets reached, by stochastic EM. `members` holds the exposures.
 
-    One member is drawn as the one who surely reached the person. An even split would make all members look like
-    twins, and their union too small. The others get credit at the rate at which they would have done so too.
+    One member is drawn as the one who surely reached the person, by its rate with them in its other sets. An even
+    split would make all members look like twins. The others get credit at the rate at which they would have too.
     """
-    sets, people = (index.astype(np.int64) for index in by_set.tocoo().coords)
-    lengths = np.diff(members.indptr)[sets].astype(np.int64)
-    pair = np.repeat(np.arange(len(sets)), lengths)
-    firsts = np.cumsum(lengths) - lengths
-    source = members.indices[concatenated_ranges(members.indptr[sets].astype(np.int64), lengths)].astype(np.int64)
-    keys, cell = np.unique(source * alone.shape[1] + people[pair], return_inverse=True)
+    sets, people = by_set.tocoo().coords
+    claims = members[sets]
+    response: IndexArray = np.repeat(np.arange(len(sets)), np.diff(claims.indptr))
+    keys, cell = np.unique(claims.indices.astype(np.int64) * alone.shape[1] + people[response], return_inverse=True)
     cells = np.divmod(keys, alone.shape[1])
-    solo_counts = np.asarray(alone[cells]).ravel() if len(keys) else np.zeros(0)
-    count, here = by_set.data[pair], repeats[sets][pair]
-    elsewhere, stranger = cascades[source] - here, _STRANGER * reach[source] * popularity[people[pair]]
-    luck = rng.exponential(size=len(pair))
-
-    credit = np.zeros(len(pair))
-    for round in range(_ROUNDS):
-        progress(round / _ROUNDS)
-        seen = np.maximum((solo_counts + sum_by(cell, credit, len(keys)))[cell] - credit, 0)
-        chance = np.minimum((seen + stranger) / (elsewhere + _STRANGER), 1)
-        claim = chance / luck
-        owner = claim == np.maximum.reduceat(claim, firsts)[pair]
-        fresh = count * np.where(owner, 1, np.minimum(seen / (elsewhere + _STRANGER), 1))
-        # Sets take turns: all at once, two that share a source would swap their credit back and forth.
-        credit = (
-            fresh if round == _ROUNDS - 1 else np.where((rng.random(len(repeats)) < 0.6)[sets][pair], fresh, credit)
-        )
-    shared = sparse.csr_array((sum_by(cell, credit, len(keys)), cells), shape=alone.shape)
-    shared.eliminate_zeros()
-    return shared
+    popularity = (np.bincount(people) / len(people))[people[response]]
+    elsewhere, prior = exposure[claims.indices] - claims.data + _PRIOR_CASCADES, reach[claims.indices] * popularity
+    luck, credit, own = rng.exponential(size=len(cell)) / claims.data, np.zeros(len(cell)), alone[cells]
+    for _ in range(_ROUNDS):
+        rate = np.maximum((own + sum_by(cell, credit, len(keys)))[cell] - credit, 0) / elsewhere
+        claim = np.minimum(rate + _PRIOR_CASCADES * prior / elsewhere, 1) / luck
+        owner = claim == np.maximum.reduceat(claim, claims.indptr[:-1])[response]
+        credit = by_set.data[response] * np.where(owner, 1, np.minimum(rate, 1))
+    return sparse.csr_array((sum_by(cell, credit, len(keys)), cells), shape=alone.shape)

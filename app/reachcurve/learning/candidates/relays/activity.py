@@ -40,25 +40,30 @@ class Activity:
     tick: float  # the least gap between two times: on a grid of times, its step
 
     @classmethod
-    def of(cls, data: Binned, rng: np.random.Generator) -> Activity:
-        table = data.table
-        node_ids, source_nodes = _node_ids(table), _source_nodes(table)
-        order = rng.permutation(table.shuffled(rng))
-        order = order[table.named[order]]
-        sizes = (table.sizes() + np.diff(table.design.members.indptr)[table.set_of])[order]
-        order = order[np.cumsum(sizes**2 / 2) <= _MOST_PAIRS]
-        number = np.full(table.n_cascades, -1)
-        number[order] = np.arange(len(order))
+    def of(cls, data: Binned, rng: np.random.Generator, most_responses: int = MOST_NODES) -> Activity:
+        """A cascade is watched until it has `most_responses`, which biases no hazard. Old ones are thinned out."""
+        table, node_ids, source_nodes = data.table, _node_ids(data.table), _source_nodes(data.table)
+        events = table.events.take(table.events.people >= 0)
+        by_cascade, sizes = (
+            np.argsort(events.cascade_of, kind="stable"),
+            np.bincount(events.cascade_of, None, table.n_cascades),
+        )
+        windows, long = table.windows.copy(), sizes > most_responses
+        windows[long] = events.times[by_cascade[(np.cumsum(sizes) - sizes)[long] + most_responses]]
+        order = rng.permutation(np.flatnonzero(table.named & (rng.random(table.n_cascades) < table.recency)))
+        events = events.take(events.times <= windows[events.cascade_of])
+        sizes = np.bincount(events.cascade_of, None, table.n_cascades) + table.design.widths[table.set_of]
+        order = order[np.cumsum(sizes[order] ** 2 / 2) <= _MOST_PAIRS]
+        events = events.take(np.isin(events.cascade_of, order))
 
         started, sources = table.design.members[table.set_of[order]].tocoo().coords
-        events = (number[table.events.cascade_of] >= 0) & (table.events.people >= 0)
-        cascades = np.concatenate([started, number[table.events.cascade_of[events]]])
-        nodes = np.concatenate([source_nodes[sources], table.events.people[events]], dtype=np.int64)
-        times = np.concatenate([np.zeros(len(started)), table.events.times[events] / data.horizon]).round(DIGITS)
+        cascades = np.concatenate([order[started], events.cascade_of])
+        nodes = np.concatenate([source_nodes[sources], events.people], dtype=np.int64)
+        times = np.concatenate([np.zeros(len(started)), events.times / data.horizon]).round(DIGITS)
         _, entries = np.unique(cascades * len(node_ids) + nodes, return_index=True)  # a source that responds is one
         entries = entries[np.lexsort((times[entries], entries >= len(started), cascades[entries]))]
         cascades, nodes, times = cascades[entries], nodes[entries], times[entries]
-        watched = (table.windows[order][cascades] / data.horizon).round(DIGITS) - times
+        watched = (windows[cascades] / data.horizon).round(DIGITS) - times
         tick = float(np.diff(np.unique(times)).min(initial=1))
         return cls(node_ids, source_nodes, cascades, nodes, times, watched, entries < len(started), tick)
 

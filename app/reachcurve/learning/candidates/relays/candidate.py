@@ -10,20 +10,22 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import dijkstra
 
-from reachcurve.arrays import BoolArray, FloatArray, IndexArray
+from reachcurve.arrays import FloatArray, IndexArray
 from reachcurve.learning.candidates.crowd import fit_crowd
 from reachcurve.learning.candidates.interface import Candidate, Fit, Task
 from reachcurve.learning.candidates.people.candidate import PEOPLE
-from reachcurve.learning.candidates.relays.activity import Activity, why_no_relays
+from reachcurve.learning.candidates.relays.activity import MOST_NODES, Activity, why_no_relays
 from reachcurve.learning.candidates.relays.links import ROUNDING, Links, fit_links
 from reachcurve.learning.data.binned import Binned
-from reachcurve.learning.marginals.marginals import Marginals
+from reachcurve.learning.marginals.audience import people_beyond
 from reachcurve.learning.settings import FitSettings
 from reachcurve.model.features import FeatureCoverage
 
-_DRAWS, _ROUGH_DRAWS = 256, 96
+_DRAWS, _ROUGH_DRAWS = 256, 48
 _MOST_JUMPS = 3_000_000
-_RELATIVE_DOUBT, _ABSOLUTE_DOUBT = 0.1, 0.1  # of the reach by links: shares of itself, and of the average source's
+_LINK_ERROR = 0.05  # relative: the part of the error of the links' reach that more data does not shrink
+_NOISE = 0.3  # of the variance of a cascade's size: the links pool all that lies beyond a source's first step
+_ROUGH_RESPONSES = 25  # a rough fit watches each cascade only until then
 _FEWEST_RESPONSES = 3  # of someone who never was a source, to get a row
 
 
@@ -35,58 +37,67 @@ def unavailable(data: Binned, settings: FitSettings) -> str | None:
 
 def fit_relays(task: Task) -> Fit:
     """After the sources' rows come those of people who only responded. A rough fit has none."""
-    data, marginals, rng, progress, rough = task.data, task.marginals, task.rng(), task.progress, task.rough
-    if not (data.table.events.people >= 0).any():  # all the named cascades are held out
+    data, marginals, rng, rough = task.data, task.marginals, task.rng(), task.rough
+    if (
+        activity := Activity.of(data, rng, _ROUGH_RESPONSES if rough else MOST_NODES)
+    ).is_source.all():  # all the named responses are held out
         return fit_crowd(task)
-    activity = Activity.of(data, rng)
-    linking, drawing = progress.split(4 if rough else 1, 1)
-    links = fit_links(activity, linking)
-    often = np.bincount(activity.nodes, minlength=activity.n_nodes) >= _FEWEST_RESPONSES
-    responders = np.setdiff1d(np.flatnonzero(often & (not rough)), activity.source_nodes)
-    origins = np.concatenate([activity.source_nodes, responders])
+    linking, drawing = task.progress.split(4 if rough else 1, 1)
+    links, active = fit_links(activity, linking), np.bincount(activity.nodes, minlength=activity.n_nodes)
+    responders = np.setdiff1d(np.flatnonzero((active >= _FEWEST_RESPONSES) & (not rough)), activity.source_nodes)
+    origins, n = np.concatenate([activity.source_nodes, responders]), activity.n_nodes
 
     def reached(count: int) -> Iterator[tuple[IndexArray, IndexArray, FloatArray]]:
         for graph in _draws(links, activity, count, rng):
-            times = dijkstra(graph, indices=origins, limit=1 + 10 * ROUNDING)
-            times[np.arange(len(origins)), origins] = np.inf
-            rows, people = np.nonzero(times < np.inf)
-            yield rows, people, times[rows, people]
+            live = np.flatnonzero(np.diff(graph.indptr)[origins])
+            times = dijkstra(graph, indices=origins[live], limit=1 + 10 * ROUNDING)
+            times[np.arange(len(live)), origins[live]] = np.inf
+            cells = np.flatnonzero(times < np.inf)
+            yield live[cells // n], cells % n, times.ravel()[cells]
 
     usual_jumps = np.mean([len(rows) for rows, _, _ in reached(4)])
-    count = int(np.clip(_MOST_JUMPS / (usual_jumps + 1), 1, _ROUGH_DRAWS if rough else _DRAWS))
-    n_people, n_bins = len(data.table.person_ids), len(data.axis.bin_ends)
-    jumps = []
+    count, jumps = int(np.clip(_MOST_JUMPS / (usual_jumps + 1), 1, _ROUGH_DRAWS if rough else _DRAWS)), []
     for draw, (rows, people, times) in enumerate(reached(count)):
         drawing(draw / count)
-        bins = np.minimum(data.axis.bin_of((times - 10 * ROUNDING) * data.horizon), n_bins - 1)
-        jumps.append(np.array([rows, draw * n_people + people, bins], dtype=np.int32))
-    rows, features, bins = np.hstack(jumps)
-    cells = rows * count + features // n_people
-    sizes = np.bincount(cells, minlength=len(origins) * count).reshape(-1, count)
-    order = np.argsort(rows, kind="stable")
-    order = order[_kept_draws(sizes, marginals).ravel()[cells[order]]]
-    used, features = np.unique(features[order], return_inverse=True)
-    function = FeatureCoverage(
-        data.axis,
-        np.triu(np.ones((n_bins, n_bins + 1)), 1),
-        np.full(len(used), 1 / count),
-        np.searchsorted(rows[order], np.arange(len(origins) + 1)),
-        features,
-        bins[order].astype(np.int64),
-    )
-    responder_ids = tuple(activity.node_ids[node] for node in responders)
-    return Fit(function, marginals.effects, marginals.convergence, "ids", responder_ids=responder_ids)
+        bins = np.searchsorted(data.axis.bin_ends[:-1], (times - 10 * ROUNDING) * data.horizon)
+        jumps.append(np.array([rows * count + draw, draw * n + people, bins], dtype=np.int32))
+    cells, features, bins = np.hstack(jumps)
+    sizes = np.bincount(cells, minlength=(len(origins) + 1) * count).reshape(-1, count)
+    reach = _combined(sizes.mean(axis=1), np.append(active[origins], 0), task)
+
+    # Where that is less than the links give, a source sits out some draws, evenly among its small and large ones.
+    share = np.minimum(reach / np.maximum(sizes.mean(axis=1), 1e-9), 1)[:, None]
+    ranks = (-sizes).argsort(axis=1, kind="stable").argsort(axis=1)
+    order = np.argsort(cells, kind="stable")
+    order = order[(np.floor((ranks + 1) * share) > np.floor(ranks * share)).ravel()[cells[order]]]
+    if len(order) == 0:
+        return fit_crowd(task)
+    used = np.bincount(features[order]) > 0
+    weights = np.full(used.sum(), 1 / count)
+    anonymous = 1 - (data.table.events.people >= 0).mean()
+    weights = np.append(weights, people_beyond(weights.sum(), marginals.audience, anonymous, reach))
+    starts, n_bins = np.searchsorted(cells[order], count * np.arange(len(reach))), len(data.axis.bin_ends)
+    arrived, features = np.triu(np.ones((n_bins, n_bins + 1)), 1), (np.cumsum(used) - 1)[features[order]]
+    function = FeatureCoverage(data.axis, arrived, weights, starts, features, bins[order].astype(np.int64))
+    ids = tuple(activity.node_ids[node] for node in responders)
+    return Fit(function.topped_up(reach), marginals.effects, marginals.convergence, "ids", responder_ids=ids)
 
 
-def _kept_draws(sizes: IndexArray, marginals: Marginals) -> BoolArray:
-    """One false link to a hub makes a star of a source. Where its own cascades say less, it sits out some draws."""
-    own, variance = marginals.reach[:-1], marginals.variances[:-1, -1]
-    linked = sizes[: len(own)].mean(axis=1)
-    doubt = (_RELATIVE_DOUBT * linked) ** 2 + (_ABSOLUTE_DOUBT * own.mean()) ** 2
-    share = np.ones((len(sizes), 1))
-    share[: len(own), 0] = np.minimum(1 + (own / np.maximum(linked, 1e-9) - 1) * doubt / (doubt + variance), 1)
-    ranks = sizes.argsort(axis=1, kind="stable").argsort(axis=1)  # evenly among its small and large ones
-    return np.asarray(np.floor((ranks + 1) * share + 0.5) > np.floor(ranks * share + 0.5))
+def _combined(linked: FloatArray, active: IndexArray, task: Task) -> FloatArray:
+    """The precision-weighted mean of each row's reach by the links and by the marginals. Shapes (n_rows,).
+
+    The links' reach first gets the share of the marginals' that no link explains. With m the mean of the two, its
+    variance is then _LINK_ERROR^2 (m^2 + the average source's squared) + _NOISE * Tweedie variance(m) / times active.
+    """
+    marginals, runs = task.marginals, task.data.table.runs()[:-1]
+    rows = np.minimum(np.arange(len(linked)), len(runs))
+    own, variance = marginals.reach[rows], marginals.variances[rows, -1]
+    explained = runs @ linked[: len(runs)] / (runs @ own[: len(runs)])
+    linked = linked + max(1 - explained, 0) * own
+    mean = (linked + own) / 2
+    noise = _NOISE * marginals.evidence.dispersion.variance(mean) / (active + 1e-9)
+    by_links = _LINK_ERROR**2 * (mean**2 + own.mean() ** 2) + noise
+    return np.asarray(linked + (own - linked) * by_links / (by_links + variance))
 
 
 def _draws(links: Links, activity: Activity, count: int, rng: np.random.Generator) -> Iterator[sparse.csr_array]:

@@ -10,7 +10,7 @@ import numpy as np
 from scipy import sparse
 from scipy.special import digamma
 
-from reachcurve.arrays import FloatArray, IndexArray, concatenated_ranges, sum_by
+from reachcurve.arrays import FloatArray, IndexArray, sum_by
 from reachcurve.learning.candidates.relays.activity import DIGITS, Activity
 from reachcurve.learning.progress import Progress
 
@@ -20,10 +20,7 @@ _SIFTING_ROUNDS, _ROUNDS = 8, 40
 _COMMON_ROUNDS = 12  # in which all links share one timing: given their own at once, false links would find a use
 _SIFTED_OUT, _DEAD = 0.1, 0.01  # responses credited to a link
 _IDLE_TRIES = 3.0  # imagined ones of each link, in which it passed nothing on
-_SPARSITY = 0.05  # the shape of the gamma prior on a link's strength
 _USUAL_TIMING = 4.0  # in responses: what the common timing is worth beside a link's own
-_CHUNK = 1_000_000
-_NEIGHBOURS = 0.25  # how much a span's evidence counts for the spans beside it
 
 
 @dataclass(frozen=True)
@@ -35,12 +32,9 @@ class Links:
 
 
 def fit_links(activity: Activity, progress: Progress) -> Links:
-    if activity.is_source.all():
-        nothing = np.zeros(0, dtype=np.int64)
-        return Links(nothing, nothing, np.array([0.0, 1.0]), np.zeros((0, 1)))
+    """Variational EM: hazard = credit / exposure for each link and span, under a gamma prior that favours few links."""
     spans = _spans(activity)
-    tails, heads = _likely_pairs(activity, spans, progress.part(0, 0.5))
-    causes, exposure = _evidence(activity, tails, heads, spans)
+    tails, heads, causes, exposure = _evidence(activity, spans, progress.part(0, 0.7))
     ticks = activity.tick / np.diff(spans)
     hazards = np.full(exposure.shape, 0.01)
     for round in range(1, _ROUNDS + 1):
@@ -50,7 +44,7 @@ def fit_links(activity: Activity, progress: Progress) -> Links:
         credit = (chances * (causes.T @ (-1 / np.expm1(-(causes @ chances) - 1e-100)))).reshape(hazards.shape)
         hazards, total = _shrunk(credit, exposure, own_timing=round > _COMMON_ROUNDS), credit.sum(axis=1)
         if round < _ROUNDS:  # variational Bayes: a link with under one response to its name fades
-            hazards *= (np.exp(digamma(total + _SPARSITY)) / (total + _SPARSITY))[:, None]
+            hazards *= (np.exp(digamma(total + 1e-9)) / (total + 1e-9))[:, None]
         if (alive := total > _DEAD).sum() < 0.8 * len(alive) or round == _ROUNDS:
             tails, heads, hazards, exposure = tails[alive], heads[alive], hazards[alive], exposure[alive]
             causes = causes[:, np.repeat(alive, len(ticks))]
@@ -69,57 +63,47 @@ def _span_of(delays: FloatArray, spans: FloatArray) -> IndexArray:
     return np.searchsorted(spans[1:-1] + ROUNDING, delays)
 
 
-def _likely_pairs(activity: Activity, spans: FloatArray, progress: Progress) -> tuple[IndexArray, IndexArray]:
-    """A first sifting of all pairs, with one fixed law of delays."""
-    n = activity.n_nodes
-    responses = np.flatnonzero(~activity.is_source)
-    firsts = np.searchsorted(activity.cascades, activity.cascades[responses])
-    starts = np.append(0, np.cumsum(earlier := responses - firsts)).astype(np.int32)
-    odds, pairs = np.empty(starts[-1]), np.empty(starts[-1], dtype=np.int32)
-    for some in np.split(np.arange(len(responses)), np.flatnonzero(np.diff(starts[:-1] // _CHUNK)) + 1):
-        tail, head = concatenated_ranges(firsts[some], earlier[some]), np.repeat(responses[some], earlier[some])
-        delays, place = activity.times[head] - activity.times[tail], slice(starts[some[0]], starts[some[-1] + 1])
-        odds[place] = (1 / np.diff(spans))[_span_of(delays, spans)] * ((delays > 0) | activity.is_source[tail])
-        pairs[place] = activity.nodes[tail] * n + activity.nodes[head]
-    causes = sparse.csr_array((odds, pairs, starts), shape=(len(responses), n * n))
-    tries = np.repeat(np.bincount(activity.nodes, minlength=n), n) + _IDLE_TRIES
-    credit = np.bincount(pairs, minlength=n * n).astype(np.float64)
+def _evidence(
+    activity: Activity, spans: FloatArray, progress: Progress
+) -> tuple[IndexArray, IndexArray, sparse.csr_array, FloatArray]:
+    """The likely links' tails and heads, `causes` (n_entries, n_links * n_spans), and `exposure` (n_links, n_spans)."""
+    n, nodes, times, is_source = activity.n_nodes, activity.nodes.astype(np.int32), activity.times, activity.is_source
+    firsts = np.searchsorted(activity.cascades, activity.cascades)
+    earlier = np.arange(len(nodes)) - firsts
+    starts = np.append(0, np.cumsum(earlier)).astype(np.int32)
+    tail = np.arange(starts[-1], dtype=np.int32) - np.repeat((starts[:-1] - firsts).astype(np.int32), earlier)
+    pairs, order = np.repeat(nodes * n, earlier) + nodes[tail], np.where(is_source, -1, times).astype(np.float32)
+    # A few rounds of EM that ignore the delays sift all pairs of nodes that were active in one cascade.
+    could = sparse.csr_array(((order[tail] < np.repeat(order, earlier)).astype(np.float32), pairs, starts))
+    could.resize(len(nodes), n * n)
+    tries = np.tile(np.bincount(nodes, minlength=n) + _IDLE_TRIES, n).astype(np.float32)
+    credit = could.T @ np.ones(len(nodes), dtype=np.float32)
     for round in range(_SIFTING_ROUNDS):
         progress(round / _SIFTING_ROUNDS)
         strength = credit / tries
-        credit = strength * (causes.T @ (1 / (causes @ strength + 1e-100)))
-    return np.divmod(np.flatnonzero(credit > _SIFTED_OUT), n)
+        credit = strength * (could.T @ (1 / (could @ strength + 1e-20)))
+    likely = (credit > _SIFTED_OUT).reshape(n, n)
+    (heads, tails), link_of = np.nonzero(likely), np.cumsum(likely, dtype=np.int32) - 1
 
+    def crossed(delays: FloatArray, owner: IndexArray, count: int) -> FloatArray:
+        """For each owner and span: how much of the span its delays cover, in all."""
+        span, shape = _span_of(delays, spans), (count, len(spans) - 1)
+        cells, into = owner * shape[1] + span, (delays - spans[span]) / np.diff(spans)[span]
+        ended = sum_by(cells, None, count * shape[1]).reshape(shape).cumsum(axis=1)
+        return sum_by(cells, into, ended.size).reshape(shape) + ended[:, -1:] - ended
 
-def _evidence(
-    activity: Activity, tails: IndexArray, heads: IndexArray, spans: FloatArray
-) -> tuple[sparse.csr_array, FloatArray]:
-    """The links and spans that could have caused each response, and how often each was open to cause one."""
-    n_spans, size = len(spans) - 1, len(tails) * (len(spans) - 1)
-    by_node, counts = np.argsort(activity.nodes, kind="stable"), np.bincount(activity.nodes, minlength=activity.n_nodes)
-    entry_of = sparse.csr_array(
-        (np.arange(1, len(by_node) + 1), (activity.cascades, activity.nodes)),
-        shape=(activity.cascades[-1] + 1, activity.n_nodes),
-    )
-    exposure, ending, responses, caused_by = np.zeros(size), np.zeros(size), [], []
-    for links in np.array_split(np.arange(len(tails)), 1 + counts[tails].sum() // _CHUNK):
-        tries = by_node[concatenated_ranges((np.cumsum(counts) - counts)[tails[links]], counts[tails[links]])]
-        link = np.repeat(links, counts[tails[links]])
-        head = entry_of[activity.cascades[tries], heads[link]] - 1 if len(link) else link
-        responded = (head >= 0) & ~activity.is_source[head]
-        delays = activity.times[head] - activity.times[tries]
-        delays[responded & activity.is_source[tries] & (delays == 0)] = activity.tick
-        open_for = np.where(head < 0, activity.watched[tries], np.maximum(delays, 0) * responded)
-        span = _span_of(open_for, spans)
-        cells, caused = link * n_spans + span, responded & (delays > 0)
-        ending += np.bincount(cells, minlength=size)
-        exposure += sum_by(cells, (open_for - spans[span]) / np.diff(spans)[span], size)
-        responses.append(head[caused])
-        caused_by.append(cells[caused])
-    ended = np.cumsum(ending.reshape(-1, n_spans), axis=1)
-    where = np.concatenate(responses), np.concatenate(caused_by)
-    causes = sparse.csr_array((np.ones(len(where[0])), where), shape=(len(by_node), size))
-    return causes, exposure.reshape(-1, n_spans) + ended[:, -1:] - ended
+    # A link is open for as long as its tail is watched, but not once its head is active.
+    exposure = crossed(activity.watched, activity.nodes, n)[tails]
+    found = np.flatnonzero((likely | likely.T).ravel()[pairs])
+    first, second = tail[found], np.repeat(np.arange(len(nodes), dtype=np.int32), earlier)[found]
+    for one, other in ((first, second), (second, first)):
+        is_link = likely.ravel()[keys := nodes[other] * n + nodes[one]]
+        exposure -= crossed(activity.watched[one[is_link]], link_of[keys[is_link]], len(tails))
+    caused = likely.ravel()[pairs[found]] & (could.data[found] > 0)
+    delays, link = np.maximum(times[second] - times[first], activity.tick)[caused], link_of[pairs[found[caused]]]
+    cells = second[caused], link * exposure.shape[1] + _span_of(delays, spans)
+    causes = sparse.csr_array((np.ones(len(link)), cells), shape=(len(nodes), exposure.size))
+    return tails, heads, causes, np.maximum(exposure + crossed(delays, link, len(tails)), 0)
 
 
 def _shrunk(credit: FloatArray, exposure: FloatArray, *, own_timing: bool) -> FloatArray:
@@ -131,6 +115,4 @@ def _shrunk(credit: FloatArray, exposure: FloatArray, *, own_timing: bool) -> Fl
     common = (total / (exposure @ usual + _IDLE_TRIES))[:, None] * usual
     if not own_timing:
         return np.asarray(common)
-    near = np.eye(len(usual)) + _NEIGHBOURS * (np.eye(len(usual), k=1) + np.eye(len(usual), k=-1))
-    seen, foreseen = ((events + _USUAL_TIMING * usual) @ near for events in (credit, exposure * common))
-    return np.asarray(common * seen / foreseen)
+    return np.asarray(common * (credit + _USUAL_TIMING * usual) / (exposure * common + _USUAL_TIMING * usual))
