@@ -46,7 +46,8 @@ class FeatureCoverage:
         return replace(self, weights=share * self.weights)
 
     def work(self, rows: IndexArray, n_times: int) -> int:
-        return 8 * int(self._lengths[rows].sum()) + self.arrived.size + n_times
+        """The jumps are sorted once. With delays, some of them are then compared at every time."""
+        return (5 + n_times // 64) * int(self._lengths[rows].sum()) + self.arrived.size + n_times
 
     def alone(self, edges: IndexArray) -> FloatArray:
         entries = self.weights[self.jump_features], self.jump_bins, np.append(self.starts, self.starts[-1])

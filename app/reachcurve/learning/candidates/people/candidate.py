@@ -24,7 +24,7 @@ from reachcurve.learning.settings import FitSettings
 from reachcurve.model.segments import Fans, SegmentCoverage
 
 _CLASS_RATIO = 1.7  # of the popularity of one segment to that of the next
-_PRIOR_CASCADES = 0.1  # imagined ones of each source, which reach people by their readiness alone
+_PRIOR_CASCADES = 0.1  # imagined ones of each source: a chance of 1 would leave no room to grow past the horizon
 _FEW_SOURCES = 3.0  # ids of this many sources tell half of where the others' responders are
 
 

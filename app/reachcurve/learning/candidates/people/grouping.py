@@ -8,8 +8,8 @@ from reachcurve.arrays import FloatArray, IndexArray
 
 _FANS_OF_A_SOURCE, _MOST_ENTRIES = 600, 2_000_000
 _PAIRED_SOURCES, _PAIRS = 200, 600  # the largest overlaps among the sources with most fans are kept exact
-_UNIONS = 16
-_DAMPING = 0.1
+_UNIONS = 16  # random sets, whose reach is kept exact too
+_DAMPING = 0.1  # of the least squares, as a total that few sampled fans carry cannot be met
 
 
 def grouped(

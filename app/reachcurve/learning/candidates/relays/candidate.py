@@ -1,7 +1,7 @@
 """The links as a coverage function: a feature is one person in one draw of all the links' delays.
 
 A source covers the feature at its shortest distance to that person. All sources share the draws, so those whose
-responses pass through the same hub overlap as they should.
+responses pass through the same hub overlap. What the links lack of a source's reach, it covers by chance.
 """
 
 from collections.abc import Iterator
@@ -38,9 +38,8 @@ def unavailable(data: Binned, settings: FitSettings) -> str | None:
 def fit_relays(task: Task) -> Fit:
     """After the sources' rows come those of people who only responded. A rough fit has none."""
     data, marginals, rng, rough = task.data, task.marginals, task.rng(), task.rough
-    if (
-        activity := Activity.of(data, rng, _ROUGH_RESPONSES if rough else MOST_NODES)
-    ).is_source.all():  # all the named responses are held out
+    activity = Activity.of(data, rng, _ROUGH_RESPONSES if rough else MOST_NODES)
+    if activity.is_source.all():  # all the named responses are held out
         return fit_crowd(task)
     linking, drawing = task.progress.split(4 if rough else 1, 1)
     links, active = fit_links(activity, linking), np.bincount(activity.nodes, minlength=activity.n_nodes)
@@ -65,7 +64,7 @@ def fit_relays(task: Task) -> Fit:
     sizes = np.bincount(cells, minlength=(len(origins) + 1) * count).reshape(-1, count)
     reach = _combined(sizes.mean(axis=1), np.append(active[origins], 0), task)
 
-    # Where that is less than the links give, a source sits out some draws, evenly among its small and large ones.
+    # Where the links give more than that, a source sits out some draws, evenly among its small and large ones.
     share = np.minimum(reach / np.maximum(sizes.mean(axis=1), 1e-9), 1)[:, None]
     ranks = (-sizes).argsort(axis=1, kind="stable").argsort(axis=1)
     order = np.argsort(cells, kind="stable")
@@ -97,7 +96,7 @@ def _combined(linked: FloatArray, active: IndexArray, task: Task) -> FloatArray:
     mean = (linked + own) / 2
     noise = _NOISE * marginals.evidence.dispersion.variance(mean) / (active + 1e-9)
     by_links = _LINK_ERROR**2 * (mean**2 + own.mean() ** 2) + noise
-    return np.asarray(linked + (own - linked) * by_links / (by_links + variance))
+    return np.minimum(linked + (own - linked) * by_links / (by_links + variance), task.settings.population or np.inf)
 
 
 def _draws(links: Links, activity: Activity, count: int, rng: np.random.Generator) -> Iterator[sparse.csr_array]:

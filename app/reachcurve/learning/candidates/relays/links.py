@@ -1,7 +1,10 @@
 """Who passes things on to whom, and after what delay.
 
-Each link has its own hazard in each of a few spans of delay, so no law of delays is assumed. Responses are shared out
-among the links that could have caused them, by EM under a prior that favours few links.
+Each link has its own hazard in each of a few spans of delay, so no law of delays is assumed. Each round of EM credits
+the responses to the links that could have caused them, and sets (n_links, n_spans) hazards to
+
+    common = timing * total credit / (exposure . timing + _IDLE_TRIES)
+    hazard = common * (credit + _USUAL_TIMING * timing) / (exposure * common + _USUAL_TIMING * timing)
 """
 
 from dataclasses import dataclass
@@ -32,7 +35,6 @@ class Links:
 
 
 def fit_links(activity: Activity, progress: Progress) -> Links:
-    """Variational EM: hazard = credit / exposure for each link and span, under a gamma prior that favours few links."""
     spans = _spans(activity)
     tails, heads, causes, exposure = _evidence(activity, spans, progress.part(0, 0.7))
     ticks = activity.tick / np.diff(spans)
@@ -43,7 +45,7 @@ def fit_links(activity: Activity, progress: Progress) -> Links:
         chances = (hazards * ticks).ravel()
         credit = (chances * (causes.T @ (-1 / np.expm1(-(causes @ chances) - 1e-100)))).reshape(hazards.shape)
         hazards, total = _shrunk(credit, exposure, own_timing=round > _COMMON_ROUNDS), credit.sum(axis=1)
-        if round < _ROUNDS:  # variational Bayes: a link with under one response to its name fades
+        if round < _ROUNDS:  # variational Bayes under a sparse prior: a link with less than one credit fades
             hazards *= (np.exp(digamma(total + 1e-9)) / (total + 1e-9))[:, None]
         if (alive := total > _DEAD).sum() < 0.8 * len(alive) or round == _ROUNDS:
             tails, heads, hazards, exposure = tails[alive], heads[alive], hazards[alive], exposure[alive]
@@ -107,12 +109,10 @@ def _evidence(
 
 
 def _shrunk(credit: FloatArray, exposure: FloatArray, *, own_timing: bool) -> FloatArray:
-    """Each link's hazards: its strength times the common timing, bent toward its own."""
     total, usual = credit.sum(axis=1), np.ones(credit.shape[1])
     for _ in range(3):
         usual = (credit.sum(axis=0) + 1e-9) / (total / (exposure @ usual + 1e-9) @ exposure + 1e-9)
         usual /= usual.sum()
     common = (total / (exposure @ usual + _IDLE_TRIES))[:, None] * usual
-    if not own_timing:
-        return np.asarray(common)
-    return np.asarray(common * (credit + _USUAL_TIMING * usual) / (exposure * common + _USUAL_TIMING * usual))
+    own = (credit + _USUAL_TIMING * usual) / (exposure * common + _USUAL_TIMING * usual)
+    return np.asarray(common * own if own_timing else common)
