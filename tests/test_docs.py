@@ -15,6 +15,7 @@ from reachcurve.api.guards import MAX_BODY_VALUES
 from reachcurve.learning.candidates.tcoverage.likelihood import MAX_JUMPS
 from reachcurve.schemas.training import TrainSettings
 from reachcurve.settings import Settings
+from reachcurve.track_record import limits as track_record_limits
 from tests.api.conftest import api, open_api  # noqa: F401
 
 ROOT = Path(__file__).parents[1]
@@ -58,7 +59,7 @@ LIMIT_ROWS = {
     "MAX_SEEDS": "Sources in a plan",
     "MAX_PAGE": "`limit` of a page",
 }
-LIMITS = {name: value for name, value in vars(limits).items() if name.startswith(("MAX_", "MIN_"))}
+LIMITS = {name: value for name, value in (vars(limits) | vars(track_record_limits)).items() if name.startswith(("MAX_", "MIN_"))}
 
 
 @pytest.fixture(scope="module")

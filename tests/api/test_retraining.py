@@ -57,6 +57,7 @@ def test_a_model_that_foretells_the_new_cascades_better_is_promoted(served, swee
     result = finish(id)
     assert (result["outcome"], result["against_version"], result["held_out_cascades"]) == ("promoted", 1, EVERY // 2)
     assert result["error"] < 0.8 * result["against_error"]
+    assert result["deviance"] < 0.8 * result["against_deviance"]
     model = ok(served.get("/models/2"))
     assert (model["data"]["cascades"], model["horizon"], model["settings"]["population"]) == (2 * EVERY, 9, 1000)
     assert (serving(served), sweep()) == (2, [])
@@ -71,6 +72,19 @@ def test_a_worse_model_is_stored_but_not_served(served, sweep, finish):
     assert (serving(served), served.versions(), sweep()) == (1, [2, 1], [])
     served.upload(batch("newer", 4))
     assert finish(*sweep())["held_out_cascades"] == EVERY
+
+
+@pytest.mark.parametrize("dialect", ["sqlite"])
+def test_deviance_decides_where_the_squared_error_disagrees(served, sweep, finish):
+    """Some responses more or less matter little to a large source, and much to a small one."""
+    served.upload(batch("large", 400, source="b"))
+    served.train(method="segments")
+    served.upload(batch("large", 380, source="b") + batch("old", 10), on_conflict="replace")
+    served.upload(batch("new", 10, EVERY // 2) + batch("new large", 400, EVERY // 2, source="b"))
+    result = finish(*sweep())
+    assert result["error"] > result["against_error"]
+    assert result["deviance"] < result["against_deviance"]
+    assert (result["outcome"], serving(served)) == ("promoted", 3)
 
 
 def test_neither_fit_has_seen_the_cascades_that_judge_them(served, sweep, finish, monkeypatch):

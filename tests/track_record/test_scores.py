@@ -63,6 +63,22 @@ def test_a_steady_world_is_forecast_as_well_as_chance_allows(replayed):
     assert (found.correction, codes(found)) == (1, [])
 
 
+def test_ranges_hold_in_a_steady_world_and_are_counted_with_their_ends(model):
+    later = daily(300, seed=2, first=42)
+    found = accuracy(model, later)
+    for each in found.score.ranges:
+        low, high = (1 - each.level) / 2, (1 + each.level) / 2
+        ends = np.array(
+            [f.outcomes[:, 0] for f in model.forecast([Cascade([s]) for s in "abc"], 10, [low, high])] * 100
+        )
+        sizes = np.array([len(cascade.events) for cascade in later.values()])
+        assert (each.below, each.above) == (np.mean(sizes < ends[:, 0]), np.mean(sizes > ends[:, 1]))
+        assert each.held == pytest.approx(1 - each.below - each.above)
+        assert each.held > each.level - 0.08
+    assert [each.level for each in found.score.ranges] == [0.5, 0.8, 0.9]
+    assert [(each.outcome_lower, each.outcome_upper) for each in found.forecasts] == list(map(tuple, ends))
+
+
 def test_rivals_allow_for_windows_recent_cascades_and_amounts(model):
     def pace(source, rate, window, date, amount):
         return Cascade([source], [window], window, counts=[rate * window], start=day(date), amounts={source: amount})
@@ -116,7 +132,7 @@ def test_a_moved_level_is_named_and_a_rival_that_knew_it_wins(model):
     later = daily(30, seed=1, first=40, level=3)
     found = accuracy(model, later, trained_on=daily(30, level=3).values())
     assert found.score.predicted_over_observed == pytest.approx(1 / 3, rel=0.2)
-    assert {"forecasts_biased", "loses_to_rival"} <= set(codes(found))
+    assert {"forecasts_biased", "loses_to_rival", "ranges_missed"} <= set(codes(found))
     assert accuracy(model, later, trained_on=daily(30, level=0.3).values()).score.standing == "better"
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, and_, func, insert, select, update
+from sqlalchemy import ColumnElement, Connection, Select, and_, func, insert, select, update
 
 from reachcurve import logs
 from reachcurve.schemas.fields import TimeUnit
@@ -45,7 +45,7 @@ class Job:
 _QUEUE_LOCK = 0x7175657565  # any fixed number
 _UNFINISHED = jobs.c.state.in_(["queued", "running"])
 _LIGHT_COLUMNS = [column for column in jobs.c if column is not jobs.c.result]
-_JOBS = select(*_LIGHT_COLUMNS, datasets.c.name, datasets.c.time_unit, models.c.report).select_from(
+_JOBS: Select[*tuple[Any, ...]] = select(*_LIGHT_COLUMNS, datasets.c.name, datasets.c.time_unit, models.c.report).select_from(
     jobs.join(datasets).outerjoin(models, models.c.job_id == jobs.c.id)
 )
 

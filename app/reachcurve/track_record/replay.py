@@ -1,8 +1,9 @@
 """The backtest: train on what was known at a date, forecast what came next, and move on."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
+from typing import TypeVar
 
 import numpy as np
 
@@ -33,6 +34,8 @@ from reachcurve.track_record.timeline import (
     shown,
 )
 from reachcurve.track_record.trials import Tally, Trial, cases, try_on
+
+Item = TypeVar("Item")
 
 _FITTING = 0.8  # of a cut's time
 
@@ -102,11 +105,7 @@ class _Replay:
     def cut(
         self, date: float, until: float | None, earlier: list[Named], later: list[Named], progress: Progress
     ) -> Cut:
-        known: list[Cascade] = []
-        for _, cascade in earlier:
-            progress(0.0)
-            if (then := self.clock.known(cascade, date)) is not None:
-                known.append(then)
+        known = [then for _, each in _ticking(earlier, progress, 0) if (then := self.clock.known(each, date))]
         horizon = self.learner.horizon or self.clock.horizon(known, date)
         cut = Cut(shown(date), None if until is None else shown(until), len(known), horizon, None, None)
         if not later:
@@ -116,26 +115,36 @@ class _Replay:
             model = learner.fit(known, progress.part(0, _FITTING), attributes=self.attributes)
         except InvalidInput as error:  # early cascades may lack what later ones have, such as values
             return replace(cut, skipped=f"training failed: {error}")
-        later_cases = cases(model, later, self.learner.horizon, self.clock, self.last_date, self.tally)
+        later_cases = cases(model, _ticking(later, progress, _FITTING), self.learner.horizon, self.clock, self.last_date, self.tally)
         if not later_cases:
             return replace(cut, skipped="the cascades that followed are controls, lack values or were never watched")
-        trials = try_on(model, Rivals.of(model, known), later_cases, cut.date, progress.part(_FITTING, 1))
+        rivals = Rivals.of(model, _ticking(known, progress, _FITTING))
+        trials = try_on(model, rivals, later_cases, cut.date, progress.part(_FITTING, 1))
         picked = pick(model, trials, self.top, correction(self.promises[date]))
-        self._remember(model, picked, dict(later))
+        self._remember(model, _ticking(picked.trials, progress, 1), dict(later))
         self.trials += trials
         self.picked.append(picked)
         return replace(cut, horizon=model.horizon, score=scoring.score(trials, [picked]))
 
-    def _remember(self, model: Model, picked: Picked, cascades: dict[str, Cascade]) -> None:
+    def _remember(self, model: Model, picked: Iterable[Trial], cascades: dict[str, Cascade]) -> None:
         """A later cut may learn from these picks only as far as their campaigns had come by its date."""
-        for trial in picked.trials:
+        for trial in picked:
             case, cascade = trial.case, cascades[trial.case.id]
             for date, promises in self.promises.items():
-                if date == np.inf:
+                then = cascade if date == np.inf else self.clock.known(cascade, date)
+                if then is cascade:
                     promises.append((trial.expected, case.observed))
-                elif (then := self.clock.known(cascade, date)) is not None:
+                elif then is not None:
                     t = np.array([min(case.t, then.window or np.inf)])
-                    promises.append((expected_by(model, case.plan, t)[0], observed_by(then, t, model.measure)[0]))
+                    promised = trial.expected if t[0] == case.t else expected_by(model, case.plan, t)[0]
+                    promises.append((promised, observed_by(then, t, model.measure)[0]))
+
+
+def _ticking(items: Iterable[Item], progress: Progress, share: float) -> Iterator[Item]:
+    """Reports the same progress at each item, so that a long loop can be cancelled."""
+    for item in items:
+        progress(share)
+        yield item
 
 
 def _of_cuts(cuts: Sequence[Cut], attributes: Attributes) -> Iterator[Notice]:

@@ -22,6 +22,7 @@ from reachcurve.track_record.results import RivalName
 _RECENT = 0.25  # of the cascades
 _POWERS = np.linspace(0, 1, 11)
 _RATE_ROUNDS = 200
+_WIDEST_RATIO = 1e12  # of an amount to its source's mean, so that every figure stays finite
 _PRIOR_SHARE = 0.1  # of an average cascade, so that no source's rate is 0
 
 
@@ -92,9 +93,9 @@ def _rates(design: Design, amounts: FloatArray, sizes: FloatArray, watched: Floa
     known = listed & (watched[design.sets] > 0)
     tried = sum_by(sources, known * 1.0, n_sources)
     means = sum_by(sources, amounts * known, n_sources) / np.maximum(tried, 1)
-    doses = design.weighted(
-        np.divide(amounts, means[sources], out=np.ones(len(amounts)), where=listed & (tried[sources] > 0))
-    )
+    is_measured = listed & (tried[sources] > 0)
+    floor = np.maximum(means[sources], amounts / _WIDEST_RATIO)
+    doses = design.weighted(np.maximum(np.divide(amounts, floor, out=np.ones(len(amounts)), where=is_measured), 1 / _WIDEST_RATIO))
     exposure, prior = doses.T @ watched, _PRIOR_SHARE * sizes.sum() / max((watched > 0).sum(), 1)
     pooled = sizes.sum() / exposure.sum()
     rates = np.full(n_sources, pooled)

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from itertools import compress
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -34,7 +34,7 @@ def named(cascades: Cascades) -> Iterator[Named]:
     """Checked, each with its id. One that has none is named by its place, from 1."""
     if not isinstance(cascades, Iterable):
         raise InvalidInput(f"cascades is a {type(cascades).__name__}; give a list of reachcurve.Cascade")
-    pairs = cascades.items() if isinstance(cascades, Mapping) else enumerate(cascades, 1)
+    pairs: Iterable[tuple[object, Any]] = cascades.items() if isinstance(cascades, Mapping) else enumerate(cascades, 1)
     for given_id, given in pairs:
         id, cascade = given if isinstance(given, Named) else (given_id, given)
         try:
@@ -114,7 +114,8 @@ def recorded_until(
         if end is None or cascade.start is None or clock.last_date(cascade) <= end:
             yield Named(id, cascade)
         elif (known := clock.known(cascade, end)) is not None:
-            yield Named(id, replace(known, window=cascade.window and known.window))
+            is_open = cascade.window is None and cascade.counts is None
+            yield Named(id, replace(known, window=None if is_open else known.window))
         else:
             left_out["unwatched"] += 1
 

@@ -18,6 +18,7 @@ from reachcurve.track_record.timeline import Clock, Named
 
 RANGES = (0.5, 0.8, 0.9)  # the last is the one that is shown for each campaign
 _QUANTILES = [round((1 + side * level) / 2, 3) for level in RANGES for side in (-1, 1)]
+_AT_ONCE = 16  # campaigns, each forecast at the times of all, which is quicker than one at a time
 
 
 @dataclass(frozen=True)
@@ -91,13 +92,19 @@ def try_on(
 ) -> list[Trial]:
     times = np.array([case.t for case in later])
     theirs = rivals.forecast([case.run for case in later], times) if rivals and later else {}
-    trials = []
-    for index, case in enumerate(later):
-        progress(index / len(later))
-        expected, ranges = _forecast(model, case)
-        trials.append(Trial(case, cut, expected, ranges, {name: float(of[index]) for name, of in theirs.items()}))
+    trials: list[Trial] = []
+    for first in range(0, len(later), _AT_ONCE):
+        progress(first / len(later))
+        batch = later[first : first + _AT_ONCE]
+        for index, (expected, ranges) in enumerate(_forecasts(model, batch), first):
+            own = {name: float(of[index]) for name, of in theirs.items()}
+            trials.append(Trial(later[index], cut, expected, ranges, own))
     return trials
 
 
-def _forecast(model: Model, case: Case) -> tuple[float, FloatArray | None]:
-    return float(expected_by(model, case.plan, np.array([case.t]))[0]), None
+def _forecasts(model: Model, batch: Sequence[Case]) -> list[tuple[float, FloatArray | None]]:
+    if model.outcomes is None:
+        return [(float(expected_by(model, case.plan, np.array([case.t]))[0]), None) for case in batch]
+    times, own = np.unique([case.t for case in batch], return_inverse=True)
+    found = model.forecast([case.plan for case in batch], times, _QUANTILES, unknown="typical")
+    return [(float(f.expected[t]), f.outcomes[:, t].reshape(-1, 2).copy()) for f, t in zip(found, own, strict=True)]
