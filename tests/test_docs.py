@@ -59,7 +59,11 @@ LIMIT_ROWS = {
     "MAX_SEEDS": "Sources in a plan",
     "MAX_PAGE": "`limit` of a page",
 }
-LIMITS = {name: value for name, value in (vars(limits) | vars(track_record_limits)).items() if name.startswith(("MAX_", "MIN_"))}
+LIMITS = {
+    name: value
+    for name, value in (vars(limits) | vars(track_record_limits)).items()
+    if name.startswith(("MAX_", "MIN_"))
+}
 
 
 @pytest.fixture(scope="module")

@@ -8,17 +8,10 @@ import pytest
 from reachcurve import backtest
 from reachcurve.service import accuracy, backtests, jobs
 from tests.support.api import codes, ok, refused
-from tests.track_record.support import QUICK, daily, day
+from tests.track_record.support import QUICK, as_json, daily, day
 
 SETTINGS = {"method": QUICK.method, "max_iterations": QUICK.max_iterations}
 on_sqlite = pytest.mark.parametrize("dialect", ["sqlite"])
-
-
-def as_json(cascades):
-    return [
-        {"id": id, "sources": c.sources, "events": c.events.tolist(), "window": c.window, "start": c.start.isoformat()}
-        for id, c in cascades.items()
-    ]
 
 
 @pytest.fixture

@@ -17,6 +17,7 @@ from reachcurve.limits import MAX_NDJSON_UPLOAD_BYTES
 from tests.support.api import NDJSON, TINY_JOB, lines, ok, shop_cascades
 from tests.support.processes import Launcher, begin_upload
 from tests.support.servers import eventually, free_port
+from tests.track_record.support import as_json, daily
 
 
 def has_ended(pid):
@@ -39,6 +40,13 @@ def test_queries_go_on_during_training_and_cancelling_frees_the_runner(served):
     assert api.job(job)["state"] == "running"
     ok(api.post(f"/jobs/{job['id']}/cancel"))
     assert api.train(**TINY_JOB)["model_version"] == 2
+
+
+def test_the_runner_replays_history(served):
+    *_, api = served
+    api.upload(as_json(daily(8)), dataset="dated", time_unit="days")
+    job = api.wait(ok(api.post("/backtest?dataset=dated", json=TINY_JOB | {"cuts": 1}), 202))
+    assert ok(api.get(f"/backtest/{job['id']}"))["score"]["cascades"] == 4
 
 
 def test_restarts_keep_data_and_models_and_finish_the_job(launcher):

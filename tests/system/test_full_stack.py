@@ -13,6 +13,7 @@ from reachcurve.settings import Settings
 from reachcurve.storage.database import Database
 from tests.support.api import TINY_JOB, ok, shop_cascades
 from tests.support.servers import eventually
+from tests.track_record.support import as_json, daily
 
 
 def test_every_api_follows_a_worker_whose_log_names_the_request(stack):
@@ -39,6 +40,10 @@ def test_every_api_follows_a_worker_whose_log_names_the_request(stack):
     eventually(lambda: len(api.versions()) == 3)
     (retrained,) = [job["retraining"] for job in ok(other.get("/jobs"))["jobs"] if job["retraining"]]
     assert (retrained["against_version"], retrained["held_out_cascades"]) == (1, 80)
+
+    api.upload(as_json(daily(8)), dataset="dated", time_unit="days")
+    replay = api.wait(ok(api.post("/backtest?dataset=dated", json=TINY_JOB | {"cuts": 1}), 202))
+    assert ok(other.get(f"/backtest/{replay['id']}"))["score"]["cascades"] == 4
     assert all(json.loads(line)["level"] != "error" for line in worker.output.splitlines())
 
 

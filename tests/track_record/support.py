@@ -23,5 +23,12 @@ def daily(count, seed=0, window=10, first=0, level=1):
     return found
 
 
+def as_json(cascades):
+    return [
+        {"id": id, "sources": c.sources, "events": c.events.tolist(), "window": c.window, "start": c.start.isoformat()}
+        for id, c in cascades.items()
+    ]
+
+
 def without_windows(cascades):
     return {id: replace(cascade, window=None) for id, cascade in cascades.items()}

@@ -45,9 +45,9 @@ class Job:
 _QUEUE_LOCK = 0x7175657565  # any fixed number
 _UNFINISHED = jobs.c.state.in_(["queued", "running"])
 _LIGHT_COLUMNS = [column for column in jobs.c if column is not jobs.c.result]
-_JOBS: Select[*tuple[Any, ...]] = select(*_LIGHT_COLUMNS, datasets.c.name, datasets.c.time_unit, models.c.report).select_from(
-    jobs.join(datasets).outerjoin(models, models.c.job_id == jobs.c.id)
-)
+_JOBS: Select[*tuple[Any, ...]] = select(
+    *_LIGHT_COLUMNS, datasets.c.name, datasets.c.time_unit, models.c.report
+).select_from(jobs.join(datasets).outerjoin(models, models.c.job_id == jobs.c.id))
 
 
 def add(

@@ -115,7 +115,9 @@ class _Replay:
             model = learner.fit(known, progress.part(0, _FITTING), attributes=self.attributes)
         except InvalidInput as error:  # early cascades may lack what later ones have, such as values
             return replace(cut, skipped=f"training failed: {error}")
-        later_cases = cases(model, _ticking(later, progress, _FITTING), self.learner.horizon, self.clock, self.last_date, self.tally)
+        later_cases = cases(
+            model, _ticking(later, progress, _FITTING), self.learner.horizon, self.clock, self.last_date, self.tally
+        )
         if not later_cases:
             return replace(cut, skipped="the cascades that followed are controls, lack values or were never watched")
         rivals = Rivals.of(model, _ticking(known, progress, _FITTING))

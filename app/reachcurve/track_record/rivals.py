@@ -95,7 +95,9 @@ def _rates(design: Design, amounts: FloatArray, sizes: FloatArray, watched: Floa
     means = sum_by(sources, amounts * known, n_sources) / np.maximum(tried, 1)
     is_measured = listed & (tried[sources] > 0)
     floor = np.maximum(means[sources], amounts / _WIDEST_RATIO)
-    doses = design.weighted(np.maximum(np.divide(amounts, floor, out=np.ones(len(amounts)), where=is_measured), 1 / _WIDEST_RATIO))
+    doses = design.weighted(
+        np.maximum(np.divide(amounts, floor, out=np.ones(len(amounts)), where=is_measured), 1 / _WIDEST_RATIO)
+    )
     exposure, prior = doses.T @ watched, _PRIOR_SHARE * sizes.sum() / max((watched > 0).sum(), 1)
     pooled = sizes.sum() / exposure.sum()
     rates = np.full(n_sources, pooled)
