@@ -15,6 +15,8 @@ import uuid
 from contextlib import closing
 from pathlib import Path
 
+import pytest
+
 from tests.support.api import Api
 from tests.support.compose import ROOT, read_services, rehearse, upload_train_and_ask
 from tests.support.processes import Launcher
@@ -48,7 +50,8 @@ def with_docker():
 def with_buildah():
     if os.geteuid() or not (shutil.which("buildah") and shutil.which("debootstrap")):
         sys.exit("Without a Docker engine this needs root, and `apt-get install buildah debootstrap`.")
-    with tempfile.TemporaryDirectory(prefix="reachcurve-image-") as name:
+    services = read_services()  # first, with PostgreSQL, so that a missing program is known before the long build
+    with closing(Postgres()) as postgres, tempfile.TemporaryDirectory(prefix="reachcurve-image-") as name:
         folder = Path(name)
         buildah = ["buildah", "--root", folder / "images", "--runroot", folder / "run", "--storage-driver", "vfs"]
         _make_base(buildah, folder / "base")
@@ -60,8 +63,8 @@ def with_buildah():
             return [*buildah, "run", "--isolation", "chroot", *given, container, "--"]
 
         assert run(*inside({}), "id", "-u", stdout=subprocess.PIPE).strip() != "0"
-        with closing(Postgres()) as postgres, closing(Launcher(folder)) as launcher:
-            rehearse(read_services(), postgres, launcher, inside)
+        with closing(Launcher(folder)) as launcher:
+            rehearse(services, postgres, launcher, inside)
 
 
 def _make_base(buildah, root):
@@ -87,7 +90,10 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--engine", choices=engines, help="default: docker if its engine answers")
     engine = parser.parse_args().engine or ("docker" if _has_docker_engine() else "buildah")
-    engines[engine]()
+    try:
+        engines[engine]()
+    except pytest.skip.Exception as missing:  # how the tests' support says that a program is missing
+        sys.exit(str(missing))
     print(f"The image was built with {engine}, and served an upload, a training job, a curve, a plan and the page.")
 
 

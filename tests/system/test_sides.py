@@ -58,6 +58,14 @@ def test_a_side_process_follows_a_promotion_at_once(served):
         assert ok(api.get("/seeds?k=2"))["model_version"] == version
 
 
+def test_a_side_process_sees_the_address_as_it_was_written(served):
+    _, api = served
+    api.upload([{"id": id, "sources": ["flyer"], "events": [1], "window": 2} for id in ("c", "c/forecast")])
+    for prefix in ({}, {"X-Forwarded-Prefix": "/reach"}):
+        assert "expected" in ok(api.get("/cascades/c/forecast?t=5", headers=prefix))
+        assert ok(api.get("/cascades/c%2Fforecast", headers=prefix))["id"] == "c/forecast"
+
+
 def test_a_table_is_streamed_and_a_client_that_leaves_frees_its_turn(served):
     _, api = served
     whole = api.post("/influence?format=csv", json=MANY)

@@ -1,7 +1,6 @@
 """What HTTP lets a request say in more than one way: a proxy's prefix before its path, and HEAD for GET."""
 
 import re
-from urllib.parse import quote
 
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
@@ -46,4 +45,4 @@ class Addressing:
         else:
             return
         scope["path"] = scope["root_path"] + scope["path"]
-        scope["raw_path"] = quote(scope["path"]).encode()
+        scope["raw_path"] = scope["root_path"].encode() + scope["raw_path"]

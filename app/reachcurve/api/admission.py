@@ -129,8 +129,8 @@ class Admission:
 
         NDJSON is held a line at a time, so however long it is, it needs no turn while its lines are short.
         """
-        by_lines = request.headers.get("content-type", "").lower().startswith("application/x-ndjson")
-        by_lines = by_lines and request.query_params.get("format", "ndjson") == "ndjson"
+        kind = request.headers.get("content-type", "").lower()
+        by_lines = kind.startswith("application/x-ndjson") and request.query_params.get("format", "ndjson") == "ndjson"
         gate = self._large_cost_tables if route_path(request.scope) == "/costs" else self._large_uploads
         begun, line_bytes = False, 0
 
@@ -138,7 +138,8 @@ class Admission:
             nonlocal begun, line_bytes
             if not begun:  # only now, so that the route can refuse what the headers already show
                 begun, start = True, await body.read_ahead()
-                if start.startswith(_PACKED) or not (body.ended or by_lines):
+                packed = start.startswith(_PACKED) or kind.startswith("multipart/")  # a form may hold any file
+                if packed or not (body.ended or by_lines):
                     await turns.take(gate)
             message = await body.next()
             chunk = message.get("body", b"")

@@ -21,7 +21,10 @@ from reachcurve.settings import Settings
 
 logger = logging.getLogger(__name__)
 
-_PLAIN = ("type", "asgi", "http_version", "method", "scheme", "root_path", "path", "query_string", "headers", "server")
+_PLAIN = (  # all that ASGI defines of a request's scope, but for what belongs to this process
+    *("type", "asgi", "http_version", "method", "scheme", "root_path", "path", "raw_path", "query_string"),
+    *("headers", "client", "server"),
+)
 _STOP_SECONDS = 5
 _RETRY = {"Retry-After": "2"}
 _ENDED = (
@@ -87,7 +90,8 @@ class _Side:
             except Exception as error:
                 calls.put_nowait((Kind.END, error))
 
-        self._tell(number, Kind.START, ({key: scope[key] for key in _PLAIN}, logs.request_id.get()))
+        plain = {key: scope.get(key) for key in _PLAIN}
+        self._tell(number, Kind.START, (plain, logs.request_id.get()))
         try:
             while True:
                 kind, value = await calls.get()
