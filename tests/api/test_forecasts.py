@@ -124,3 +124,17 @@ def test_a_version_of_the_first_format_says_to_train_again(trained, monkeypatch)
     monkeypatch.setattr(registry, "load_model", lambda file: replace(load(file), outcomes=None))
     for response in (trained.get("/forecast?sources=a"), forecast(trained)):
         assert "train again" in refused(response, 409)
+    assert ok(trained.get("/seeds?k=1"))["outcome"] is None
+    assert "outcome_lower" not in trained.get("/seeds?k=1&format=csv").text
+
+
+@on_sqlite
+def test_plans_show_the_range_of_the_forecast_of_their_set(trained):
+    found = ok(trained.get("/forecast?sources=a,b&quantiles=0.05,0.5,0.95"))
+    lower, median, upper = (row[-1] for row in found["outcomes"])
+    for address in ("/seeds?k=2", "/seeds/evaluate?sources=a,b"):
+        plan = ok(trained.get(address))
+        expected = {"expected": plan["influence"], "lower": lower, "median": median, "upper": upper}
+        assert plan["outcome"] == pytest.approx(expected | {"includes_baseline": False})
+        assert [plan["curve"]["outcome_lower"], plan["curve"]["outcome_upper"]] == found["outcomes"][::2]
+        assert "outcome_upper,outcome_includes_baseline" in trained.get(f"{address}&format=csv").text

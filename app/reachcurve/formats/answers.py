@@ -8,7 +8,7 @@ from reachcurve.formats.spreadsheet import write_csv
 from reachcurve.notices import Notice
 from reachcurve.schemas.budgets import AllocationAnswer, ResponsesAnswer
 from reachcurve.schemas.forecasts import AtLevels, CampaignForecast, ForecastAnswer, ForecastBatch
-from reachcurve.schemas.plans import EvaluationAnswer, FrontierAnswer, SeedsAnswer
+from reachcurve.schemas.plans import EvaluationAnswer, FrontierAnswer, OutlookAnswer, SeedsAnswer
 from reachcurve.schemas.queries import InfluenceAnswer, InfluenceBatch, SetInfluence
 
 Answer = (
@@ -110,7 +110,8 @@ def _plan(plan: SeedsAnswer | EvaluationAnswer) -> Table:
         for rank, (seed, total) in enumerate(zip(plan.seeds, totals, strict=True), 1)
     ]
     header = ("rank", "source", "running_total", *of_seed)
-    return _with_totals(header, rows, {"t": plan.t} | {f"plan_{n}": getattr(plan, n) for n in whole}, plan.warnings)
+    of_plan = {"t": plan.t} | {f"plan_{name}": getattr(plan, name) for name in whole} | _outcome(plan)
+    return _with_totals(header, rows, of_plan, plan.warnings)
 
 
 def _split(split: AllocationAnswer) -> Table:
@@ -126,7 +127,7 @@ def _split(split: AllocationAnswer) -> Table:
     totals = {"t": split.t} | {f"split_{name}": getattr(split, name) for name in (*_SPLIT, *_baseline(split.baseline))}
     totals |= {f"{kind}_{name}": getattr(other, name) for kind, other in others.items() for name in _PLAN[:4]}
     header = ("source", *_SHARE, "marginal", *(f"{kind}_amount" for kind in others))
-    return _with_totals(header, rows, totals, split.warnings)
+    return _with_totals(header, rows, totals | _outcome(split), split.warnings)
 
 
 def _responses(answer: ResponsesAnswer) -> Table:
@@ -147,6 +148,10 @@ def _with_totals(
 ) -> Table:
     rows = rows or [[None] * len(header)]  # the warnings say why there are none, and need a row
     return (*header, *totals), [(((*row, *totals.values()) for row in rows), warnings)]
+
+
+def _outcome(answer: OutlookAnswer) -> dict[str, float]:
+    return {f"outcome_{name}": value for name, value in vars(answer.outcome).items()} if answer.outcome else {}
 
 
 def _baseline(baseline: float | None) -> list[str]:

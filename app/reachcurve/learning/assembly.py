@@ -108,7 +108,8 @@ def assemble(
     function = Blend(tuple(part.scaled(table.worth) for part in function.parts))
     responder_ids = max((fit.responder_ids for fit in fits), key=len)
     report = replace(report, warnings=tuple(warnings))
-    law = fit_outcome_law(held_out_trials(data, validation, shares, intervals, baseline), whole, settings.measure)
+    trials = held_out_trials(data, validation, shares, intervals, baseline, settings.half_life is None)
+    law = fit_outcome_law(trials, whole, settings.measure)
     return Model(table.source_ids, history, function, intervals, report, responder_ids, doses, baseline, level, law)
 
 

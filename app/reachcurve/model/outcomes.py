@@ -116,7 +116,7 @@ class Spread:
 
     noise = e^(log_noise + noise_late * elapsed + noise_near * nearness + noise_size * size)
     luck = e^(log_luck + luck_late * elapsed + luck_near * nearness + luck_size * size)
-    relative = luck + (e^log_level + e^log_doubt * doubt) * the share still unknown
+    relative = luck + (e^log_level + e^log_doubt * doubt) * (the share still unknown)^learning
     """
 
     log_noise: float
@@ -129,12 +129,13 @@ class Spread:
     luck_size: float
     log_level: float
     log_doubt: float
+    learning: float
 
     def parts(self, at: Situation, size: FloatArray, unknown: FloatArray) -> tuple[FloatArray, FloatArray]:
         """The noise, and the relative variance."""
         noise = self.log_noise + self.noise_late * at.elapsed + self.noise_size * size + self.noise_near * at.nearness
         luck = self.log_luck + self.luck_late * at.elapsed + self.luck_size * size + self.luck_near * at.nearness
-        level = (np.exp(self.log_level) + np.exp(self.log_doubt) * at.doubt) * unknown
+        level = (np.exp(self.log_level) + np.exp(self.log_doubt) * at.doubt) * unknown**self.learning
         return np.exp(noise), np.exp(luck) + level + _LEAST_VARIANCE
 
 

@@ -6,12 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from reachcurve.arrays import FloatArray
+from reachcurve.cascade import Cascade
 from reachcurve.model.component import Activation
 from reachcurve.model.model import Curve, Model, PerSource, Unknown
 from reachcurve.model.report import Measure
 from reachcurve.notices import Notice
 
 _TIMES_PAST_HORIZON = 20
+_RANGE = (0.05, 0.5, 0.95)
 _SAID_OF_THE_REQUEST = ("empty_set", "unknown_sources")
 
 
@@ -24,11 +26,27 @@ class PlanCurve:
     lower: tuple[float, ...]
     upper: tuple[float, ...]
     baseline: tuple[float, ...] | None = None
+    outcome_lower: tuple[float, ...] | None = None  # as in `OutcomeRange`
+    outcome_upper: tuple[float, ...] | None = None
+
+
+@dataclass(frozen=True)
+class OutcomeRange:
+    """All that one run of the campaign brings: nine in ten runs end between `lower` and `upper`."""
+
+    expected: float
+    lower: float
+    median: float
+    upper: float
+    includes_baseline: bool  # True whenever the model learned one
 
 
 @dataclass(frozen=True)
 class Outlook:
-    """`influence` is what the campaign is expected to add to `baseline` by `t`, with its 90% interval."""
+    """`influence` is what the campaign is expected to add to `baseline` by `t`, with its 90% interval.
+
+    `outcome` is how one run may turn out, which is far less sure. It is None for weights of format 1.
+    """
 
     t: float
     measure: Measure
@@ -36,6 +54,7 @@ class Outlook:
     lower: float
     upper: float
     baseline: float | None
+    outcome: OutcomeRange | None
     curve: PlanCurve
     warnings: tuple[Notice, ...]
 
@@ -61,14 +80,27 @@ class Campaign:
         later = np.linspace(min(model.horizon, deadline), deadline, _TIMES_PAST_HORIZON)
         whole, then = self.curve(np.union1d(model.times(None), later)), self.curve(deadline)
         t, influence, lower, upper = (tuple(v.tolist()) for v in (whole.t, whole.influence, whole.lower, whole.upper))
+        baseline = None if whole.baseline is None else tuple(whole.baseline.tolist())
+        outcome, bounds = self._outcomes(deadline, whole.t)
         return Outlook(
             deadline,
             model.measure,
             *first_values(then),
             None if then.baseline is None else float(then.baseline[0]),
-            PlanCurve(t, influence, lower, upper, None if whole.baseline is None else tuple(whole.baseline.tolist())),
+            outcome,
+            PlanCurve(t, influence, lower, upper, baseline, *bounds),
             caveats_of(then),
         )
+
+    def _outcomes(self, deadline: float, times: FloatArray) -> tuple[OutcomeRange | None, list[tuple[float, ...]]]:
+        """The range at the deadline, and its two bounds at those times."""
+        if self.model.outcomes is None:
+            return None, []
+        planned = Cascade(self.sources, amounts=self._own(self.amounts), delays=self._own(self.delays))
+        found = self.model.forecast(planned, np.append(deadline, times), _RANGE, unknown=self.unknown)
+        lower, median, upper = found.outcomes.tolist()
+        then = OutcomeRange(float(found.expected[0]), lower[0], median[0], upper[0], self.model.baseline is not None)
+        return then, [tuple(lower[1:]), tuple(upper[1:])]
 
     def _own(self, given: PerSource) -> PerSource | None:
         return {source: given[source] for source in self.sources if source in given} or None

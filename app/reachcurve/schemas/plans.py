@@ -12,7 +12,7 @@ from reachcurve.planning.evaluation import DEFAULT_ADDITIONS, Addition, Overlap
 from reachcurve.planning.frontier import DEFAULT_POINTS, FrontierPoint
 from reachcurve.planning.limits import MAX_ADDITIONS, MAX_FRONTIER_POINTS
 from reachcurve.planning.offer import Unpriced
-from reachcurve.planning.outlook import PlanCurve
+from reachcurve.planning.outlook import OutcomeRange, PlanCurve
 from reachcurve.planning.search import StopReason, Strategy
 from reachcurve.schemas.fields import IdList, Strict, When
 from reachcurve.schemas.queries import Amount, AmountById, FromModel, TimeById
@@ -64,6 +64,9 @@ class OutlookAnswer(AmongCandidates):
     lower: float = Field(description="With `upper`, a 90% interval for `influence`.")
     upper: float
     baseline: float | None = Field(description="What comes by `t` with no campaign. Null if none was learned.")
+    outcome: OutcomeRange | None = Field(
+        None, description="How one run may turn out by `t`, with the baseline. Null for weights of format 1."
+    )
     warnings: list[Notice]
     curve: PlanCurve
 

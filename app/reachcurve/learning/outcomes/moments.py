@@ -21,10 +21,10 @@ RowLoss = Callable[[FloatArray], tuple[FloatArray, FloatArray, FloatArray]]  # v
 # Normal priors. Their means are Poisson counts at a level that is off by half, of which most lasts to the end.
 USUAL_PACE = Pace(0.5, 0.0, -1.5, -5.0, 0.8, 0.0, 0.0, 0.0)
 _PACE_DEVIATIONS = Pace(0.7, 1.5, 1.5, 2.0, 0.3, 0.3, 0.3, 0.3)
-USUAL_SPREAD = Spread(0.0, 0.0, 0.0, 0.0, -2.5, 0.0, 0.0, 0.0, -1.5, 0.0)
-_SPREAD_DEVIATIONS = Spread(2.0, 1.0, 1.0, 0.4, 3.0, 1.0, 1.0, 0.4, 3.0, 0.5)
+USUAL_SPREAD = Spread(0.0, 0.0, 0.0, 0.0, -2.5, 0.0, 0.0, 0.0, -1.5, 0.0, 1.0)
+_SPREAD_DEVIATIONS = Spread(2.0, 1.0, 1.0, 0.4, 3.0, 1.0, 1.0, 0.4, 3.0, 0.5, 0.3)
 
-_ROUNDS = 2
+_MOST_ROUNDS = 6
 _MOST_STEPS = 20
 _LONGEST_STEP = 3.0
 _ENOUGH_GAIN = 0.05, 3e-4  # nats: in all, and for each cascade
@@ -36,8 +36,10 @@ def fit_moments(law: OutcomeLaw, trials: Trials, unrounded: FloatArray) -> Outco
     """`unrounded` has the outcomes with whole numbers spread evenly over what rounds to them."""
     running = trials.take(trials.at.begun > 0)
     law = _fit_spread(law, trials, unrounded)
-    for _ in range(_ROUNDS):
-        law = _fit_spread(_fit_pace(law, running), trials, unrounded)
+    for _ in range(_MOST_ROUNDS):
+        if (paced := _fit_pace(law, running)).pace == law.pace:
+            break
+        law = _fit_spread(paced, trials, unrounded)
     return law
 
 

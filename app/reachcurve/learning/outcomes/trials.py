@@ -21,6 +21,7 @@ from reachcurve.model.outcomes import CUTS, TINY, Situation, cumulative_at, rela
 
 _MOST_CASCADES, _MOST_SETS = 3000, 1500  # a set costs a query
 _N_WINDOWS = 3  # for each cascade, beside its launch
+_MEMORY, _LEAST_MEMORY = 0.2, 30  # weights halve over this share of the cascades, and so many more
 _TRIALS_A_CASCADE = 2.0  # the trials of one cascade share its luck, and tell about as much as this many apart
 
 
@@ -44,12 +45,14 @@ def held_out_trials(
     shares: FloatArray,
     intervals: Intervals,
     baseline: Baseline | None,
+    forgets: bool = True,
 ) -> Trials:
     """`intervals` and `baseline` are the final model's, and lend each fold the doubt that is not about its sources."""
     rng, table = np.random.default_rng(0), data.table
+    recency = np.minimum(table.recency, _recency(table.starts)) if forgets else table.recency
     rows = [np.zeros((0, 2 * len(CUTS) + 5))]
     if validation is not None:
-        chosen = _sample(table, np.any(validation.folds.held, axis=0), rng)
+        chosen = _sample(table, np.any(validation.folds.held, axis=0), recency, rng)
         levels = np.ones(table.n_cascades) if validation.folds.split == "date" else table.levels
         records = _Records(data, chosen)
         for held, fits, marginals in zip(validation.folds.held, validation.fits, validation.marginals, strict=True):
@@ -60,7 +63,7 @@ def held_out_trials(
     cascades, total, doubt, ahead, outcomes = found[:, :5].T
     seen, due = (np.maximum(np.diff(sums, axis=1, prepend=0), 0) for sums in np.hsplit(found[:, 5:], 2))
     cascades = cascades.astype(np.int64)
-    recency = table.recency[cascades]
+    recency = recency[cascades]
     effective = recency.sum() / max((recency**2).sum(), 1e-300)  # Kish: the weights add up to the effective number
     weights = recency * effective * _TRIALS_A_CASCADE / (2 * (_N_WINDOWS + 1))
     return Trials(Situation(total, doubt, seen, due, ahead, 0 * ahead), outcomes, weights, cascades).take(
@@ -68,10 +71,17 @@ def held_out_trials(
     )
 
 
-def _sample(table: CascadeTable, held: BoolArray, rng: np.random.Generator) -> BoolArray:
+def _recency(starts: FloatArray) -> FloatArray:
+    """The shape of outcomes drifts too, even where their level does not. A cascade without a date is one of today."""
+    dates = np.sort(starts[np.isfinite(starts)])
+    later = len(dates) - np.searchsorted(dates, starts, side="right")
+    return np.asarray(0.5 ** (later / (_MEMORY * len(starts) + _LEAST_MEMORY)))
+
+
+def _sample(table: CascadeTable, held: BoolArray, recency: FloatArray, rng: np.random.Generator) -> BoolArray:
     """Cascades in a random order that favours recent ones, until there are enough of them or of their sets."""
     candidates = np.flatnonzero(held)
-    order = candidates[np.argsort(rng.random(len(candidates)) / table.recency[candidates])][:_MOST_CASCADES]
+    order = candidates[np.argsort(rng.random(len(candidates)) / recency[candidates])][:_MOST_CASCADES]
     firsts = np.sort(np.unique(table.set_of[order], return_index=True)[1])
     chosen = np.zeros(table.n_cascades, dtype=bool)
     chosen[order[: firsts[_MOST_SETS] if len(firsts) > _MOST_SETS else None]] = True
