@@ -45,7 +45,7 @@ async function contentOf(name, context) {
     context.view = viewNamed(context.model ? "plan" : "data");
     context.remember(context.question);
   }
-  return missingStep(context) ?? [tabs(context), versionBanner(context), await context.view.draw(context)];
+  return missingStep(context) ?? [tabs, versionBanner(context), await context.view.draw(context)];
 }
 
 async function show(event) {

@@ -67,3 +67,16 @@ def test_the_example_reads_with_no_question_or_warning(shop, visit):
     user.choose_file("Choose a file", "example.csv", shop.get("/static/example.csv").content)
     expect(user.figure("Latest response")).to_have_text("31 hours")
     expect(user.field("Warnings")).to_have_count(0)
+
+
+def test_facts_about_sources_are_previewed_and_stored(shop, visit):
+    shop.upload([{"sources": ["a"], "events": [1]}], dataset="facts", time_unit="days")
+    user = visit(shop, "data?dataset=facts")
+    user.choose_file("Choose a table of sources", "facts.csv", b"source;followers;topic\na;1.200;food\nb;300;cars\n")
+    user.page.get_by_role("radio", name="Comma, as in").click()
+    expect(user.field("Preview of the facts")).to_contain_text("2 new sources, 0 changed, 0 unchanged.")
+    assert ok(shop.get("/datasets/facts"))["attributes"] == []
+    user.button("Store the facts").click()
+    expect(user.page.get_by_text("Stored now")).to_contain_text("followers, topic")
+    first = ok(shop.get("/sources?dataset=facts"))["sources"][0]
+    assert first["attributes"] == {"followers": 1200, "topic": "food"}

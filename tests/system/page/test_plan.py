@@ -5,7 +5,6 @@ import math
 import re
 
 import openpyxl
-import pytest
 from playwright.sync_api import expect
 
 from tests.support.servers import eventually
@@ -82,15 +81,15 @@ def test_an_own_plan_with_only_its_own_costs_is_compared_with_all_sources_and_is
     expect(user.field("Warnings").first).to_contain_text("The model was trained up to 48 hours")
 
 
-@pytest.mark.parametrize(
-    "pasted",
-    ["newsletter\t300\t5000\npodcast\t450\t900\nflyer\t20\t100", "newsletter\tfree\npodcast\t450\nflyer\t20"],
-)
-def test_pasted_costs_do_not_lose_their_first_row(shop, visit, pasted):
+def test_pasted_costs_do_not_lose_their_first_row(shop, visit):
     user = visit(shop, "plan?by=budget&budget=800")
-    user.field("Costs").fill(pasted)
-    all_read = user.page.get_by_text("3 costs read")
-    expect(all_read.or_(user.error("Costs"))).to_be_visible()
+    user.field("Costs").fill("newsletter\t300\t5000\npodcast\t450\t900\nflyer\t20\t100")
+    user.page.get_by_role("group", name="holds the costs").get_by_role("radio", name="Column 2").click()
+    user.page.get_by_role("group", name="names the sources").get_by_role("radio", name="Column 1").click()
+    expect(user.figure("Cost")).to_have_text("770")
+    user.field("Costs").fill("newsletter\tfree\npodcast\t450\nflyer\t20")
+    expect(user.error("Costs")).to_have_text("Answer the question below.")
+    expect(user.figure("Cost")).to_have_count(0)
 
 
 def test_a_source_to_never_pick_is_excluded_or_refused_with_its_near_miss(shop, visit):

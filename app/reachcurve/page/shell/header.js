@@ -11,7 +11,10 @@ import { steps } from "./path.js";
 const nav = document.getElementById("steps");
 const scope = document.getElementById("scope");
 
-/** The link to the present view takes its address late, as the question changes with every edit. */
+/** The views of the present step. They stand above the view. */
+export const tabs = h("nav", { class: "tabs", "aria-label": "Views" });
+
+/** A link takes its address anew when clicked, as a view's question changes with every edit. */
 function viewLink(context, view, current, ...content) {
   const onclick = ({ currentTarget }) => (currentTarget.href = context.link(view.name));
   return h("a", { href: context.link(view.name), onclick, "aria-current": current && "page" }, content);
@@ -20,18 +23,14 @@ function viewLink(context, view, current, ...content) {
 export function drawHeader(context) {
   const stepLink = ([step, [first]]) => viewLink(context, first, step === context.view?.step, step);
   fill(nav, [...steps(context)].map(stepLink));
+  const views = steps(context).get(context.view?.step) ?? [];
+  fill(tabs, views.length > 1 && views.map((view) => viewLink(context, view, view === context.view, view.title)));
   refill(
     scope,
     context.datasets.length > 0 && datasetField(context),
     context.model && (context.view?.ofOneVersion ? versionField(context) : versionInUse(context)),
     apiKey.get() && button("Key", () => go(addressOf("key", { then: location.hash })), { class: "small" }),
   );
-}
-
-export function tabs(context) {
-  const views = steps(context).get(context.view.step);
-  const links = views.map((view) => viewLink(context, view, view === context.view, view.title));
-  return views.length > 1 && h("nav", { class: "tabs", "aria-label": "Views" }, links);
 }
 
 function datasetField({ datasets, dataset, view }) {

@@ -16,6 +16,7 @@ const terms = (unit) => [
   [/\bobserved_until\b/g, "“Watched until”"],
   [/\bevents\[\d+\]/g, "a time"],
   [/\bt = ([\d.e+-]*\d)/g, `$1 ${unit}`],
+  [/\battributes\b/g, "facts"],
   [/\bheld-out cascades\b/g, "campaigns that it had not seen"],
   [/\b([Cc])ascade/g, "$1ampaign"],
   [/\bevent(s?)\b/g, "response$1"],

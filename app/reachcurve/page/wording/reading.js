@@ -175,8 +175,7 @@ export const SETTINGS = {
 
 const COLUMN_QUESTIONS = {
   cascade_column: "Which column names the campaign?",
-  source_column:
-    "Which column names the sources? If a row is someone who acted, give their column the role “Who acted”.",
+  source_column: "Which column names the sources?",
   node_column: "Which column names who acted?",
   time_column: "Which column says when responses came?",
   clock_column: "Does a column give the time of day?",
@@ -212,7 +211,7 @@ export function choiceText(parameter, value, layout = {}) {
   if (LISTS.includes(parameter)) return `Yes: ${listOf(value).join(", ")}`;
   if (value === layout.time_column && parameter === "start_column") return "At its first row";
   if (value === layout.time_column && parameter === "delay_column") return "Each on its first row with spend";
-  return value;
+  return parameter.endsWith("_column") && /^\d+$/.test(value) ? `Column ${value}` : value; // as in a table without a header
 }
 
 /** Why rows were left out, to follow their number. */

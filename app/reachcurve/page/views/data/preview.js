@@ -30,7 +30,7 @@ export function preview(found) {
 }
 
 /** The rows add up: all of them are read, or left out for a reason. */
-function rowAccount({ total, read, left_out: leftOut }) {
+export function rowAccount({ total, read, left_out: leftOut }) {
   const reason = ({ reason, rows, first_row: first }) =>
     `${exact(rows)} ${REASONS[reason] ?? reason.replaceAll("_", " ")} (${rows > 1 ? "the first is " : ""}row ${first})`;
   const text = leftOut.length

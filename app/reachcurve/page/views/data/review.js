@@ -2,7 +2,7 @@
 
 import { addressOf, go } from "../../core/address.js";
 import { call } from "../../core/api.js";
-import { actions, announce, button, fill, h } from "../../core/dom.js";
+import { actions, announce, button, fill, h, note } from "../../core/dom.js";
 import { actionButton } from "../../parts/buttons.js";
 import { edited, form, placeError } from "../../parts/fields.js";
 import { failure } from "../../parts/notices.js";
@@ -12,10 +12,14 @@ import { counted } from "../../wording/numbers.js";
 import { mayPass } from "../../wording/problems.js";
 import { SETTINGS } from "../../wording/reading.js";
 import { formatOf, proposalFor } from "./answers.js";
+import { bodyOf } from "./body.js";
 import { changes } from "./changes.js";
 import { columnsTable } from "./columns.js";
 import { preview } from "./preview.js";
 import { settings } from "./settings.js";
+
+const NO_SOURCES =
+  "If each row is someone who acted, give their column the role “Who acted”. The earliest are then the sources.";
 
 const ownQuestion = (parameter) => ({ code: parameter, parameter, choices: Object.keys(SETTINGS[parameter].choices) });
 
@@ -39,17 +43,6 @@ function refused(error, query) {
   const askedAlready = open.some(({ parameter }) => parameter === "time_unit");
   const unit = query.new_dataset && table.glimpse && lacksUnit(table.layout) && !askedAlready;
   return { ...table, open: unit ? [...open, ownQuestion("time_unit")] : open };
-}
-
-function bodyOf({ file, campaigns }) {
-  if (!campaigns) {
-    const packed = /\.gz$/i.test(file.name) && { "Content-Encoding": "gzip" };
-    return { body: file, headers: { "Content-Type": "application/octet-stream", ...packed } };
-  }
-  const body = new FormData();
-  body.append("responses", file);
-  body.append("campaigns", campaigns);
-  return { body, headers: {} };
 }
 
 /** `upload` has the `file`, any table of `campaigns` to join, the user's `answers` and the `destination`. */
@@ -112,6 +105,7 @@ export function review(upload, signal) {
       all.length > 0 && [
         h("h3", {}, open.length ? `${counted(open.length, "question")} to answer` : "Your answers"),
         h("div", { class: "questions" }, all),
+        open.some(({ parameter }) => parameter === "source_column") && note(NO_SOURCES),
         likely.length > 1 && actions(button("Take the likely answers", accept)),
       ]
     );

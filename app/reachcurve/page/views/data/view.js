@@ -6,12 +6,15 @@ import { actions, card, h, linkButton, named, note } from "../../core/dom.js";
 import { actionButton } from "../../parts/buttons.js";
 import { figures } from "../../parts/table.js";
 import { counted, exact } from "../../wording/numbers.js";
+import { attributesCard } from "./attributes.js";
 import { uploadCard } from "./upload.js";
 
 const DEMO = "demo";
 
 export function dataView(context) {
-  return [context.dataset ? stored(context) : welcome(), uploadCard(context)];
+  return context.dataset
+    ? [stored(context), uploadCard(context), attributesCard(context)]
+    : [welcome(), uploadCard(context)];
 }
 
 async function startDemo() {

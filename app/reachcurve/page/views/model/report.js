@@ -1,6 +1,6 @@
 // Report: the verdict on one version, and what it rests on.
 
-import { actions, card, h, linkButton, note } from "../../core/dom.js";
+import { actions, card, h, linkButton, named, note } from "../../core/dom.js";
 import { figures, table } from "../../parts/table.js";
 import { verdict } from "../../parts/verdict.js";
 import { counted, duration, estimate, exact, moment, percent } from "../../wording/numbers.js";
@@ -31,7 +31,7 @@ export function reportView(context) {
   ];
 }
 
-function dataCard({ data, horizon, time_unit: unit, method, measure, created_at: when, settings }) {
+function dataCard({ data, fitted, horizon, time_unit: unit, method, measure, created_at: when, settings }) {
   const late = data.events_past_horizon;
   return card(
     "What it learned from",
@@ -45,7 +45,14 @@ function dataCard({ data, horizon, time_unit: unit, method, measure, created_at:
       `It forecasts ${measure}, and was trained on ${moment(when)} with the method “${METHODS[method]}”`,
       settings.population ? ` and an audience of ${exact(settings.population)}.` : ".",
     ),
+    fitted.attributes.length > 0 && factsThatMattered(fitted.attributes),
   );
+}
+
+function factsThatMattered(attributes) {
+  const names = attributes.filter(({ mattered }) => mattered).map(({ name }) => name);
+  if (!names.length) return note("None of the facts about the sources was seen to matter.");
+  return note("Of the facts about the sources, these mattered: ", named(names.join(", ")), ".");
 }
 
 function candidatesCard({ fitted }) {

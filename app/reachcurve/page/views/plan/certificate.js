@@ -1,6 +1,6 @@
 // How far a plan can be from the best one, among which plans, and why it ends where it does.
 
-import { atLeast, atLeastPercent, atMost, counted, exact } from "../../wording/numbers.js";
+import { atLeast, atLeastPercent, atMost, capital, counted, exact } from "../../wording/numbers.js";
 
 const LABEL = "Against the best plan";
 const STOPS = {
@@ -35,14 +35,18 @@ export function certificate(model, plan, asked) {
   if (plan.considered <= plan.seeds.length) return [LABEL, "Not compared", "as no other source is on offer"];
 
   const among = rivals(plan, asked);
-  const proven = (claim) => [LABEL, claim, `Among ${among}, by this model.`];
+  const proven = (best) => [
+    LABEL,
+    model.verdict === "good" ? `Proven ${best}` : `${capital(best)} by a weak model`,
+    `Among ${among}, by this model.`,
+  ];
   if (plan.stop_reason === "target") {
-    if (plan.optimal) return proven(asked.byCost ? "Proven cheapest" : "Proven smallest");
+    if (plan.optimal) return proven(asked.byCost ? "cheapest" : "smallest");
     const bound = plan.cost_lower_bound;
     const least = asked.byCost ? atLeast(bound) : counted(Math.ceil(bound - 1e-9), "source");
     return ["The best plan needs", `${least} or more`, `Among ${among}.`];
   }
-  if (plan.optimal) return proven("Proven best");
+  if (plan.optimal) return proven("best");
   const share = `At least ${atLeastPercent(Math.min(plan.share_of_best, 0.999))}`;
   return [LABEL, share, `Among ${among}, none brings over ${atMost(plan.upper_bound)}.`];
 }

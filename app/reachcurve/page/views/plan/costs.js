@@ -124,7 +124,7 @@ export function costsField(context) {
 /** Every row is accounted for: as a cost, as the header, or by a warning beside the plan. */
 function account({ text, answer: { costs, header } }, model) {
   return [
-    `${counted(Object.keys(costs).length, "cost")} read; the model knows ${counted(model.data.sources, "source")}.`,
+    `${counted(Object.keys(costs).length, "cost")} read; the model knows ${counted(model.data.sources + model.data.new_sources, "source")}.`,
     header && `The row “${header.join(", ")}” was taken as the header.`,
     text.length > MOST_IN_ADDRESS && "They are too many for a link to carry.",
   ]
