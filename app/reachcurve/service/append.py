@@ -142,7 +142,7 @@ def _window(place: str, stored: CascadeRecord, given: CascadeRecord) -> float | 
 
 
 def _joined(place: str, stored: CascadeRecord, new: list[_Event], window: float | None) -> dict[str, Any]:
-    fields = as_given(stored) | {"window": window}
+    fields: dict[str, Any] = {**as_given(stored), "window": window}
     if new:
         times, *beside = map(list, zip(*new, strict=True))
         for name, added in zip(_BESIDE_EVENTS, beside, strict=True):
