@@ -9,16 +9,20 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
 from openpyxl import Workbook
 from pydantic_core import to_json
 
 from benchmarks.speed import Options
 from benchmarks.speed._large import CASCADES_A_SOURCE, WINDOW, large_cascades, source_id
+from benchmarks.speed._service import finished
 from reachcurve import limits
 from reachcurve.api.protocol import MAX_HEAD_BYTES
-from reachcurve.formats.readers import XLSX
+from reachcurve.formats.readers import READERS
 from reachcurve.limits import MIB
 from reachcurve.planning import limits as planning
+from tests.support.api import Api, ok
 
 JSON, NDJSON, CSV = "application/json", "application/x-ndjson", "text/csv"
 
@@ -26,7 +30,7 @@ JSON, NDJSON, CSV = "application/json", "application/x-ndjson", "text/csv"
 LIGHT = {
     *("GET /healthz", "GET /readyz", "GET /metrics", "GET /datasets", "GET /datasets/{name}", "DELETE /sources/{id}"),
     *("GET /jobs/{id}", "POST /jobs/{id}/cancel", "GET /models/{version}", "POST /models/{version}/promote"),
-    "DELETE /models/{version}",
+    *("DELETE /models/{version}", "GET /layouts", "DELETE /layouts"),
 }
 
 _CASCADES = 10_000
@@ -43,8 +47,8 @@ class Heavy:
     status: int = 200
 
 
-def trained_data(options: Options) -> dict[str, list[dict]]:
-    """The data sets that get a model: many sources with amounts, and few sources with many named responders."""
+def prepare(api: Api, options: Options) -> str:
+    """Train on many sources with amounts, and on few with many named responders. Returns the id of a backtest."""
     rng, each = np.random.default_rng(0), options.scaled(_NAMED_EVENTS) // _NAMED_CASCADES
     wide = [
         {"sources": c.sources, "events": c.events.tolist(), "amounts": {s: rng.uniform(50, 200) for s in c.sources}}
@@ -58,10 +62,20 @@ def trained_data(options: Options) -> dict[str, list[dict]]:
         }
         for number in range(_NAMED_CASCADES)
     ]
-    return {"default": [c | {"window": WINDOW} for c in wide], "named": [c | {"window": WINDOW} for c in named]}
+    for dataset, cascades in {"default": wide, "named": named}.items():
+        api.upload([cascade | {"window": WINDOW} for cascade in cascades], dataset=dataset)
+        finished(api, api.submit(dataset))
+    api.upload([cascade | {"window": WINDOW} for cascade in wide])  # under new ids, to judge the version by
+    days = np.datetime64("2025-01-01") + rng.integers(365, size=len(wide))
+    dated = [
+        {"sources": [source_id(number % 10)], "events": cascade["events"], "window": WINDOW, "start": str(day)}
+        for number, (cascade, day) in enumerate(zip(wide, days, strict=True))
+    ]
+    api.upload(dated, dataset="dated")
+    return finished(api, ok(api.post("/backtest?dataset=dated", json={"cuts": 1}), 202))["id"]
 
 
-def requests(options: Options) -> Iterator[Heavy]:
+def requests(options: Options, backtest: str) -> Iterator[Heavy]:
     """In an order in which each finds what it needs."""
     n = options.scaled
     ids = [source_id(number) for number in range(n(_CASCADES) // CASCADES_A_SOURCE)]
@@ -69,7 +83,8 @@ def requests(options: Options) -> Iterator[Heavy]:
     strangers = [f"x{number}" for number in range(n(limits.MAX_SOURCES))]
     times = np.linspace(0, 2 * WINDOW, n(limits.MAX_TIMES)).round(3).tolist()
     most_sets, sets = n(limits.MAX_SETS), limits.MAX_VALUES // limits.MAX_TIMES
-    largest = {"sources": strangers, "events": [0.123456] * n(limits.MAX_EVENTS)}
+    most_events = [0.123456] * n(limits.MAX_EVENTS)
+    largest = {"sources": strangers, "events": most_events}
     people = [f"person{number}" for number in range(n(limits.MAX_EVENTS))]
     whole, streamed, points = n(limits.MAX_JSON_UPLOAD_BYTES), n(16 * MIB), planning.MAX_FRONTIER_POINTS
     small = to_json({"sources": ["a"], "events": [0.25 * number for number in range(20)]})
@@ -91,10 +106,18 @@ def requests(options: Options) -> Iterator[Heavy]:
         book.save(file)
         return file.getvalue()
 
+    def parquet() -> bytes:
+        rows, file = np.arange(streamed // 18), io.BytesIO()
+        pq.write_table(pa.table({"cascade": rows // 20, "source": rows // 20 % 7, "time": rows % 20}), file)
+        return file.getvalue()
+
     named = f"?dataset=named&sources={','.join(ids[:_NAMED_SOURCES])}"
     wide_sets = {"sets": [(ids * 100)[:100]] * most_sets, "t": times[:sets]}
     long_ids = {"sets": [["x" * 250]] * sets, "t": times, "unknown": "typical"}
     own_plan = {"sources": strangers[: n(limits.MAX_SEEDS)], "unknown": "typical", "additions": planning.MAX_ADDITIONS}
+    levels = [level / (limits.MAX_QUANTILES + 1) for level in range(1, limits.MAX_QUANTILES + 1)]
+    running = {"sources": ids[:3], "window": 2, "events": [0.5, 1]}
+    forecasts = {"cascades": [running] * most_sets, "t": times[-2:], "quantiles": levels, "target": 20}
     described = [{"id": id, "attributes": {"followers": 1200, "topic": "food"}} for id in strangers]
 
     yield Heavy("GET /influence", "named responders", f"{named}&t={listed(times[::20])}")
@@ -109,12 +132,18 @@ def requests(options: Options) -> Iterator[Heavy]:
     yield Heavy("POST /seeds/evaluate", "most sources", body=lambda: own_plan)
     yield Heavy("POST /allocation", "smallest amounts", body=lambda: {"budget": 20 * len(ids), "smallest_spend": 50})
     yield Heavy("GET /allocation/responses", "most points", f"?sources={listed(ids[:101])}&points=100")
+    yield Heavy("GET /forecast", "named responders", f"{named}&t={listed(times[::20])}&quantiles={listed(levels)}")
+    yield Heavy("POST /forecast", "most values", body=lambda: forecasts)
+    yield Heavy("GET /models/{version}/accuracy", "as many again", "/models/1/accuracy")
+    yield Heavy("GET /backtest", "a year", "?dataset=dated")
+    yield Heavy("GET /backtest/{id}", "as CSV", f"/backtest/{backtest}?format=csv")
+    yield Heavy("POST /backtest", "most values", body=lambda: {"method": [0] * n(10**6)}, status=422)
     yield Heavy("GET /models/{version}/weights", "named responders", "/models/1/weights?dataset=named")
     yield Heavy("GET /models", "longest page", f"?limit={limits.MAX_PAGE}")
     yield Heavy("GET /jobs", "longest page", f"?limit={limits.MAX_PAGE}")
     yield Heavy("POST /train", "most values", body=lambda: {"method": [0] * n(10**6)}, status=422)
     yield Heavy("POST /costs", "most rows", body=lambda: "".join(f"{id},5\n" for id in strangers).encode(), kind=CSV)
-    yield Heavy("POST /costs", "a workbook", body=workbook, kind=XLSX)
+    yield Heavy("POST /costs", "a workbook", body=workbook, kind=READERS["xlsx"].media_type)
     yield Heavy("POST /demo", "all of it", "?dataset=demo", status=201)
     yield Heavy(
         "POST /cascades", "JSON", "?dataset=many", lambda: b"[" + filled(small + b",", whole) + small + b"]", status=201
@@ -128,6 +157,7 @@ def requests(options: Options) -> Iterator[Heavy]:
         NDJSON,
         201,
     )
+    yield Heavy("POST /cascades", "Parquet", "?dataset=parquet", parquet, READERS["parquet"].media_type, 201)
     yield Heavy("POST /cascades", "a table", "?dataset=table", lambda: table(streamed), CSV, 201)
     yield Heavy(
         "POST /cascades",
@@ -140,6 +170,8 @@ def requests(options: Options) -> Iterator[Heavy]:
     yield Heavy(
         "PUT /cascades/{id}", "largest", "/cascades/c?dataset=large", lambda: largest | {"reached": people}, status=201
     )
+    yield Heavy("PUT /cascades/{id}", "running", "/cascades/r", lambda: running | {"events": most_events}, status=201)
+    yield Heavy("GET /cascades/{id}/forecast", "most events", f"/cascades/r/forecast?quantiles={listed(levels)}")
     yield Heavy("GET /cascades/{id}", "largest", "/cascades/c?dataset=large")
     yield Heavy("GET /cascades", "longest page", f"?dataset=large&limit={limits.MAX_PAGE}")
     yield Heavy("GET /cascades", "export", "?dataset=large&format=ndjson")
@@ -148,7 +180,7 @@ def requests(options: Options) -> Iterator[Heavy]:
         "POST /cascades/{id}/events",
         "most events",
         "/cascades/c000001/events?dataset=table",
-        lambda: {"events": largest["events"][100:]},
+        lambda: {"events": most_events[100:]},
     )
     yield Heavy("POST /sources", "most sources", "?dataset=large", lambda: {"sources": described}, status=201)
     yield Heavy("GET /sources", "by reach", f"?order=reach&limit={limits.MAX_PAGE}")

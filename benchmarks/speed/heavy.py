@@ -16,9 +16,9 @@ import numpy as np
 from pydantic_core import to_json
 
 from benchmarks.speed import Figure, Options
-from benchmarks.speed._heaviest import LIGHT, Heavy, requests, trained_data
+from benchmarks.speed._heaviest import LIGHT, Heavy, prepare, requests
 from benchmarks.speed._large import source_id
-from benchmarks.speed._service import finished, full_stack, peak_mib
+from benchmarks.speed._service import full_stack, peak_mib
 from benchmarks.speed.serving import read_answer
 from reachcurve.limits import MIB
 from tests.support.api import ok
@@ -32,9 +32,7 @@ _MOST_SLOWDOWN, _MOST_GROWTH_MB = 20, 500
 
 def measure(options: Options) -> Iterable[Figure]:
     with full_stack(workers=1) as stack:
-        for dataset, cascades in trained_data(options).items():
-            stack.api.upload(cascades, dataset=dataset)
-            finished(stack.api, stack.api.submit(dataset))
+        backtest = prepare(stack.api, options)
         stack.server.stop()  # so that the idle size is not that after an upload
         stack.start_api()
         api, port = stack.api, stack.api.client.base_url.port
@@ -47,7 +45,7 @@ def measure(options: Options) -> Iterable[Figure]:
         yield Figure("p99 of a small curve, idle, ms", idle, f"median {middle:.2f} ms; {at_rest:,.0f} MB")
 
         growth, covered = {}, set(LIGHT)
-        for heavy in requests(options):
+        for heavy in requests(options, backtest):
             body = heavy.body() if heavy.body else None
             body = body if isinstance(body, bytes | None) else to_json(body)
             _peak_mb(stack.server, anew=True)
