@@ -232,7 +232,8 @@ class Normaliser:
         _check_lengths(cascade)
         names = [name or "" for name in cascade.reached or [None] * len(events)]  # no id is empty
         values, order = list(cascade.values or ()), list(range(len(events)))
-        for key in filter(None, (values, names, events)):  # stable sorts, which take less memory than one of tuples
+        keys: list[Sequence[Any]] = [values, names, events]
+        for key in filter(None, keys):  # stable sorts, which take less memory than one of tuples
             order.sort(key=key.__getitem__)
         people = set(filter(None, names))
         if len(people) + names.count("") < len(names):
