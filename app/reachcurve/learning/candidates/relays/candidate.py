@@ -91,12 +91,13 @@ def _combined(linked: FloatArray, active: IndexArray, task: Task) -> FloatArray:
     marginals, runs = task.marginals, task.data.table.runs()[:-1]
     rows = np.minimum(np.arange(len(linked)), len(runs))
     own, variance = marginals.reach[rows], marginals.variances[rows, -1]
-    explained = runs @ linked[: len(runs)] / (runs @ own[: len(runs)])
+    explained = float(runs @ linked[: len(runs)] / (runs @ own[: len(runs)]))
     linked = linked + max(1 - explained, 0) * own
     mean = (linked + own) / 2
     noise = _NOISE * marginals.evidence.dispersion.variance(mean) / (active + 1e-9)
     by_links = _LINK_ERROR**2 * (mean**2 + own.mean() ** 2) + noise
-    return np.minimum(linked + (own - linked) * by_links / (by_links + variance), task.settings.population or np.inf)
+    reach: FloatArray = linked + (own - linked) * by_links / (by_links + variance)
+    return np.minimum(reach, task.settings.population or np.inf)
 
 
 def _draws(links: Links, activity: Activity, count: int, rng: np.random.Generator) -> Iterator[sparse.csr_array]:
