@@ -83,7 +83,7 @@ def test_a_refusal_carries_the_parameter_and_its_choices(api):
 
 def test_an_export_loads_back_unchanged(api):
     api.upload(AWKWARD, time_unit="days")
-    for format in ("csv", "ndjson"):
+    for format in ("csv", "ndjson", "parquet"):
         answer = api.get("/cascades", params={"format": format})
         assert answer.headers["content-disposition"].endswith(f"default.{format}")
         kind = answer.headers["content-type"]
@@ -113,3 +113,89 @@ def test_an_export_shows_one_revision(trained, database, monkeypatch):
     with pytest.raises(NotFound, match="was deleted"):
         list(stream)
     assert trained.get("/cascades?format=ndjson").content == b""
+
+
+def daily(campaign, first, more=""):
+    rows = [f"0{first + n}/03/2025,{campaign},café,{10 + n},{7 - n}{more and ',3'}\n" for n in range(2)]
+    return "".join([f"Date,Campaign,Channel,Spend,Orders{more}\n", *rows]).encode("cp1252")
+
+
+def test_a_data_set_remembers_its_layout_and_asks_only_about_a_new_column(api):
+    asked = send(api, daily("x", 1), encoding="cp1252", dry_run=True)
+    refused(asked, 422)
+    problem = asked.json()
+    assert [q["parameter"] for q in problem["questions"]] == [
+        "count_column",
+        "amount_column",
+        "start_column",
+        "date_order",
+    ]
+    assert (problem["parameter"], problem["choices"]) == ("count_column", ["Orders", ""])
+    assert problem["glimpse"]["first_rows"][0] == ["01/03/2025", "x", "café", "10", "7"]
+    assert problem["glimpse"]["roles"]["Orders"] == ["count_column"]
+    layout = json.dumps(problem["layout"])
+    assert ok(send(api, daily("x", 1), layout=layout, dry_run=True))["events"] == 13
+    assert ok(api.get("/layouts")) == {"layouts": []}
+
+    first = ok(send(api, daily("x", 1), layout=layout), 201)
+    assert (first["rows"], first["unused_columns"]) == ({"total": 2, "read": 2, "left_out": []}, [])
+    assert ok(api.get("/layouts"))["layouts"][0]["layout"] == first["layout"] == problem["layout"]
+    ok(send(api, daily("y", 8)), 201)
+    stored = ok(api.get("/cascades/y"))
+    assert (stored["start"], stored["counts"], stored["amounts"]) == ("2025-03-08T00:00:00", [7, 6], {"café": 21})
+    assert [q["parameter"] for q in send(api, daily("z", 1, ",Revenue")).json()["questions"]] == ["value_column"]
+    assert send(api, daily("y", 8), dataset="other").json()["parameter"] == "encoding"
+    assert api.delete("/layouts").status_code == 204
+    assert send(api, daily("y", 8)).json()["parameter"] == "encoding"
+
+
+def test_what_is_remembered_outranks_neither_a_file_nor_a_parameter(api):
+    header = "cascade,source,user,start,time\n"
+    api.upload({"id": "first", "sources": ["a"], "events": []}, time_unit="hours")
+    given = {"date_order": "dmy", "time_unit": "minutes", "reached_column": "user"}
+    ok(send(api, header + "x,a,u,03/04/2025,30", **given), 201)
+    ok(send(api, header + "y,a,u,03/14/2025,30"), 201)
+    ok(send(api, header + "z,a,u,2025-03-14,30", reached_column="", layout='{"time_unit": "days"}'), 201)
+    for id in ("v", "w"):
+        ok(send(api, header + f"{id},a,u,2025-03-14,1"), 201)
+    assert [(c["start"][:10], c["events"], c["reached"]) for c in api.stored()[1:]] == [
+        ("2025-04-03", [0.5], ["u"]),
+        ("2025-03-14", [30], ["u"]),
+        ("2025-03-14", [720], None),
+        *[("2025-03-14", [24], None)] * 2,
+    ]
+
+
+def test_a_bad_cell_comes_with_the_layout_that_met_it(api):
+    problem = send(api, TABLE + "z;a;;soon").json()
+    assert (problem["code"], problem["layout"]["time_column"], problem["glimpse"]["header"][0]) == (
+        "bad_cell",
+        "Time",
+        "Campaign",
+    )
+    assert "questions" not in problem
+    for layout in ("{", "[]", '{"time_colum": "Time"}', '{"count_from": 2}'):
+        refused(send(api, TABLE, layout=layout), 422)
+
+
+def test_two_tables_come_as_one_form(api):
+    responses = ("r.csv.gz", gzip.compress(b"campaign,time\nx,2\n"))
+    files = {"responses": responses, "campaigns": ("c.xlsx", book(["campaign", "channel"], ["x", "a"], ["y", "b"]))}
+    assert ok(api.post("/cascades", files=files), 201)["rows"]["read"] == 3
+    assert [(c["sources"], c["events"]) for c in api.stored()] == [(["a"], [2]), (["b"], [])]
+    assert "two files" in refused(api.post("/cascades", files={"other": responses}), 422)
+    assert "responses" in refused(api.post("/cascades", files={"campaigns": responses}), 422)
+    assert "form" in refused(send(api, "--a\r\nbroken", "multipart/form-data; boundary=a"), 422)
+
+
+def test_attributes_come_as_a_table(api):
+    def post(content, kind="text/csv", **params):
+        return api.post("/sources", content=content, headers={"Content-Type": kind}, params=params)
+
+    asked = post("who,followers\nann,1200\n")
+    assert (asked.status_code, asked.json()["choices"][0]) == (422, "who")
+    stored = ok(post("who,followers,note\nann,1200,hi\n", source_column="who", attribute_columns="followers"), 201)
+    assert (stored["attributes"], stored["unused_columns"], stored["rows"]["read"]) == (["followers"], ["note"], 1)
+    exported = api.get("/sources?format=parquet")
+    assert ok(post(exported.content, exported.headers["content-type"]), 201)["duplicates"] == 1
+    assert "only to a table" in refused(post("[]", "application/json", sheet="a"), 422)

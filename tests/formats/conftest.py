@@ -1,8 +1,28 @@
 import pytest
 
 from reachcurve.errors import InvalidInput
+from reachcurve.formats.reading import Ambiguous
 from reachcurve.formats.files import read_file
 from reachcurve.schemas.files import ReadOptions
+
+
+def described(contents):
+    """Each cascade by its id, with the fields that it has, as plain values."""
+    found = {}
+    for id, cascade in zip(contents.ids, contents.cascades, strict=True):
+        fields = {name: getattr(cascade, name) for name in cascade.__slots__}
+        fields["start"] = cascade.start and cascade.start.isoformat().removesuffix("T00:00:00")
+        found[id] = {k: v.tolist() if hasattr(v, "tolist") else v for k, v in fields.items() if v is not None}
+    return found
+
+
+def left_out(contents):
+    assert contents.rows.total == contents.rows.read + sum(left.rows for left in contents.rows.left_out)
+    return {left.reason: left.rows for left in contents.rows.left_out}
+
+
+def table(*rows):
+    return "".join(",".join(map(str, row)) + "\n" if not isinstance(row, str) else row + "\n" for row in rows)
 
 
 class Files:
@@ -14,7 +34,23 @@ class Files:
     def read(self, content, name="table.csv", **options):
         path = self.folder / name
         path.write_bytes(content.encode() if isinstance(content, str) else content)
-        return read_file(path, ReadOptions(**options))
+        campaigns = options.pop("campaigns", None)
+        if campaigns is not None:
+            (self.folder / "campaigns.csv").write_text(campaigns)
+        return read_file(path, ReadOptions(**options), campaigns and self.folder / "campaigns.csv")
+
+    def doubt(self, *arguments, **options):
+        with pytest.raises(Ambiguous) as caught:
+            self.read(*arguments, **options)
+        return caught.value
+
+    def questions(self, *arguments, **options):
+        """Each open question's parameter, with the proposed answer."""
+        return {question.parameter: question.choices[0] for question in self.doubt(*arguments, **options).questions}
+
+    def accepted(self, *arguments, **options):
+        """Read by the layout that the first refusal proposes."""
+        return self.read(*arguments, **options, layout=self.doubt(*arguments, **options).layout)
 
     def cascades(self, *arguments, **options):
         """Each as a tuple of what it has of sources, events, window, reached and start."""

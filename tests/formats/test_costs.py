@@ -81,3 +81,33 @@ def test_rows_that_are_left_out_and_likely_slips_bring_warnings(read):
 def test_too_many_rows_are_refused(read):
     with pytest.raises(TooLarge):
         read("a,1\n" * (MAX_SOURCES + 1))
+
+
+@pytest.mark.parametrize(
+    ("text", "parameter", "answer"),
+    [
+        ("Channel,Spend,Rate\na,250,0.04\nb,20,0.02", "cost_column", "Spend"),
+        ("Campaign,Account,Cost\na,shop,250\nb,outlet,20", "source_column", "Campaign"),
+        ("Medium,2025\na,250\nb,20", "header_row", "1"),
+        ("a\tprint\t250\nb\tweb\t20", "cost_column", "3"),
+    ],
+)
+def test_a_doubtful_column_or_header_is_asked_about_with_the_likely_answer_first(read, text, parameter, answer):
+    with pytest.raises(Ambiguous) as caught:
+        read(text)
+    assert (caught.value.parameter, caught.value.choices[0]) == (parameter, answer)
+    answers = {question.parameter: question.choices[0] for question in caught.value.questions}
+    assert read(text, **answers).costs == {"a": 250, "b": 20}
+
+
+def test_a_first_row_is_never_lost_as_a_header(read):
+    with pytest.raises(Ambiguous) as caught:
+        read("a\tfree\nb\t20")
+    assert "header_row" in [question.parameter for question in caught.value.questions]
+    with pytest.raises(InvalidInput, match="line 1, column '2' is 'free'"):
+        read("a\tfree\nb\t20", header_row=0)
+
+
+def test_a_report_with_a_title_and_a_total_is_read(read):
+    table = read('Report\n"May 1, 2025 - May 31, 2025"\nCampaign,Cost\na,"1,250.00"\nTotal: Account,"1,250.00"\n')
+    assert (table.costs, table.header, table.rows.read, table.rows.total) == ({"a": 1250}, ["Campaign", "Cost"], 1, 2)

@@ -4,6 +4,7 @@ import io
 import re
 import zipfile
 from datetime import datetime, time, timedelta
+from pathlib import Path
 
 import openpyxl
 import pytest
@@ -11,6 +12,7 @@ import pytest
 from reachcurve.errors import TooLarge
 from reachcurve.formats import workbook
 from reachcurve.limits import MIB
+from tests.formats.conftest import described, left_out
 
 NAME = "book.xlsx"
 HEADER = ["Cascade", "Source", "Time"]
@@ -80,6 +82,65 @@ def test_a_formula_gives_its_saved_result_and_is_never_taken_for_empty(files):
     assert files.events(calculated, NAME) == [1, 2, 3]
 
 
+def test_zeros_that_wait_to_be_calculated_are_not_results(files):
+    content = book(HEADER, ["x", "a", "=1+1"], ["x", "a", "=1-1"])
+    assert b'fullCalcOnLoad="1"' in zipfile.ZipFile(io.BytesIO(content)).read("xl/workbook.xml")
+    zeros = edited(content, SHEET, lambda xml: re.sub(rb"<v ?/>", b"<v>0</v>", xml))
+    assert "row 2 has a formula without a saved result" in files.refusal(zeros, NAME)
+    assert files.events(edited(zeros, SHEET, lambda xml: xml.replace(b">0<", b">2<", 1)), NAME) == [0, 2]
+
+
+def test_a_merged_value_stands_on_each_of_its_rows(files):
+    content = book(HEADER, ["x", "a", 5], [None, "b", None], ["y", "b", None])
+    ranges = b'</sheetData><mergeCells><mergeCell ref="A2:A3"/><mergeCell ref="C2:C3"/></mergeCells>'
+    merged = edited(content, SHEET, lambda xml: xml.replace(b"</sheetData>", ranges))
+    assert files.cascades(merged, NAME) == [(["a", "b"], [5, 5]), (["b"], [])]
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda name, xml: (
+            name,
+            xml.replace(b"schemas.openxmlformats.org/spreadsheetml/2006", b"purl.oclc.org/ooxml/spreadsheetml"),
+        ),
+        lambda name, xml: (name.removeprefix("xl/"), xml.replace(b"xl/", b"")),
+        lambda name, xml: (name, xml.replace(b">mail<", b">mail_x000D_\n<")),
+        lambda name, xml: (
+            name,
+            re.sub(rb"<(/?)(?=\w)", rb"<\1x:", xml.replace(b"xmlns=", b"xmlns:x=")) if name == SHEET else xml,
+        ),
+    ],
+    ids=["strict", "parts at the root", "a line break", "prefixes"],
+)
+def test_other_programs_ways_to_write_the_xml(files, change):
+    with (
+        zipfile.ZipFile(io.BytesIO(book(HEADER, ["x", "mail", 1]))) as old,
+        zipfile.ZipFile(saved := io.BytesIO(), "w") as new,
+    ):
+        for name in old.namelist():
+            new.writestr(*change(name, old.read(name)))
+    assert files.cascades(saved.getvalue(), NAME) == [(["mail"], [1])]
+
+
+def test_a_workbook_saved_by_libreoffice_with_its_campaigns_on_another_sheet(files):
+    """It has a merged title, a merged campaign, padded ids, formulas, dates, money, hours and a row of totals."""
+    content = (Path(__file__).parent / "libreoffice.xlsx").read_bytes()
+    contents = files.accepted(content, NAME, campaigns_sheet="Campaigns", time_unit="hours")
+    assert described(contents) == {
+        "007": {
+            "sources": ["mail"],
+            "events": [10.5, 33],
+            "window": 72,
+            "start": "2025-03-01",
+            "values": [25, 1200.5],
+            "amounts": {"mail": 300},
+        },
+        "012": {"sources": ["東京"], "events": [], "window": 48, "start": "2025-03-04", "amounts": {"東京": 80.25}},
+    }
+    assert left_out(contents) == {"total": 1}
+
+
 def test_a_wrong_stated_size_loses_no_rows(files):
     content = edited(book(HEADER, ["x", "a", 1], ["x", "a", 2]), SHEET, lambda xml: xml.replace(b"A1:C3", b"A1:C2"))
     assert files.events(content, NAME) == [1, 2]
@@ -100,6 +161,12 @@ def test_a_damaged_workbook_is_explained(files):
         (SHEET, lambda xml: xml.replace(b"</row>", b"</row>" + b"<row><c/></row>" * 300_000), "500,000 cells"),
         (SHEET, lambda xml: xml.replace(b"</row>", b'<c r="A1"><v>1</v></c>' * 150_000 + b"</row>"), "a row of more"),
         (SHEET, lambda xml: xml.replace(b'<row r="2"', b'<row r="2000000000"'), "1,000 rows"),
+        (SHEET, lambda xml: xml.replace(b"<sheetData", b"<a/>" * 1_100_000 + b"<sheetData"), "other things than cells"),
+        (
+            SHEET,
+            lambda xml: xml.replace(b"</sheetData>", b"</sheetData>" + b'<mergeCell ref="E1:E2"/>' * 250_001),
+            "merged",
+        ),
     ],
 )
 def test_workbooks_past_a_limit_are_refused(files, monkeypatch, part, edit, cause):

@@ -4,53 +4,59 @@ import itertools
 import pickle
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Generic, TypeVar
+from typing import Any
 
 from reachcurve.errors import TooLarge
 from reachcurve.limits import MAX_EVENTS, MAX_SOURCES, MIB
 from reachcurve.notices import quote
-
-Item = TypeVar("Item")
 
 _HELD_BYTES = 16 * MIB
 _ROW_BYTES = 400  # in memory, beside its text
 _MOST_ROWS = MAX_EVENTS + MAX_SOURCES
 
 
-class Groups(Generic[Item]):
+class Groups:
     def __init__(self) -> None:
-        self._held: dict[str, list[Item]] = {}
+        self._held: dict[str, list[tuple[Any, ...]]] = {}
         self._size = 0
         self._disk = sqlite3.connect("")  # a temporary file, which goes when it is closed
-        self._disk.execute("CREATE TABLE parts (key BLOB, items BLOB)")
+        self._disk.execute("CREATE TABLE parts (key BLOB, columns BLOB)")
 
-    def add(self, keys: Iterable[str], items: Sequence[Item], size: int) -> None:
-        """`size` is the length of the items' text."""
-        for key, item in zip(keys, items, strict=True):
-            self._held.setdefault(key, []).append(item)
-        self._size += _ROW_BYTES * len(items) + size
+    def add(self, keys: Iterable[str], columns: Sequence[Sequence[Any]], size: int) -> None:
+        """`size` is about the length of the cells' text."""
+        for key, row in zip(keys, zip(*columns, strict=True), strict=True):
+            self._held.setdefault(key, []).append(row)
+        self._size += _ROW_BYTES * len(columns[0]) + size
         if self._size > _HELD_BYTES:
             self._spill()
 
-    def __iter__(self) -> Iterator[tuple[str, list[Item]]]:
-        """In the order of each key's first item."""
+    def __iter__(self) -> Iterator[tuple[str, list[Sequence[Any]]]]:
+        """Each key with its columns, in the order of the keys' first rows."""
         self._spill()
         parts = self._disk.execute(
-            "SELECT key, items FROM (SELECT rowid AS part, min(rowid) OVER (PARTITION BY key) AS first FROM parts) "
+            "SELECT key, columns FROM (SELECT rowid AS part, min(rowid) OVER (PARTITION BY key) AS first FROM parts) "
             "AS places JOIN parts ON parts.rowid = part ORDER BY first, part"
         )
         for key, group in itertools.groupby(parts, lambda part: part[0].decode()):
-            items: list[Item] = []
-            for _, packed in group:
-                items += pickle.loads(packed)
-                if len(items) > _MOST_ROWS:
-                    raise TooLarge(f"cascade {quote(key)} has more than {_MOST_ROWS:,} rows; check cascade_column")
-            yield key, items
+            yield key, _joined(key, (pickle.loads(packed) for _, packed in group))
 
     def close(self) -> None:
         self._disk.close()
 
     def _spill(self) -> None:
-        parts = ((key.encode(), pickle.dumps(items)) for key, items in self._held.items())
+        parts = ((key.encode(), pickle.dumps(list(zip(*rows, strict=True)))) for key, rows in self._held.items())
         self._disk.executemany("INSERT INTO parts VALUES (?, ?)", parts)
         self._held, self._size = {}, 0
+
+
+def _joined(key: str, parts: Iterator[list[Sequence[Any]]]) -> list[Any]:
+    columns: list[Any] = next(parts)
+    for part in parts:
+        for at, cells in enumerate(part):
+            columns[at] = columns[at] if isinstance(columns[at], list) else list(columns[at])
+            columns[at] += map({}.setdefault, cells, cells)  # a cell that is repeated is kept once
+        if len(columns[0]) > _MOST_ROWS:
+            break
+    if len(columns[0]) > _MOST_ROWS:
+        raise TooLarge(f"cascade {quote(key)} has more than {_MOST_ROWS:,} rows; check cascade_column")
+    return columns

@@ -52,7 +52,7 @@ _RIVALS = {
 _BESIDE_A_NAME = re.compile(rf"id|name|in|{CURRENCIES}")
 _YEAR = re.compile(r"20[0-4]\d(\.0)?")
 _TRUTH = {"true": True, "yes": True, "false": False, "no": False}
-_UNKNOWN = (NO_VALUE | MAYBE_NO_VALUE) - {"none", "None", "anonymous"}  # which may be categories
+_UNKNOWN = (NO_VALUE | MAYBE_NO_VALUE) - {"none", "None", "anonymous", "unknown"}  # which may be categories
 _PADDED = re.compile(r"0\d+")  # a number that is a name, such as a postcode
 _EXAMPLE = "a header such as source,cost and a row for each source"
 

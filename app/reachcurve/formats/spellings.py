@@ -49,6 +49,7 @@ _NUMBERS: dict[DecimalMark, re.Pattern[str]] = {
     "comma": re.compile(rf"[+-]?(?:(?:\d+|[1-9]\d{{0,2}}(?:[. '\u2019]\d{{3}})+)(?:,\d+)?|,\d+){_EXPONENT}", re.A),
 }
 _SIMPLE = re.compile(r"\d{1,19}(?:\.(?:\d\d?|\d{4,}))?", re.A)
+_WHOLE, _DECIMALS = re.compile(r"\d{1,19}", re.A), re.compile(r"\d{1,19}(\.\d{1,30})?", re.A)
 _TO_PLAIN = {"point": str.maketrans("", "", ", '\u2019"), "comma": str.maketrans(",", ".", ". '\u2019")}
 _CLOCK = re.compile(r"(?:(\d+) days?,? )?(\d+):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?", re.A)
 _ISO = re.compile(r"\d{4}-\d\d-\d\d([T ]|$)|\d{8}T|\d{4}-W\d\d$", re.A)
@@ -105,6 +106,14 @@ class Evidence:
                     self._doubts.setdefault(pair, (cell, ""))
         return dates[orders[0]]
 
+    def plain_numbers(self, cells: Sequence[Cell]) -> list[float] | None:
+        """The cells that are not empty, if they have nothing to teach. That is several times quicker than `observe`."""
+        texts = [cell for cell in set(cells) if cell != ""]
+        plain = _DECIMALS if self.marks == ["point"] else _WHOLE
+        if all(type(text) is str and plain.fullmatch(text) for text in texts):
+            return list(map(float, texts))  # type: ignore[arg-type]
+        return None
+
     def observe_quantity(self, cell: Cell, column: str, *, point_is_usual: bool) -> None:
         if isinstance(cell, int | float):
             return
@@ -139,6 +148,8 @@ def read_value(cell: Cell, decimal: DecimalMark | None, date_order: DateOrder | 
     """A cell that `Evidence` has observed."""
     if not isinstance(cell, str):
         return _typed(cell)
+    if _SIMPLE.fullmatch(cell):  # most numbers, and quicker
+        return Decimal(cell)
     text = _plain(cell)
     if numbers := _numbers(text):
         return numbers[decimal] if decimal in numbers else next(iter(numbers.values()))

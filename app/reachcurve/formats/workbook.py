@@ -185,13 +185,13 @@ class _Book:
         style = int(cell.get("s", 0))
         shown = self._formats[style] if style < len(self._formats) else ""
         if kind == "d":
-            value: Any = from_ISO8601(text)  # type: ignore[no-untyped-call]
+            value: Any = from_ISO8601(text)
         else:
             value = number = int(text) if text.lstrip("-").isdecimal() else float(text)
             if shown.startswith("0"):
                 return str(number).zfill(len(shown)) if isinstance(number, int) and number >= 0 else number  # 007
             try:
-                value = from_excel(number, self._epoch, shown == "duration") if shown else number  # type: ignore[no-untyped-call]
+                value = from_excel(number, self._epoch, shown == "duration") if shown else number
             except (OverflowError, ValueError):
                 return "#VALUE!"
             if isinstance(value, time) or (shown == "clock" and value.year < 1905):

@@ -89,7 +89,7 @@ def _check_numeric_ids(proposal: Proposal, name: str, texts: set[str]) -> None:
         proposal.reading.findings.add("similar_ids", f"column {quote(name)}", message)
 
 
-def _first(proposal: Proposal, name: str, cell: str) -> str:
+def _first(proposal: Proposal, name: str, cell: Cell) -> str:
     table = proposal.table
     number = next(numbers[cells.index(cell)] for numbers, (cells,) in table.chunks([name]) if cell in cells)
     return table.described(number, name, cell)
@@ -186,6 +186,10 @@ class Times:
         # Where semicolons separate, a point is as often between thousands. Money seldom has three decimals.
         observe = partial(self._evidence.observe, point_is_usual=separator != ";")
         for name, survey in self._surveys.items():
+            if (numbers := self._evidence.plain_numbers(part.cells[name])) is not None:
+                for number in numbers:
+                    survey.numbers.add(number)
+                continue
             part.distinct(name, partial(survey.add, observe))
         for name in self._quantities:
             usual = separator == "," or self._proposal.exported
@@ -338,7 +342,7 @@ class Times:
         proposal, options, column = self._proposal, self._proposal.options, self._proposal.options.time_column or ""
         if self._time.clock and not (self._time.past_a_day or options.times == "offsets" or self._names_offsets):
             message = (
-                f"{self._where(column, self._time.clock)}, which may be a time of day or a duration. Name the column "
+                f"{_first(proposal, column, self._time.clock)}, which may be a time of day or a duration. Name the column "
                 "of its dates with time_column, or pass times=offsets to read it as hours and minutes since the start"
             )
             proposal.ask("times", "times", message, ["offsets"], column)
@@ -346,13 +350,10 @@ class Times:
             survey, settled = self._surveys[name], name == column and options.times == "offsets"
             if survey.clock and name != column:
                 cause = "a time without a date. Name the dates with start_column, and this with start_clock_column"
-                raise InvalidInput(f"{self._where(name, survey.clock)}, {cause}", field="start_column")
+                raise InvalidInput(f"{_first(proposal, name, survey.clock)}, {cause}", field="start_column")
             if survey.date and survey.numbers and not self._of.get(name) and not settled:
                 raise InvalidInput(
-                    f"{self._where(name, survey.date)}, a date, but the column also holds numbers such as "
+                    f"{_first(proposal, name, survey.date)}, a date, but the column also holds numbers such as "
                     f"{survey.numbers.high:.15g}. Write all one way; or pass times=offsets or epoch_unit to say what "
                     "the numbers are"
                 )
-
-    def _where(self, name: str, cell: Cell) -> str:
-        return _first(self._proposal, name, cell)

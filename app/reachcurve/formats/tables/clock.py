@@ -49,8 +49,8 @@ class Clock:
         own_start = not (layout.node_column or self.from_first_row)
         self._start_calendar = (layout.start_epoch_unit or layout.epoch_unit) if own_start else self._calendar
         self.time = lru_cache(_CACHED)(partial(self._point, self._calendar))
+        self.length = lru_cache(_CACHED)(self._length_of)
         self.start = lru_cache(_CACHED)(partial(self._point, self._start_calendar))
-        self.period = lru_cache(_CACHED)(self._period_of)
 
     def points(self, part: Part, *, starts: bool = False) -> list[Point | None]:
         """Of the time column or the start column, each with its time of day if another column has that."""
@@ -67,6 +67,18 @@ class Clock:
                     points[at] = self._zoned(datetime.combine(day, clock))
         return points
 
+    def plain_offsets(self, part: Part) -> list[float] | None:
+        """What `points` and `offset` give, several times sooner, where every time is a plain number from 0 up."""
+        if self._absolute or self._multiple != 1 or self._layout.decimal == "comma" or self._layout.clock_column:
+            return None
+        try:
+            numbers: list[float] = list(map(float, part.cells[str(self._layout.time_column)]))  # type: ignore[arg-type]
+        except (ValueError, TypeError):
+            return None
+        if min(numbers) < 0:
+            return None
+        return numbers if self._unit == self._stored else [convert(n, self._unit, self._stored) for n in numbers]
+
     def offset(self, point: Point, start: Point | None) -> float:
         """In the data set's unit. It is negative before the start."""
         if isinstance(point, Decimal):
@@ -82,7 +94,7 @@ class Clock:
             raise InvalidInput("of it and its start, only one is a date; write both the same way")
         raise InvalidInput("a date needs its cascade's start. Fill in the start column, or name one with start_column")
 
-    def length(self, cell: Cell, column: str, start: Point | None) -> float:
+    def _length_of(self, cell: Cell, column: str, start: Point | None) -> float:
         """A window or a delay: a number, a duration, or the date on which it ends."""
         value = read_value(cell, self._layout.decimal, self._layout.date_order)
         if isinstance(value, datetime):
@@ -129,7 +141,7 @@ class Clock:
             raise InvalidInput("it is a number, but other times are dates; write all one way")
         return start, self._after(start, period)
 
-    def _period_of(self, point: Point) -> tuple[Point, Point]:
+    def period(self, point: Point) -> tuple[Point, Point]:
         """From when to when a row of counts runs."""
         if isinstance(point, datetime):
             point = point.replace(minute=0, second=0, microsecond=0)

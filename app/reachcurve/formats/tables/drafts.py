@@ -30,6 +30,7 @@ class Drafts:
         self._until = reading.observed("observed_until")
         self._quantities = [name for name in (layout.count_column, layout.value_column, *layout.amounts()) if name]
         self._sources, self._quantity = lru_cache(_CACHED)(self._read_sources), lru_cache(_CACHED)(self._read_quantity)
+        self._period = lru_cache(_CACHED)(self._period_since)
 
     def parts(self) -> Iterator[tuple[str, Part]]:
         return self.rows.grouped(self._keys)
@@ -39,21 +40,25 @@ class Drafts:
         sources: list[tuple[str, ...]] = [()] * len(part.numbers)
         if layout.source_column:
             sources = [ids or () for ids in part.read(layout.source_column, self._sources)]
+            if part.cells[layout.source_column].count("") == len(sources):
+                # Such as a campaign that the table of campaigns lacks, which then has no start either.
+                return Draft(id, part, None, None, sources, [UNTIMED] * len(sources), {})
         draft = Draft(id, part, None, None, sources, (), {})
         for name in self._quantities:
             draft.numbers[name] = part.read(name, self._quantity)
-        points = self.clock.points(part)
         if layout.cuts():
-            draft.start, end = self.cut(part, points)
+            draft.start, end = self._cut(self.clock.points(next(part.slices()))[0])
             draft.window = self.clock.offset(end, draft.start)
         else:
-            draft.start = self._start(draft, points)
+            draft.start = self._start(draft)
             draft.window = self.window(part, draft.start)
-        draft.spans = self._spans(draft, points)
+        pieces = part.slices() if len(part.numbers) > _CACHED else [part]  # a million exact decimals would be large
+        draft.spans = [span for piece in pieces for span in self._spans(draft, piece)]
         return draft
 
-    def cut(self, part: Part, points: list[Point | None]) -> tuple[Point, Point]:
-        return self.clock.cut(self._begin(next(point for point in points if point is not None)), self.extent[0])
+    def _cut(self, point: Point | None) -> tuple[Point, Point]:
+        assert point is not None
+        return self.clock.cut(self._begin(point), self.extent[0])
 
     def window(self, part: Part, start: Point | None) -> float | None:
         layout = self._layout
@@ -89,18 +94,19 @@ class Drafts:
         points = self.clock.points(part)
         if None in points:
             raise part.refusal(points.index(None), str(self._layout.time_column), "with cascade_period it needs a time")
-        starts = {point: self.cut(part, [point])[0] for point in set(points)}
+        starts = {point: self._cut(point)[0] for point in set(points)}
         labels = {point: f"{s:%Y-%m-%d}" if isinstance(s, datetime) else f"{s:.15g}" for point, s in starts.items()}
         return [f"{id} {labels[point]}".lstrip() for id, point in zip(ids, points, strict=False)]
 
     def _begin(self, point: Point) -> Point:
         return self.clock.period(point)[0] if self.by_periods else point
 
-    def _start(self, draft: Draft, points: list[Point | None]) -> Point | None:
+    def _start(self, draft: Draft) -> Point | None:
         layout, part = self._layout, draft.part
         if not layout.start_column:
             return None
         if self.clock.from_first_row:
+            points = self.clock.points(part)
             timed = [at for at, point in enumerate(points) if point is not None]
             if layout.amounts():  # some exports list a campaign, with zeros, on the days before it began
                 timed = [at for at in timed if any(numbers[at] for numbers in draft.numbers.values())] or timed
@@ -116,26 +122,30 @@ class Drafts:
                 raise _differs(part, at, layout.start_column, "start")
         return first
 
-    def _spans(self, draft: Draft, points: list[Point | None]) -> list[Span]:
+    def _spans(self, draft: Draft, part: Part) -> list[Span]:
         if not self._layout.time_column:  # a row holds all of its cascade's responses
-            return [(0.0, draft.window) if draft.window else UNTIMED] * len(points)
-        found: dict[Point | None, Span] = {None: UNTIMED}
-        offset, start = self.clock.offset, draft.start
+            return [(0.0, draft.window) if draft.window else UNTIMED] * len(part.numbers)
+        if not self.by_periods and (offsets := self.clock.plain_offsets(part)):
+            return list(zip(offsets, offsets, strict=True))
+        spans: list[Span] = []
+        offset, start, points = self.clock.offset, draft.start, self.clock.points(part)
         try:
             for point in points:
-                if point is None or point in found:
-                    continue
-                if self.by_periods:
-                    begin, end = self.clock.period(point)
-                    until = offset(end, start)
-                    found[point] = (max(offset(begin, start), 0.0), until) if until > 0 else BEFORE_START
+                if point is None:
+                    spans.append(UNTIMED)
+                elif self.by_periods:
+                    spans.append(self._period(point, start))
                 elif (when := offset(point, start)) >= 0:
-                    found[point] = (when, when)
+                    spans.append((when, when))
                 else:
-                    found[point] = (0.0, 0.0) if _is_the_day_of(point, start) else BEFORE_START
+                    spans.append((0.0, 0.0) if _is_the_day_of(point, start) else BEFORE_START)
         except InvalidInput as error:
-            raise draft.part.refusal(points.index(point), self._layout.time_column, error) from None
-        return list(map(found.__getitem__, points))
+            raise part.refusal(len(spans), self._layout.time_column, error) from None
+        return spans
+
+    def _period_since(self, point: Point, start: Point | None) -> Span:
+        begin, end = (self.clock.offset(edge, start) for edge in self.clock.period(point))
+        return (max(begin, 0.0), end) if end > 0 else BEFORE_START
 
     def _read_sources(self, cell: Cell) -> tuple[str, ...]:
         if cell == NOBODY:

@@ -42,15 +42,17 @@ def propose_periods(proposal: Proposal, rows: Rows, stated: TimeUnit | None) -> 
         drafts = trial(delay_column=late) if options.delay_column is None else trial()
         facts, reader = _Facts(proposal.options), Reader(drafts)
         for id, part in drafts.parts():
-            reader.keep_watched(draft := drafts.draft(id, part))
-            facts.add(draft, drafts)
+            if reader.admits(draft := drafts.draft(id, part)):
+                reader.keep_watched(draft)
+                facts.add(draft, drafts)
         facts.propose(proposal)
         proposal.ask_about(reader.ledger.faults)
 
 
 def _period(proposal: Proposal, trial: Callable[..., Drafts]) -> None:
     options, drafts = proposal.options, trial(count_column=None)
-    column, series, zero = str(options.time_column), defaultdict(set), False
+    column, zero = str(options.time_column), False
+    series: dict[object, set[Point | None]] = defaultdict(set)
     for part in drafts.rows.parts():
         points = drafts.clock.points(part)
         zero |= 0 in points

@@ -1,8 +1,9 @@
 """From the rows of a table to cascades, as a layout says and with no guessing."""
 
+import itertools
 from collections.abc import Iterator
 from datetime import datetime
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 from reachcurve.errors import InvalidInput
@@ -37,17 +38,33 @@ class Reader:
         findings = self._reading.findings
         ids, sources = NearMisses("cascade", findings), NearMisses("source", findings)
         for id, part in self._drafts.parts():
-            place = f"cascade {quote(id)} at {self._table.place(part.numbers[0])}"
+            place = self._place(id, part)
             if self._layout.node_column:
                 fields = self._of_nodes(place, part, self._layout.node_column)
             else:
                 fields = self._of_sources(place, self._drafts.draft(id, part))
+            part.cells.clear()  # a large cascade's cells would stay in memory while it is stored
+            part.numbers = ()
             if fields is not None:
                 ids.add([id])
                 sources.add(fields["sources"])
                 yield placed(place, {"id": id, "time_unit": self._reading.unit, **fields})
         ids.warn()
         sources.warn()
+
+    def admits(self, draft: Draft) -> bool:
+        """A cascade is left out whole if it does not say what ran, or if the table does not cover it."""
+        layout, numbers = self._layout, draft.part.numbers
+        if not any(draft.sources) and not self._says_what_ran(draft):
+            place, column = self._place(draft.id, draft.part), quote(layout.source_column or layout.amounts()[0])
+            self.ledger.leave_out("no_source", numbers, lambda: f"{place} has nothing in column {column}")
+        elif layout.cuts() and self._is_partial(draft):
+            self.ledger.leave_out("partial_period", numbers)
+        elif self._from and self._began_too_early(self._clock.date(draft.start)):
+            self.ledger.leave_out("not_observed", numbers)
+        else:
+            return True
+        return False
 
     def keep_watched(self, draft: Draft) -> None:
         """Leave out the rows before the start or past the window. That is a fault, unless they count nothing."""
@@ -65,13 +82,9 @@ class Reader:
             self._leave_out(draft, "no_time", untimed)
 
     def _of_sources(self, place: str, draft: Draft) -> Fields | None:
-        layout, numbers = self._layout, draft.part.numbers
-        if reason := self._unobserved(draft):
-            return self.ledger.leave_out(reason, numbers)
-        sources = list(dict.fromkeys(id for ids in draft.sources for id in ids))
-        if not sources and not self._says_what_ran(draft):
-            column = quote(layout.source_column or layout.amounts()[0])
-            return self.ledger.leave_out("no_source", numbers, lambda: f"{place} has nothing in column {column}")
+        layout, sources = self._layout, list(dict.fromkeys(itertools.chain.from_iterable(draft.sources)))
+        if not self.admits(draft):
+            return None
         if layout.event_column or layout.censored_column:
             self._keep_responses(draft)
         self.keep_watched(draft)
@@ -82,21 +95,20 @@ class Reader:
         else:
             fields = self._events(draft)
         if fields is None:
-            return self.ledger.leave_out("after_gap", draft.part.numbers)
+            self.ledger.leave_out("after_gap", draft.part.numbers)
+            return None
         date = self._clock.date(draft.start)
         if date and draft.window and layout.time_column and (layout.end_column or self._table.joined):
             self._warn_if_unwatched(place, draft, draft.window)
         fields |= {"sources": sources, "start": date and date.isoformat(), "window": draft.window}
         return fields | self._design(place, draft, sources) if layout.amounts() or layout.delay_column else fields
 
-    def _unobserved(self, draft: Draft) -> str | None:
-        if self._layout.cuts():
-            first, last = self._drafts.extent
-            if self._clock.offset(first, draft.start) > 0 or self._clock.offset(last, draft.start) < (
-                draft.window or 0
-            ):
-                return "partial_period"
-        return "not_observed" if self._began_too_early(self._clock.date(draft.start)) else None
+    def _place(self, id: str, part: Part) -> str:
+        return f"cascade {quote(id)} at {self._table.place(part.numbers[0])}"
+
+    def _is_partial(self, draft: Draft) -> bool:
+        first, last = (self._clock.offset(edge, draft.start) for edge in self._drafts.extent)
+        return first > 0 or last < (draft.window or 0)
 
     def _warn_if_unwatched(self, place: str, draft: Draft, window: float) -> None:
         """A list of campaigns often reaches further back, or further ahead, than the export of their responses."""
@@ -257,31 +269,34 @@ class Reader:
     @cached_property
     def _paid(self) -> set[str]:
         drafts = (self._drafts.draft(id, part) for id, part in self._drafts.parts())
-        return {id for draft in drafts for id, amount in draft.amounts(self._layout)[0].items() if amount}
+        return {
+            id for draft in drafts if draft.numbers for id, amount in draft.amounts(self._layout)[0].items() if amount
+        }
 
     def _of_nodes(self, place: str, part: Part, column: str) -> Fields | None:
         nodes, points, time_column = part.read(column, read_id), self._clock.points(part), str(self._layout.time_column)
-        acts, kinds = [], set()
-        for at, (node, point) in enumerate(zip(nodes, points, strict=True)):
-            if not node:
-                self.ledger.leave_out("no_source", [part.numbers[at]], lambda: part.described(at, column))  # noqa: B023
-            elif point is None:
+        rows = zip(points, part.numbers, nodes, strict=True)
+        acts = [(point, number, node) for point, number, node in rows if node and point is not None]
+        for at in range(len(nodes)) if len(acts) < len(nodes) else ():
+            if not nodes[at]:
+                self.ledger.leave_out("no_source", [part.numbers[at]], partial(part.described, at, column))
+            elif points[at] is None:
                 self.ledger.leave_out("no_time", [part.numbers[at]])
-            else:
-                kinds.add(point.tzinfo is None if isinstance(point, datetime) else None)
-                if len(kinds) > 1:
-                    raise InvalidInput(
-                        f"{part.described(at, time_column)}, unlike earlier times of its cascade. "
-                        "Write all as numbers, all as dates with a time zone, or all as dates without"
-                    )
-                acts.append((point, part.numbers[at], node))
+        kinds = [point.tzinfo is None if isinstance(point, datetime) else None for point, _, _ in acts]
+        if len(set(kinds)) > 1:
+            at = part.numbers.index(next(act[1] for act, kind in zip(acts, kinds, strict=True) if kind != kinds[0]))
+            raise InvalidInput(
+                f"{part.described(at, time_column)}, unlike earlier times of its cascade. "
+                "Write all as numbers, all as dates with a time zone, or all as dates without"
+            )
         if not acts:
             return None
         first = first_times([(node, point) for point, _, node in acts], place, self._reading.findings)
         start, sources, later = split_at_start(first)
         date, window = self._clock.date(start), self._drafts.window(part, start)
         if self._began_too_early(date):
-            return self.ledger.leave_out("not_observed", [number for _, number, _ in acts])
+            self.ledger.leave_out("not_observed", [number for _, number, _ in acts])
+            return None
         if len(first) < len(acts):
             self._count_repeats(sorted(acts))
         events = {node: self._clock.offset(point, start) for node, point in later.items()}

@@ -17,6 +17,7 @@ from reachcurve.formats.tables.vocabulary import (
     hinted,
     named,
     roles_of,
+    ruled_out,
     source_in,
     trust,
     unit_in,
@@ -49,12 +50,15 @@ class _Roles:
     def propose(self) -> None:
         proposal = self._proposal
         self._find_the_named()
+        self._share_the_time_column()
         if proposal.exported:
             self._as_exported()
         else:
             self._counts()
         # Tables of these kinds are set up once, so all that they seem to hold is asked about.
-        planned = bool(proposal.options.count_column or self._table.joined or proposal.options.cuts())
+        self._no_campaigns()
+        options = proposal.options
+        planned = bool(options.count_column or self._table.joined or options.cuts() or options.cascade_column == "")
         who = "source" if planned else self._shape()
         if planned:
             self._sources_and_cascades()
@@ -92,6 +96,16 @@ class _Roles:
             if found:
                 proposal.settle(**{field: found if isinstance(given, list) else found[0]})
 
+    def _share_the_time_column(self) -> None:
+        """A column that is named as the start or the first day is the time column too, if no other can be."""
+        options, own = self._proposal.options, self._own()
+        others = [name for name in self._dated(own) if not {"start", "end"} & set(roles_of(name))]
+        for name in (options.start_column, options.delay_column):
+            alone = not others or name == options.delay_column
+            if name and alone and options.time_column is None and usual([*own, name], "time") == [name]:
+                return self._proposal.settle(time_column=name)
+        return None
+
     def _as_exported(self) -> None:
         proposal = self._proposal
         for role in ("count", "value", "amount", "delay"):
@@ -112,8 +126,11 @@ class _Roles:
         counts = [name for name in counts if self._holds_any(name, lambda cell: is_quantity(cell) and cell not in _ONE)]
         if not of_people and not any(hint(name, "count") != 2 for name in counts):
             known = all(self._has_usual(role) for role in ("cascade", "source"))
-            worth = [] if known else hinted(numeric, "value")  # a marketing mix table may count nothing but revenue
-            rest = [name for name in numeric if not {"value", "amount"} & set(roles_of(name))]
+            timed = any(not self._holds_days(name) for name in self._dated(self._own()))
+            worth = (
+                [] if known or timed else hinted(numeric, "value")
+            )  # a marketing mix table may count nothing but revenue
+            rest = [name for name in numeric if not (roles_of(name) or ruled_out(name, "count"))]
             counts = [*worth, *counts] or (self._periodic(rest) if known else self._periodic(rest)[::-1])
         if counts:
             message = (
@@ -143,6 +160,22 @@ class _Roles:
             if any(len({samples[name][at] for at in rows}) > 1 for rows in series.values())
             if {b - a for a, b in itertools.pairwise(_whole_numbers(samples[name], None))} != {1}
         ]
+
+    def _no_campaigns(self) -> None:
+        """A list of orders may have a date and a channel, and nothing that could name a campaign."""
+        proposal, free = self._proposal, self._proposal.free()
+        if proposal.options.count_column or proposal.options.cuts() or proposal.has("cascade_column"):
+            return
+        texts = [name for name in free if self._table.kind(name) == "text" or hint(name, "cascade") is not None]
+        if not usual(free, "cascade") and len(texts) == 1 and hinted(texts, "source") and self._dated(free):
+            message = "no column names a campaign. Name one with cascade_column, or pass an empty one if there is none"
+            proposal.ask("which_column", "cascade_column", message, ["", *free])
+
+    def _always_on(self, campaigns: str) -> bool:
+        """Whether nearly every campaign has a row on nearly every day."""
+        days = self._table.sample(next(iter(self._dated(self._own())), campaigns))
+        n_days = Counter(id for id, _ in set(zip(self._table.sample(campaigns), days, strict=False)))
+        return sum(n for n in n_days.values() if n >= 0.8 * len(set(days))) >= 0.8 * n_days.total()
 
     def _shape(self) -> str:
         proposal, options = self._proposal, self._proposal.options
@@ -219,13 +252,18 @@ class _Roles:
         options, free = self._proposal.options, self._proposal.free()
         watched = options.window_column or options.end_column or usual(free, "window") or hinted(free, "end")
         timed = [name for name in self._dated(free) if not {"start", "end"} & set(roles_of(name))]
-        return bool(options.count_column and options.cascade_column and watched and not timed)
+        if not (options.count_column and options.cascade_column and watched) or timed:
+            return False
+        ids = [self._table.sample(name) for name in (options.cascade_column, options.source_column) if name]
+        return len(set(zip(*ids, strict=False))) >= 0.9 * len(ids[0])
 
     def _pick(self, role: str, *, required: bool = False) -> None:
         proposal, field = self._proposal, f"{role}_column"
         if getattr(proposal.options, field) or (proposal.has(field) and not required):
             return
         pool = self._own() if role in ("cascade", "time", "reached") else proposal.free()
+        if role == "start" and (delays := proposal.options.delay_column) != proposal.options.time_column and delays:
+            pool = [*pool, delays]  # the first of the sources' first days
         if (found := usual(pool, role)) or required:
             self._one_of(role, found, pool)
 
@@ -244,7 +282,9 @@ class _Roles:
         else:
             likely = self._hinted_texts(pool, role) or likely
             if role == "source" and proposal.options.count_column and not self._table.joined:
-                likely += usual(pool, "cascade")  # always-on campaigns are what a budget is split among
+                campaigns = usual(pool, "cascade")  # if they are always on, they are what a budget is split among
+                vague = all(hint(name, "source") == 2 for name in likely)
+                likely = [*campaigns, *likely] if vague and any(map(self._always_on, campaigns)) else likely + campaigns
             likely += [name for name in pool if self._table.kind(name) == "text" and not roles_of(name)]
         message = f"there is no {role} column; name it with {field}"
         if role == "source":
@@ -271,10 +311,12 @@ class _Roles:
                 message = f"column {quote(finer)} has the same days as {quote(column)}, with their times of day"
                 proposal.ask("finer_time", "time_column", f"{message}; name one with time_column", [finer, column])
         start = proposal.options.start_column
-        if start and self._holds_days(start) and not proposal.has("start_clock_column"):
-            clocks = [name for name in hinted(proposal.free(), "start") if self._holds_clocks(name)]
-            if clocks:
-                self._ask_clock("start_clock_column", start, clocks)
+        if start and not proposal.has("start_clock_column"):
+            starts = [start, *hinted(proposal.free(), "start")]
+            days, clocks = (list(filter(holds, starts)) for holds in (self._holds_days, self._holds_clocks))
+            if days and clocks and start in (days[0], clocks[0]):
+                proposal.settle(start_column=days[0])
+                self._ask_clock("start_clock_column", days[0], clocks)
 
     def _ask_clock(self, field: str, dates: str, clocks: list[str]) -> None:
         message = (

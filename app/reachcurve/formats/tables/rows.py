@@ -17,6 +17,7 @@ from reachcurve.schemas.layout import Layout, LeftOut, RowCounts
 
 Result = TypeVar("Result")
 
+_ROWS_AT_ONCE = 20_000
 _WARNINGS = {
     "total": ("total_row", "it looks like a row of totals, and was left out."),
     "no_time": ("no_time", "it has no time, and was left out."),
@@ -102,12 +103,19 @@ class Part:
     def refusal(self, at: int, column: str, cause: object) -> InvalidInput:
         return InvalidInput(f"{self.described(at, column)}: {cause}", code="bad_cell")
 
+    def slices(self) -> Iterator["Part"]:
+        for at in range(0, len(self.numbers), _ROWS_AT_ONCE):
+            rows = slice(at, at + _ROWS_AT_ONCE)
+            yield Part(self.table, self.numbers[rows], {name: cells[rows] for name, cells in self.cells.items()})
+
     def without(self, places: Iterable[int]) -> "Part":
         keep = [True] * len(self.numbers)
         for at in places:
             keep[at] = False
-        cells = {name: list(itertools.compress(cells, keep)) for name, cells in self.cells.items()}
-        return Part(self.table, list(itertools.compress(self.numbers, keep)), cells)
+        numbers = list(itertools.compress(self.numbers, keep))
+        return Part(
+            self.table, numbers, {name: [*itertools.compress(cells, keep)] for name, cells in self.cells.items()}
+        )
 
 
 class Rows:
@@ -117,7 +125,7 @@ class Rows:
         self.table, self._layout = table, layout
         self._ids = [name for name in (layout.cascade_column, layout.source_column, layout.node_column) if name]
         self._columns = [name for name in layout.columns() if name != layout.join_column]
-        self._groups: Groups[tuple[Any, ...]] | None = None
+        self._groups: Groups | None = None
         self.ledger = ledger or Ledger(table)  # whole once `parts` has been gone through
 
     def parts(self) -> Iterator[Part]:
@@ -141,11 +149,12 @@ class Rows:
         if self._groups is None:
             self._groups = Groups()
             for part in self.parts():
-                size = sum(len(cell) for cells in part.cells.values() for cell in cells if isinstance(cell, str))
-                self._groups.add(keys(part), list(zip(part.numbers, *part.cells.values(), strict=True)), size)
-        for key, rows in self._groups:
-            numbers, *columns = zip(*rows, strict=True)
-            yield key, Part(self.table, numbers, dict(zip(self._columns, columns, strict=True)))
+                size = sum(sum(map(len, map(str, cells))) for cells in part.cells.values())
+                self._groups.add(keys(part), [part.numbers, *part.cells.values()], size)
+        for key, columns in self._groups:
+            part = Part(self.table, columns[0], dict(zip(self._columns, columns[1:], strict=True)))
+            columns.clear()
+            yield key, part
 
     def close(self) -> None:
         if self._groups is not None:
@@ -158,7 +167,7 @@ class Rows:
         odd: set[Cell] = {"", key, *(layout.no_id or ()), *(layout.no_value or ())}
         suspects = {at for at, cell in enumerate(part.cells[key]) if cell in odd}
         for name in {*self._ids, *([layout.time_column] if layout.time_column else ())}:
-            if labels := {cell for cell in set(part.cells[name]) if _is_total(cell)}:
+            if labels := {c for c in set(part.cells[name]) if isinstance(c, str) and c[:1] > "9" and _is_total(c)}:
                 suspects.update(at for at, cell in enumerate(part.cells[name]) if cell in labels)
         if (cut := self.table.grid.short_last_row) in numbers:
             suspects.add(numbers.index(cut))
@@ -214,4 +223,4 @@ def not_calculated(place: str) -> InvalidInput:
 
 
 def _is_total(cell: Cell) -> bool:
-    return isinstance(cell, str) and cell[:1] in "TtGgSs" and TOTAL.fullmatch(cell) is not None
+    return isinstance(cell, str) and TOTAL.fullmatch(cell) is not None

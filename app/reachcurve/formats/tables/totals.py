@@ -82,7 +82,8 @@ class Draft:
     def amounts(self, layout: Layout) -> tuple[dict[str, float], dict[str, float]]:
         """Each source's amount, and the offset of its first period with any."""
         added: dict[str, list[tuple[Span, float]]] = defaultdict(list)
-        everyone = tuple(dict.fromkeys(itertools.chain.from_iterable(self.sources)))
+        # The table of campaigns may have the amount, and that of responses the source.
+        everyone = tuple(set().union(*self.sources)) if self.part.table.joined else ()
         for column in layout.amounts():
             own = (layout.source_names or {}).get(column, column)
             for sources, series in self.series(column).items():

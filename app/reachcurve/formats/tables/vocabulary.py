@@ -37,9 +37,13 @@ _TRUST = {
 # Words that only make a column worth asking about: the strong ones, the weak ones, and those that rule it out.
 _RATIO = r"per|rate|ratio|avg|average|mean|share|pct|percent|roas|cp[acm]|id|date|type|competitor"
 _HINTS = {
-    "cascade": (r"campaigns?|promotion|mailing|experiment", r"policy|offer|flight", r"type|start|end|status"),
+    "cascade": (
+        r"campaigns?|promotion|mailing|[ck]ampagne|campaña",
+        r"experiment|offer|flight",
+        r"type|start|end|status",
+    ),
     "source": (
-        r"channels?|sources?|medium|platform|network|publisher|media",
+        r"channels?|sources?|medium|platform|network|publisher|[ck]anal",
         r"type|placement|partner|creator",
         "date",
     ),
@@ -51,16 +55,16 @@ _HINTS = {
     "count": (
         r"counts?|cnt|^n|^y$|number of|num|conversions?|conv|responses|responders|orders|purchases|sales|sign ?ups|"
         r"leads|installs|events|results|transactions|quantity|qty|redemptions|registrations|bookings|freq(uency)?|"
-        r"weight|units|subscriptions|cases|adoptions|cumulative|^total$",
+        r"weight|units|subscriptions|cases|adoptions|cumulative|^total$|anzahl|käufe|bestellungen|conversiones",
         r"clicks|sessions|users|visits|views|opens|retweets|shares|replies",
         rf"{_RATIO}|cost|spend|value|revenue|time|days|followers?|friends?|subscribers?|words?|sent|mailed",
     ),
     "event": (r"^e$|event|observed|converted|responded|response|clicked|redeemed|purchased|status|outcome", None, "id"),
     "censored": (r"cens|censor(ed|ing)?", None, None),
-    "value": (r"revenue|value|turnover|gmv|income|worth", r"sales|profit|margin", _RATIO),
+    "value": (r"revenue|value|turnover|gmv|income|worth|umsatz|ingresos", r"sales|profit|margin|total price", _RATIO),
     "amount": (
-        r"spend|spent|costs?|investment|(?<= )s$",
-        r"mailed|sent|letters|impressions?|impr|grps?|budget",
+        r"spend|spent|costs?|investment|(?<= )s$|kosten|coût|coste|gasto",  # Robyn ends a spend's name in _S
+        r"mailed|sent|letters|impressions?|impr|grps?|budget|amount|size|audience",
         _RATIO,
     ),
     "delay": (r"first day|(source|channel) (start|launch|delay)|start (delay|day)|late start|delay", None, None),
@@ -89,13 +93,20 @@ def usual(names: Sequence[str], role: str) -> list[str]:
 
 def hint(name: str, role: str) -> int | None:
     """0 for a name that is a strong word alone, 1 if it holds one, 2 if it holds a weak one, or None."""
-    strong, weak, never = _HINTS.get(role, (None, None, None))
-    text = " ".join(words_of(re.sub(r"/|%", " per ", name) if never and "per" in never else name))
-    if strong is None or (never and re.search(rf"\b({never})\b", text.removesuffix(" id" * (role == "reached")))):
+    strong, weak, _ = _HINTS.get(role, (None, None, None))
+    text = " ".join(words_of(name))
+    if strong is None or ruled_out(name, role):
         return None
     if re.search(rf"\b({strong})\b", text):
         return 0 if re.fullmatch(strong, text) else 1
     return 2 if weak and re.search(rf"\b({weak})\b", text) else None
+
+
+def ruled_out(name: str, role: str) -> bool:
+    """Such as `Cost / conv.` for a count or an amount."""
+    never, words = _HINTS[role][2], words_of(re.sub(r"[/%]", " per ", name))
+    text = " ".join(words).removesuffix(" id" if role == "reached" else "")
+    return bool(never and re.search(rf"\b({never})\b", text))
 
 
 def hinted(names: Sequence[str], role: str) -> list[str]:
