@@ -1,8 +1,8 @@
 import pytest
 
 from reachcurve.errors import InvalidInput
-from reachcurve.formats.reading import Ambiguous
 from reachcurve.formats.files import read_file
+from reachcurve.formats.reading import Ambiguous
 from reachcurve.schemas.files import ReadOptions
 
 

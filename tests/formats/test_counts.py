@@ -27,7 +27,7 @@ BY_CHANNEL = table(
 )
 SHAPES = {
     "a row for each channel": BY_CHANNEL,
-    "with a title and totals": f'Report\n"March 17, 2025"\n{BY_CHANNEL}Total: Account, --, --,210,$85.00,13.5,1290.5,6\n',
+    "with a title and totals": f'Ads\n"March, 2025"\n{BY_CHANNEL}Total: Account, --, --,210,$85.00,13.5,1290.5,6\n',
     "with a subtotal for a day": BY_CHANNEL + "2025-03-18,spring,Total,120,$50.00,9.5,90,5\n",
     "saved in German": table(
         "Tag;Kampagne;Kanal;Kosten;Käufe;Umsatz",

@@ -164,7 +164,7 @@ def test_a_damaged_workbook_is_explained(files):
         (SHEET, lambda xml: xml.replace(b"<sheetData", b"<a/>" * 1_100_000 + b"<sheetData"), "other things than cells"),
         (
             SHEET,
-            lambda xml: xml.replace(b"</sheetData>", b"</sheetData>" + b'<mergeCell ref="E1:E2"/>' * 250_001),
+            lambda xml: xml.replace(b"</sheetData>", b"</sheetData>" + b'<mergeCell ref="E1:E2"/>' * 1001),
             "merged",
         ),
     ],
@@ -173,4 +173,5 @@ def test_workbooks_past_a_limit_are_refused(files, monkeypatch, part, edit, caus
     monkeypatch.setattr(workbook, "MAX_XLSX_INFLATED_BYTES", 16 * MIB)
     monkeypatch.setattr(workbook, "MAX_XLSX_CELLS", 500_000)
     monkeypatch.setattr(workbook, "MAX_XLSX_ROWS", 1000)
+    monkeypatch.setattr(workbook, "MAX_XLSX_MERGED_RANGES", 1000)
     assert cause in files.refusal(edited(book(HEADER, ["x", "a", 1]), part, edit), NAME, kind=TooLarge)

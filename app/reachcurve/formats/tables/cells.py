@@ -342,8 +342,8 @@ class Times:
         proposal, options, column = self._proposal, self._proposal.options, self._proposal.options.time_column or ""
         if self._time.clock and not (self._time.past_a_day or options.times == "offsets" or self._names_offsets):
             message = (
-                f"{_first(proposal, column, self._time.clock)}, which may be a time of day or a duration. Name the column "
-                "of its dates with time_column, or pass times=offsets to read it as hours and minutes since the start"
+                f"{_first(proposal, column, self._time.clock)}, which may be a time of day or a duration. Name the "
+                "column of its dates with time_column, or pass times=offsets to read it as a time since the start"
             )
             proposal.ask("times", "times", message, ["offsets"], column)
         for name in filter(None, (column, options.start_column)):
