@@ -1,15 +1,7 @@
-"""Reading tables: a million rows of CSV against an earlier release, and the memory that the largest workbooks take.
-
-The release is the checkout that REACHCURVE_RELEASE names, or else the first release, taken from git's history.
-"""
+"""Reading tables: a million rows of CSV against the first release, and the memory that the largest workbooks take."""
 
 import io
-import json
-import os
 import random
-import subprocess
-import sys
-import tarfile
 import tempfile
 import zipfile
 from collections.abc import Iterable, Iterator
@@ -19,9 +11,8 @@ from pathlib import Path
 import openpyxl
 
 from benchmarks.speed import Figure, Options
+from benchmarks.speed._release import ROOT, checkout_release, run_in
 
-ROOT = Path(__file__).parents[2]
-FIRST_RELEASE = "e434c18"
 ROWS = 1_000_000
 MOST_MEGABYTES = 500
 
@@ -32,7 +23,7 @@ from reachcurve.errors import TooLarge
 from reachcurve.formats.readers import read
 from reachcurve.formats.reading import Reading
 from reachcurve.schemas.files import ReadOptions
-reading = Reading(ReadOptions(format=sys.argv[1].rpartition(".")[2], **json.loads(sys.argv[2])))
+reading = Reading(ReadOptions(format=sys.argv[1].rpartition(".")[2], time_unit="hours"))
 began = time.process_time()
 try:
     digests = sum(int.from_bytes(r.digest) for r in reading.records(read(open(sys.argv[1], "rb"), reading)))
@@ -47,7 +38,7 @@ def measure(options: Options) -> Iterator[Figure]:
     rows = options.scaled(ROWS)
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        release, path = _release(folder), folder / "table.csv"
+        release, path = checkout_release(folder), folder / "table.csv"
         for shape, lines in (("offsets", _offsets), ("dates and responders", _dated)):
             with path.open("w") as file:
                 file.writelines(lines(rows))
@@ -62,19 +53,8 @@ def measure(options: Options) -> Iterator[Figure]:
             yield Figure(f"Workbook of {shape}, peak MB", peak, detail, at_most=MOST_MEGABYTES)
 
 
-def _release(folder: Path) -> Path:
-    if given := os.environ.get("REACHCURVE_RELEASE"):
-        return Path(given)
-    archive = subprocess.run(["git", "archive", FIRST_RELEASE, "app"], cwd=ROOT, capture_output=True, check=True)
-    with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
-        files.extractall(folder)
-    return folder
-
-
 def _read(checkout: Path, path: Path) -> tuple[float, float, int | None]:
-    environment = {**os.environ, "PYTHONPATH": str(checkout / "app"), "OPENBLAS_NUM_THREADS": "1"}
-    command = [sys.executable, "-c", _READ, str(path), json.dumps({"time_unit": "hours"})]
-    return tuple(json.loads(subprocess.run(command, env=environment, stdout=subprocess.PIPE, check=True).stdout))
+    return tuple(run_in(checkout, _READ, path))
 
 
 def _offsets(rows: int) -> Iterator[str]:

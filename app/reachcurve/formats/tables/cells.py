@@ -104,7 +104,7 @@ def _propose_lists(proposal: Proposal, cells: set[str]) -> None:
 
     bracketed = set(filter(BRACKETED.fullmatch, cells))
     if unread := sorted(cell for cell in bracketed if not LIST.fullmatch(cell)):
-        several, everywhere = any(re.search("[,'\"]", cell) for cell in bracketed), bracketed == cells
+        several, everywhere = any(re.search("[,']", cell) for cell in bracketed), bracketed == cells
         if several and everywhere:
             return proposal.settle(list_separator="brackets")
         if several or everywhere:

@@ -130,7 +130,7 @@ def _read(table: Table, reading: Reading) -> Iterator[Placed]:
                 yield cascade
         proposal.ask_about(reader.ledger.faults)
         reading.rows = reader.ledger.close()
-        _check_the_whole(proposal, count)
+        _check_the_whole(proposal, count, surveyed.ledger.close().read)
     except Ambiguous:
         raise
     except InvalidInput:
@@ -139,7 +139,7 @@ def _read(table: Table, reading: Reading) -> Iterator[Placed]:
     proposal.stop_if_open()
 
 
-def _check_the_whole(proposal: Proposal, count: int) -> None:
+def _check_the_whole(proposal: Proposal, count: int, n_rows: int) -> None:
     options, table, rows = proposal.options, proposal.table, proposal.reading.rows
     assert rows is not None
     if not count:
@@ -148,7 +148,7 @@ def _check_the_whole(proposal: Proposal, count: int) -> None:
         reasons = ", ".join(f"{left.rows:,} as {left.reason.replace('_', ' ')}" for left in rows.left_out)
         raise InvalidInput(f"the table has no rows that make a cascade: it leaves out {reasons}")
     column, others = str(options.cascade_column), proposal.free()
-    if column.casefold() == "id" and proposal.given.cascade_column is None and count == rows.read > 1 and others:
+    if column.casefold() == "id" and proposal.given.cascade_column is None and count == n_rows > 1 and others:
         message = (
             f"column {quote(column)} differs on every row, so it may number rows rather than cascades; "
             f"name the right one with cascade_column. The others are {quote_some(others, 30)}"
