@@ -79,7 +79,7 @@ class FeatureCoverage:
             by_chance = sum_by(wave, self._by_chance[rows], len(delays))
             covered = self._covered_in_waves(jumps, np.repeat(wave, self._lengths[rows]), times - delays[:, None])
         if not by_chance.any():
-            return covered
+            return np.asarray(covered)
         missed = np.exp(by_chance @ np.log1p(-np.interp(positions, self.axis.edges, self._typical_share)))
         return np.asarray(covered * missed + self.audience * (1 - missed))
 

@@ -103,7 +103,7 @@ def _segments(
     beyond = people_beyond(seen + unseen, audience, anonymous, reach)
     discount = min((once + 1) / (once + 2 * twice + 2), (once + 1) / (seen + 1e-9))
     _, segment_of = np.unique(np.floor(np.log(np.maximum(sources, 1)) / np.log(_CLASS_RATIO)), return_inverse=True)
-    sizes = np.append(np.bincount(segment_of, people * (sources > 0)), [unseen, beyond])
+    sizes = np.append(sum_by(segment_of, people * (sources > 0), 0), [unseen, beyond])
     mass = np.append(np.bincount(segment_of, people * np.maximum(sources - discount, 0)), [discount * seen, 0])
     popularity = np.minimum(mass / (sizes + 1e-9), sources.max()) / (mass.sum() + 1e-9)
     return segment_of, sizes, (1 - anonymous) * popularity + anonymous / sizes.sum()

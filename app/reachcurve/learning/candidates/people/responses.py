@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import sparse
 
-from reachcurve.arrays import FloatArray, IndexArray, sum_by
+from reachcurve.arrays import FloatArray, IndexArray, concatenated_ranges, sum_by
 from reachcurve.learning.candidates.interface import Task
 
 _MOST_CLAIMS = 4_000_000  # a combined set's people times its members; sets past this are left out, at random
@@ -21,8 +21,8 @@ def response_counts(task: Task, rng: np.random.Generator) -> tuple[sparse.csr_ar
     order = rng.permutation(table.n_sets)
     claims = np.cumsum((design.widths * np.diff(by_set.indptr) * (design.widths > 1))[order])[np.argsort(order)]
     used = (design.widths == 1) | (claims <= _MOST_CLAIMS)
-    runs = design.weighted(np.arange(len(design.sets)))[table.set_of].tocoo()  # each cascade's entries of the design
-    cascades, entries = runs.coords[0], runs.data
+    cascades = np.repeat(np.arange(table.n_cascades), widths := design.widths[table.set_of])
+    entries = concatenated_ranges(design.members.indptr[table.set_of].astype(np.int64), widths)
     bins, into = data.axis.locate(table.windows[cascades] - (0 if design.delays is None else design.delays[entries]))
     cells = design.sources[entries], bins
     weights = (table.recency * table.levels * table.named * used[table.set_of])[cascades]
@@ -45,12 +45,12 @@ def _by_set(task: Task) -> tuple[sparse.csr_array, FloatArray]:
     """
     table, n = task.data.table, task.data.table.n_sets
     events = table.events.take(table.named[table.events.cascade_of])
-    named = sum_by(table.set_of[events.cascade_of], events.people >= 0, n) + 1e-9
+    named = sum_by(table.set_of[events.cascade_of[events.people >= 0]], None, n) + 1e-9
     shares = np.clip(named / (sum_by(table.set_of[events.cascade_of], None, n) + 1e-9), np.minimum(1 / named, 1), 1)
     events = events.take(events.people >= 0)
     sets, recency = table.set_of[events.cascade_of], table.recency[events.cascade_of]
     values = np.ones(len(sets)) if events.weights is None else events.weights + 1e-9
-    sizes = np.bincount(events.people, values) / np.maximum(np.bincount(events.people, shares[sets]), 1e-300)
+    sizes: FloatArray = np.bincount(events.people, values) / (np.bincount(events.people, shares[sets]) + 1e-300)
     sizes *= min((task.settings.population or np.inf) / sizes.sum(), 1)
     by_set = sparse.csr_array((recency, (sets, events.people)), shape=(n, len(sizes)))
     outcomes = sum_by(sets, recency * values, n) / shares

@@ -76,8 +76,8 @@ def _evidence(
     tail = np.arange(starts[-1], dtype=np.int32) - np.repeat((starts[:-1] - firsts).astype(np.int32), earlier)
     pairs, order = np.repeat(nodes * n, earlier) + nodes[tail], np.where(is_source, -1, times).astype(np.float32)
     # A few rounds of EM that ignore the delays sift all pairs of nodes that were active in one cascade.
-    could = sparse.csr_array(((order[tail] < np.repeat(order, earlier)).astype(np.float32), pairs, starts))
-    could.resize(len(nodes), n * n)
+    before = (order[tail] < np.repeat(order, earlier)).astype(np.float32)
+    could = sparse.csr_array((before, pairs, starts), shape=(len(nodes), n * n))
     tries = np.tile(np.bincount(nodes, minlength=n) + _IDLE_TRIES, n).astype(np.float32)
     credit = could.T @ np.ones(len(nodes), dtype=np.float32)
     for round in range(_SIFTING_ROUNDS):
@@ -92,7 +92,7 @@ def _evidence(
         span, shape = _span_of(delays, spans), (count, len(spans) - 1)
         cells, into = owner * shape[1] + span, (delays - spans[span]) / np.diff(spans)[span]
         ended = sum_by(cells, None, count * shape[1]).reshape(shape).cumsum(axis=1)
-        return sum_by(cells, into, ended.size).reshape(shape) + ended[:, -1:] - ended
+        return np.asarray(sum_by(cells, into, ended.size).reshape(shape) + ended[:, -1:] - ended)
 
     # A link is open for as long as its tail is watched, but not once its head is active.
     exposure = crossed(activity.watched, activity.nodes, n)[tails]
@@ -101,7 +101,7 @@ def _evidence(
     for one, other in ((first, second), (second, first)):
         is_link = likely.ravel()[keys := nodes[other] * n + nodes[one]]
         exposure -= crossed(activity.watched[one[is_link]], link_of[keys[is_link]], len(tails))
-    caused = likely.ravel()[pairs[found]] & (could.data[found] > 0)
+    caused = likely.ravel()[pairs[found]] & (before[found] > 0)
     delays, link = np.maximum(times[second] - times[first], activity.tick)[caused], link_of[pairs[found[caused]]]
     cells = second[caused], link * exposure.shape[1] + _span_of(delays, spans)
     causes = sparse.csr_array((np.ones(len(link)), cells), shape=(len(nodes), exposure.size))
