@@ -27,8 +27,8 @@ _MOST_SOURCES = 2000
 _SETS_A_SOURCE = 1.3  # with fewer, one reach for each source already fits every set
 _SEGMENTS = 12
 _ROUGH_STARTS, _STARTS = 2, 5
-_PERIODS = 4  # or, where delays and a baseline make timing tell more, as many as the next allows
-_MOST_CELLS, _MOST_SETS = 20_000, 10_000
+_PERIODS, _MOST_CELLS = (4, 16), 16_000  # as many periods as these cells allow, to bound the time of a step
+_MOST_SETS = 10_000
 _SIZE_DEVIATION = 1.0  # of a segment's logarithm
 # The prior on a chance p is (p + _RARE)^-0.5 * (1 - p)^0.1: a source appeals to few segments, and to none surely.
 _SPARSITY, _RARE, _NOT_SURE = 0.5, 0.02, 0.1
@@ -62,7 +62,7 @@ class SegmentsProblem:
     def __init__(self, task: Task, rng: np.random.Generator) -> None:
         data, marginals, crowd = task.data, task.marginals, task.marginals.audience.crowd
         sets = np.sort(rng.permutation(data.table.n_sets)[:_MOST_SETS])
-        n_periods = _PERIODS if data.is_plain else max(_MOST_CELLS // len(sets), _PERIODS)
+        n_periods = int(np.clip(_MOST_CELLS // len(sets), *_PERIODS))
         periods = Periods.of(data, sets, marginals.effects.timing, n_periods)
         self.likelihood = Likelihood(
             periods, marginals.effects, marginals.evidence.dispersion, marginals.timing_dispersion

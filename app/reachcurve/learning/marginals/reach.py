@@ -24,6 +24,7 @@ from reachcurve.model.report import Convergence
 NEARLY_ALL = 0.99  # of the crowd: the most that an estimate starts at
 _ROUNDS = 7
 _MOST_PROPAGATED = 20_000  # members of combined sets; the other sets all go to the continuous fit
+_LEAST_SHARE, _MANY_SETS = 0.1, 300  # of a set's evidence; where less is needed, fewer sets give this much, which saves time
 _WIDEST_PROPAGATED = 100  # a few draws cannot find the rare splits that would explain a wider set
 _INDEPENDENT_MEMBERS = 20  # the priors of a wider set's members share their error, and count as only this many
 # How far the continuous fit may be expected to move the overlap: as a share of it, and of the largest set's reach.
@@ -116,6 +117,8 @@ def _gridded_share(given: Evidence, rng: np.random.Generator) -> FloatArray:
     information = given.cascades * given.sizes**2 / np.maximum(given.dispersion.variance(given.sizes), 1e-300)
     sharpest = np.maximum.reduceat((members.T @ (information / widths))[members.indices], members.indptr[:-1])
     share = (widths <= _WIDEST_PROPAGATED) / np.maximum(np.maximum(sharpest, information) * STEP**2, 1)
+    sampled = (widths > 1) & (share < _LEAST_SHARE) & (len(widths) > _MANY_SETS)
+    share[sampled] = _LEAST_SHARE * (rng.random(sampled.sum()) < share[sampled] / _LEAST_SHARE)
     combined = rng.permutation(np.flatnonzero((widths > 1) & (share > 0)))
     share[combined[np.cumsum(widths[combined]) > _MOST_PROPAGATED]] = 0
     return np.asarray(share)

@@ -13,7 +13,7 @@ from reachcurve.learning.selection.cross_validation import CrossValidation
 _STEPS = 10  # shares are tenths,
 _LEAST_STEPS = 2  # and a candidate that earns less than this would only slow the queries
 _MARGIN = 1.0  # standard errors, by which a blend must beat the preferred candidate
-_TRIFLE = 5e-4  # a gain that does not pay for one more part
+_TRIFLE = 2e-3  # a gain that does not pay for one more part
 _MOST_FLAT = 0.8  # of a blend may stay flat past the horizon
 
 
@@ -24,7 +24,7 @@ def is_blind(candidate: Candidate, candidates: list[Candidate], validation: Cros
 
 
 def stack(candidates: list[Candidate], validation: CrossValidation | None, marginals: Marginals) -> FloatArray:
-    """The blend whose gain over the first candidate is largest, less a margin for luck."""
+    """The blend with the least deviance, among those that clearly beat the first candidate."""
     steps = np.array(list(itertools.product([*range(_STEPS, _LEAST_STEPS - 1, -1), 0], repeat=len(candidates))))
     blends = steps[steps.sum(axis=1) == _STEPS] / _STEPS
     most = np.array([0 if is_blind(each, candidates, validation) else each.most_share for each in candidates])
@@ -33,8 +33,9 @@ def stack(candidates: list[Candidate], validation: CrossValidation | None, margi
         return np.asarray(np.eye(len(candidates))[0])
     losses = _deviances(blends, validation, marginals)
     gains = losses[0] - losses
-    proven = gains.mean(axis=1) - stdtrit(n - 1, ndtr(_MARGIN)) * gains.std(axis=1, ddof=1) / np.sqrt(n)
-    return np.asarray(blends[np.argmax(proven - _TRIFLE * (blends > 0)[:, 1:].sum(axis=1))])
+    net = gains.mean(axis=1) - _TRIFLE * ((blends > 0).sum(axis=1) - 1)
+    is_clear = net > stdtrit(n - 1, ndtr(_MARGIN)) * gains.std(axis=1, ddof=1) / np.sqrt(n)
+    return np.asarray(blends[np.argmax(net * is_clear)])
 
 
 def _deviances(blends: FloatArray, validation: CrossValidation, marginals: Marginals) -> FloatArray:
