@@ -58,9 +58,10 @@ def descend(
     if not np.isfinite([behind, here, ahead]).all():
         return start, Convergence(False, _NO_NUMBER, tolerance, found.nit)
     left = float((ahead - behind) ** 2 / 8 / max(ahead + behind - 2 * here, _PROBE**2))  # a Newton step's gain
+    stuck = left > _STUCK + tolerance * len(start)
     finished = found.nit < max_iterations or bool(found.success)
-    gap = left if left > _STUCK else min(gain(), tolerance) if finished else gain()
-    return start + scale * found.x, Convergence(finished and left <= _STUCK, gap, tolerance, found.nit)
+    gap = left if stuck else min(gain(), tolerance) if finished else gain()
+    return start + scale * found.x, Convergence(finished and not stuck, gap, tolerance, found.nit)
 
 
 def worst(found: Iterable[Convergence]) -> Convergence:

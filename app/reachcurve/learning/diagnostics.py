@@ -109,7 +109,7 @@ def held_out_warnings(
             f"On held-out cascades a shrunk mean for each source does better than the model: its deviance is "
             f"{rivals.mean():.3g}, against {ours.mean():.3g}. Check the data, or try another method.",
         )
-    elif report.data.sources >= _ENOUGH_TO_COMPARE and ours.mean() > 0.98 * alike.mean():
+    elif min(report.data.sources, report.data.source_sets) >= _ENOUGH_TO_COMPARE and ours.mean() > 0.98 * alike.mean():
         yield Notice(
             "sources_alike",
             "On held-out cascades the model does no better than one average for all sources, so its ranking of them "

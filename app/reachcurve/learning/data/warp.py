@@ -9,7 +9,7 @@ from reachcurve.model.time_axis import TimeAxis
 N_BINS = 64
 _N_KNOTS = 1024
 _ROUNDS = 200
-_PRIOR_EVENTS = 1.0  # draws a set's size toward the average, or a few short windows could pass for huge cascades
+_PRIOR_CASCADES = 0.3  # draws a set's size toward the average, or a few short windows could pass for huge cascades
 
 
 def fit_axis(table: CascadeTable, n_bins: int = N_BINS, steady: bool = False) -> TimeAxis:
@@ -70,11 +70,12 @@ def _typical_timing(table: CascadeTable, knots: FloatArray, knot_of: IndexArray)
         return np.asarray(single + mass * np.maximum(covering, 0) * (covered[:-1] > 0))
 
     n_watched = np.searchsorted(knots, table.windows, side="right")
+    prior = _PRIOR_CASCADES / np.bincount(table.set_of)  # repeats show a size even in short windows
     mass = counted = with_periods(np.diff(knots, prepend=0))
     for _ in range(_ROUNDS if len(periods) or (n_watched < len(knots)).any() else 0):
         previous = mass / mass.sum()
         watched = sum_by(table.set_of, np.append(0, np.cumsum(previous))[n_watched], table.n_sets)
-        size = (totals + _PRIOR_EVENTS) / (watched + _PRIOR_EVENTS * watched.sum() / totals.sum())
+        size = (totals + prior * totals.sum() / watched.sum()) / (watched + prior)
         leaving = sum_by(n_watched, (set_weight * size)[table.set_of], len(knots) + 1)
         counted = with_periods(previous)
         mass = counted / np.cumsum(leaving[::-1])[::-1][1:]

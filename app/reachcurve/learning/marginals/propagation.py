@@ -21,6 +21,7 @@ _DRAWS = 32
 _PRIOR_BLUR = 0.2  # of the logarithm: EM alone would put the prior on a few points
 _PRIOR_ROUNDS = 8
 _FLAT_SOURCES = 2.0  # imagined ones, spread over the whole grid: a few sources cannot rule a level out
+_TAIL = 4.0  # half of Student's degrees of freedom
 _CHUNK = 256
 
 
@@ -45,9 +46,7 @@ class GridPosterior:
         self._alone = np.where(self.levels > span[1] * (1 + 1e-9), -np.inf, 0.0)
         self._alone[:, 0] = 0
         sources = members[alone].indices
-        self._alone[sources] -= cascades[alone, None] * dispersion.half_deviance(
-            sizes[alone, None], self.levels[sources]
-        )
+        self._alone[sources] -= _losses(sizes[alone, None], cascades[alone, None], self.levels[sources], dispersion)
 
         self.combined = np.flatnonzero(~alone & (cascades > 0))
         self._set_of, self._source_of = (index.astype(np.int64) for index in members[self.combined].tocoo().coords)
@@ -75,7 +74,7 @@ class GridPosterior:
         for start in range(0, len(fresh), _CHUNK):
             part = slice(start, start + _CHUNK)
             means = crowd.reach(others[part, None, :] + hazards[part, :, None].astype(np.float32))
-            losses = self._cascades[part] * self._dispersion.half_deviance(self._sizes[part], means)  # type: ignore[arg-type]
+            losses = _losses(self._sizes[part], self._cascades[part], means, self._dispersion)  # type: ignore[arg-type]
             losses -= losses.min(axis=(1, 2), keepdims=True)
             fresh[part] = np.log(np.exp(-np.minimum(losses, 30)).mean(axis=2))
         self._messages = (self._messages + fresh) / 2 if self._messages.any() else fresh
@@ -106,17 +105,18 @@ class GridPosterior:
         for _ in range(_PRIOR_ROUNDS):
             found = self.prior * ((1 / (likelihood @ self.prior)) @ likelihood)
             self.prior = _normalised(found @ self._blur + self._flat)
-        self.posterior = self._posterior(likelihood, found)
-
-    def _posterior(self, likelihood: FloatArray, found: FloatArray) -> FloatArray:
-        """Each source's prior leaves that source out: one lucky outlier would make its own level look usual."""
-        others = np.maximum(found - _normalised(likelihood * self.prior), 0) @ self._blur + self._flat
-        return _normalised(likelihood * others)
+        self.posterior = _normalised(likelihood * self.prior)
 
 
 def grid_span(sizes: FloatArray, cascades: FloatArray, least_share: float) -> tuple[float, float]:
     """From far below what an empty record or the `least_share` of a set could show, to above the largest mean."""
     return min(0.03 / float(np.median(cascades) + 1), 0.01 * least_share), 1.5 * float(sizes.max())
+
+
+def _losses(sizes: FloatArray, cascades: FloatArray, means: FloatArray, dispersion: Tweedie) -> FloatArray:
+    """The negative log-likelihood of mean sizes. Above the mean it has Student's heavy tail: a cascade can go viral."""
+    losses = cascades * dispersion.half_deviance(sizes, means)
+    return np.where(sizes > means, _TAIL * np.log1p(np.maximum(losses, 0) / _TAIL), losses)
 
 
 def _adder(index: IndexArray, length: int) -> sparse.csr_array:

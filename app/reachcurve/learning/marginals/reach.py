@@ -38,6 +38,7 @@ class Evidence:
     sizes: FloatArray  # each set's mean size
     cascades: FloatArray  # how many whole cascades that rests on
     dispersion: Tweedie
+    inflation: FloatArray | float = 1.0  # of each set's variance
 
 
 @dataclass(frozen=True)
@@ -60,10 +61,10 @@ def fit_reach(
     known: Audience | None = None,
 ) -> Reach:
     """The audience is learned too, unless it is `known`."""
-    design, sizes, cascades, dispersion = given.design, given.sizes, given.cascades, given.dispersion
+    design, sizes, cascades, dispersion = given.design, given.sizes, given.cascades / given.inflation, given.dispersion
     ran, population = design.ran, settings.population
     offsets = prior_means / prior_means[ran].mean()
-    gridded = cascades * _gridded_share(given, rng)
+    gridded = cascades * _gridded_share(Evidence(design, sizes, cascades, dispersion), rng)
     least, greatest = grid_span(sizes, (design.members.T @ cascades)[ran], float((sizes / design.widths).mean()))
     span = least, min(greatest, population or np.inf)
     grid = GridPosterior(design.members[:, ran], sizes, gridded, dispersion, offsets[ran], span, rng)
@@ -95,13 +96,13 @@ def fit_reach(
 
 
 def benchmarked(mean: FloatArray, relative_variance: FloatArray, given: Evidence, crowd: Crowd) -> FloatArray:
-    """The nearest estimates whose predicted total is the observed one. Each moves by its covariance with that total.
+    """The nearest estimates whose predicted total is the observed one. 
 
-    Shrinking takes more from the rare large cascades than it gives to the rest, and this gives it back to the sources
-    that the data leaves room for.
+    Shrinking takes more from the rare large cascades than it gives to the rest. This gives it back: a source's
+    logarithm moves in proportion to its relative variance times its cascades, so what is surely known stays.
     """
     members, hazards = given.design.members, crowd.hazard(mean)
-    pull = relative_variance * hazards * (members.T @ (given.cascades * crowd.slope(members @ hazards)))
+    pull = relative_variance * (members.T @ (given.cascades * crowd.slope(members @ hazards)))
     pull = np.minimum(pull / max(float(pull.max()), 1e-300) + 1e-3, 1)
 
     def excess(step: float) -> float:

@@ -27,23 +27,22 @@ _LEAST_GROWTH = 0.05  # between two checkpoints, as a share of what the timing a
 def fit_in_stages(data: Binned, settings: FitSettings, progress: Progress) -> Marginals:
     counts, checkpoints, rng = data.counts, checkpoints_of(data), np.random.default_rng(settings.random_state)
     watching, at_horizon, timed, *earlier = progress.split(1, 3, 1, *[1.5] * (len(checkpoints) - 1))
-    dispersion = Sizes(data, checkpoints[-1]).dispersion(rng)
+    dispersion = (final_sizes := Sizes(data, checkpoints[-1])).dispersion(rng)
     strength = timing_strength(data.halves(rng), dispersion)
     watched = _whole_cascades(counts, checkpoints, dispersion, strength, watching)
 
-    def evidence_by(index: int, dispersion: Tweedie) -> Evidence:
+    def evidence_by(index: int, of_cascades: Sizes, dispersion: Tweedie | None = None) -> Evidence:
         sizes = counts.events[:, : checkpoints[index]].sum(axis=1) / np.maximum(watched[:, index], 1e-9)
-        return Evidence(
-            data.table.design, np.minimum(sizes, settings.population or np.inf), watched[:, index], dispersion
-        )
+        sizes, dispersion = np.minimum(sizes, settings.population or np.inf), dispersion or of_cascades.dispersion(rng)
+        return Evidence(data.table.design, sizes, watched[:, index], dispersion, of_cascades.inflation)
 
-    evidence = evidence_by(-1, dispersion)
+    evidence = evidence_by(-1, final_sizes, dispersion)
     prior = fit_prior_means(data.table, counts.members, evidence.sizes, evidence.cascades, dispersion, rng)
     last = fit_reach(evidence, prior.means, settings, rng, at_horizon)
     size_biased = last.mean + last.variance / last.mean
     smooth, timing_events = fit_timing(counts, last.mean, size_biased, last.audience.crowd, dispersion, strength, timed)
     found = [
-        fit_reach(evidence_by(i, Sizes(data, edge).dispersion(rng)), prior.means, settings, rng, part, last.audience)
+        fit_reach(evidence_by(i, Sizes(data, edge)), prior.means, settings, rng, part, last.audience)
         for i, (edge, part) in enumerate(zip(checkpoints[:-1], earlier, strict=True))
     ] + [last]
 
