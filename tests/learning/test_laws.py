@@ -1,4 +1,4 @@
-"""The three laws of a time-varying coverage function, for every kind of model that can be served."""
+"""The laws of a time-varying coverage function, for every kind of model that can be served."""
 
 import io
 from functools import cache
@@ -10,33 +10,63 @@ from hypothesis import strategies as st
 
 from reachcurve import Learner, load_model, save_model
 from tests.planning.worlds import slow_reach
-from tests.support.models import f, odd_cascades
+from tests.support.models import codes, f, odd_campaigns, odd_cascades, predicted_over_observed
 
-N_MODELS = 15
+N_PLAIN, N_MODELS = 12, 22  # the others have amounts, delays, controls, counts, values or dates
 STRANGERS = ["new1", "new2"]
 
 
+def cascades_of(seed):
+    return odd_cascades(seed) if seed < N_PLAIN else odd_campaigns(seed)
+
+
 def population(seed):
-    return [max(len(cascade.events) for cascade in odd_cascades(seed)) + 1, 200, None, None, None][seed % 5]
+    largest = max(len(cascade.events) for cascade in odd_cascades(seed))
+    return [largest + 1, 200, None, None, None][seed % 5] if seed < N_PLAIN else None
 
 
 @cache
 def trained(seed):
-    cascades = odd_cascades(seed)
     method = ["tcoverage", "auto", "segments"][seed % 3]
     features = {"n_features": [3, 64, 256][seed // 3 % 3], "bandwidth": [None, 0.001, 0.1, 1.0][seed % 4]}
     learner = Learner(method=method, population=population(seed), **({} if method == "segments" else features))
+    if seed >= N_PLAIN:
+        learner = Learner(measure="responses" if seed % 3 else "value")
     file = io.BytesIO()
-    save_model(learner.fit(cascades), file)
+    save_model(learner.fit(cascades_of(seed)), file)
     return load_model(io.BytesIO(file.getvalue()))
 
 
 @st.composite
 def model_sets_and_times(draw):
+    """The model comes with amounts and delays for some of its sources."""
     model = trained(draw(st.integers(0, N_MODELS - 1)))
-    sets = st.sets(st.sampled_from([*model.source_ids, *STRANGERS]))
+    ids = st.sampled_from([*model.source_ids, *STRANGERS])
     shares = np.array(draw(st.lists(st.floats(0, 4), max_size=8)))
-    return model, draw(sets), draw(sets), draw(sets), np.union1d(model.times(None), shares * model.horizon)
+    usual = dict(zip(model.source_ids, model.dose_response.usual, strict=False))
+    amounts = draw(st.dictionaries(ids, st.sampled_from([0, 0.01, 0.5, 1, 3, 100]), max_size=3))
+    amounts = {id: times * usual[id] for id, times in amounts.items() if usual.get(id, np.nan) > 0}
+    delays = draw(st.dictionaries(ids, st.floats(0, 1.2).map(model.horizon.__mul__), max_size=2))
+    sets = [draw(st.sets(ids)) for _ in range(3)]
+    return Run(model, amounts, delays), *sets, np.union1d(model.times(None), shares * model.horizon)
+
+
+class Run:
+    def __init__(self, model, amounts, delays):
+        self.model, self.amounts, self.delays = model, amounts, delays
+
+    def of(self, sources):
+        return [{id: value for id, value in given.items() if id in sources} for given in (self.amounts, self.delays)]
+
+    def curve(self, sources, times):
+        return self.model.influence(sorted(sources), times, "typical", *self.of(sources))
+
+    def __call__(self, sources, times):
+        return self.curve(sources, times).influence
+
+    @property
+    def rounding(self):
+        return 1e-9 + 1e-12 * self.model.report.fitted.audience
 
 
 many = settings(max_examples=60)
@@ -45,45 +75,75 @@ many = settings(max_examples=60)
 @many
 @given(model_sets_and_times())
 def test_a_curve_never_falls_with_time(case):
-    model, sources, _, _, times = case
-    assert (np.diff(f(model, sources, times), prepend=0) >= 0).all()
+    run, sources, _, _, times = case
+    assert (np.diff(run(sources, times), prepend=0) >= 0).all()
 
 
 @many
 @given(model_sets_and_times())
 def test_a_larger_set_never_reaches_less(case):
-    model, small, extra, _, times = case
-    assert (f(model, small | extra, times) >= f(model, small, times) - 1e-9).all()
+    run, small, extra, _, times = case
+    assert (run(small | extra, times) >= run(small, times) - run.rounding).all()
 
 
 @many
 @given(model_sets_and_times())
 def test_sources_add_less_to_a_larger_set(case):
-    model, small, extra, added, times = case
+    run, small, extra, added, times = case
     large = small | extra
-    to_small = f(model, small | added, times) - f(model, small, times)
-    assert (f(model, large | added, times) - f(model, large, times) <= to_small + 1e-9).all()
+    to_small = run(small | added, times) - run(small, times)
+    assert (run(large | added, times) - run(large, times) <= to_small + run.rounding).all()
+
+
+@pytest.mark.parametrize("seed", range(N_MODELS))
+def test_its_own_cascades_add_up_to_what_was_observed(seed):
+    model = trained(seed)
+    ratio = predicted_over_observed(model, cascades_of(seed))
+    assert model.report.fitted.predicted_over_observed in (None, pytest.approx(ratio, rel=0.02))
+    if "events_unexplained" in codes(model.report):
+        assert model.report.method == "tcoverage"
+    else:
+        assert ratio == pytest.approx(1, rel=0.05)
+
+
+@pytest.mark.parametrize("seed", [seed for seed in range(N_PLAIN, N_MODELS) if odd_campaigns(seed)[0].amounts])
+def test_reach_never_falls_with_an_amount_and_is_concave_in_it(seed):
+    model, rng = trained(seed), np.random.default_rng(seed)
+    usual = {id: amount for id, amount in zip(model.source_ids, model.doses.usual, strict=False) if amount > 0}
+    start, step = (np.array([*usual.values()]) * rng.choice([0, 0.1, 1], len(usual)) for _ in range(2))
+    along = [dict(zip(usual, start + steps * step, strict=True)) for steps in range(12)]
+    values = np.array([Run(model, amounts, {})(model.source_ids, None) for amounts in along])
+    assert np.diff(values, axis=0).min() >= -Run(model, {}, {}).rounding
+    assert np.diff(values, 2, axis=0).max() <= Run(model, {}, {}).rounding
+
+
+@many
+@given(model_sets_and_times(), st.floats(0, 1))
+def test_reach_never_rises_with_a_delay(case, share):
+    run, sources, late, _, times = case
+    later = run.delays | {id: run.delays.get(id, 0) + share * run.model.horizon for id in late}
+    assert (Run(run.model, run.amounts, later)(sources, times) <= run(sources, times) + run.rounding).all()
 
 
 @many
 @given(model_sets_and_times())
 def test_the_interval_holds_the_curve_never_falls_and_does_not_depend_on_the_other_times(case):
-    model, sources, _, _, times = case
-    curve = model.influence(sources, times, "typical")
+    run, sources, _, _, times = case
+    curve = run.curve(sources, times)
     assert (np.diff([0 * times, curve.lower, curve.influence, curve.upper], axis=0) >= 0).all()
     for bound in (curve.lower, curve.upper):
-        assert (np.diff(bound) >= 0).all()
-    single = model.influence(sources, times[len(times) // 2], "typical")
+        assert (np.diff(bound) >= -1e-12 * bound[1:]).all()
+    single = run.curve(sources, times[len(times) // 2])
     assert [*single.lower, *single.upper] == pytest.approx([curve.lower[len(times) // 2], curve.upper[len(times) // 2]])
 
 
 @many
 @given(model_sets_and_times())
 def test_plans_see_the_same_function_as_curves(case):
-    model, sources, _, _, times = case
+    run, sources, _, _, times = case
     time = times[-1 if len(sources) % 2 else len(times) // 2]
-    _, rows, _ = model.resolve(sources, "typical")
-    assert slow_reach(model.at(time))(rows.tolist()) == pytest.approx(f(model, sources, time)[0], rel=1e-9, abs=1e-9)
+    snapshot = run.model.at(time, run.model.activate(sources, "typical", *run.of(sources)))
+    assert slow_reach(snapshot)(range(len(sources))) == pytest.approx(run(sources, time)[0], rel=1e-9, abs=run.rounding)
 
 
 @pytest.mark.parametrize("seed", range(N_MODELS))

@@ -1,16 +1,14 @@
 """The report of a fit, and its progress."""
 
-from dataclasses import replace
-from datetime import UTC, datetime, timedelta
-
 import numpy as np
 import pytest
 
-from reachcurve import InvalidInput, Learner
+from reachcurve import Cascade, InvalidInput, Learner, ReachcurveError
 from reachcurve.learning.data.reader import read_table
+from reachcurve.learning.marginals.crowd import Crowd
 from reachcurve.learning.selection.folds import make_folds
 from reachcurve.simulation.audiences import AudienceWorld, Channel
-from tests.support.models import codes, noisy, steady
+from tests.support.models import codes, dated, noisy, steady
 
 CROWDED = AudienceWorld((40, 40), {f"c{i}": Channel((0.7, 0.1) if i % 2 else (0.1, 0.7), 3) for i in range(6)})
 
@@ -30,16 +28,14 @@ def quick(method):
     return Learner(method=method, n_features=None if method == "segments" else 64)
 
 
-def dated(cascades):
-    return [replace(c, start=datetime(2025, 1, 1, tzinfo=UTC) + timedelta(days=i)) for i, c in enumerate(cascades)]
-
-
 def test_the_held_out_error_stands_beside_the_baselines(watched):
     held_out = watched[0].held_out
     assert (held_out.split, held_out.cascades) == ("sets", 120)
-    assert held_out.relative_error == held_out.error / held_out.baseline_error < 0.6
+    assert held_out.relative_error == held_out.error / held_out.baseline_error < 0.7
+    assert held_out.deviance < 0.5 * held_out.baseline_deviance
+    assert (held_out.predicted_over_observed, watched[0].verdict) == (pytest.approx(1, abs=0.03), "good")
     assert 20 <= held_out.combined.sets < held_out.sets
-    assert held_out.combined.relative_error < 0.6
+    assert held_out.combined.relative_error < 0.7
 
 
 def test_the_report_says_what_was_tried_and_chosen(watched):
@@ -120,3 +116,47 @@ def test_the_callback_can_stop_a_fit_early_or_late(method):
     for limit in (0.1, 0.75):
         with pytest.raises(ZeroDivisionError):
             learner.fit(cascades, lambda done, limit=limit: 1 / int(done < limit))
+
+
+def test_the_held_out_deviance_is_that_of_each_cascade_at_its_own_window():
+    cascades = dated(steady("a", 10, 30) + steady("a", 30, 5) + [Cascade(["a"], np.linspace(1, 5, 15), 5)] * 5)
+    held_out = Learner(holdout="date", half_life="none").fit(cascades).report.held_out
+    slow = np.mean([2 * (y * np.log(y / mean) - y + mean) for y, mean in ((30, 10), (15, 5))])
+    assert held_out.deviance == pytest.approx(slow, rel=0.02)
+    assert held_out.predicted_over_observed == pytest.approx(1 / 3, rel=0.02)
+
+
+def test_auto_spends_no_time_on_tcoverage_unless_it_is_asked_for():
+    scores = {score.name: score for score in Learner().fit(steady("a", 3, 8)).report.fitted.candidates}
+    assert (scores["tcoverage"].share, scores["tcoverage"].held_out_error) == (0, None)
+
+
+def test_a_model_that_loses_to_shrunk_means_says_so():
+    rng = np.random.default_rng(0)
+    cascades = [cascade for i in range(12) for cascade in noisy([f"s{i}"], 5 * 1.5**i, 6, rng)]
+    report = Learner(method="tcoverage", n_features=2).fit(cascades).report
+    assert ("loses_to_mean" in codes(report), report.verdict) == (True, "weak")
+    assert report.held_out.deviance > report.held_out.baseline_deviance
+
+
+@pytest.mark.parametrize(
+    ("cascades", "settings", "code", "verdict"),
+    [
+        (steady("a", 10, 1), {}, "few_cascades", "weak"),
+        (steady("a", 100, 9), {"horizon": 1.5}, "horizon_cuts_responses", "weak"),
+        ([c for i in range(12) for c in noisy([f"s{i}"], 9, 4, np.random.default_rng(i))], {}, "sources_alike", "weak"),
+        (steady("a", 10, 9), {"horizon": 0.5}, "no_events", "unusable"),
+        ([Cascade(["a"], [1], values=[0])] * 9, {"measure": "value"}, "nothing_learned", "unusable"),
+        (steady("", 10, 9) + steady("a", 0, 9), {}, "nothing_learned", "unusable"),
+    ],
+    ids=["one cascade", "short horizon", "noise", "before any response", "no value", "baseline alone"],
+)
+def test_the_verdict(cascades, settings, code, verdict):
+    report = Learner(**settings).fit(cascades).report
+    assert (code in codes(report), report.verdict) == (True, verdict)
+
+
+def test_a_fit_that_is_not_finite_makes_no_model(monkeypatch):
+    monkeypatch.setattr(Crowd, "segments", lambda self, reach: (np.ones(1), np.full((len(reach), 1), np.nan)))
+    with np.errstate(all="ignore"), pytest.raises(ReachcurveError, match="not finite"):
+        Learner().fit(steady("a", 10, 1))

@@ -3,12 +3,13 @@
 import itertools
 import subprocess
 import sys
+from datetime import timedelta
 
 import numpy as np
 import pytest
 
 import reachcurve
-from reachcurve import Cascade, InvalidInput, TCoverageLearner, UnknownSource
+from reachcurve import Cascade, InvalidInput, Learner, TCoverageLearner, UnknownSource
 from reachcurve.learning.candidates.tcoverage.tuning import BANDWIDTHS
 from reachcurve.simulation.audiences import SHOP, AudienceWorld, Channel
 from tests.support.models import codes
@@ -142,6 +143,19 @@ def test_too_few_features_are_flagged(campaigns):
         (Cascade(["a"], [True]), "events"),
         (Cascade(["a"], [5], 4), "event at 5"),
         (Cascade(["a"], [], 0), "window"),
+        (Cascade(["a"], [], "7"), "window"),
+        (Cascade(None, [1]), "sources"),
+        (Cascade(["a"], [[1], [2, 3]]), "events"),
+        (Cascade(["a"], [1], reached=[7]), "reached"),
+        ({"sources": ["a"]}, "it is"),
+        (Cascade(["a"], [1, 2], counts=[1]), "counts has 1 number"),
+        (Cascade(["a"], [1], counts=[-2]), "counts holds -2"),
+        (Cascade(["a"], [2, 1], counts=[1, 1]), "events .* must rise"),
+        (Cascade(["a"], [1], reached=["p"], counts=[1]), "counts cannot go with reached"),
+        (Cascade(["a"], [1], values=[float("nan")]), "values holds nan"),
+        (Cascade(["a"], [1], amounts={"b": 5}), "amounts names 'b'"),
+        (Cascade(["a"], [1], amounts={"a": "5"}), "amounts has '5'"),
+        (Cascade(["a"], [1], 3, delays={"a": 4}), "delays has 4 .* past the window"),
         (Cascade(["a"], [], float("nan")), "window"),
     ],
 )
@@ -152,20 +166,36 @@ def test_a_bad_cascade_is_named(cascade, message):
 
 @pytest.mark.parametrize(
     "settings",
-    [{"horizon": 0}, {"horizon": float("nan")}, {"population": 2}, {"n_features": 1.5}, {"bandwidth": 2}],
+    [
+        {"horizon": 0},
+        {"horizon": float("nan")},
+        {"population": 2},
+        {"n_features": 1.5},
+        {"bandwidth": 2},
+        {"max_iterations": None},
+        {"random_state": None},
+        {"method": ["auto"]},
+        {"measure": "revenue"},
+        {"baseline": "yes"},
+        {"half_life": 30},
+        {"half_life": timedelta(days=30)},
+    ],
     ids=str,
 )
 def test_a_bad_setting_is_named(settings):
     with pytest.raises(InvalidInput, match=next(iter(settings))):
-        fit([Cascade(["a"], [1, 2, 3])], **settings)
+        Learner(**settings).fit([Cascade(["a"], [1, 2, 3])])
 
 
 def test_a_bad_query_is_refused(shop):
-    for t in (-1, float("nan"), [], "soon", [[1]]):
+    for t in (-1, float("nan"), [], "soon", [[1]], [[1], [2, 3]]):
         with pytest.raises(InvalidInput, match=r"^t "):
             shop.influence(["flyer"], t)
     with pytest.raises(InvalidInput, match="list of ids"):
         shop.influence("flyer", 1)
+    for sources in ([1, 2], [None], [["flyer"]], None, 7):
+        with pytest.raises(InvalidInput, match=r"^sources "):
+            shop.influence(sources, 1)
     with pytest.raises(UnknownSource, match="'flier'"):
         shop.influence(["flier"], 1)
 

@@ -33,3 +33,21 @@ def test_other_files_are_refused(model):
     for content in (b"", b'{"detail": "no such model"}', whole.getvalue()[:-50], foreign.getvalue()):
         with pytest.raises(InvalidInput, match="not a whole reachcurve weights file"):
             load_model(io.BytesIO(content))
+
+
+def test_a_flipped_bit_is_refused_or_harmless(model):
+    whole, rng, refused = io.BytesIO(), np.random.default_rng(0), 0
+    save_model(model, whole)
+    for place in rng.integers(whole.tell(), size=150):
+        damaged = bytearray(whole.getvalue())
+        damaged[place] ^= 1 << int(rng.integers(8))
+        try:
+            loaded = load_model(io.BytesIO(damaged))
+        except InvalidInput:
+            refused += 1
+        else:
+            assert (
+                loaded.influence(["7", "new"], unknown="typical").upper
+                == model.influence(["7", "new"], unknown="typical").upper
+            ).all()
+    assert refused > 75

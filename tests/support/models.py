@@ -1,5 +1,8 @@
 """Models built by hand, data to train on, and short ways to read an answer."""
 
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
+
 import numpy as np
 
 from reachcurve import Cascade, Model
@@ -87,3 +90,39 @@ def odd_cascades(seed):
         people = [f"p{person}" for person in rng.choice(200, len(events), replace=False)]
         cascades.append(Cascade(chosen, events, window, people if rng.random() < named else None))
     return cascades
+
+
+def dated(cascades):
+    """A day apart."""
+    return [replace(c, start=datetime(2025, 1, 1, tzinfo=UTC) + timedelta(days=i)) for i, c in enumerate(cascades)]
+
+
+def odd_campaigns(seed):
+    """`odd_cascades`, with some of: amounts, delays, controls, counts, values and dates."""
+    rng, campaigns = np.random.default_rng(seed), []
+    with_amounts, with_delays, with_controls, counted, with_dates = (seed + 1) >> np.arange(5) & 1 | (
+        rng.random(5) < 0.3
+    )
+    for number, cascade in enumerate(odd_cascades(seed)):
+        sources = [] if with_controls and number % 5 == 1 else cascade.sources
+        events, reached, counts = cascade.events, cascade.reached, None
+        if counted and number % 3:
+            events, reached = np.unique(events[events > 0]), None
+            counts = rng.choice([0, 1, 2.5, 40], len(events))
+        latest = min(cascade.window or np.inf, np.median(events) if len(events) else 0)
+        amounts = {source: rng.lognormal(5, 1) for source in sources if with_amounts and rng.random() < 0.8}
+        delays = {source: latest * rng.random() for source in sources[1:] if with_delays}
+        values = rng.exponential(30, len(events)) * (1 if counts is None else counts)
+        campaigns.append(Cascade(sources, events, cascade.window, reached, None, counts, values, amounts, delays))
+    return dated(campaigns) if with_dates else campaigns
+
+
+def predicted_over_observed(model, cascades):
+    """Each cascade at its own window, date, amounts and delays, with the baseline."""
+    predicted = observed = 0.0
+    for c in cascades:
+        activation = model.activate(c.sources, "error", c.amounts, c.delays)
+        predicted += model.expected(activation, np.array([min(c.window or np.inf, model.horizon)]), c.start)[0]
+        weights = c.values if model.measure == "value" else c.counts
+        observed += len(c.events) if weights is None else sum(weights)
+    return predicted / observed if observed else 1.0

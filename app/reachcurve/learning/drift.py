@@ -4,13 +4,14 @@
 
 The level is observed over expected responses, both smoothed over dates by a kernel with a half-life of its own, and
 is 1 at the latest date. Each half-life is chosen by forecasting later cascades from earlier ones, with a shrunk mean
-for each source standing in for the model. Without a clear gain there is none.
+for each source standing in for the model. Without a gain there is none.
 """
 
 from dataclasses import dataclass
 from datetime import timedelta
 
 import numpy as np
+from scipy.special import chdtri
 
 from reachcurve.arrays import BoolArray, FloatArray, sum_by
 from reachcurve.learning.data.binned import Binned
@@ -24,7 +25,8 @@ _FEWEST_CASCADES = 40  # with dates, for later ones to bear anything out
 _N_DATES = 64
 _CUTS, _AHEAD = (0.4, 0.55, 0.7, 0.85), 0.15  # as shares of the dated cascades
 _MEMORIES = (1 / 2, 1 / 4, 1 / 8, 1 / 16, 1 / 32)  # the half-lives tried span these shares of the latest cascades
-_MARGIN = 1.0  # standard errors of the gain in deviance
+_MARGIN = 2.0  # standard errors of the gain in deviance, by which weights must win
+_N_PERIODS, _SIGNIFICANCE = 6, 0.01  # of the test that the level has moved at all
 _PRIOR_CASCADES = 2.0  # draw the level at each date toward the average
 _LEAST_WEIGHT = 1e-6
 _ROUNDS = 3
@@ -62,20 +64,30 @@ class DriftModel:
         if isinstance(half_life, timedelta):
             return HalfLives(half_life.total_seconds(), half_life.total_seconds())
         tried = [float(span) for span in np.unique(self._dates[-1] - self._quantiles(1 - np.array(_MEMORIES))) if span]
-        best = self._best(HalfLives(), [HalfLives(span) for span in tried], progress.part(0, 0.5))
-        return self._best(best, [HalfLives(best.level, span) for span in tried], progress.part(0.5, 1))
+        best = HalfLives()
+        if self._level_has_moved():
+            best = self._best(best, [HalfLives(span) for span in tried], 0.0, progress.part(0, 0.5))
+        return self._best(best, [HalfLives(best.level, span) for span in tried], _MARGIN, progress.part(0.5, 1))
 
     def follow(self, half_lives: HalfLives) -> tuple[FloatArray, Level]:
         """Each cascade's weight, and the level. A cascade without a date counts as one of today."""
         weights, levels, _ = self._fit(half_lives, np.ones(len(self._sizes), dtype=bool), self._dates[-1])
         return weights, Level(self._dates, levels)
 
-    def _best(self, usual: HalfLives, others: list[HalfLives], progress: Progress) -> HalfLives:
+    def _level_has_moved(self) -> bool:
+        """A chi-squared test on the residuals of a few periods. Forecasts alone would often follow noise."""
+        residuals = (self._sizes - self._fit(HalfLives(), self._dated, self._dates[-1])[2])[self._dated]
+        period_of = self._date_of[self._dated] * _N_PERIODS // len(self._dates)
+        sums = sum_by(period_of, residuals - residuals.mean(), _N_PERIODS)
+        variances = np.bincount(period_of, minlength=_N_PERIODS) * max(residuals.var(), 1e-3 * self._sizes.mean())
+        return bool((sums**2 / np.maximum(variances, 1e-300)).sum() > chdtri(_N_PERIODS - 1, _SIGNIFICANCE))
+
+    def _best(self, usual: HalfLives, others: list[HalfLives], margin: float, progress: Progress) -> HalfLives:
         base, best, largest = self._losses(usual), usual, 0.0
         for number, half_lives in enumerate(others if len(base) > 1 else ()):
             progress(number / len(others))
             gains = base - self._losses(half_lives)
-            if gains.mean() > max(_MARGIN * gains.std() / np.sqrt(len(gains)), largest, 1e-3 * base.mean() + 1e-9):
+            if gains.mean() > max(margin * gains.std() / np.sqrt(len(gains)), largest, 1e-3 * base.mean() + 1e-9):
                 best, largest = half_lives, gains.mean()
         return best
 

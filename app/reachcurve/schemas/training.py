@@ -39,12 +39,20 @@ class LearnerSettings(Strict):
         description="`auto` and `segments` blend the candidates that do best on held-out cascades, and `tcoverage` is "
         "the paper's method.",
     )
-    measure: Measure = Field("responses", description="Whether answers count responses, or add up their `values`.")
+    # These three are left out of answers unless they are set: the first release's client refuses unknown settings.
+    measure: Measure = Field(
+        "responses",
+        exclude_if=lambda measure: measure == "responses",
+        description="Whether answers count responses, or add up their `values`.",
+    )
     baseline: bool | None = Field(
-        None, description="Learn what comes with no campaign. Default: if there are controls."
+        None,
+        exclude_if=lambda baseline: baseline is None,
+        description="Learn what comes with no campaign. Default: if there are controls.",
     )
     half_life: When | None = Field(
         None,
+        exclude_if=lambda half_life: half_life is None,
         description="How fast old cascades lose weight: a number, such as 90d, or `none`. "
         "Default: as far as later cascades bear out.",
     )

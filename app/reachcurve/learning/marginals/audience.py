@@ -75,7 +75,8 @@ def learn_audience(
 
     crowds = [[Crowd(float(size), evenness) for size in tried] for evenness in _EVENNESS_PRIOR]
     losses = np.array([[loss(crowd) for crowd in row] for row in crowds])
-    weights = np.exp(losses.min() - losses) * tried**-0.5 * np.array([*_EVENNESS_PRIOR.values()])[:, None]
+    # The prior is flat in 1 / size, which the overlap of small sources is proportional to.
+    weights = np.exp(losses.min() - losses) / tried * np.array([*_EVENNESS_PRIOR.values()])[:, None]
     weights /= weights.sum()
     lost = np.array([[1 - crowd.reach(np.array(smallest)) / smallest for crowd in row] for row in crowds])
     spread = float(np.sqrt((weights * (lost - (weights * lost).sum()) ** 2).sum()))

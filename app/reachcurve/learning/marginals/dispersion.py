@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import sparse
 
-from reachcurve.arrays import FloatArray, sum_by
+from reachcurve.arrays import BoolArray, FloatArray, sum_by
 from reachcurve.learning.data.binned import Binned
 from reachcurve.learning.marginals.crowd import Crowd, poisson_hazards
 from reachcurve.learning.marginals.propagation import STEP, GridPosterior, grid_span
@@ -26,27 +26,31 @@ class Sizes:
         self._sizes = table.sizes(data.axis.bin_ends[edge - 1])[seen]
         self._cascades, self._exposures = self._by_set(np.ones(seen.sum())), self._by_set(self._exposure)
         self._means = self._by_set(self._sizes) / np.maximum(self._exposures, 1e-9)
-        self.inflation = self._inflation()
+        self._outlying = self._find_outlying()
 
-    def _inflation(self) -> FloatArray:
-        """How many times the common variance each set has: 1, but for the few that vary far more than all others.
+    def inflation(self, dispersion: Tweedie) -> FloatArray:
+        """How many times the common variance each set has: 1, but for the few that vary far more than all others."""
+        own = self._squares_about(self._means) / np.maximum(self._cascades - 1, 1)
+        return np.maximum(self._outlying * own / dispersion.variance(np.maximum(self._means, 1e-9)), 1)
 
-        Left in the common law, one viral cascade would make every other source's record look like luck.
-        """
-        means, freedom, inflation = np.maximum(self._means, 1e-9), self._cascades - 1, np.ones(len(self._means))
+    def _find_outlying(self) -> BoolArray:
+        """Left in the common law, one viral cascade would make every other source's record look like luck."""
+        means, freedom, found = np.maximum(self._means, 1e-9), self._cascades - 1, np.zeros(len(self._means), bool)
         sets = np.flatnonzero((freedom > 0) & (self._means > 0))
         scales = self._squares_about(means)[sets] / freedom[sets] / means[sets] ** USUAL_POWER
         sets, scales = sets[order := np.argsort(scales, kind="stable")], scales[order]
         poisson = means[sets] ** (1 - USUAL_POWER)
         calmer = np.cumsum(freedom[sets] * np.maximum(scales, poisson)) / np.cumsum(freedom[sets])
         suspects = np.arange(len(sets))[1:][-1 - int(_MOST_OUTLYING * len(sets)) :]
-        if len(outlying := suspects[scales[suspects] > _OUTLYING * np.maximum(calmer[suspects - 1], poisson[suspects])]):
-            inflation[sets[outlying[0] :]] = scales[outlying[0] :] / calmer[outlying[0] - 1]
-        return inflation
+        if len(
+            outlying := suspects[scales[suspects] > _OUTLYING * np.maximum(calmer[suspects - 1], poisson[suspects])]
+        ):
+            found[sets[outlying[0] :]] = True
+        return found
 
     def dispersion(self, rng: np.random.Generator) -> Tweedie:
         """From repeats of a set or, with too few, from how sets miss the sum of their sources."""
-        freedom, n_sources = np.maximum(self._cascades - 1, 0) * (self.inflation == 1), len(self._data.table.design.ran)
+        freedom, n_sources = np.maximum(self._cascades - 1, 0) * ~self._outlying, len(self._data.table.design.ran)
         repeats = freedom[self._means > 0].sum()
         if repeats < min(_ENOUGH_REPEATS, (len(self._sizes) - n_sources) / 2):
             counts = self._data.counts
@@ -59,7 +63,10 @@ class Sizes:
 
         # A set's mean over a few cascades is itself ruled by the largest of them. Measured against it the variance
         # would seem small, so it is measured against the levels that the set may truly have.
-        squares, span = (self._squares_about(self._means) * (self.inflation == 1))[sets], grid_span(means, exposure, float(means.mean()))
+        squares, span = (
+            (self._squares_about(self._means) * ~self._outlying)[sets],
+            grid_span(means, exposure, float(means.mean())),
+        )
         found, alone = Tweedie.fit(means, squares, freedom), sparse.eye_array(len(sets), format="csr")
         for _ in range(_ROUNDS):
             resolved = np.minimum(exposure, found.scale / STEP**2 / np.maximum(means, 1e-9) ** (2 - found.power))
@@ -71,7 +78,11 @@ class Sizes:
         """From the residuals of a fit, which gives the mean of each set."""
         if (spare := len(self._sizes) - n_parameters) < 1:
             return self._without_repeats()
-        return Tweedie.fit(fitted, self._squares_about(fitted) / self.inflation, self._cascades * spare / len(self._sizes))
+        return Tweedie.fit(
+            fitted,
+            self._squares_about(fitted) * ~self._outlying,
+            ~self._outlying * self._cascades * spare / len(self._sizes),
+        )
 
     def _without_repeats(self) -> Tweedie:
         """Nothing tells luck from merit, so half of the variance between sets is put down to each."""

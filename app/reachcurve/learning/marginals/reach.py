@@ -24,7 +24,10 @@ from reachcurve.model.report import Convergence
 NEARLY_ALL = 0.99  # of the crowd: the most that an estimate starts at
 _ROUNDS = 7
 _MOST_PROPAGATED = 20_000  # members of combined sets; the other sets all go to the continuous fit
-_LEAST_SHARE, _MANY_SETS = 0.1, 300  # of a set's evidence; where less is needed, fewer sets give this much, which saves time
+_LEAST_SHARE, _MANY_SETS = (
+    0.1,
+    300,
+)  # of a set's evidence; where less is needed, fewer sets give this much, which saves time
 _WIDEST_PROPAGATED = 100  # a few draws cannot find the rare splits that would explain a wider set
 _INDEPENDENT_MEMBERS = 20  # the priors of a wider set's members share their error, and count as only this many
 # How far the continuous fit may be expected to move the overlap: as a share of it, and of the largest set's reach.
@@ -96,7 +99,7 @@ def fit_reach(
 
 
 def benchmarked(mean: FloatArray, relative_variance: FloatArray, given: Evidence, crowd: Crowd) -> FloatArray:
-    """The nearest estimates whose predicted total is the observed one. 
+    """The nearest estimates whose predicted total is the observed one.
 
     Shrinking takes more from the rare large cascades than it gives to the rest. This gives it back: a source's
     logarithm moves in proportion to its relative variance times its cascades, so what is surely known stays.

@@ -34,7 +34,7 @@ def fit_in_stages(data: Binned, settings: FitSettings, progress: Progress) -> Ma
     def evidence_by(index: int, of_cascades: Sizes, dispersion: Tweedie | None = None) -> Evidence:
         sizes = counts.events[:, : checkpoints[index]].sum(axis=1) / np.maximum(watched[:, index], 1e-9)
         sizes, dispersion = np.minimum(sizes, settings.population or np.inf), dispersion or of_cascades.dispersion(rng)
-        return Evidence(data.table.design, sizes, watched[:, index], dispersion, of_cascades.inflation)
+        return Evidence(data.table.design, sizes, watched[:, index], dispersion, of_cascades.inflation(dispersion))
 
     evidence = evidence_by(-1, final_sizes, dispersion)
     prior = fit_prior_means(data.table, counts.members, evidence.sizes, evidence.cascades, dispersion, rng)

@@ -1,0 +1,1 @@
+"""What each heuristic, correction and candidate of the learner is worth."""
