@@ -49,7 +49,9 @@ def main() -> None:
     with ProcessPoolExecutor(arguments.processes) as pool:
         needed = {case.name: case for some in touched.values() for case in some}
         whole = {name: pool.submit(measure, case, _WHOLE) for name, case in needed.items()}
-        runs = {number: {case.name: pool.submit(measure, case, number) for case in some} for number, some in touched.items()}
+        runs = {
+            number: {case.name: pool.submit(measure, case, number) for case in some} for number, some in touched.items()
+        }
         print(f"{'without':40} deviance  time  by case")
         for number, of_cases in runs.items():
             ratios = {name: np.divide(run.result(), whole[name].result()) for name, run in of_cases.items()}

@@ -53,12 +53,16 @@ SWITCHES = [
     Switch("wide sets apart", "awkward", {"marginals.reach._WIDEST_PROPAGATED": np.inf}),
     Switch("uneven crowds", "network later", {"marginals.audience._EVENNESS_PRIOR": {1e6: 1.0}}),
     Switch("timing by classes of size", "network real", {"marginals.timing._CLASSES": 1}),
-    Switch("timing's strength by cross-validation", "network real", {"marginals.staged.timing_strength": lambda *_: 2.0}),
+    Switch(
+        "timing's strength by cross-validation", "network real", {"marginals.staged.timing_strength": lambda *_: 2.0}
+    ),
     Switch("regression of the prior", "later", {"marginals.prior._FEWEST_SOURCES": np.inf}),
     Switch("drift", "later", settings={"half_life": "none"}),
     Switch("several starts", "segments", {"candidates.combinations._STARTS": 1}),
     Switch("sparse prior on chances", "segments", {"candidates.combinations._SPARSITY": 0.0}),
-    Switch("timing's own dispersion", "shop", {"likelihood.Likelihood.timing_dispersion": lambda self, *_: self._sizes}),
+    Switch(
+        "timing's own dispersion", "shop", {"likelihood.Likelihood.timing_dispersion": lambda self, *_: self._sizes}
+    ),
     Switch("saturation of the dose", "shop", {"likelihood._DOSE_MEAN": np.array([0.8, -25.0])}),
     Switch("shrinking of the doses", "shop", {"likelihood._DOSE_DEVIATION": np.array([10.0, 10.0])}),
 ]

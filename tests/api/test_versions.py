@@ -85,7 +85,7 @@ def test_the_service_the_library_and_the_download_give_one_model_whatever_the_or
 
     npz = api.get("/models/1/weights?dataset=forward").content
     with np.load(io.BytesIO(npz), allow_pickle=False) as arrays:
-        assert arrays["format_version"] == 1
+        assert arrays["format_version"] == 2
     downloaded = reachcurve.load_model(io.BytesIO(npz))
     local = reachcurve.Learner(n_features=256, random_state=3).fit(reachcurve.Cascade(**c) for c in cascades)
     for model in (downloaded, local):
@@ -104,9 +104,32 @@ def test_cascades_that_may_still_be_running_bring_a_warning(api):
     old = {"id": "old", "sources": ["a"], "start": "2025-01-01T00:00Z", "events": [1, 10]}
     new = {"id": "new", "sources": ["a"], "start": "2025-01-09T00:00Z", "events": [1]}
     api.upload([old, new], time_unit="days")
-    (warning,) = api.train(n_features=16)["warnings"]
+    _, warning = api.train()["warnings"]
     assert (warning["code"], warning["message"][:9]) == ("recent_cascades", "1 cascade")
-    assert codes(api.train(n_features=16, horizon=2)) == []
+    assert codes(api.train(horizon=2)) == ["few_cascades"]
     api.upload([old, new], observed_until="2025-01-11T00:00Z", on_conflict="replace")
-    assert codes(api.train(method="tcoverage", n_features=16)) == []
+    assert codes(api.train(method="tcoverage", n_features=16)) == ["few_cascades"]
     assert api.influence(["a"], 10)["influence"] == pytest.approx([2], rel=0.01)
+
+
+def test_a_version_that_learned_nothing_does_not_replace_a_working_one(api):
+    api.upload([{"sources": ["a"], "events": [2, 3]}] * 9)
+    first, second = api.train(), api.train(horizon=1)
+    assert (codes(first), codes(second)) == ([], ["no_events", "not_promoted"])
+    versions = ok(api.get("/models"))["models"]
+    assert [(version["verdict"], version["promoted"]) for version in versions] == [("unusable", False), ("good", True)]
+    assert api.influence(["a"], 3)["influence"] == pytest.approx([2])
+
+
+def test_the_new_settings_reach_the_fit_and_appear_in_answers_only_when_set(api):
+    days = [
+        {"sources": ["a"], "events": [2], "values": [5], "start": f"2025-01-{day:02}T00:00Z"} for day in range(1, 9)
+    ]
+    api.upload(days, time_unit="days")
+    assert not {"measure", "baseline", "half_life"} & set(api.train()["settings"])
+    assert api.train(measure="value", half_life="36h")["settings"]["half_life"] == "36h"
+    version = ok(api.get("/models/2"))
+    assert (version["measure"], version["fitted"]["drift"]["half_life_seconds"]) == ("value", 129_600)
+    assert api.influence(["a"], 2)["influence"] == pytest.approx([5], rel=0.01)
+    for half_life in (0, "soon", "0d"):
+        assert api.post("/train", json={"half_life": half_life}).json()["field"] == "half_life"

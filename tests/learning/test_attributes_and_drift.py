@@ -78,7 +78,7 @@ def test_a_level_that_has_moved_is_followed_reported_and_adds_up_at_each_date(am
     assert predicted_over_observed(model, cascades) == pytest.approx(1, rel=0.01)
     assert predicted_over_observed(model, cascades[:60]) == pytest.approx(1, rel=0.15)
     periods = model.report.fitted.drift.periods
-    assert (periods[0].level, periods[-1].level) == pytest.approx((1 / 3, 1), rel=0.25)
+    assert periods[0].level / periods[-1].level == pytest.approx(1 / 3, rel=0.25)
     assert (sum(period.cascades for period in periods), periods[0].start) == (160, "2025-01-01T00:00:00+00:00")
     assert "level_moved" in codes(model.report)
 

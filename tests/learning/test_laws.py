@@ -5,7 +5,7 @@ from functools import cache
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from reachcurve import Learner, load_model, save_model
@@ -69,7 +69,7 @@ class Run:
         return 1e-9 + 1e-12 * self.model.report.fitted.audience
 
 
-many = settings(max_examples=60)
+many = settings(max_examples=60, suppress_health_check=[HealthCheck.too_slow])  # the first draws train models
 
 
 @many

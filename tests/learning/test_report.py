@@ -43,7 +43,7 @@ def test_the_report_says_what_was_tried_and_chosen(watched):
     candidates = {candidate.name: candidate for candidate in report.fitted.candidates}
     assert sum(candidate.share for candidate in candidates.values()) == pytest.approx(1)
     assert candidates["combinations"].share >= 0.5
-    assert candidates["combinations"].held_out_error < candidates["crowd"].held_out_error
+    assert candidates["combinations"].held_out_deviance < candidates["crowd"].held_out_deviance
     assert candidates["tcoverage"].held_out_error > 0
     assert (candidates["people"].share, candidates["people"].note) == (0, "No cascade names who responded.")
     assert (report.fitted.overlap_from, report.convergence.converged, report.warnings) == ("combinations", True, ())

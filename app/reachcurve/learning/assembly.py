@@ -12,6 +12,7 @@ from reachcurve.learning.data.table import CascadeTable
 from reachcurve.learning.descent import worst
 from reachcurve.learning.diagnostics import held_out_warnings, model_warnings
 from reachcurve.learning.likelihood import Effects
+from reachcurve.learning.marginals.marginals import Marginals
 from reachcurve.learning.outcomes.law import fit_outcome_law
 from reachcurve.learning.outcomes.trials import held_out_trials
 from reachcurve.learning.preparation import Prepared
@@ -19,11 +20,12 @@ from reachcurve.learning.selection.cross_validation import CrossValidation
 from reachcurve.learning.settings import FitSettings
 from reachcurve.learning.summaries import amounts_tried, data_used, drift_over_time
 from reachcurve.learning.uncertainty.history import source_history
-from reachcurve.learning.uncertainty.intervals import make_intervals, overlap_deviation, source_variances
+from reachcurve.learning.uncertainty.intervals import make_intervals, source_variances
+from reachcurve.learning.uncertainty.jackknife import noise_of_sizes, overlap_deviation
 from reachcurve.learning.uncertainty.residuals import Residuals
 from reachcurve.model.background import Baseline, Level
 from reachcurve.model.blend import Blend
-from reachcurve.model.component import Activation, Component
+from reachcurve.model.component import Activation
 from reachcurve.model.intervals import gamma_bounds
 from reachcurve.model.model import Model
 from reachcurve.model.report import CandidateScore, Fitted, OverlapOrigin, Report
@@ -36,7 +38,7 @@ class Chosen:
     candidate: Candidate
     share: float
     fit: Fit
-    without_a_fold: Component | None
+    without_folds: list[Fit]
 
 
 def assemble(
@@ -48,23 +50,19 @@ def assemble(
     shares: FloatArray,
     scores: tuple[CandidateScore, ...],
 ) -> Model:
-    data, marginals, table, fits = prepared.data, prepared.marginals, prepared.data.table, [each.fit for each in chosen]
+    data, table, fits = prepared.data, prepared.data.table, [each.fit for each in chosen]
     extending = sum(each.share for each in chosen if each.fit.component.extends)
     function = Blend(tuple(each.fit.component.scaled(each.share, 1 / (extending or 1)) for each in chosen))
     effects = Effects.average([fit.effects for fit in fits], [each.share for each in chosen])
     origin = min((fit.overlap_from for fit in fits), key=_BEST_EVIDENCE_FIRST.index)
     history = source_history(data, uses_ids=origin == "ids")
 
+    marginals, overlap = _jackknifed(prepared, chosen)
     residuals = marginals and Residuals.of(data, function, effects, marginals)
     variances = None
     if marginals and residuals:
         own_marginals = all(each.candidate.own_marginals for each in chosen)
         variances = source_variances(data, function, marginals, residuals, history, own_marginals)
-    overlap = sum(
-        each.share
-        * overlap_deviation(each.fit.component, each.without_a_fold, table.design.ran, each.candidate.model_error)
-        for each in chosen
-    )
     ceiling = (settings.population if settings.measure == "responses" else None) or np.inf
     intervals = make_intervals(data, function, marginals, variances, history, origin, overlap, ceiling)
     everyone = function.curve(Activation(np.arange(function.n_rows)), np.array([data.horizon, 2 * data.horizon]))
@@ -111,6 +109,18 @@ def assemble(
     trials = held_out_trials(data, validation, shares, intervals, baseline, settings.half_life is None)
     law = fit_outcome_law(trials, whole, settings.measure)
     return Model(table.source_ids, history, function, intervals, report, responder_ids, doses, baseline, level, law)
+
+
+def _jackknifed(prepared: Prepared, chosen: list[Chosen]) -> tuple[Marginals | None, float]:
+    """The marginals with their variances scaled to the folds', and the standard deviation of the overlap."""
+    data, marginals, noise, overlap = prepared.data, prepared.marginals, 0.0, 0.0
+    for each in chosen:
+        scaled = marginals and noise_of_sizes(data, marginals, each.fit, each.without_folds)
+        error = each.candidate.model_error
+        if scaled is None:  # else the scaled variances hold all of the overlap's error that the folds show
+            error = overlap_deviation(each.fit, each.without_folds, data.table.design.ran, error)
+        noise, overlap = noise + each.share * (scaled or 1), overlap + each.share * error
+    return marginals and marginals.with_noise(noise), overlap
 
 
 def _level(prepared: Prepared, function: Blend, effects: Effects) -> tuple[Level | None, float | None]:

@@ -46,18 +46,19 @@ def descend(
         if len(recent) > _PATIENCE and gain() < tolerance:
             raise StopIteration
 
-    direction = np.random.default_rng(0).choice([-_PROBE, _PROBE], len(start))
+    directions = _PROBE * np.random.default_rng(0).normal(size=(2, len(start)))
     if first_within:
         lowest, highest = np.full(len(start), -np.inf), np.full(len(start), np.inf)
         lowest[0], highest[0] = (np.array(first_within) - start[0]) / scale[0]
-        bounds, direction[0] = Bounds(lowest, highest), 0
+        bounds, directions[:, 0] = Bounds(lowest, highest), 0
     options = {"maxiter": max_iterations, "ftol": 1e-13, "gtol": 1e-4}
     found = minimize(scaled, origin, jac=True, method="L-BFGS-B", bounds=bounds, callback=watch, options=options)  # type: ignore[call-overload]
 
-    behind, here, ahead = (scaled(found.x + way * direction)[0] for way in (-1, 0, 1))
-    if not np.isfinite([behind, here, ahead]).all():
+    here, gradient = scaled(found.x)
+    behind, ahead = (np.array([scaled(found.x + step)[0] for step in way * directions]) for way in (-1, 1))
+    if not np.isfinite([here, gradient.sum(), *behind, *ahead]).all():
         return start, Convergence(False, _NO_NUMBER, tolerance, found.nit)
-    left = float((ahead - behind) ** 2 / 8 / max(ahead + behind - 2 * here, _PROBE**2))  # a Newton step's gain
+    left = float(((ahead - behind) ** 2 / 8 / np.maximum(ahead + behind - 2 * here, _PROBE**2)).mean())  # Newton's gain
     stuck = left > _STUCK + tolerance * len(start)
     finished = found.nit < max_iterations or bool(found.success)
     gap = left if stuck else min(gain(), tolerance) if finished else gain()

@@ -18,7 +18,7 @@ _FEW_CASCADES = 8
 _NEARLY_ALL = 4  # times as many responses lie past the horizon as before it
 _LEAST_EXPLAINED = 0.95
 _CLEAR_LOSS = 2.0  # standard errors
-_ENOUGH_TO_COMPARE = 5  # sources
+_ENOUGH_TO_COMPARE = 4  # sources
 _MOVED = 1.2
 
 

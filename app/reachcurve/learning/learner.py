@@ -92,7 +92,7 @@ def _choose(
     """The fits that have a share, their cross-validation, and every candidate's share."""
     data, marginals, shares = prepared.data, prepared.marginals, np.eye(len(candidates))[0]
     if marginals is None:
-        return [Chosen(candidates[0], 1.0, nobody(data, settings), None)], None, shares
+        return [Chosen(candidates[0], 1.0, nobody(data, settings), [])], None, shares
     costs = np.array([candidate.cost for candidate in candidates])
     alone = len(candidates) == 1  # it is then fitted first, so that the folds can use what it tuned
     early, validating, late = progress.split(
@@ -105,8 +105,9 @@ def _choose(
         shares = stack(candidates, validation, marginals)
         for index, part in zip(np.flatnonzero(shares).tolist(), late.split(*costs[shares > 0]), strict=True):
             fits[index] = fit_calibrated(candidates[index], Task(data, marginals, settings, part))
-    others = [fit.component for fit in validation.first_fits] if validation else [None] * len(candidates)
-    return [Chosen(candidates[i], float(shares[i]), fit, others[i]) for i, fit in fits.items()], validation, shares
+    of_folds = validation.fits if validation else []
+    chosen = [Chosen(candidates[i], float(shares[i]), fit, [fold[i] for fold in of_folds]) for i, fit in fits.items()]
+    return chosen, validation, shares
 
 
 def _score(

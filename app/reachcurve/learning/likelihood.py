@@ -32,7 +32,7 @@ from reachcurve.model.dose import dose
 # A source's timing is a common one times exp(a random walk over the periods), with this deviation from end to end.
 _TIMING_DEVIATION, _COMMON_TIMING_DEVIATION = 1.5, 6.0
 # logit(exponent) and log(saturation): the prior mean of the common value, its deviation, and a source's from it.
-_DOSE_MEAN, _COMMON_DOSE_DEVIATION, _DOSE_DEVIATION = np.array([0.8, -2.0]), np.array([1.5, 1.5]), np.array([0.7, 0.7])
+_DOSE_MEAN, _COMMON_DOSE_DEVIATION, _DOSE_DEVIATION = np.array([0.8, -2.0]), np.array([2.5, 2.5]), np.array([0.7, 0.7])
 BASELINE_DEVIATION = 2.0  # of its logarithm
 
 

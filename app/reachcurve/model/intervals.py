@@ -4,7 +4,8 @@ At a few checkpoints, with R the set's reach, T the sum of its sources' reach al
 
     (sd / R)^2 = V / T^2 * (R / T) + (overlap_deviation * (1 - R / T))^2
 
-The bounds are quantiles of the gamma distribution with that mean and sd. Between checkpoints they follow the curve.
+With shared errors, whose V is surer, the first R / T is squared. The bounds are quantiles of the gamma distribution
+with that mean and sd. Between checkpoints they follow the curve.
 Stored models get their intervals from this code, so a change to a formula needs a new weights format.
 """
 
@@ -126,7 +127,8 @@ class Intervals:
             total = max(total, reach)
             # The fuller the audience, the less a set's reach moves with any one source, or with the overlap.
             kept, own = reach / total, math.sqrt(variance) / total
-            low, high = gamma_bounds(reach, math.sqrt(own * own * kept + (overlap_deviation * (1 - kept)) ** 2))
+            passed_on = kept if self.shared is None else kept * kept
+            low, high = gamma_bounds(reach, math.sqrt(own * own * passed_on + (overlap_deviation * (1 - kept)) ** 2))
             as_if_apart = gamma_bounds(total, own)[1]
             if apart:
                 low, high = low * min(max(apart[0][index], apart[1][index] * kept) / reach, 1), as_if_apart

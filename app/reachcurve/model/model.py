@@ -280,14 +280,6 @@ class Model:
         """With a row for each of the activation's, or else for each of the model's."""
         return self.function.at(time, activation or Activation(np.arange(self.function.n_rows)))
 
-    def caveats(self, rows: IndexArray, latest: float) -> list[Notice]:
-        """What a reader of this set's curve up to `latest` should know."""
-        return self._caveats.of(self.as_sources(Activation(rows)), latest)
-
-    def caveats_of(self, known: Activation, latest: float) -> list[Notice]:
-        """The same, for sources at their amounts and delays. `known` comes from `as_sources`."""
-        return self._caveats.of(known, latest)
-
 
 def distinct_sources(sources: Iterable[str]) -> tuple[str, ...]:
     if isinstance(sources, str):

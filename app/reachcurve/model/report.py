@@ -180,7 +180,7 @@ class Report:
 
     @property
     def verdict(self) -> Verdict:
-        return verdict_of(notice.code for notice in self.warnings)
+        return verdict_of(self.warnings, self.held_out)
 
     @classmethod
     def from_dict(cls, stored: dict[str, Any]) -> Report:
@@ -188,9 +188,10 @@ class Report:
         return report
 
 
-def verdict_of(warning_codes: Iterable[str]) -> Verdict:
-    codes = set(warning_codes)
-    return "unusable" if codes & _UNUSABLE else "weak" if codes & _WEAK else "good"
+def verdict_of(warnings: Iterable[Notice], held_out: HeldOut | None) -> Verdict:
+    """A model that nothing could check is weak."""
+    codes = {warning.code for warning in warnings}
+    return "unusable" if codes & _UNUSABLE else "weak" if codes & _WEAK or held_out is None else "good"
 
 
 def _from_json(kind: Any, stored: Any) -> Any:

@@ -178,7 +178,7 @@ class ModelOut(BaseModel):
     @computed_field(description="What the warnings amount to.")  # type: ignore[prop-decorator]
     @property
     def verdict(self) -> Verdict:
-        return verdict_of(warning.code for warning in self.warnings)
+        return verdict_of(self.warnings, self.held_out)
 
 
 class ModelPage(BaseModel):

@@ -1,7 +1,7 @@
 """Each source's curve alone, with its variance. Every candidate, and every interval, starts here."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -9,6 +9,7 @@ from reachcurve.arrays import FloatArray, IndexArray
 from reachcurve.learning.data.binned import Binned
 from reachcurve.learning.likelihood import Effects
 from reachcurve.learning.marginals.audience import Audience
+from reachcurve.learning.marginals.laplace import Laplace
 from reachcurve.learning.marginals.reach import Evidence
 from reachcurve.learning.tweedie import Tweedie
 from reachcurve.model.intervals import SharedErrors
@@ -34,8 +35,21 @@ class Marginals:
     timing_dispersion: Tweedie
     attributes: tuple[AttributeEffect, ...]
     convergence: Convergence
+    laplace: Laplace | None = None  # where they were fitted jointly, like the next two
     shared_errors: SharedErrors | None = None
     baseline_deviation: float = 0.0  # of its logarithm
+
+    def with_noise(self, noise: float) -> "Marginals":
+        """With the Laplace approximation's variances for that multiple of the noise, and binomial ones for timing."""
+        if self.laplace is None:
+            return self
+        errors, arrived = self.laplace.errors(noise), self.effects.arrived[:, self.checkpoints]
+        variances = (
+            self.reach[:, None] ** 2
+            * arrived
+            * (errors.own[:, None] * arrived + noise * (1 - arrived) / self.timing_events[:, None])
+        )
+        return replace(self, variances=variances, shared_errors=errors.shared, baseline_deviation=errors.baseline)
 
     def expected(self, data: Binned) -> Iterator[tuple[slice, FloatArray]]:
         """What the sources add in each bin of one cascade of each set, in one crowd; some sets at a time."""

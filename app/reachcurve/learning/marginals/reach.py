@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.optimize import brentq
 
-from reachcurve.arrays import FloatArray, sum_by
+from reachcurve.arrays import BoolArray, FloatArray, sum_by
 from reachcurve.learning.data.design import Design
 from reachcurve.learning.likelihood import Likelihood, Periods
 from reachcurve.learning.marginals.audience import Audience, assume_audience, learn_audience
@@ -29,7 +29,8 @@ _LEAST_SHARE, _MANY_SETS = (
     300,
 )  # of a set's evidence; where less is needed, fewer sets give this much, which saves time
 _WIDEST_PROPAGATED = 100  # a few draws cannot find the rare splits that would explain a wider set
-_INDEPENDENT_MEMBERS = 20  # the priors of a wider set's members share their error, and count as only this many
+_WIDE, _UNEXPLAINED = 10, 6.0  # nor those of a set of this width that they miss by this many nats
+_INDEPENDENT_MEMBERS = 3  # the priors of such a set's members share their error, and count as only this many
 # How far the continuous fit may be expected to move the overlap: as a share of it, and of the largest set's reach.
 # The grid cannot see an overlap of a few percent, though over many sets that tells the crowd's size.
 _OVERLAP_DEVIATION, _UNSEEN_OVERLAP = 0.3, 0.1
@@ -82,13 +83,25 @@ def fit_reach(
     posterior[ran] = grid.posterior @ np.column_stack([grid.grid, grid.grid**2])
     mean = np.minimum(offsets * posterior[:, 0], NEARLY_ALL * audience.crowd.size)
     shape = 1 / (np.maximum(posterior[:, 1] / posterior[:, 0] ** 2 - 1, 0) + STEP**2 / 12)
+    predicted = audience.crowd.reach(design.members @ audience.crowd.hazard(mean))
+    unexplained = cascades * dispersion.half_deviance(sizes, predicted) > _UNEXPLAINED
+    wide = (design.widths > _WIDEST_PROPAGATED) | (unexplained & (design.widths > _WIDE))
+    gridded[wide] = 0
     left = np.flatnonzero(cascades > gridded)
     rest = Evidence(design.take(left), sizes[left], (cascades - gridded)[left], dispersion)
+    only_in_wide = design.least_of_own_sets(wide.astype(np.float64)) > 0
     free = (population or np.inf) if audience.origin == "combinations" and not known else None
     convergence = Convergence(True, 0.0, 0.0, 0)
     if len(left):
         crowd, mean, convergence = _refined(
-            rest, mean, shape, audience.crowd, free, settings, lambda: on_progress(_ROUNDS / (_ROUNDS + 1))
+            rest,
+            mean,
+            shape,
+            only_in_wide,
+            audience.crowd,
+            free,
+            settings,
+            lambda: on_progress(_ROUNDS / (_ROUNDS + 1)),
         )
         audience = replace(audience, crowd=crowd)
     relative_variance = _relative_variances(rest, mean, shape, audience.crowd)
@@ -132,6 +145,7 @@ def _refined(
     rest: Evidence,
     mean: FloatArray,
     shape: FloatArray,
+    only_in_wide: BoolArray,
     crowd: Crowd,
     largest: float | None,
     settings: FitSettings,
@@ -139,9 +153,9 @@ def _refined(
 ) -> tuple[Crowd, FloatArray, Convergence]:
     design, held = rest.design, rest.design.ran
     narrowest = design.least_of_own_sets(design.widths)[held]
-    unmeasured = (narrowest > _WIDEST_PROPAGATED) & (shape[held] < 1)
+    unmeasured = only_in_wide[held]
     start = np.where(unmeasured, design.least_of_own_sets(rest.sizes / design.widths)[held] + 1e-9, mean[held])
-    shape = shape[held] * np.where(unmeasured, _INDEPENDENT_MEMBERS / narrowest, 1)
+    shape = shape[held] * np.where(unmeasured, _INDEPENDENT_MEMBERS / narrowest / np.maximum(shape[held], 1), 1)
     greatest = max(float(mean.max()), float(crowd.reach(design.members @ crowd.hazard(mean)).max()))
     deviation = float(np.hypot(_OVERLAP_DEVIATION, _UNSEEN_OVERLAP * crowd.size / greatest))
     likelihood = Likelihood(Periods.of_sizes(design, rest.sizes, rest.cascades), None, rest.dispersion)

@@ -67,10 +67,6 @@ class CrossValidation:
         return cls(even, folds, tests, predicted, fold_fits, fold_marginals)
 
     @property
-    def first_fits(self) -> list[Fit]:
-        return self.fits[0]
-
-    @property
     def observed(self) -> Predictions:
         return _joined([test.observed for test in self.tests])
 

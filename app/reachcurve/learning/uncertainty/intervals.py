@@ -4,19 +4,16 @@ import numpy as np
 
 from reachcurve.arrays import FloatArray, IndexArray, sum_by
 from reachcurve.learning.data.binned import Binned
-from reachcurve.learning.marginals.joint import COMMON_SLOPE_DEVIATION, SLOPE_DEVIATION
+from reachcurve.learning.marginals.laplace import COMMON_SLOPE_DEVIATION, SLOPE_DEVIATION
 from reachcurve.learning.marginals.marginals import Marginals
-from reachcurve.learning.selection.folds import N_FOLDS
+from reachcurve.learning.uncertainty.jackknife import UNLINKED_DEVIATION
 from reachcurve.learning.uncertainty.residuals import Residuals
 from reachcurve.learning.uncertainty.unidentified import hidden_in_sets, unsplit_variances, unwatched_variances
 from reachcurve.model.blend import Blend
-from reachcurve.model.component import Activation, Component
 from reachcurve.model.history import History
 from reachcurve.model.intervals import Intervals, SharedErrors
 from reachcurve.model.report import OverlapOrigin
 
-_UNLINKED_DEVIATION = 0.6  # of the logarithm of overlap, for a source whose own overlap nothing shows
-_PROBES, _LARGEST_PROBE = 40, 10
 _NO_EVENT_BOUND = 1.92  # events: the 95% quantile of a Poisson mean after a count of 0, under Jeffreys' prior
 _SURER_TOGETHER = 0.8
 _ENOUGH_TO_GO_BY = 10  # sources whose overlap is known, for the others' to be taken as like theirs
@@ -68,34 +65,11 @@ def make_intervals(
         group,
         correlations,
         worth * np.maximum(unheard[:, None], hidden_in_sets(data.table.design, alone) * (origin == "assumed")),
-        np.where(linked & (origin != "population"), overlap, max(overlap, _UNLINKED_DEVIATION)) * (origin != "assumed"),
+        np.where(linked & (origin != "population"), overlap, max(overlap, UNLINKED_DEVIATION)) * (origin != "assumed"),
         nothing_to_go_by | (origin == "assumed"),
         ceiling,
         shared,
     )
-
-
-def overlap_deviation(function: Component, other: Component | None, ran: IndexArray, model_error: float) -> float:
-    """Of the logarithm of the overlap's strength: a jackknife on random sets, from a fit that lacked one fold."""
-    if other is None or len(ran) < 2:
-        return _UNLINKED_DEVIATION
-    rng, end = np.random.default_rng(0), function.axis.bin_ends[-1:]
-    ours, theirs = (each.alone(np.array([len(each.axis.bin_ends)]))[:, 0] for each in (function, other))
-    lost, moved = 0.0, 0.0
-    for size in rng.integers(2, min(_LARGEST_PROBE, len(ran)) + 1, _PROBES):
-        sources = rng.choice(ran, size, replace=False)
-        overlap, other_overlap = ours[sources].sum() - function.curve(Activation(sources), end)[0], 0.0
-        # Overlap grows with the products of the sources' reach, whose own variance is counted elsewhere.
-        if (other_products := _products(theirs[sources])) > 0:
-            other_overlap = theirs[sources].sum() - other.curve(Activation(sources), end)[0]
-            other_overlap *= _products(ours[sources]) / other_products
-        kept = 1 - overlap / max(ours[sources].sum(), 1e-300)
-        lost, moved = lost + (kept * overlap) ** 2, moved + (overlap - other_overlap) ** 2
-    return float(min(np.sqrt((N_FOLDS - 1) * moved / max(lost, 1e-12) + model_error**2), 1))
-
-
-def _products(reach: FloatArray) -> float:
-    return float(reach.sum() ** 2 - reach @ reach)
 
 
 def _groups(marginals: Marginals, deviations: FloatArray) -> tuple[IndexArray, FloatArray]:
