@@ -15,7 +15,7 @@ from reachcurve.arrays import FloatArray
 from reachcurve.cascade import Cascade
 from reachcurve.cascade_checks import checked_responses, checked_run
 from reachcurve.errors import Conflict, InvalidInput
-from reachcurve.limits import MAX_QUANTILES
+from reachcurve.limits import MAX_QUANTILES, MAX_TIME
 from reachcurve.model.background import seconds
 from reachcurve.model.fan import Fan
 from reachcurve.model.outcomes import CUTS, TINY, OutcomeLaw, Situation, cumulative_at, relative_variance, stretch_ends
@@ -84,6 +84,7 @@ def forecast(
     law, times, levels = outcome_law(model), model.times(t), _checked_levels(quantiles)
     if target is not None and (isinstance(target, bool) or not isinstance(target, Real) or not 0 <= target < math.inf):
         raise InvalidInput(f"target is {quote(target)}; give a finite number from 0 up", field="target")
+    model.resolve([], unknown)  # checks it, even if there are no cascades
     if isinstance(cascades, Cascade):
         return list(_forecasts(model, law, [_campaign(model, law, cascades, times, unknown)], times, levels, target))
     if isinstance(cascades, str) or not isinstance(cascades, Iterable):
@@ -121,7 +122,8 @@ def _checked_levels(quantiles: ArrayLike) -> FloatArray:
 def _campaign(model: Model, law: OutcomeLaw, cascade: Cascade, times: FloatArray, unknown: Unknown) -> _Campaign:
     has_delays = isinstance(cascade, Cascade) and cascade.delays is not None
     checked_run(replace(cascade, delays=None) if has_delays else cascade)  # a source may be still to start
-    window = float(cascade.window or 0)
+    if (window := float(cascade.window or 0)) > MAX_TIME:
+        raise InvalidInput(f"window is {window:g}; give the time for which it has run so far", field="window")
     events, sums, notices = _responses(model, law, cascade, window)
     ends = stretch_ends(window, None if cascade.counts is None else events) if window else _NOTHING_YET
     activation = model.activate(cascade.sources, unknown, cascade.amounts, cascade.delays)
