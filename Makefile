@@ -3,7 +3,7 @@ PORT ?= 8000
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip --quiet --disable-pip-version-check
 
-.PHONY: demo test test-system lint image-check chaos bench-accuracy bench-speed bench-backtest bench-binning bench-shops bench-paper pins
+.PHONY: demo test test-system lint image-check chaos bench-accuracy bench-speed bench-backtest bench-binning bench-forecasts bench-shops bench-paper pins
 
 demo: .venv/runtime-installed
 	$(BIN)/reachcurve demo --port $(PORT)
@@ -39,6 +39,10 @@ bench-speed: .venv/bench-installed
 # DATA="path ..." is dated data from outside; benchmarks/backtest.py says which kinds. CUTS=n cuts.
 bench-backtest: .venv/bench-installed
 	$(BIN)/python -m benchmarks.backtest $(DATA) $(if $(CUTS),--cuts $(CUTS))
+
+# DRAWS=n draws of each simulated world. FILES="file ..." adds cascades from outside.
+bench-forecasts: .venv/dev-installed
+	$(BIN)/python -m benchmarks.forecasts $(FILES) $(if $(DRAWS),--draws $(DRAWS))
 
 bench-binning: .venv/dev-installed
 	$(BIN)/python -m benchmarks.binning $(if $(CASCADES),--cascades "$(CASCADES)")
