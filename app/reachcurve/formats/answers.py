@@ -23,6 +23,7 @@ Answer = (
     | ResponsesAnswer
 )
 Cells = Sequence[str | float | None]
+Rows = tuple[Sequence[str], Iterable[Cells]]  # with their header
 Table = tuple[Sequence[str], Iterable[tuple[Iterable[Cells], Sequence[Notice]]]]  # a header, and rows with warnings
 
 _CURVE = ("set", "sources", "t", "influence", "lower", "upper")
@@ -37,6 +38,10 @@ _SPLIT = (*_PLAN, "cost_lower_bound", "optimal")
 
 
 def answer_csv(answer: Answer) -> Iterator[bytes]:
+    return write_csv(*answer_table(answer))
+
+
+def answer_table(answer: Answer) -> Rows:
     header, parts = _table(answer)
     last: dict[str, str | int | None] = {"time_unit": answer.time_unit}
     last["model_version"] = answer.model_version or None  # a plan made with no server has none
@@ -47,7 +52,7 @@ def answer_csv(answer: Answer) -> Iterator[bytes]:
         for part, warnings in parts
         for index, row in enumerate(part)
     )
-    return write_csv((*header, *last, "warnings"), rows)
+    return (*header, *last, "warnings"), rows
 
 
 def _table(answer: Answer) -> Table:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Literal, get_args
 
-from reachcurve.formats.answers import Cells, in_one_cell
+from reachcurve.formats.answers import Cells, Rows, in_one_cell
 from reachcurve.formats.id_cells import write_ids
 from reachcurve.formats.spreadsheet import write_csv
 from reachcurve.schemas.track_record import AccuracyOut, BacktestOut
@@ -35,6 +35,10 @@ _COLUMNS: dict[RecordTable, Sequence[str]] = {
 
 
 def record_csv(record: Record, table: RecordTable) -> Iterator[bytes]:
+    return write_csv(*record_table(record, table))
+
+
+def record_table(record: Record, table: RecordTable) -> Rows:
     last: Row = {"measure": record.measure, "time_unit": record.time_unit}
     columns = list(_COLUMNS[table])
     if isinstance(record, AccuracyOut):
@@ -43,7 +47,7 @@ def record_csv(record: Record, table: RecordTable) -> Iterator[bytes]:
         (*map(row.get, columns), *last.values(), None if index else in_one_cell(record.warnings))
         for index, row in enumerate(_rows(record, table) or [{}])  # the warnings say why there are none
     )
-    return write_csv((*columns, *last, "warnings"), rows)
+    return (*columns, *last, "warnings"), rows
 
 
 def _rows(record: Record, table: RecordTable) -> list[Row]:
