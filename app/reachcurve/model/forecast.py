@@ -18,7 +18,16 @@ from reachcurve.errors import Conflict, InvalidInput
 from reachcurve.limits import MAX_QUANTILES, MAX_TIME
 from reachcurve.model.background import seconds
 from reachcurve.model.fan import Fan
-from reachcurve.model.outcomes import CUTS, TINY, OutcomeLaw, Situation, cumulative_at, relative_variance, stretch_ends
+from reachcurve.model.outcomes import (
+    CUTS,
+    TINY,
+    OutcomeLaw,
+    Situation,
+    cumulative_at,
+    relative_variance,
+    stretch_ends,
+    stretches,
+)
 from reachcurve.notices import Notice, quote
 
 if TYPE_CHECKING:
@@ -66,6 +75,7 @@ class _Campaign(NamedTuple):
     warnings: tuple[Notice, ...]
     total: float
     doubt: float
+    width: int
     extended: float
     seen: FloatArray  # by the end of each stretch
     due: FloatArray
@@ -148,6 +158,7 @@ def _campaign(model: Model, law: OutcomeLaw, cascade: Cascade, times: FloatArray
         (*activation.notices, *model.caveats_of(known, max(float(times[times.argmax()]), window)), *notices),
         float(mean[-1]),
         doubt,
+        len(running.rows),
         extended,
         come[: len(CUTS)],
         mean[: len(CUTS)] if window else _NOTHING_YET,
@@ -192,11 +203,11 @@ def _forecasts(
     target: float | None,
 ) -> Iterator[Forecast]:
     _, windows, _, *columns = zip(*campaigns, strict=True)
-    total, doubt, extended, seen, due, come, expected = map(np.array, columns)
+    total, doubt, width, extended, seen, due, come, expected = map(np.array, columns)
     window, worth = np.array(windows)[:, None], law.worth
     ahead = np.maximum(expected - due[:, -1:], 0) * (times >= window) / worth
-    stretches = (np.maximum(np.diff(sums, axis=1, prepend=0), 0)[:, None] / worth for sums in (seen, due))
-    at = Situation(total[:, None] / worth, doubt[:, None], next(stretches), next(stretches), ahead, extended[:, None])
+    came, were_due = (stretches(sums)[:, None] / worth for sums in (seen, due))
+    at = Situation(total[:, None] / worth, doubt[:, None], width[:, None], came, were_due, ahead, extended[:, None])
     fan = Fan.of(law, at)
     # A baseline's responses come from outside the population.
     most = np.maximum(np.inf if model.baseline else model.intervals.ceiling, seen[:, -1:])

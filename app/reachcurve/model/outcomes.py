@@ -39,6 +39,7 @@ class Situation:
 
     total: FloatArray  # expected from the start to the horizon
     doubt: FloatArray  # the relative variance of that mean
+    width: FloatArray  # how many sources run
     seen: FloatArray  # what came in each stretch of the window
     due: FloatArray  # what was expected in each
     ahead: FloatArray  # expected from the window to the time asked about
@@ -180,18 +181,24 @@ class OutcomeLaw:
         """What the shape of the law may depend on, along a last axis."""
         size, skew = self.size(at), np.log1p(relative)
         k, seen, due = self.pace.record(at)
+        lately = np.log((k + seen) / (k + due))
         columns = (
             np.ones(1),
             size,
             size * at.nearness,
+            size * at.elapsed,
+            np.log(np.maximum(at.width, 1)),
             at.nearness,
             skew,
             np.log1p(mean),
             np.log1p(at.doubt),
             at.elapsed,
-            np.log((k + seen) / (k + due)),
+            lately,
+            lately * at.elapsed,
             np.log((k + at.so_far) / (k + at.due_so_far)),
-            np.exp(-at.so_far),
+            np.log1p(at.so_far),
+            np.exp(-at.so_far),  # about 1 if nothing came at all,
+            np.exp(-at.seen[..., CUTS > 1 / 2].sum(axis=-1)),  # and if nothing came in the window's second half
         )
         return np.stack(np.broadcast_arrays(*columns), axis=-1)
 
@@ -211,6 +218,11 @@ def stretch_ends(window: float | FloatArray, period_ends: FloatArray | None) -> 
     if period_ends is not None:
         ends[..., :-1] = cumulative_at(period_ends, np.append(0, period_ends), ends[..., :-1])
     return ends
+
+
+def stretches(sums: FloatArray) -> FloatArray:
+    """What each stretch holds, from rows of sums by their ends."""
+    return np.maximum(np.diff(sums, axis=1, prepend=0), 0)
 
 
 def cumulative_at(events: FloatArray, sums: FloatArray, times: FloatArray) -> FloatArray:

@@ -9,7 +9,8 @@ from reachcurve.learning.outcomes.trials import Trials
 from reachcurve.model.outcomes import FITTED_SCORES, MOST_SCORE, Calibration, OutcomeLaw
 
 _SHIFT_DEVIATION = 0.3  # of the normal prior of a score's shift,
-_SLOPE_DEVIATION = 0.15  # and of its change over one standard deviation of a trait
+_SLOPE_DEVIATION = 0.35  # and of its change over one standard deviation of a trait
+_CASCADES_FOR_SLOPES = 100  # with so many that prior is half as wide: a few cascades would fit their own noise
 _PRIOR_CASCADES = 3  # what the priors of the spread are worth
 _SMOOTHING = 0.05  # of the pinball loss's corner, in scores
 
@@ -18,7 +19,8 @@ def fit_calibration(law: OutcomeLaw, trials: Trials, rng: np.random.Generator) -
     mean, relative = law.moments(trials.at)
     traits, weights, levels = law.traits(trials.at, mean, relative), trials.weights, ndtr(FITTED_SCORES)
     # A variance learned from few cascades may be too small, as Student's law allows for.
-    usual = stdtrit(len(np.unique(trials.cascades)) + _PRIOR_CASCADES, levels)
+    n_cascades = len(np.unique(trials.cascades))
+    usual = stdtrit(n_cascades + _PRIOR_CASCADES, levels)
     coefficients = np.outer(np.eye(traits.shape[1])[0], usual)
     if len(traits) == 0:
         return Calibration(np.ones(traits.shape[1]), np.ones(traits.shape[1]), coefficients)
@@ -28,7 +30,8 @@ def fit_calibration(law: OutcomeLaw, trials: Trials, rng: np.random.Generator) -
     centre[0] = 0
     # A trait that hardly varies must not be blown up into one that does.
     scale = np.maximum(np.sqrt(np.average((traits - centre) ** 2, axis=0, weights=weights)), 0.1)
-    priors = np.append(_SHIFT_DEVIATION, np.full(len(scale) - 1, _SLOPE_DEVIATION))
+    priors = np.full(len(scale), _SLOPE_DEVIATION * n_cascades / (n_cascades + _CASCADES_FOR_SLOPES))
+    priors[0] = _SHIFT_DEVIATION
     scores = _scores(law, trials.outcomes, mean, relative, rng)
     slopes = _regress(scores[:, None] - usual, (traits - centre) / scale, weights, priors**-2) / scale[:, None]
     slopes[0] -= centre @ slopes

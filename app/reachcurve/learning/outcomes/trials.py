@@ -17,7 +17,7 @@ from reachcurve.learning.selection.cross_validation import CrossValidation
 from reachcurve.model.background import Baseline
 from reachcurve.model.blend import Blend
 from reachcurve.model.intervals import Intervals
-from reachcurve.model.outcomes import CUTS, TINY, Situation, cumulative_at, relative_variance, stretch_ends
+from reachcurve.model.outcomes import CUTS, TINY, Situation, cumulative_at, relative_variance, stretch_ends, stretches
 
 _MOST_CASCADES, _MOST_SETS = 3000, 1500  # a set costs a query
 _N_WINDOWS = 3  # for each cascade, beside its launch
@@ -45,9 +45,12 @@ def held_out_trials(
     shares: FloatArray,
     intervals: Intervals,
     baseline: Baseline | None,
-    forgets: bool = True,
+    forgets: bool,
 ) -> Trials:
-    """`intervals` and `baseline` are the final model's, and lend each fold the doubt that is not about its sources."""
+    """`intervals` and `baseline` are the final model's, and lend each fold the doubt that is not about its sources.
+
+    With `forgets`, old cascades count for less even if the fit gave them full weight.
+    """
     rng, table = np.random.default_rng(0), data.table
     recency = np.minimum(table.recency, _recency(table.starts)) if forgets else table.recency
     rows = [np.zeros((0, 2 * len(CUTS) + 5))]
@@ -61,14 +64,14 @@ def held_out_trials(
                 rows.extend(fold.rows(records, np.flatnonzero(held & chosen), levels, rng))
     found = np.vstack(rows)
     cascades, total, doubt, ahead, outcomes = found[:, :5].T
-    seen, due = (np.maximum(np.diff(sums, axis=1, prepend=0), 0) for sums in np.hsplit(found[:, 5:], 2))
+    seen, due = map(stretches, np.hsplit(found[:, 5:], 2))
     cascades = cascades.astype(np.int64)
     recency = recency[cascades]
     effective = recency.sum() / max((recency**2).sum(), 1e-300)  # Kish: the weights add up to the effective number
     weights = recency * effective * _TRIALS_A_CASCADE / (2 * (_N_WINDOWS + 1))
-    return Trials(Situation(total, doubt, seen, due, ahead, 0 * ahead), outcomes, weights, cascades).take(
-        ahead > 1e3 * TINY
-    )
+    widths = table.design.widths[table.set_of[cascades]].astype(np.float64)
+    at = Situation(total, doubt, widths, seen, due, ahead, extended=np.zeros_like(ahead))
+    return Trials(at, outcomes, weights, cascades).take(ahead > 1e3 * TINY)
 
 
 def _recency(starts: FloatArray) -> FloatArray:
