@@ -155,7 +155,7 @@ def _campaign(model: Model, law: OutcomeLaw, cascade: Cascade, times: FloatArray
     return _Campaign(
         tuple(dict.fromkeys(cascade.sources)),
         window,
-        (*activation.notices, *model.caveats_of(known, max(float(times[times.argmax()]), window)), *notices),
+        (*activation.notices, *model.caveats.of(known, max(float(times[times.argmax()]), window)), *notices),
         float(mean[-1]),
         doubt,
         len(running.rows),

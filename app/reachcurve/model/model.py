@@ -106,7 +106,7 @@ class Model:
         return np.union1d(np.linspace(0, self.horizon, _EVEN_TIMES), self.function.axis.bin_ends)
 
     @cached_property
-    def _caveats(self) -> Caveats:
+    def caveats(self) -> Caveats:
         return Caveats(self)
 
     def influence(
@@ -126,7 +126,7 @@ class Model:
         asked = self.activate(sources, unknown, amounts, delays)
         running = asked.running()
         known = self.as_sources(running)
-        warnings = (*asked.notices, *self._caveats.of(known, float(times[times.argmax()])))
+        warnings = (*asked.notices, *self.caveats.of(known, float(times[times.argmax()])))
         if not sources:
             warnings = (Notice("empty_set", "No source was named, so the curve is zero."), *warnings)
         values = self.function.curve(running, np.concatenate((times, self.intervals.times)))
