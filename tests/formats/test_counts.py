@@ -60,6 +60,9 @@ SHAPES = {
         "2025-03-18,spring,video,2025-03-18,20,2.5,30",
         "2025-03-19,spring,video,2025-03-18,5,0,0",
     ),
+    "serial dates": BY_CHANNEL.replace("2025-03-17", "45733")
+    .replace("2025-03-18", "45734")
+    .replace("2025-03-19", "45735"),
     "running totals": table(
         "date,campaign,channel,cumulative spend,cumulative orders,cumulative revenue",
         "2025-03-17,spring,search,10,4,1200.5",
@@ -281,5 +284,7 @@ def test_responses_are_joined_to_their_campaigns(files):
     watched = {"observed_from": "2025-01-01", "observed_until": "2025-03-11", "layout": contents.layout}
     within = files.read(responses, campaigns=campaigns, **watched)
     assert [(id, c["window"]) for id, c in described(within).items()] == [("1", 10), ("2", 6)]
+    german = campaigns.replace(",", ";").replace("200", "1.200")
+    assert files.questions(responses, campaigns=german, layout=contents.layout) == {"decimal": "point"}
     stray = responses + "h4,9,2025-03-02\n"
     assert "cascade '9' at line 6" in files.refusal(stray, campaigns=campaigns, layout=contents.layout)

@@ -71,6 +71,7 @@ def test_a_censored_row_is_no_response(files, name, yes, no):
         ("start,time", "202503310800,202504011000", []),
         ("start,delay", "2025-03-31 08:00,P1DT2H", []),
         ("start,date,time", "2025-03-31 08:00,2025-04-01,10:00", ["clock_column"]),
+        ("start,date,time", "2025-03-31 08:00,45748,10:00", ["clock_column", "epoch_unit"]),
         ("start,Date,Hour", "2025-03-31 08:00,20250401,10", ["clock_column"]),
         ("start,Date,Time of day", "2025-03-31 08:00,1 Apr 2025,10:00 AM", ["clock_column"]),
         ("Start date,Start hour,time", "2025-03-31,8,2025-04-01 10:00", ["start_clock_column"]),

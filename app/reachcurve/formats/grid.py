@@ -54,6 +54,7 @@ class Table:
         self.names: list[str] = []
         self.joined: list[str] = []  # the second grid's names
         self.joined_on: dict[str, str] = {}  # a column of the first grid, and the second's column that continues it
+        self._joined_separator: str | None = None
         self.n_rows = 0
         self.headless = not grid.header[0] and bool(grid.separator or grid.sheet)  # its columns go by their numbers
         self.kind = cache(self._kind)
@@ -66,6 +67,7 @@ class Table:
         if not any(names):
             raise InvalidInput("the table is empty; it needs a header such as cascade,source,time and rows below it")
         if joined:
+            self._joined_separator = grid.separator
             self.joined = names = [f"campaigns.{name}" if name and name in self.names else name for name in names]
         self.names = self.names + names
         before, size = self.n_rows, 0
@@ -108,6 +110,9 @@ class Table:
             filled = (list(row) for row in zip(*columns, strict=True) if any(cell != "" for cell in row))
             rows += itertools.islice(filled, count // 2 if self.joined else count)
         return rows
+
+    def separator(self, name: str) -> str | None:
+        return self._joined_separator if name in self.joined else self.grid.separator
 
     def place(self, number: int) -> str:
         return f"{'line' if self.grid.separator else 'row'} {abs(number)}{' of the campaigns' if number < 0 else ''}"

@@ -14,7 +14,7 @@ from reachcurve.formats.spellings import MAYBE_NO_VALUE, NEVER_AN_ID, NO_VALUE, 
 from reachcurve.formats.tables.clock import UNITS
 from reachcurve.formats.tables.proposal import Proposal
 from reachcurve.formats.tables.rows import Part, Rows
-from reachcurve.formats.tables.vocabulary import hinted, names_offsets, unit_in
+from reachcurve.formats.tables.vocabulary import hint, hinted, names_offsets, unit_in
 from reachcurve.formats.times import SECONDS, UNIT_WORDS, looks_like_epoch
 from reachcurve.notices import quote, quote_some
 from reachcurve.schemas.fields import TimeUnit
@@ -182,17 +182,17 @@ class Times:
         self._check_kinds()
 
     def _observe(self, part: Part) -> None:
-        options, separator = self._proposal.options, self._proposal.table.grid.separator
+        options, separator = self._proposal.options, self._proposal.table.separator
         # Where semicolons separate, a point is as often between thousands. Money seldom has three decimals.
-        observe = partial(self._evidence.observe, point_is_usual=separator != ";")
         for name, survey in self._surveys.items():
             if (numbers := self._evidence.plain_numbers(part.cells[name])) is not None:
                 for number in numbers:
                     survey.numbers.add(number)
                 continue
+            observe = partial(self._evidence.observe, point_is_usual=separator(name) != ";")
             part.distinct(name, partial(survey.add, observe))
         for name in self._quantities:
-            usual = separator == "," or self._proposal.exported
+            usual = separator(name) == "," or self._proposal.exported
             part.distinct(name, partial(self._evidence.observe_quantity, column=name, point_is_usual=usual))
         if options.unit_column:
             part.distinct(options.unit_column, self._same_unit)
@@ -229,9 +229,11 @@ class Times:
         """Times that are dates need something to count from."""
         proposal, options = self._proposal, self._proposal.options
         column, look = options.time_column, self._look_of_offsets()
-        dated = self._time.date or (
-            look in ("digits", "epoch") and not self._names_offsets and options.times != "offsets"
+        plain = self._names_offsets or options.times == "offsets"
+        likely = look in ("digits", "epoch") or (
+            look and (options.count_column or hint(column or "", "time") in (0, 1))
         )
+        dated = self._time.date or (likely and not plain)
         needed = column and (dated or options.times == "absolute")
         if not options.cascade_column and not options.cuts():
             message = (

@@ -289,7 +289,7 @@ class _Roles:
         message = f"there is no {role} column; name it with {field}"
         if role == "source":
             message += ", or with node_column if each row is someone who acted and the earliest are the sources"
-        others = [name for name in self._table.names if name]
+        others = pool if role == "join" else [name for name in self._table.names if name]
         return proposal.ask("which_column", field, f"{message}. {self._header()}", [*likely, *others])
 
     def _times_of_day(self) -> None:
@@ -326,9 +326,9 @@ class _Roles:
         self._proposal.ask("time_of_day", field, message, [*clocks, ""], clocks[0])
 
     def _finer(self, column: str) -> str | None:
-        days = _dates(self._table.sample(column))
+        days = _dates(self._table.sample(column), column)
         for name in hinted(self._own(), "time"):
-            pairs = [pair for pair in zip(days, _dates(self._table.sample(name)), strict=False) if all(pair)]
+            pairs = [pair for pair in zip(days, _dates(self._table.sample(name), name), strict=False) if all(pair)]
             # A date may be local where the time is in UTC, which moves it by up to 14 hours.
             hours = [(fine - day).total_seconds() / 3600 for day, fine in pairs if day and fine]
             if any(hours) and all(-14 <= hour < 38 for hour in hours) and any(hour % 24 for hour in hours):
@@ -415,10 +415,12 @@ class _Roles:
         return [] if self._proposal.has(f"{role}_column") else usual(self._proposal.free(), role)
 
     def _dated(self, names: list[str]) -> list[str]:
-        return [name for name in names if self._table.kind(name) == "date" or any(_dates(self._table.sample(name)))]
+        return [
+            name for name in names if self._table.kind(name) == "date" or any(_dates(self._table.sample(name), name))
+        ]
 
     def _holds_days(self, name: str) -> bool:
-        dates = [date for date in _dates(self._table.sample(name)) if date]
+        dates = [date for date in _dates(self._table.sample(name), name) if date]
         return bool(dates) and all(date.time() == time() for date in dates)
 
     def _holds_clocks(self, name: str) -> bool:
@@ -454,21 +456,16 @@ def _value(cell: Cell, order: DateOrder | None) -> object:
     return None
 
 
-def _dates(cells: Sequence[Cell]) -> list[datetime | None]:
-    """The first cells as dates without a zone, however they are written."""
+def _dates(cells: Sequence[Cell], name: str) -> list[datetime | None]:
+    """The first cells as dates without a zone. Unix times and serial days count only under a name for a time."""
     values = [_value(cell, None) for cell in cells[:_LOOKED_AT]]
     span = Span()
     for value in values:
         if isinstance(value, Decimal):
             span.add(float(value))
-    look = span.look()
-    if (
-        calendar := "digits"
-        if look == "digits"
-        else span.likely_epoch()
-        if look == "epoch" and span.low > 1e9
-        else None
-    ):
+    look, timely = span.look(), any(hint(name, role) is not None for role in ("time", "start", "end"))
+    if look == "digits" or (timely and look in ("epoch", "excel")):
+        calendar = span.likely_epoch() if look == "epoch" else look
         with suppress(InvalidInput):
             values = [to_date(value, calendar, "") if isinstance(value, Decimal) else value for value in values]
     return [value.replace(tzinfo=None) if isinstance(value, datetime) else None for value in values]

@@ -124,7 +124,7 @@ class Rows:
     def __init__(self, table: Table, layout: Layout, ledger: Ledger | None = None) -> None:
         self.table, self._layout = table, layout
         self._ids = [name for name in (layout.cascade_column, layout.source_column, layout.node_column) if name]
-        self._columns = [name for name in layout.columns() if name != layout.join_column]
+        self._columns = layout.model_copy(update={"join_column": None}).columns()
         self._groups: Groups | None = None
         self.ledger = ledger or Ledger(table)  # whole once `parts` has been gone through
 

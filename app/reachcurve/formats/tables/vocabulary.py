@@ -69,7 +69,7 @@ _HINTS = {
     ),
     "delay": (r"first day|(source|channel) (start|launch|delay)|start (delay|day)|late start|delay", None, None),
 }
-_BESIDE_A_SOURCE = rf"(?i)(?<![^\W_])(spend|spent|costs?|amount|investment|total|in|(?<=_)s$|{CURRENCIES})(?![^\W_])"
+_BESIDE_A_SOURCE = rf"(?i)(?<![^\W_])(spend|spent|costs?|amount|investment|total|in|(?<=[_ ])s$|{CURRENCIES})(?![^\W_])"
 _UNITS: dict[str, ColumnUnit] = {
     **{word: unit for word, (unit, _) in UNIT_WORDS.items() if word not in ("m", "y")},  # too easily something else
     **{word: "weeks" for word, (_, multiple) in UNIT_WORDS.items() if multiple == 7},
