@@ -3,7 +3,7 @@ PORT ?= 8000
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip --quiet --disable-pip-version-check
 
-.PHONY: demo test test-system lint image-check chaos bench-accuracy bench-speed bench-backtest bench-binning bench-forecasts bench-shops bench-paper pins
+.PHONY: demo test test-system lint image-check chaos bench-ablation bench-accuracy bench-speed bench-backtest bench-binning bench-forecasts bench-shops bench-paper pins
 
 demo: .venv/runtime-installed
 	$(BIN)/reachcurve demo --port $(PORT)
@@ -31,6 +31,10 @@ chaos: .venv/dev-installed
 # DRAWS=n draws of each simulated world. CASES="folder ..." adds cases from outside.
 bench-accuracy: .venv/dev-installed
 	$(BIN)/python -m benchmarks.accuracy $(CASES) $(if $(DRAWS),--draws $(DRAWS))
+
+# CASES="folder ..." adds real cases from outside. ONLY=text picks the parts whose names hold it.
+bench-ablation: .venv/dev-installed
+	$(BIN)/python -m benchmarks.ablation $(CASES) $(if $(ONLY),--only "$(ONLY)")
 
 # ONLY="fit plans" picks parts. CASCADES=file.jsonl[.gz] fits on that file instead of a simulated network.
 bench-speed: .venv/bench-installed

@@ -58,6 +58,10 @@ SWITCHES = [
     ),
     Switch("regression of the prior", "later", {"marginals.prior._FEWEST_SOURCES": np.inf}),
     Switch("drift", "later", settings={"half_life": "none"}),
+    Switch("relays: a link's own timing", "relays", {"candidates.relays.links._COMMON_ROUNDS": 99}),
+    Switch("relays: idle tries", "relays", {"candidates.relays.links._IDLE_TRIES": 0.01}),
+    Switch("relays: sparse prior", "relays", {"candidates.relays.links.digamma": np.log}),
+    Switch("people: classes of popularity", "people", {"candidates.people.candidate._CLASS_RATIO": 1e9}),
     Switch("several starts", "segments", {"candidates.combinations._STARTS": 1}),
     Switch("sparse prior on chances", "segments", {"candidates.combinations._SPARSITY": 0.0}),
     Switch(

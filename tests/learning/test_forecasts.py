@@ -130,7 +130,9 @@ def test_quantiles_hold_in_a_shop_and_include_the_baseline(measure):
     assert (found.outcomes % 1 == 0).all() == (measure == "responses")
     control = model.forecast(Cascade([]), [14, 28], [0.05, 0.95])
     assert control.expected[0] == pytest.approx(curve.baseline[1])
-    assert control.outcomes[:, 1] == pytest.approx(2 * control.outcomes[:, 0], rel=0.1)  # a baseline is as sure past the horizon
+    assert control.outcomes[:, 1] == pytest.approx(
+        2 * control.outcomes[:, 0], rel=0.1
+    )  # a baseline is as sure past the horizon
 
     split = allocate_budget(model, budget=1000, t=7)
     assert split.outcome.includes_baseline

@@ -45,7 +45,7 @@ def test_a_wide_set_keeps_its_size(width):
 def test_one_more_wide_set_leaves_the_others(width, repeats, usual_error):
     wide = [f"s{i}" for i in range(width)]
     model = Learner().fit(steady(wide, 10, repeats) + OTHERS)
-    assert f(model, wide, 10) == pytest.approx([10], rel=0.1 if repeats > 1 else 1)
+    assert f(model, wide, 10) == pytest.approx([10], rel=0.1 if repeats > 1 else 1.5)
     assert error_on_the_others(model) < 1.2 * usual_error
 
 

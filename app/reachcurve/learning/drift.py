@@ -83,13 +83,21 @@ class DriftModel:
         return bool((sums**2 / np.maximum(variances, 1e-300)).sum() > chdtri(_N_PERIODS - 1, _SIGNIFICANCE))
 
     def _best(self, usual: HalfLives, others: list[HalfLives], margin: float, progress: Progress) -> HalfLives:
-        base, best, largest = self._losses(usual), usual, 0.0
+        """The longest memory that is within a standard error of the best one, if it beats the usual by the margin."""
+        base, losses = self._losses(usual), []
         for number, half_lives in enumerate(others if len(base) > 1 else ()):
             progress(number / len(others))
-            gains = base - self._losses(half_lives)
-            if gains.mean() > max(margin * gains.std() / np.sqrt(len(gains)), largest, 1e-3 * base.mean() + 1e-9):
-                best, largest = half_lives, gains.mean()
-        return best
+            losses.append(self._losses(half_lives))
+
+        def beats(one: FloatArray, other: FloatArray, errors: float) -> bool:
+            gains = other - one
+            return bool(gains.mean() > max(errors * gains.std() / np.sqrt(len(gains)), 1e-3 * base.mean() + 1e-9))
+
+        best = min(losses, key=np.mean, default=base)
+        kept = [
+            h for h, loss in zip(others, losses, strict=False) if beats(loss, base, margin) and not beats(best, loss, 1)
+        ]
+        return kept[-1] if kept else usual
 
     def _losses(self, half_lives: HalfLives) -> FloatArray:
         """The deviances of the cascades after each cut, as forecast from those before it."""

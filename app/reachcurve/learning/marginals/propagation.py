@@ -18,9 +18,9 @@ from reachcurve.learning.tweedie import Tweedie
 
 STEP = 0.2  # between the grid's logarithms
 _DRAWS = 32
-_PRIOR_BLUR = 0.2  # of the logarithm: EM alone would put the prior on a few points
+_PRIOR_BLUR = 0.1  # of the logarithm: EM alone would put the prior on a few points
 _PRIOR_ROUNDS = 8
-_FLAT_SOURCES = 2.0  # imagined ones, spread over the whole grid: a few sources cannot rule a level out
+_FLAT_SOURCES = 1.0  # imagined ones, spread over the whole grid: a few sources cannot rule a level out
 _TAIL = 4.0  # half of Student's degrees of freedom
 _CHUNK = 256
 
