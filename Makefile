@@ -56,9 +56,9 @@ bench-shops: .venv/dev-installed .venv/mmm/installed
 	$(BIN)/python -m benchmarks.shops .venv/mmm/bin/python $(if $(DRAWS),--draws $(DRAWS)) \
 		$(if $(SHOPS),--shops $(SHOPS)) $(if $(MEASURE),--measure $(MEASURE)) $(if $(ADSTOCK),--adstock $(ADSTOCK))
 
-# QUICK=1 runs a small version. REAL=file adds real cascades in the forest format.
+# QUICK=1 runs a small version. DRAWS=n draws of each world. REAL=file adds real cascades in the forest format.
 bench-paper: .venv/dev-installed
-	$(BIN)/python -m benchmarks.paper $(if $(QUICK),--quick) $(if $(REAL),--real "$(REAL)")
+	$(BIN)/python -m benchmarks.paper $(if $(QUICK),--quick) $(if $(DRAWS),--draws $(DRAWS)) $(if $(REAL),--real "$(REAL)")
 
 pins: .venv/dev-installed
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \

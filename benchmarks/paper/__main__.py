@@ -31,7 +31,7 @@ def main(argv: list[str] | None = None) -> None:
         print(_details(runner, cell))
         return
 
-    study = Study(runner, 1 if arguments.quick else DRAWS)
+    study = Study(runner, 1 if arguments.quick else arguments.draws)
     cells = [cell for cell in study.cells() if not arguments.only or cell.method in arguments.only]
     for done, cell in enumerate(cells, 1):
         if not arguments.quick:
@@ -56,6 +56,7 @@ def _parse(argv: list[str] | None) -> argparse.Namespace:
     some_methods = {"nargs": "+", "default": (), "choices": methods, "metavar": "METHOD"}
     parser = argparse.ArgumentParser(prog="python -m benchmarks.paper", description=__doc__)
     parser.add_argument("--quick", action="store_true", help="one small draw of everything; writes nothing")
+    parser.add_argument("--draws", type=int, default=DRAWS, choices=range(2, 100), metavar="N", help="of each world")
     parser.add_argument("--real", type=Path, metavar="FILE", help="real cascades in the forest format")
     parser.add_argument("--horizon", type=float, default=real.HORIZON, help="where real cascades are cut (%(default)g)")
     parser.add_argument("--cell", nargs=3, metavar=("WORLD", "METHOD", "DRAW"), help="run this alone, and again")
