@@ -134,7 +134,9 @@ def test_a_data_set_remembers_its_layout_and_asks_only_about_a_new_column(api):
     assert problem["glimpse"]["first_rows"][0] == ["01/03/2025", "x", "café", "10", "7"]
     assert problem["glimpse"]["roles"]["Orders"] == ["count_column"]
     layout = json.dumps(problem["layout"])
-    assert ok(send(api, daily("x", 1), layout=layout, dry_run=True))["events"] == 13
+    preview = ok(send(api, daily("x", 1), layout=layout, dry_run=True))
+    (shown,) = preview["first_cascades"]
+    assert (preview["events"], shown["counts"], shown["amounts"]) == (13, [7, 6], {"café": 21})
     assert ok(api.get("/layouts")) == {"layouts": []}
 
     first = ok(send(api, daily("x", 1), layout=layout), 201)
@@ -164,6 +166,13 @@ def test_what_is_remembered_outranks_neither_a_file_nor_a_parameter(api):
         ("2025-03-14", [720], None),
         *[("2025-03-14", [24], None)] * 2,
     ]
+
+
+def test_a_chosen_period_is_remembered_though_it_was_never_asked_about(api):
+    header = "campaign,channel,day,orders\n"
+    ok(send(api, header + "x,a,1,5\nx,a,3,2", count_column="orders", period="ends"), 201)
+    ok(send(api, header + "y,a,2,5\ny,a,3,2"), 201)
+    assert [cascade["events"] for cascade in api.stored()] == [[1, 3], [2, 3]]
 
 
 def test_a_bad_cell_comes_with_the_layout_that_met_it(api):

@@ -127,6 +127,7 @@ def test_a_file_that_is_cut_short_invents_no_source(files):
     content = table(f"{HEADER},window", "x,mail,1,48") + "y,ma"
     assert files.refusal(content).startswith("line 3 lacks its last cells")
     assert files.accepted(content).ids == ["x"]
+    assert files.warnings(content + "\n") == ["short_row"]
 
 
 def test_a_responder_without_a_time_is_named(files):

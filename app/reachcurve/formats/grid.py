@@ -111,6 +111,12 @@ class Table:
             rows += itertools.islice(filled, count // 2 if self.joined else count)
         return rows
 
+    def is_cut_short(self, *, with_a_line_end: bool) -> bool:
+        """Whether the last row alone lacks cells. A row typed by hand may too, but not where all others are full."""
+        if self.grid.short_last_row is None or self.grid.ends_in_a_line_end != with_a_line_end:
+            return False
+        return self.sample(self.names[len(self.names) - len(self.joined) - 1]).count("") <= 1
+
     def separator(self, name: str) -> str | None:
         return self._joined_separator if name in self.joined else self.grid.separator
 
@@ -119,6 +125,11 @@ class Table:
 
     def described(self, number: int, name: str, cell: Cell) -> str:
         return f"{self.place(number)}, column {quote(name)} is {'empty' if cell == '' else quote(str(cell))}"
+
+    def first(self, name: str, cell: Cell) -> str:
+        """Describes the first place where a column has this cell."""
+        number = next(numbers[cells.index(cell)] for numbers, (cells,) in self.chunks([name]) if cell in cells)
+        return self.described(number, name, cell)
 
     def _kind(self, name: str) -> Kind | None:
         return kind_of(self.sample(name))

@@ -102,11 +102,15 @@ class TableFound(BaseModel):
 
 class PreviewedCascade(BaseModel):
     id: str | None
-    sources: list[str] = Field(description="The first 20; so too `events` and `reached`.")
+    sources: list[str] = Field(description="The first 20; so too each other list, `amounts` and `delays`.")
     events: list[float]
     window: float | None
     start: str | None
     reached: list[str | None] | None
+    counts: list[float] | None = None
+    values: list[float] | None = None
+    amounts: dict[str, float] | None = None
+    delays: dict[str, float] | None = None
     n_sources: int
     n_events: int
 

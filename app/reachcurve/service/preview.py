@@ -1,16 +1,19 @@
 """What a dry run tells about a file."""
 
 from collections.abc import Iterable, Iterator
-
-import numpy as np
+from itertools import islice
 
 from reachcurve.formats.reading import Reading
-from reachcurve.formats.records import CascadeRecord
+from reachcurve.formats.records import CascadeRecord, unpacked
 from reachcurve.schemas.cascades import UploadResult
 from reachcurve.schemas.files import Preview, PreviewedCascade
 
 _FIRST_CASCADES = 5
 _FIRST_VALUES = 20
+
+
+def _first_numbers(packed: bytes | None) -> list[float] | None:
+    return None if packed is None else unpacked(packed)[:_FIRST_VALUES].tolist()
 
 
 class Tally:
@@ -22,7 +25,7 @@ class Tally:
 
     def counted(self, records: Iterable[CascadeRecord]) -> Iterator[CascadeRecord]:
         for record in records:
-            events = np.frombuffer(record.events, "<f8")
+            events = unpacked(record.events)
             self._cascades += 1
             self._events += record.responses
             self._sources.update(record.sources)
@@ -37,6 +40,10 @@ class Tally:
                         window=record.window,
                         start=record.start,
                         reached=record.reached and record.reached[:_FIRST_VALUES],
+                        counts=_first_numbers(record.counts),
+                        values=_first_numbers(record.values),
+                        amounts=record.amounts and dict(islice(record.amounts.items(), _FIRST_VALUES)),
+                        delays=record.delays and dict(islice(record.delays.items(), _FIRST_VALUES)),
                         n_sources=len(record.sources),
                         n_events=len(events),
                     )

@@ -1,6 +1,5 @@
-"""Proposing what a table's cells mean: marks for no value, lists, controls, numbers, dates and units."""
+"""Proposing how a table's numbers, dates and units are written."""
 
-import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -8,119 +7,17 @@ from functools import partial
 
 from reachcurve.errors import InvalidInput
 from reachcurve.formats.calendars import Look, Span, calendar_of
-from reachcurve.formats.id_cells import BRACKETED, LIST, NOBODY, TOTAL, read_id, rounded_id
+from reachcurve.formats.id_cells import read_id
 from reachcurve.formats.reading import Ambiguous
-from reachcurve.formats.spellings import MAYBE_NO_VALUE, NEVER_AN_ID, NO_VALUE, Cell, Evidence, Length, Value
+from reachcurve.formats.spellings import Cell, Evidence, Length, Value
 from reachcurve.formats.tables.clock import UNITS
 from reachcurve.formats.tables.proposal import Proposal
 from reachcurve.formats.tables.rows import Part, Rows
 from reachcurve.formats.tables.vocabulary import hint, hinted, names_offsets, unit_in
 from reachcurve.formats.times import SECONDS, UNIT_WORDS, looks_like_epoch
-from reachcurve.notices import quote, quote_some
+from reachcurve.notices import quote
 from reachcurve.schemas.fields import TimeUnit
-from reachcurve.schemas.layout import EpochUnit, as_text
-
-_MOST_COMPARED = 100_000  # different cells of sources
-_FLOAT_ID = re.compile(r"^\d+\.0$", re.M)
-_ROUNDED_ID = re.compile(r"^\d\.\d+e\+(1[1-9]|[2-9]\d)$", re.M)  # how pandas and R write a long number
-_CONTROL = re.compile(r"(?i)\(?(none|direct|control|holdout|baseline|organic|no campaign)\)?|\(direct\) / \(none\)")
-
-
-def propose_marks(proposal: Proposal) -> None:
-    """What stands for no value, and how sources are listed. Our own export has neither doubt."""
-    if proposal.exported:
-        return
-    options, table = proposal.options, proposal.table
-    ids = [name for name in (options.cascade_column, options.source_column, options.node_column) if name]
-    no_id, no_value = set(options.no_id or ()), set(options.no_value or ())
-    doubtful: dict[str, str] = {}
-    sources: set[str] = set()
-    unnamed: set[str] = set()
-    for name in options.columns():
-        for texts in table.texts(name):
-            if name in ids or name == options.reached_column:
-                _check_numeric_ids(proposal, name, texts)
-            if name == options.source_column and len(sources) < _MOST_COMPARED:
-                sources |= texts
-            if name in ids:
-                no_id |= texts & NEVER_AN_ID
-            elif name != options.reached_column:
-                no_value |= texts & NO_VALUE
-                doubtful |= dict.fromkeys(texts & MAYBE_NO_VALUE, name)
-            else:
-                unnamed |= texts & (NO_VALUE | MAYBE_NO_VALUE)
-    if unnamed:
-        no_value |= _beside_a_time(proposal, str(options.reached_column), unnamed)
-    if proposal.given.no_id is None and no_id:
-        proposal.settle(no_id=sorted(no_id))
-        if proposal.given.leave_out is None:  # the file itself says that these rows have no id
-            proposal.settle(leave_out=list(dict.fromkeys([*(options.leave_out or ()), "no_cascade", "no_source"])))
-    if proposal.given.no_value is None and no_value:
-        proposal.settle(no_value=sorted(no_value))
-    known = proposal.options.no_value or []
-    if marks := sorted(doubtful.keys() - known):
-        choice, name = as_text([*known, *marks]), doubtful[marks[0]]
-        cause = f"{_first(proposal, name, marks[0])}, which is not a number or a time"
-        proposal.ask("no_value", "no_value", f"{cause}. Mend it, or pass no_value={choice}", [choice], name)
-    sources -= {"", NOBODY, options.source_column, *no_id}
-    if sources and not proposal.has("list_separator"):
-        _propose_lists(proposal, {cell for cell in sources if not TOTAL.fullmatch(cell)})
-    controls = sorted(filter(_CONTROL.fullmatch, sources))
-    if controls and options.count_column and not proposal.has("control_sources"):
-        message = (
-            f"the source {quote_some(controls)} may mean that no campaign ran. "
-            f"Pass control_sources={as_text(controls)}, or an empty one if it is a source like the others"
-        )
-        proposal.ask("controls", "control_sources", message, [as_text(controls), ""], options.source_column)
-
-
-def _beside_a_time(proposal: Proposal, column: str, marks: set[str]) -> set[str]:
-    chunks = proposal.table.chunks([column, proposal.options.time_column or column])
-    return {str(mark) for _, cells in chunks for mark, when in zip(*cells, strict=True) if mark in marks and when != ""}
-
-
-def _check_numeric_ids(proposal: Proposal, name: str, texts: set[str]) -> None:
-    joined = "\n".join(texts)
-    if "e+" in joined and (found := _ROUNDED_ID.search(joined)) and found[0] in texts:
-        raise InvalidInput(f"{_first(proposal, name, found[0])}: {rounded_id()}", code="bad_cell")
-    of_people = name in (proposal.options.reached_column, proposal.options.node_column)
-    if of_people and ".0" in joined and (found := _FLOAT_ID.search(joined)):
-        message = f"it has ids such as {quote(found[0])}, which is not the same person as {quote(found[0][:-2])}."
-        proposal.reading.findings.add("similar_ids", f"column {quote(name)}", message)
-
-
-def _first(proposal: Proposal, name: str, cell: Cell) -> str:
-    table = proposal.table
-    number = next(numbers[cells.index(cell)] for numbers, (cells,) in table.chunks([name]) if cell in cells)
-    return table.described(number, name, cell)
-
-
-def _propose_lists(proposal: Proposal, cells: set[str]) -> None:
-    column, counted = proposal.options.source_column, bool(proposal.options.count_column)
-
-    def ask(example: str, choices: list[str]) -> None:
-        message = f"{quote(example)} may be one source or a list; pass list_separator={' or '.join(choices)}"
-        proposal.ask("lists", "list_separator", message, choices, column)
-
-    bracketed = set(filter(BRACKETED.fullmatch, cells))
-    if unread := sorted(cell for cell in bracketed if not LIST.fullmatch(cell)):
-        several, everywhere = any(re.search("[,']", cell) for cell in bracketed), bracketed == cells
-        if several and everywhere:
-            return proposal.settle(list_separator="brackets")
-        if several or everywhere:
-            return ask(unread[0], ["brackets", "|"])
-    for separator in (">", "+", ",", ";", "/", "&") if counted else (">",):
-        for cell in sorted(cell for cell in cells - bracketed if separator in cell):
-            if any(part.strip() in cells for part in cell.split(separator)):
-                return ask(cell, [separator, "|"])
-    # Names such as `Search | Brand | UK` have spaces around their bars, and no part of them stands alone.
-    spaced = sorted(cell for cell in cells - bracketed if " | " in cell)
-    if spaced and not any(part.strip() in cells for cell in spaced for part in cell.split("|")):
-        if counted:
-            return ask(spaced[0], ["none", "|"])
-        message = "it was read as several sources. If it is one name, pass list_separator=none."
-        proposal.reading.findings.add("split_sources", f"source {quote(spaced[0])}", message)
-    return None
+from reachcurve.schemas.layout import EpochUnit
 
 
 @dataclass
@@ -173,7 +70,7 @@ class Times:
         for cell, question in self._evidence.doubts():
             columns = [*self._surveys, *self._quantities]
             name = next(name for name in columns if any(cell in texts for texts in proposal.table.texts(name)))
-            message = f"{_first(proposal, name, cell)}: {question.message}"
+            message = f"{proposal.table.first(name, cell)}: {question.message}"
             proposal.ask(question.code, question.parameter, message, question.choices, name)
         for parameter, left in (("decimal", self._evidence.marks), ("date_order", self._evidence.orders)):
             if not proposal.has(parameter) and len(left) < (2 if parameter == "decimal" else 3):
@@ -344,7 +241,7 @@ class Times:
         proposal, options, column = self._proposal, self._proposal.options, self._proposal.options.time_column or ""
         if self._time.clock and not (self._time.past_a_day or options.times == "offsets" or self._names_offsets):
             message = (
-                f"{_first(proposal, column, self._time.clock)}, which may be a time of day or a duration. Name the "
+                f"{proposal.table.first(column, self._time.clock)}, which may be a time of day or a duration. Name the "
                 "column of its dates with time_column, or pass times=offsets to read it as a time since the start"
             )
             proposal.ask("times", "times", message, ["offsets"], column)
@@ -352,10 +249,10 @@ class Times:
             survey, settled = self._surveys[name], name == column and options.times == "offsets"
             if survey.clock and name != column:
                 cause = "a time without a date. Name the dates with start_column, and this with start_clock_column"
-                raise InvalidInput(f"{_first(proposal, name, survey.clock)}, {cause}", field="start_column")
+                raise InvalidInput(f"{proposal.table.first(name, survey.clock)}, {cause}", field="start_column")
             if survey.date and survey.numbers and not self._of.get(name) and not settled:
                 raise InvalidInput(
-                    f"{_first(proposal, name, survey.date)}, a date, but the column also holds numbers such as "
+                    f"{proposal.table.first(name, survey.date)}, a date, but the column also holds numbers such as "
                     f"{survey.numbers.high:.15g}. Write all one way; or pass times=offsets or epoch_unit to say what "
                     "the numbers are"
                 )

@@ -9,7 +9,7 @@ from reachcurve.schemas.files import ReadOptions
 from reachcurve.schemas.layout import ROLES, Layout, Question, Remembered, as_text
 
 # A file can show these for itself, so a remembered one only answers a question, and never outranks the file.
-_SHOWN_BY_A_FILE = {"encoding", "sheet", "decimal", "date_order", "epoch_unit", "start_epoch_unit", "times", "period"}
+_SHOWN_BY_A_FILE = {"encoding", "sheet", "decimal", "date_order", "epoch_unit", "start_epoch_unit", "times"}
 _FAULT_ADVICE = {
     "no_cascade": "Name the cascade on every row",
     "no_source": "Fill it in; [] marks a control",

@@ -1,15 +1,10 @@
 """Proposing a role for each column. Only a usual name gives one unasked; all else becomes a question."""
 
-import itertools
-from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
-from contextlib import suppress
-from datetime import datetime, time
-from decimal import Decimal
+from collections.abc import Sequence
 
 from reachcurve.errors import InvalidInput
-from reachcurve.formats.calendars import Span, to_date
-from reachcurve.formats.spellings import NO_VALUE, Cell, is_quantity, read_clock, read_value
+from reachcurve.formats.spellings import is_quantity
+from reachcurve.formats.tables.contents import Contents
 from reachcurve.formats.tables.proposal import Proposal
 from reachcurve.formats.tables.reader import FLAGS
 from reachcurve.formats.tables.vocabulary import (
@@ -25,7 +20,7 @@ from reachcurve.formats.tables.vocabulary import (
     words_of,
 )
 from reachcurve.notices import quote, quote_some
-from reachcurve.schemas.layout import ROLES, DateOrder, Layout, as_text
+from reachcurve.schemas.layout import ROLES, Layout, as_text
 
 _MOST_SHOWN = 30
 _NOT_TOGETHER = [
@@ -36,7 +31,6 @@ _NOT_TOGETHER = [
     ("event_column", "censored_column"),
 ]  # fmt: skip
 _ONE = {"1", "1.0", "1.00", "1,0", "1,00", 1}
-_FEWEST_STEPS = 5  # from day to day, before a table with no telling name looks like one of daily counts
 
 
 def propose_roles(proposal: Proposal) -> None:
@@ -46,6 +40,7 @@ def propose_roles(proposal: Proposal) -> None:
 class _Roles:
     def __init__(self, proposal: Proposal) -> None:
         self._proposal, self._table = proposal, proposal.table
+        self._contents = Contents(proposal.table)
 
     def propose(self) -> None:
         proposal = self._proposal
@@ -99,7 +94,7 @@ class _Roles:
     def _share_the_time_column(self) -> None:
         """A column that is named as the start or the first day is the time column too, if no other can be."""
         options, own = self._proposal.options, self._own()
-        others = [name for name in self._dated(own) if not {"start", "end"} & set(roles_of(name))]
+        others = [name for name in self._contents.dated(own) if not {"start", "end"} & set(roles_of(name))]
         for name in (options.start_column, options.delay_column):
             alone = not others or name == options.delay_column
             if name and alone and options.time_column is None and usual([*own, name], "time") == [name]:
@@ -123,10 +118,14 @@ class _Roles:
         of_people = bool(proposal.options.node_column or proposal.options.reached_column)
         of_people |= bool(usual(people, "node") or usual(people, "reached"))
         counts = [name for name in hinted(numeric, "count") if not (of_people and hint(name, "count") == 2)]
-        counts = [name for name in counts if self._holds_any(name, lambda cell: is_quantity(cell) and cell not in _ONE)]
+        counts = [
+            name
+            for name in counts
+            if self._contents.holds_any(name, lambda cell: is_quantity(cell) and cell not in _ONE)
+        ]
         if not of_people and not any(hint(name, "count") != 2 for name in counts):
             known = all(self._has_usual(role) for role in ("cascade", "source"))
-            timed = any(not self._holds_days(name) for name in self._dated(self._own()))
+            timed = any(not self._contents.holds_days(name) for name in self._contents.dated(self._own()))
             worth = (
                 [] if known or timed else hinted(numeric, "value")
             )  # a marketing mix table may count nothing but revenue
@@ -141,25 +140,9 @@ class _Roles:
 
     def _periodic(self, numeric: list[str]) -> list[str]:
         """The columns that vary in a table which has one row for each day, or each week, whatever they are named."""
-        own, kind = self._own(), self._table.kind
-        times = self._proposal.options.time_column or next(iter(usual(own, "time") or self._dated(own)), None)
-        if times is None or not numeric:
-            return []
-        ids = [name for name in self._table.names if name not in self._table.joined and name != times]
-        ids = [name for name in ids if kind(name) == "text" or {"cascade", "source"} & set(roles_of(name))]
-        samples = {name: self._table.sample(name) for name in (times, *ids, *numeric)}
-        series = defaultdict(list)
-        for at in range(len(samples[times])):
-            series[tuple(samples[name][at] for name in ids)].append(at)
-        if not any(_regular([[samples[times][at] for at in rows] for rows in series.values()], o) for o in _ORDERS):
-            return []
-        return [
-            name
-            for name in numeric
-            if name != times and not {"id", "index", "row", "unnamed"} & set(words_of(name))
-            if any(len({samples[name][at] for at in rows}) > 1 for rows in series.values())
-            if {b - a for a, b in itertools.pairwise(_whole_numbers(samples[name], None))} != {1}
-        ]
+        own = self._own()
+        times = self._proposal.options.time_column or next(iter(usual(own, "time") or self._contents.dated(own)), None)
+        return self._contents.varying_by_day(times, numeric) if times and numeric else []
 
     def _no_campaigns(self) -> None:
         """A list of orders may have a date and a channel, and nothing that could name a campaign."""
@@ -167,15 +150,9 @@ class _Roles:
         if proposal.options.count_column or proposal.options.cuts() or proposal.has("cascade_column"):
             return
         texts = [name for name in free if self._table.kind(name) == "text" or hint(name, "cascade") is not None]
-        if not usual(free, "cascade") and len(texts) == 1 and hinted(texts, "source") and self._dated(free):
+        if not usual(free, "cascade") and len(texts) == 1 and hinted(texts, "source") and self._contents.dated(free):
             message = "no column names a campaign. Name one with cascade_column, or pass an empty one if there is none"
             proposal.ask("which_column", "cascade_column", message, ["", *free])
-
-    def _always_on(self, campaigns: str) -> bool:
-        """Whether nearly every campaign has a row on nearly every day."""
-        days = self._table.sample(next(iter(self._dated(self._own())), campaigns))
-        n_days = Counter(id for id, _ in set(zip(self._table.sample(campaigns), days, strict=False)))
-        return sum(n for n in n_days.values() if n >= 0.8 * len(set(days))) >= 0.8 * n_days.total()
 
     def _shape(self) -> str:
         proposal, options = self._proposal, self._proposal.options
@@ -201,7 +178,7 @@ class _Roles:
         options, table, free = self._proposal.options, self._table, self._proposal.free()
         if _says_sources(options) or any(usual(free, role) or hinted(free, role) for role in ("source", "start")):
             return False
-        times = [name for name in free if unit_in(name) == "years"] + self._dated(free)
+        times = [name for name in free if unit_in(name) == "years"] + self._contents.dated(free)
         people = hinted(free, "reached") or [name for name in free if table.kind(name) == "text"]
         if not people or not times:
             return False
@@ -251,7 +228,7 @@ class _Roles:
         """Whether rows of counts have no time, as each holds a whole campaign's count."""
         options, free = self._proposal.options, self._proposal.free()
         watched = options.window_column or options.end_column or usual(free, "window") or hinted(free, "end")
-        timed = [name for name in self._dated(free) if not {"start", "end"} & set(roles_of(name))]
+        timed = [name for name in self._contents.dated(free) if not {"start", "end"} & set(roles_of(name))]
         if not (options.count_column and options.cascade_column and watched) or timed:
             return False
         ids = [self._table.sample(name) for name in (options.cascade_column, options.source_column) if name]
@@ -278,13 +255,17 @@ class _Roles:
             return proposal.ask("which_column", field, message, found)
         likely = hinted(pool, role)
         if role == "time":
-            likely = [name for name in likely if self._table.kind(name) != "text"] + self._dated(pool)
+            likely = [name for name in likely if self._table.kind(name) != "text"] + self._contents.dated(pool)
         else:
             likely = self._hinted_texts(pool, role) or likely
             if role == "source" and proposal.options.count_column and not self._table.joined:
                 campaigns = usual(pool, "cascade")  # if they are always on, they are what a budget is split among
                 vague = all(hint(name, "source") == 2 for name in likely)
-                likely = [*campaigns, *likely] if vague and any(map(self._always_on, campaigns)) else likely + campaigns
+                likely = (
+                    [*campaigns, *likely]
+                    if vague and any(self._contents.always_on(name, pool) for name in campaigns)
+                    else likely + campaigns
+                )
             likely += [name for name in pool if self._table.kind(name) == "text" and not roles_of(name)]
         message = f"there is no {role} column; name it with {field}"
         if role == "source":
@@ -296,24 +277,26 @@ class _Roles:
         """A date and its time may stand in two columns, or a finer time beside the date."""
         proposal, table = self._proposal, self._table
         column, own = proposal.options.time_column, self._own()
-        days = [name for name in own if self._holds_days(name) and "time" in roles_of(name)]
+        days = [name for name in own if self._contents.holds_days(name) and "time" in roles_of(name)]
         if column and days and table.kind(column) == "clock" and proposal.options.times != "offsets":
-            if not proposal.has("clock_column") and self._holds_clocks(column):
+            if not proposal.has("clock_column") and self._contents.holds_clocks(column):
                 proposal.settle(time_column=days[0])
                 self._ask_clock("clock_column", days[0], [column])
                 if not proposal.options.clock_column:
                     proposal.settle(time_column=column)
-        elif column and self._holds_days(column) and not proposal.has("clock_column"):
-            clocks = [name for name in own if self._holds_clocks(name) and hint(name, "start") is None]
+        elif column and self._contents.holds_days(column) and not proposal.has("clock_column"):
+            clocks = [name for name in own if self._contents.holds_clocks(name) and hint(name, "start") is None]
             if clocks:
                 self._ask_clock("clock_column", column, clocks)
-            elif proposal.given.time_column is None and (finer := self._finer(column)):
+            elif proposal.given.time_column is None and (finer := self._contents.finer(column, own)):
                 message = f"column {quote(finer)} has the same days as {quote(column)}, with their times of day"
                 proposal.ask("finer_time", "time_column", f"{message}; name one with time_column", [finer, column])
         start = proposal.options.start_column
         if start and not proposal.has("start_clock_column"):
             starts = [start, *hinted(proposal.free(), "start")]
-            days, clocks = (list(filter(holds, starts)) for holds in (self._holds_days, self._holds_clocks))
+            days, clocks = (
+                list(filter(holds, starts)) for holds in (self._contents.holds_days, self._contents.holds_clocks)
+            )
             if days and clocks and start in (days[0], clocks[0]):
                 proposal.settle(start_column=days[0])
                 self._ask_clock("start_clock_column", days[0], clocks)
@@ -325,16 +308,6 @@ class _Roles:
         )
         self._proposal.ask("time_of_day", field, message, [*clocks, ""], clocks[0])
 
-    def _finer(self, column: str) -> str | None:
-        days = _dates(self._table.sample(column), column)
-        for name in hinted(self._own(), "time"):
-            pairs = [pair for pair in zip(days, _dates(self._table.sample(name), name), strict=False) if all(pair)]
-            # A date may be local where the time is in UTC, which moves it by up to 14 hours.
-            hours = [(fine - day).total_seconds() / 3600 for day, fine in pairs if day and fine]
-            if any(hours) and all(-14 <= hour < 38 for hour in hours) and any(hour % 24 for hour in hours):
-                return name
-        return None
-
     def _flags(self) -> None:
         proposal = self._proposal
         if proposal.options.count_column or proposal.has("event_column") or proposal.has("censored_column"):
@@ -343,7 +316,7 @@ class _Roles:
             for name in hinted(self._own(), role):
                 found = {FLAGS.get(str(cell).lower()) for cell in self._table.sample(name) if cell != ""}
                 others = {word for word, flag in FLAGS.items() if flag is not response}
-                if None not in found and self._holds_any(name, lambda cell: str(cell).lower() in others):  # noqa: B023
+                if None not in found and self._contents.holds_any(name, lambda cell: str(cell).lower() in others):  # noqa: B023
                     message = (
                         f"column {quote(name)} looks like a flag for whether a row is a response at all. Pass "
                         f"{role}_column={name} if rows with {int(not response)} are not, or an empty {role}_column"
@@ -355,9 +328,13 @@ class _Roles:
         """Roles that are never applied unasked. A plain table of responses is read without them, with a warning."""
         proposal, options = self._proposal, self._proposal.options
         if planned and not options.cuts() and not proposal.has("start_column"):
-            self._offer("no_start", "start", "when each cascade began", self._dated(hinted(proposal.free(), "start")))
+            self._offer(
+                "no_start", "start", "when each cascade began", self._contents.dated(hinted(proposal.free(), "start"))
+            )
         if not options.window_column and (not options.count_column or not options.time_column):
-            self._offer("end", "end", "the last day watched", self._dated(hinted(proposal.free(), "end")), planned)
+            self._offer(
+                "end", "end", "the last day watched", self._contents.dated(hinted(proposal.free(), "end")), planned
+            )
         if not options.count_column and not options.reached_column:
             people = (
                 hinted(self._own(), "reached") if planned else [n for n in self._own() if trust(n, "node") is not None]
@@ -407,78 +384,17 @@ class _Roles:
             for name in names
             if name not in claimed
             and self._table.kind(name) in ("number", None)
-            and not self._holds_days(name)
-            and (self._table.kind(name) or self._holds_any(name, is_quantity))
+            and not self._contents.holds_days(name)
+            and (self._table.kind(name) or self._contents.holds_any(name, is_quantity))
         ]
 
     def _claim(self, role: str) -> list[str]:
         return [] if self._proposal.has(f"{role}_column") else usual(self._proposal.free(), role)
-
-    def _dated(self, names: list[str]) -> list[str]:
-        return [
-            name for name in names if self._table.kind(name) == "date" or any(_dates(self._table.sample(name), name))
-        ]
-
-    def _holds_days(self, name: str) -> bool:
-        dates = [date for date in _dates(self._table.sample(name), name) if date]
-        return bool(dates) and all(date.time() == time() for date in dates)
-
-    def _holds_clocks(self, name: str) -> bool:
-        if self._table.kind(name) != "clock" and not {"hour", "hr"} & set(words_of(name)):
-            return False
-        if hint(name, "clock") is None and hint(name, "start") is None and roles_of(name):
-            return False
-        cells, clocks = set(self._table.sample(name)) - {"", name, *NO_VALUE}, []
-        with suppress(InvalidInput):
-            clocks = [read_clock(cell) for cell in cells]
-        return bool(clocks) and "duration" not in words_of(name)
-
-    def _holds_any(self, name: str, test: Callable[[Cell], bool]) -> bool:
-        chunks = self._table.chunks([name]) if self._table.names.count(name) == 1 else ()
-        return any(test(cell) for _, (cells,) in chunks for cell in set(cells))
 
     def _header(self) -> str:
         names = quote_some([name for name in self._table.names if name], _MOST_SHOWN)
         return f"Row {self._table.grid.header[0]} was taken for the header, and has {names}"
 
 
-_ORDERS: tuple[DateOrder, ...] = ("dmy", "mdy")
-_LOOKED_AT = 50  # cells, to tell whether a column holds dates
-
-
 def _says_sources(layout: Layout) -> bool:
     return layout.node_column == "" or any(getattr(layout, b) for a, b in _NOT_TOGETHER if a == "node_column")
-
-
-def _value(cell: Cell, order: DateOrder | None) -> object:
-    with suppress(InvalidInput):
-        return read_value(cell, None, order)
-    return None
-
-
-def _dates(cells: Sequence[Cell], name: str) -> list[datetime | None]:
-    """The first cells as dates without a zone. Unix times and serial days count only under a name for a time."""
-    values = [_value(cell, None) for cell in cells[:_LOOKED_AT]]
-    span = Span()
-    for value in values:
-        if isinstance(value, Decimal):
-            span.add(float(value))
-    look, timely = span.look(), any(hint(name, role) is not None for role in ("time", "start", "end"))
-    if look == "digits" or (timely and look in ("epoch", "excel")):
-        calendar = span.likely_epoch() if look == "epoch" else look
-        with suppress(InvalidInput):
-            values = [to_date(value, calendar, "") if isinstance(value, Decimal) else value for value in values]
-    return [value.replace(tzinfo=None) if isinstance(value, datetime) else None for value in values]
-
-
-def _whole_numbers(cells: Sequence[Cell], order: DateOrder | None) -> list[float]:
-    """The cells that are numbers or dates, as numbers."""
-    values = [_value(cell, order) for cell in cells]
-    days = [(v.replace(tzinfo=None) - datetime.min).total_seconds() / 86_400 for v in values if isinstance(v, datetime)]
-    return days or [float(value) for value in values if isinstance(value, Decimal)]
-
-
-def _regular(series: list[list[Cell]], order: DateOrder) -> bool:
-    """Whether no series has a time twice, and most of their steps are one day, or one week."""
-    steps = Counter(b - a for cells in series for a, b in itertools.pairwise(sorted(_whole_numbers(cells, order))))
-    return not steps[0] and max(steps[1], steps[7]) >= max(_FEWEST_STEPS, 0.8 * steps.total())

@@ -189,7 +189,7 @@ class Rows:
             ledger.leave_out("total", [number])
         elif all(cell == "" for cell in row.values()):
             ledger.leave_out("empty", [number])
-        elif number == self.table.grid.short_last_row and self._is_cut_short():
+        elif number == self.table.grid.short_last_row and self.table.is_cut_short(with_a_line_end=False):
             ledger.leave_out("cut_short", [number], lambda: f"{place} lacks its last cells, as if the file were cut")
         elif layout.cascade_column and row[layout.cascade_column] == "":
             column = quote(layout.cascade_column)
@@ -208,11 +208,6 @@ class Rows:
             return False
         lacking = any(row[name] == "" for name in self._ids) or _is_total(row.get(layout.time_column or "", ""))
         return lacking or bool(layout.count_column) or ": " in labels[0]
-
-    def _is_cut_short(self) -> bool:
-        """A row typed by hand may stop early too, but not where all others fill the last column."""
-        last = self.table.names[len(self.table.grid.header[1]) - 1]
-        return not self.table.grid.ends_in_a_line_end and list(self.table.sample(last)).count("") <= 1
 
 
 def not_calculated(place: str) -> InvalidInput:

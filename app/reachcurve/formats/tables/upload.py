@@ -13,8 +13,9 @@ from reachcurve.formats.frames import is_frame
 from reachcurve.formats.grid import FindHeader, Found, Grid, Row, Table, row_as_header
 from reachcurve.formats.opening import TableFile, open_grid
 from reachcurve.formats.reading import Ambiguous, Placed, Reading
-from reachcurve.formats.tables.cells import Times, propose_marks
+from reachcurve.formats.tables.cells import Times
 from reachcurve.formats.tables.drafts import Drafts
+from reachcurve.formats.tables.marks import propose_marks
 from reachcurve.formats.tables.periods import propose_periods
 from reachcurve.formats.tables.proposal import Proposal
 from reachcurve.formats.tables.reader import Reader
@@ -147,6 +148,10 @@ def _check_the_whole(proposal: Proposal, count: int, n_rows: int) -> None:
             raise InvalidInput(f"column {quote(options.time_column)} is empty; name another with time_column")
         reasons = ", ".join(f"{left.rows:,} as {left.reason.replace('_', ' ')}" for left in rows.left_out)
         raise InvalidInput(f"the table has no rows that make a cascade: it leaves out {reasons}")
+    last = table.grid.short_last_row
+    if last and table.is_cut_short(with_a_line_end=True) and all(left.first_row != last for left in rows.left_out):
+        message = "it lacks cells that all other rows have. Check that the file is whole."
+        proposal.reading.findings.add("short_row", table.place(last), message)
     column, others = str(options.cascade_column), proposal.free()
     if column.casefold() == "id" and proposal.given.cascade_column is None and count == n_rows > 1 and others:
         message = (
