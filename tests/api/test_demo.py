@@ -22,6 +22,11 @@ def test_the_shop_with_spend_has_revenue_late_starts_and_controls(api):
     assert (first["accepted"], first["time_unit"], again["duplicates"]) == (128, "days", 128)
     stored = api.stored()
     assert sum(not cascade["sources"] for cascade in stored) == 8
-    assert all(len(cascade["counts"]) == len(cascade["values"]) == 14 for cascade in stored)
+    assert all(len(cascade["counts"]) == len(cascade["values"]) == 14 for cascade in stored[:-1])
+    assert sorted({cascade["start"] for cascade in stored}) == [cascade["start"] for cascade in stored]
+    (running,) = ok(api.get("/cascades?window_below=14"))["cascades"]
+    assert running == stored[-1]
+    assert running["window"] == len(running["counts"]) == 5
+    assert "window_below" in refused(api.get("/cascades?window_below=14&format=csv"), 422)
     assert any(cascade.get("amounts") and cascade.get("delays") for cascade in stored)
     assert "other cascades" in refused(api.post("/demo"), 409)

@@ -94,13 +94,19 @@ def list_cascades(
     ] = None,
     cursor: Cursor = None,
     limit: Limit = DEFAULT_PAGE,
+    window_below: Annotated[
+        float | None,
+        Query(gt=0, allow_inf_nan=False, description="List only those with a shorter window, such as running ones."),
+    ] = None,
 ) -> CascadePage | Response:
     """In the order stored. Later pages show the data set as it was at the first.
 
     A page of large cascades has fewer than `limit`.
     """
     if format is None:
-        return browse.list_cascades(use.database, dataset, model, cursor, limit)
+        return browse.list_cascades(use.database, dataset, model, cursor, limit, window_below)
+    if window_below is not None:
+        raise InvalidInput("an export holds all cascades; leave out window_below or format", field="window_below")
     exports.refuse_paging(request, format)
     return exports.attached(export.export_cascades(use.database, dataset, model, format), dataset, format)
 

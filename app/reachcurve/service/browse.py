@@ -50,7 +50,14 @@ def get_cascade(database: Database, name: str, id: str) -> CascadeOut:
     return shown(found)
 
 
-def list_cascades(database: Database, name: str, version: int | None, cursor: str | None, limit: int) -> CascadePage:
+def list_cascades(
+    database: Database,
+    name: str,
+    version: int | None,
+    cursor: str | None,
+    limit: int,
+    window_below: float | None = None,
+) -> CascadePage:
     """The current cascades, or those that made a model version. All pages show the revision of the first."""
     position = read_cursor(cursor, _REVISION_AND_SERIAL)
     with database.read() as connection:
@@ -59,7 +66,7 @@ def list_cascades(database: Database, name: str, version: int | None, cursor: st
             return CascadePage(time_unit=None, cascades=[], next_cursor=None)
         listed = dataset if version is None else existing_version(connection, dataset, version)
         revision, after = position or (listed.revision, 0)
-        rows, more = cascades.page_within(connection, dataset.id, revision, after, limit, MAX_PAGE_BYTES)
+        rows, more = cascades.page_within(connection, dataset.id, revision, after, limit, MAX_PAGE_BYTES, window_below)
         check_revision_is_kept(connection, dataset, revision)
     next_cursor = write_cursor((revision, rows[-1].serial)) if more and rows else None
     return CascadePage(time_unit=dataset.time_unit, cascades=[shown(row) for row in rows], next_cursor=next_cursor)

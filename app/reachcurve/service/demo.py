@@ -1,6 +1,7 @@
-"""Simulated campaigns for a first look."""
+"""Simulated campaigns for a first look. They follow one another in time, and the last is still running."""
 
 from collections.abc import Iterator
+from datetime import date, timedelta
 from typing import Literal
 
 import numpy as np
@@ -19,9 +20,9 @@ from reachcurve.storage.database import Database
 
 Kind = Literal["responders", "spend"]
 
-_WINDOW = 48
-_IDS = [f"demo-{number}" for number in range(1, 301)]
-_SPEND_CAMPAIGNS = 120
+_CAMPAIGNS, _WINDOW, _HOURS_SO_FAR = 300, 48, 6
+_SPEND_CAMPAIGNS, _DAYS_SO_FAR = 120, 5
+_LAST_START = date(2025, 12, 1)  # fixed, so that the demo is the same whenever it is stored
 
 
 def load(database: Database, name: str, kind: Kind = "responders") -> UploadResult:
@@ -41,18 +42,26 @@ def load(database: Database, name: str, kind: Kind = "responders") -> UploadResu
 def _with_responders() -> Iterator[Placed]:
     """One to three channels each, with who responded, which shows how the audiences overlap."""
     rng = np.random.default_rng(0)
-    for id in _IDS:
+    for number in range(1, _CAMPAIGNS + 1):
         sources = rng.choice(list(SHOP.channels), rng.integers(1, 4), replace=False).tolist()
         first = SHOP.first_contacts(sources, rng)
-        people = np.flatnonzero(first <= _WINDOW)
+        window = _WINDOW if number < _CAMPAIGNS else _HOURS_SO_FAR
+        people = np.flatnonzero(first <= window)
         events = first[people].round(3).tolist()
         reached: list[str | None] = [f"customer-{person}" for person in people]
-        yield id, CascadeIn(id=id, sources=sources, events=events, reached=reached, window=_WINDOW)
+        id, start = f"demo-{number}", _LAST_START - (_CAMPAIGNS - number) * timedelta(hours=_WINDOW)
+        yield id, CascadeIn(id=id, sources=sources, events=events, reached=reached, window=window, start=str(start))
 
 
 def _with_spend() -> Iterator[Placed]:
     """Orders and revenue by the day, with spend, late starts, and a few fortnights with no campaign."""
-    for number, cascade in enumerate(shop_history(DEMO_SHOP, np.random.default_rng(0), _SPEND_CAMPAIGNS), 1):
-        daily = {name: np.asarray(getattr(cascade, name)).tolist() for name in ("events", "counts", "values")}
-        terms = {name: getattr(cascade, name) for name in ("sources", "amounts", "delays", "window")}
-        yield (id := f"spend-demo-{number}"), CascadeIn.model_validate({"id": id, **terms, **daily})
+    rng = np.random.default_rng(0)
+    made = shop_history(DEMO_SHOP, rng, _SPEND_CAMPAIGNS)
+    running = max((each for each in made if not each.delays), key=lambda each: len(each.sources))
+    history = [*(made[index] for index in rng.permutation(len(made)) if made[index] is not running), running]
+    for number, cascade in enumerate(history, 1):
+        days = _DAYS_SO_FAR if cascade is running else DEMO_SHOP.days
+        daily = {name: np.asarray(getattr(cascade, name))[:days].tolist() for name in ("events", "counts", "values")}
+        terms = {name: getattr(cascade, name) for name in ("sources", "amounts", "delays")}
+        id, start = f"spend-demo-{number}", _LAST_START - (len(history) - number) * timedelta(days=DEMO_SHOP.days)
+        yield id, CascadeIn.model_validate({"id": id, "start": str(start), "window": days, **terms, **daily})

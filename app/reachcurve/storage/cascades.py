@@ -198,10 +198,19 @@ def page(connection: Connection, dataset_id: int, revision: int, after: int, lim
 
 
 def page_within(
-    connection: Connection, dataset_id: int, revision: int, after: int, limit: int, most_bytes: int
+    connection: Connection,
+    dataset_id: int,
+    revision: int,
+    after: int,
+    limit: int,
+    most_bytes: int,
+    window_below: float | None = None,
 ) -> tuple[list[Stored], bool]:
     """As `page`, but only as many as take `most_bytes` in store, or one. Also tells whether more follow."""
-    return read_within(connection, _following(dataset_id, revision, after), limit, most_bytes)
+    wanted = _following(dataset_id, revision, after)
+    if window_below is not None:
+        wanted &= cascades.c.watched_for < window_below
+    return read_within(connection, wanted, limit, most_bytes)
 
 
 def ever_stored(dataset_id: int, after: int, ids: Collection[str] | None = None) -> ColumnElement[bool]:
