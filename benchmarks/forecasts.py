@@ -64,12 +64,12 @@ WORLDS: dict[str, Callable[[np.random.Generator], Iterator[History]]] = {
 
 def _from_file(path: Path) -> Iterator[History]:
     """The first 70% by date, or in the file's order, against the rest."""
-    cascades = read_cascades(path)
+    cascades = list(read_cascades(path).cascades)
     if all(cascade.start for cascade in cascades):
         cascades = sorted(cascades, key=lambda cascade: cascade.start.timestamp())
     cut = int(0.7 * len(cascades))
-    model_horizon = max(cascade.window or max(cascade.events, default=0) for cascade in cascades[:cut])
-    yield History(cascades[:cut], [each for each in cascades[cut:] if (each.window or np.inf) >= model_horizon])
+    horizon = max(cascade.window or max(cascade.events, default=0) for cascade in cascades[:cut])
+    yield History(cascades[:cut], [each for each in cascades[cut:] if (each.window or np.inf) >= horizon])
 
 
 def _questions(model: Model) -> dict[str, list[tuple[float | None, float]]]:
