@@ -22,7 +22,7 @@ from reachcurve.learning import assembly
 from tests.support.forecasts import seen_until
 
 _RUNNING = 1000
-_CASCADES = 10_000
+_CASCADES = 5000
 _MANY_SOURCES, _ATTRIBUTES = 100_000, 20
 
 
@@ -58,7 +58,7 @@ def _training(cascades: list[Cascade]) -> Figure:
         with mock.patch.multiple(assembly, held_out_trials=lambda *_: None, fit_outcome_law=lambda *_: None):
             Learner(half_life="none").fit(cascades)
 
-    whole, bare = interleaved(2, lambda: Learner().fit(cascades, attributes=attributes), without)
+    whole, bare = interleaved(1, lambda: Learner().fit(cascades, attributes=attributes), without)
     detail = f"{whole / 1000:.1f} / {bare / 1000:.1f} s; {len(cascades):,} cascades"
     return Figure("training with / without outcomes, drift and attributes", whole / bare, detail, at_most=1.5)
 

@@ -14,8 +14,9 @@ from reachcurve.learning.diagnostics import held_out_warnings, model_warnings
 from reachcurve.learning.likelihood import Effects
 from reachcurve.learning.marginals.marginals import Marginals
 from reachcurve.learning.outcomes.law import fit_outcome_law
-from reachcurve.learning.outcomes.trials import held_out_trials
+from reachcurve.learning.outcomes.trials import FinalDoubt, held_out_trials
 from reachcurve.learning.preparation import Prepared
+from reachcurve.learning.progress import Progress
 from reachcurve.learning.selection.cross_validation import CrossValidation
 from reachcurve.learning.settings import FitSettings
 from reachcurve.learning.summaries import amounts_tried, data_used, drift_over_time
@@ -49,6 +50,7 @@ def assemble(
     validation: CrossValidation | None,
     shares: FloatArray,
     scores: tuple[CandidateScore, ...],
+    progress: Progress,
 ) -> Model:
     data, table, fits = prepared.data, prepared.data.table, [each.fit for each in chosen]
     extending = sum(each.share for each in chosen if each.fit.component.extends)
@@ -57,7 +59,7 @@ def assemble(
     origin = min((fit.overlap_from for fit in fits), key=_BEST_EVIDENCE_FIRST.index)
     history = source_history(data, uses_ids=origin == "ids")
 
-    marginals, overlap = _jackknifed(prepared, chosen)
+    marginals, noise, overlap = _jackknifed(prepared, chosen)
     residuals = marginals and Residuals.of(data, function, effects, marginals)
     variances = None
     if marginals and residuals:
@@ -106,13 +108,14 @@ def assemble(
     function = Blend(tuple(part.scaled(table.worth) for part in function.parts))
     responder_ids = max((fit.responder_ids for fit in fits), key=len)
     report = replace(report, warnings=tuple(warnings))
-    trials = held_out_trials(data, validation, shares, intervals, baseline, settings.half_life is None)
-    law = fit_outcome_law(trials, whole, settings.measure)
+    doubt, forgets = FinalDoubt(intervals, baseline, noise), settings.half_life is None
+    trials = held_out_trials(data, validation, shares, doubt, forgets, progress.part(0, 0.6))
+    law = fit_outcome_law(trials, whole, settings.measure, progress.part(0.6, 1))
     return Model(table.source_ids, history, function, intervals, report, responder_ids, doses, baseline, level, law)
 
 
-def _jackknifed(prepared: Prepared, chosen: list[Chosen]) -> tuple[Marginals | None, float]:
-    """The marginals with their variances scaled to the folds', and the standard deviation of the overlap."""
+def _jackknifed(prepared: Prepared, chosen: list[Chosen]) -> tuple[Marginals | None, float, float]:
+    """The marginals with their variances scaled to the folds', that scale, and the overlap's standard deviation."""
     data, marginals, noise, overlap = prepared.data, prepared.marginals, 0.0, 0.0
     for each in chosen:
         scaled = marginals and noise_of_sizes(data, marginals, each.fit, each.without_folds)
@@ -120,7 +123,7 @@ def _jackknifed(prepared: Prepared, chosen: list[Chosen]) -> tuple[Marginals | N
         if scaled is None:  # else the scaled variances hold all of the overlap's error that the folds show
             error = overlap_deviation(each.fit, each.without_folds, data.table.design.ran, error)
         noise, overlap = noise + each.share * (scaled or 1), overlap + each.share * error
-    return marginals and marginals.with_noise(noise), overlap
+    return marginals and marginals.with_noise(noise), noise, overlap
 
 
 def _level(prepared: Prepared, function: Blend, effects: Effects) -> tuple[Level | None, float | None]:

@@ -78,12 +78,12 @@ def fit_table(settings: FitSettings, whole: CascadeTable, progress: Progress, n_
         raise InvalidInput(" ".join(map(str, reasons.values())), code="method_cannot", field="method")
 
     folds, costs = make_folds(data.table, settings.holdout), [candidate.cost for candidate in candidates]
-    preparing, choosing = progress.split(1, 0.75 * len(folds.held) * (1 + sum(costs) / 2) + max(costs))
+    preparing, choosing, assembling = progress.split(1, 0.75 * len(folds.held) * (1 + sum(costs) / 2) + max(costs), 0.5)
     prepared = prepare(data, settings, preparing)
     chosen, validation, shares = _choose(prepared, candidates, folds, settings, choosing)
     scores = [_score(index, candidates, validation, shares) for index in range(len(candidates))]
     scores += [CandidateScore(candidate.name, 0.0, None, reason) for candidate, reason in reasons.items() if reason]
-    return assemble(settings, whole, prepared, chosen, validation, shares, tuple(scores))
+    return assemble(settings, whole, prepared, chosen, validation, shares, tuple(scores), assembling)
 
 
 def _choose(

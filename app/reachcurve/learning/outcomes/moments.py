@@ -13,6 +13,7 @@ from scipy.special import digamma, gammainc, gammaln
 
 from reachcurve.arrays import FloatArray
 from reachcurve.learning.outcomes.trials import Trials
+from reachcurve.learning.progress import Progress
 from reachcurve.model.outcomes import OutcomeLaw, Pace, Spread
 
 Part = TypeVar("Part", Pace, Spread)
@@ -32,11 +33,12 @@ _DIFFERENCE = 1e-5
 _LARGE_SHAPE = 1e4  # from here on, Stirling's formula is more exact than the difference of large numbers
 
 
-def fit_moments(law: OutcomeLaw, trials: Trials, unrounded: FloatArray) -> OutcomeLaw:
+def fit_moments(law: OutcomeLaw, trials: Trials, unrounded: FloatArray, progress: Progress) -> OutcomeLaw:
     """`unrounded` has the outcomes with whole numbers spread evenly over what rounds to them."""
     running = trials.take(trials.at.begun > 0)
     law = _fit_spread(law, trials, unrounded)
-    for _ in range(_MOST_ROUNDS):
+    for round in range(_MOST_ROUNDS):
+        progress(round / _MOST_ROUNDS)
         if (paced := _fit_pace(law, running)).pace == law.pace:
             break
         law = _fit_spread(paced, trials, unrounded)

@@ -13,6 +13,7 @@ from reachcurve.learning.data.binned import Binned
 from reachcurve.learning.data.table import CascadeTable
 from reachcurve.learning.likelihood import Effects
 from reachcurve.learning.marginals.marginals import Marginals
+from reachcurve.learning.progress import Progress
 from reachcurve.learning.selection.cross_validation import CrossValidation
 from reachcurve.model.background import Baseline
 from reachcurve.model.blend import Blend
@@ -39,18 +40,24 @@ class Trials:
         return Trials(at, self.outcomes[chosen], self.weights[chosen], self.cascades[chosen])
 
 
+@dataclass(frozen=True, eq=False)
+class FinalDoubt:
+    """The final model's, which lends each fold the doubt that is not about its sources."""
+
+    intervals: Intervals
+    baseline: Baseline | None
+    noise: float  # as in `Marginals.with_noise`
+
+
 def held_out_trials(
     data: Binned,
     validation: CrossValidation | None,
     shares: FloatArray,
-    intervals: Intervals,
-    baseline: Baseline | None,
+    final: FinalDoubt,
     forgets: bool,
+    progress: Progress,
 ) -> Trials:
-    """`intervals` and `baseline` are the final model's, and lend each fold the doubt that is not about its sources.
-
-    With `forgets`, old cascades count for less even if the fit gave them full weight.
-    """
+    """With `forgets`, old cascades count for less even if the fit gave them full weight."""
     rng, table = np.random.default_rng(0), data.table
     recency = np.minimum(table.recency, _recency(table.starts)) if forgets else table.recency
     rows = [np.zeros((0, 2 * len(CUTS) + 5))]
@@ -58,10 +65,11 @@ def held_out_trials(
         chosen = _sample(table, np.any(validation.folds.held, axis=0), recency, rng)
         levels = np.ones(table.n_cascades) if validation.folds.split == "date" else table.levels
         records = _Records(data, chosen)
-        for held, fits, marginals in zip(validation.folds.held, validation.fits, validation.marginals, strict=True):
+        folds, parts = validation.folds.held, progress.split(*[1] * len(validation.fits))
+        for held, fits, marginals, part in zip(folds, validation.fits, validation.marginals, parts, strict=True):
             if marginals is not None:
-                fold = _Fold.of(table, fits, shares, marginals, intervals, baseline)
-                rows.extend(fold.rows(records, np.flatnonzero(held & chosen), levels, rng))
+                fold = _Fold.of(table, fits, shares, marginals.with_noise(final.noise), final)
+                rows.extend(fold.rows(records, np.flatnonzero(held & chosen), levels, rng, part))
     found = np.vstack(rows)
     cascades, total, doubt, ahead, outcomes = found[:, :5].T
     seen, due = map(stretches, np.hsplit(found[:, 5:], 2))
@@ -142,27 +150,26 @@ class _Fold:
         fits: list[Fit],
         shares: FloatArray,
         marginals: Marginals,
-        final: Intervals,
-        baseline: Baseline | None,
+        final: FinalDoubt,
     ) -> _Fold:
         used = [(fit, float(share)) for fit, share in zip(fits, shares, strict=True) if share]
         function = Blend(tuple(fit.component.scaled(share) for fit, share in used))
         effects = Effects.average([fit.effects for fit, _ in used], [share for _, share in used])
         alone = function.alone(np.array([len(function.axis.bin_ends)]))
         intervals = replace(
-            final,
-            times=final.times[-1:],
+            final.intervals,
+            times=final.intervals.times[-1:],
             alone=alone,
             deviations=np.sqrt(marginals.variances[:, -1:]),
             least_upper=np.zeros_like(alone),
             ceiling=np.inf,
-            shared=marginals.shared_errors or final.shared,
+            shared=marginals.shared_errors or final.intervals.shared,
         )
-        width = (baseline.upper - baseline.lower) / table.worth if baseline else 0.0
+        width = (final.baseline.upper - final.baseline.lower) / table.worth if final.baseline else 0.0
         return cls(function, effects.baseline, effects.doses(table.design), intervals, width)
 
     def rows(
-        self, records: _Records, cascades: IndexArray, levels: FloatArray, rng: np.random.Generator
+        self, records: _Records, cascades: IndexArray, levels: FloatArray, rng: np.random.Generator, progress: Progress
     ) -> Iterator[FloatArray]:
         """Rows of: cascade, total, doubt, ahead, outcome, what was seen by each cut, and what was due."""
         if len(cascades) == 0:
@@ -173,6 +180,7 @@ class _Fold:
         due, totals, doubts = np.zeros_like(times), np.zeros(len(cascades)), np.zeros(len(cascades))
         sets, firsts = np.unique(table.set_of[cascades], return_index=True)
         for set, own in zip(sets.tolist(), map(slice, firsts, [*firsts[1:], None]), strict=True):
+            progress(own.start / len(cascades))
             activation = table.design.activation(set, self.doses)
             distinct, place = np.unique(np.append(times[own], horizon), return_inverse=True)
             added = self.function.curve(activation, distinct)[place]
