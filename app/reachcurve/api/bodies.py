@@ -45,9 +45,7 @@ def content_type(request: Request, accepted: Collection[str]) -> str:
 
 def limited(request: Request, limit: int, advice: str) -> Request:
     """The same request, refused as soon as its body is known to pass `limit` bytes."""
-    too_large = TooLarge(f"the body is larger than {limit // MIB:,} MiB; {advice}")
-    if int(request.headers.get("content-length", 0)) > limit:
-        raise too_large
+    check_stated_length(request, limit, advice)
     received = 0
 
     async def receive() -> Message:
@@ -55,10 +53,19 @@ def limited(request: Request, limit: int, advice: str) -> Request:
         message = await request.receive()
         received += len(message.get("body", b""))
         if received > limit:
-            raise too_large
+            raise _too_large(limit, advice)
         return message
 
     return Request(request.scope, receive)
+
+
+def check_stated_length(request: Request, limit: int, advice: str) -> None:
+    if int(request.headers.get("content-length", 0)) > limit:
+        raise _too_large(limit, advice)
+
+
+def _too_large(limit: int, advice: str) -> TooLarge:
+    return TooLarge(f"the body is larger than {limit // MIB:,} MiB; {advice}")
 
 
 async def consume_in_thread(

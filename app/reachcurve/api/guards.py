@@ -10,7 +10,7 @@ from pydantic_core import from_json
 
 from reachcurve.api.access import is_query, route_path
 from reachcurve.api.admission import Lane, NeedsTurn, admitted
-from reachcurve.api.bodies import JSON, limited, media_type
+from reachcurve.api.bodies import JSON, check_stated_length, limited, media_type
 from reachcurve.api.context import DEFAULT_PAGE
 from reachcurve.errors import InvalidInput, TooLarge
 from reachcurve.limits import MAX_BODY_BYTES, MAX_NAMED_SOURCES
@@ -21,6 +21,7 @@ MAX_BODY_VALUES = MAX_NAMED_SOURCES + 200_000  # the largest request that can be
 # So much is parsed and checked in about two milliseconds.
 _LIGHT_ADDRESS_BYTES = 2048
 _LIGHT_BODY_BYTES = 4096
+_SPLIT = "split the request"
 
 Route = TypeVar("Route", bound=Callable[..., Any])
 
@@ -47,10 +48,10 @@ class GuardedRoute(APIRoute):
         marked_heavy = self.endpoint in _heavy_routes
 
         async def guarded(request: Request) -> Response:
-            if not streams_its_body:
-                request = limited(request, MAX_BODY_BYTES, "split the request")
             if not admitted.get():
                 request = await _light(request, streams_its_body, marked_heavy)
+            elif not streams_its_body:
+                request = limited(request, MAX_BODY_BYTES, _SPLIT)
             _check_parameters(request, repeatable)
             if not streams_its_body:
                 _check_body(request, await request.body(), expected=self.body_field is not None)
@@ -66,12 +67,15 @@ async def _light(request: Request, streams_its_body: bool, marked_heavy: bool) -
     query = is_query(route_path(request.scope))
     writes = not query and request.method != "GET"
     lane = Lane.LONG_QUERY if query else Lane.HEAVY_WRITE if writes else Lane.HEAVY_READ
-    if marked_heavy or _asks_for_a_long_page(request) or len(request.scope["query_string"]) > _LIGHT_ADDRESS_BYTES:
+    check_stated_length(request, MAX_BODY_BYTES, _SPLIT)  # so that it need not wait to be refused
+    if marked_heavy or len(request.scope["query_string"]) > _LIGHT_ADDRESS_BYTES:
         raise NeedsTurn(lane)
     try:
         await (request := limited(request, _LIGHT_BODY_BYTES, "")).body()
     except TooLarge:
         raise NeedsTurn(lane) from None
+    if _asks_for_a_long_page(request):
+        raise NeedsTurn(lane)
     if writes:
         raise NeedsTurn(Lane.WRITE)
     return request
