@@ -11,7 +11,7 @@ from tests.support.servers import eventually
 
 NDJSON = {"Content-Type": "application/x-ndjson"}
 JSON = {"Content-Type": "application/json"}
-TINY_JOB = {"method": "tcoverage", "n_features": 16, "bandwidth": 0.1}
+TINY_JOB = {"method": "tcoverage", "n_features": 16, "bandwidth": 0.1}  # where the model does not matter
 LONG_JOB = {"method": "tcoverage", "n_features": 8192, "population": 1000}  # on shop_cascades(): a second or two
 
 

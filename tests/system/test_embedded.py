@@ -34,7 +34,7 @@ def served(tmp_path_factory):
 def test_queries_go_on_during_training_and_cancelling_frees_the_runner(served):
     *_, api = served
     api.upload(shop_cascades())
-    api.train(**TINY_JOB)
+    api.train()
     job = api.start_long_job(n_features=200_000)
     assert api.influence(["flyer"], 5)["model_version"] == 1
     assert api.job(job)["state"] == "running"

@@ -28,7 +28,7 @@ def test_every_api_follows_a_worker_whose_log_names_the_request(stack):
     first = other.influence(["flyer"], 5)
     cancelled = api.start_long_job(n_features=200_000)
     ok(other.post(f"/jobs/{cancelled['id']}/cancel"))
-    api.train(**TINY_JOB)
+    api.train()
     assert api.influence(["flyer"], 5)["model_version"] == 2
     time.sleep(1)
     assert other.influence(["flyer"], 5)["model_version"] == 2

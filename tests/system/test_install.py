@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.api import TINY_JOB, shop_cascades
+from tests.support.api import shop_cascades
 from tests.support.processes import BIN
 from tests.support.servers import program
 
@@ -53,7 +53,7 @@ def test_an_installed_copy_works(origin, launcher, tmp_path):
     assert launcher.run("reachcurve", "migrate")[0] == 0
     _, api = launcher.serve()
     api.upload(shop_cascades(20))
-    api.train(**TINY_JOB)
+    api.train()
     assert api.influence(["podcast"], 48)["influence"][0] > 0
 
     page = ROOT / "app" / "reachcurve" / "page"

@@ -33,6 +33,7 @@ from reachcurve.model.dose import dose
 _TIMING_DEVIATION, _COMMON_TIMING_DEVIATION = 1.5, 6.0
 # logit(exponent) and log(saturation): the prior mean of the common value, its deviation, and a source's from it.
 _DOSE_MEAN, _COMMON_DOSE_DEVIATION, _DOSE_DEVIATION = np.array([0.8, -2.0]), np.array([2.5, 2.5]), np.array([0.7, 0.7])
+_MOST_DENSE = 12_000  # cells; below it, a sparse matrix takes longer to set up than a dense one to multiply
 BASELINE_DEVIATION = 2.0  # of its logarithm
 
 
@@ -140,7 +141,8 @@ class State:
     point: FloatArray
     shares: FloatArray  # (n_sources, n_periods)
     arrived: FloatArray  # (n_launches, n_periods): G by each period's end
-    doses: sparse.csr_array  # (n_sets, n_launches)
+    entries: FloatArray  # the dose of each entry of the design
+    doses: sparse.csr_array | FloatArray  # the same as a matrix, (n_sets, n_launches)
     baseline: float
 
 
@@ -154,7 +156,7 @@ class Likelihood:
         self.periods, self._effects, self._sizes = periods, effects, sizes
         design, (n, n_periods) = periods.design, periods.shares.shape
         self.source_of = np.searchsorted(design.ran, design.launches[0])  # of each launch
-        self._owner, self._by_launch = self.source_of[design.launches[2]], design.by_launch(None)
+        self._owner, self._by_launch = self.source_of[design.launches[2]], self._matrix(design.members.data)
         self._totals, self._n_periods = periods.events.sum(axis=1), n_periods
         self._means = self._totals / periods.cascades
         self._floor = 1e-12 * max(float(self._means.max(initial=0)), 1e-9)
@@ -202,7 +204,8 @@ class Likelihood:
         return np.concatenate([np.zeros(0), *(precision.ravel() ** -0.5 for precision in precisions)])
 
     def at(self, point: FloatArray) -> State:
-        periods, shares, doses = self.periods, self.periods.shares, self._by_launch
+        periods, shares = self.periods, self.periods.shares
+        entries, doses = periods.design.members.data, self._by_launch
         if self._n_tilts:
             tilts = point[: self._n_tilts].reshape(-1, self._n_periods)
             shares = softmax(np.log(shares) + np.clip(tilts[0] + tilts[1:], -30, 30), axis=1)
@@ -211,9 +214,9 @@ class Likelihood:
             cells = self.source_of[:, None], periods.clocks[0]
             arrived = np.maximum(arrived[cells] - (1 - periods.clocks[1]) * shares[cells], 0)
         if self._shapes.stop > self._shapes.start:
-            doses = periods.design.by_launch(dose(*self._dose_arguments(point)))
+            doses = self._matrix(entries := dose(*self._dose_arguments(point)))
         baseline = float(np.exp(min(point[-1], 300))) if len(point) > self._shapes.stop else 0.0
-        return State(point, shares, arrived, doses, baseline)
+        return State(point, shares, arrived, entries, doses, baseline)
 
     def expected(self, state: State, curves: FloatArray) -> FloatArray:
         """m, from f of each set at the periods' ends."""
@@ -255,7 +258,7 @@ class Likelihood:
             gradient[: self._n_tilts] += np.append(by_tilts.sum(axis=0), by_tilts)
         if self._shapes.stop > self._shapes.start:
             x, g, c = self._dose_arguments(state.point)
-            by_log_dose = state.doses.data * np.einsum("em,em->e", by_sums[design.sets], hazards[design.launches[2]])
+            by_log_dose = state.entries * np.einsum("em,em->e", by_sums[design.sets], hazards[design.launches[2]])
             of_shape = np.log(x) * g * (1 - g) / (1 + c * x**g), c / (1 + c) - c * x**g / (1 + c * x**g)
             by_shapes = np.column_stack([sum_by(self._owner, by_log_dose * part, n) for part in of_shape])
             gradient[self._shapes] += np.append(by_shapes.sum(axis=0), by_shapes)
@@ -288,6 +291,14 @@ class Likelihood:
         dose_shape = np.tile(_DOSE_MEAN + shapes[0], (len(timing), 1))
         dose_shape[ran] += shapes[1:]
         return replace(found, dose_shape=dose_shape)
+
+    def _matrix(self, entries: FloatArray) -> sparse.csr_array | FloatArray:
+        design = self.periods.design
+        if len(design.widths) * len(self.source_of) > _MOST_DENSE:
+            return design.by_launch(entries)
+        matrix = np.zeros((len(design.widths), len(self.source_of)))
+        matrix[design.sets, design.launches[2]] = entries
+        return matrix
 
     def _dose_arguments(self, point: FloatArray) -> tuple[FloatArray, FloatArray, FloatArray]:
         shapes = point[self._shapes].reshape(-1, 2)

@@ -46,8 +46,8 @@ class Laplace:
         periods, design = likelihood.periods, likelihood.periods.design
         launched = hazards[likelihood.source_of, None] * state.arrived
         ending = -np.diff(periods.exposure, axis=1, append=0) * crowd.slope(state.doses @ launched)
-        by_hazard = state.doses.data * np.einsum("ep,ep->e", ending[design.sets], launched[design.launches[2]])
-        by_slope = by_hazard * np.log(state.doses.data + 1e-300)
+        by_hazard = state.entries * np.einsum("ep,ep->e", ending[design.sets], launched[design.launches[2]])
+        by_slope = by_hazard * np.log(state.entries + 1e-300)
         levels, slopes = (design.weighted(entries)[:, design.ran] for entries in (by_hazard, by_slope))
         common = np.column_stack([slopes.sum(axis=1), state.baseline * periods.exposure @ periods.durations])
         jacobian = sparse.hstack([levels, slopes, sparse.csr_array(common)], "csr")

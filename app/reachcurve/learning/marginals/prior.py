@@ -22,7 +22,7 @@ from reachcurve.model.report import AttributeEffect
 _FEWEST_SOURCES = 10  # with fewer, any attribute would explain their differences
 _MOST_CELLS = 4_000_000  # of the Jacobian; a sample of the sets stands for more
 _CAUTION = 2.0  # a block stays in only if its squared z is above this, as by Akaike's criterion
-_ROUNDS = 25
+_ROUNDS, _SETTLED = 25, 0.002
 _TAU_SQUARED = 0.05, 20.0
 
 
@@ -69,7 +69,9 @@ def fit_prior_means(
         weights = 1 / (tau_squared * shared + noise)
         covariance = np.linalg.inv(jacobian.T @ (weights[:, None] * jacobian) + np.diag(precision[block_of]))
         step = covariance @ (jacobian.T @ (weights * residuals) - precision[block_of] * beta)
-        beta += step / max(float(np.abs(jacobian @ step).max()), 1)
+        beta += step / max(moved := float(np.abs(jacobian @ step).max()), 1)
+        if moved < _SETTLED:
+            break
         told = np.bincount(block_of, 1 - precision[block_of] * np.diag(covariance))  # MacKay's update
         precision = np.clip(_CAUTION * told / (np.bincount(block_of, beta**2) + 1e-12), 0.1, 1e6)
         excess = (residuals**2 - noise) * widths
