@@ -217,7 +217,7 @@ def stretch_ends(window: float | FloatArray, period_ends: FloatArray | None) -> 
     ends = window * CUTS
     if period_ends is not None:
         ends[..., :-1] = cumulative_at(period_ends, np.append(0, period_ends), ends[..., :-1])
-    return ends
+    return np.asarray(ends)
 
 
 def stretches(sums: FloatArray) -> FloatArray:

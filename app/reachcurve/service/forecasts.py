@@ -111,7 +111,7 @@ def _read(served: Served, place: str, given: CampaignIn) -> tuple[Cascade, list[
     if not given.delays:
         return as_cascade(reader.record(place, given)), reader.findings.notices()
     record = reader.record(place, given.model_copy(update={"delays": None}))
-    bare = {"events": [], **dict.fromkeys(("window", "reached", "counts", "values", "amounts"))}
+    bare: dict[str, object] = {"events": [], **dict.fromkeys(("window", "reached", "counts", "values", "amounts"))}
     delays = reader.record(place, given.model_copy(update=bare)).delays
     return as_cascade(record._replace(delays=delays)), reader.findings.notices()
 

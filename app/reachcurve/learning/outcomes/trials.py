@@ -119,7 +119,7 @@ class _Records:
         later = windows + (watched - windows) * rng.random(shape) ** 1.5
         begin = np.append(0, axis.bin_ends)[np.searchsorted(axis.edges, windows, side="right") - 1]
         end = axis.bin_ends[np.minimum(np.searchsorted(axis.edges[1:], later), len(axis.bin_ends) - 1)]
-        return np.minimum(np.stack(np.broadcast_arrays(begin, end, own), axis=2), own[:, None])
+        return np.asarray(np.minimum(np.stack(np.broadcast_arrays(begin, end, own), axis=2), own[:, None]))
 
     def read(self, cascade: int, looks: FloatArray) -> tuple[FloatArray, FloatArray]:
         """For each look, the ends of the window's stretches and then its two later times; and the sums by those."""
