@@ -96,10 +96,10 @@ def create_side_app(settings: Settings) -> FastAPI:
 def _add_routes(app: FastAPI) -> None:
     handle_errors(app)
     for resource in (
-        forecasts,  # first, as a cascade's id may hold slashes
+        queries,  # routes are tried in turn, and small curves are asked for most
+        forecasts,  # before cascades, as a cascade's id may hold slashes
         cascades,
         jobs,
-        queries,
         plans,
         budgets,
         track_record,

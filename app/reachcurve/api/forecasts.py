@@ -2,12 +2,11 @@
 
 from typing import Annotated
 
-from fastapi import Body, Query, Request, Response
+from fastapi import Body, Path, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
 from reachcurve.api import guards, work
 from reachcurve.api.bodies import JSON
-from reachcurve.api.cascades import CascadeId
 from reachcurve.api.context import Dataset, ModelVersion, TextId, Use
 from reachcurve.api.examples import example
 from reachcurve.api.parameters import (
@@ -35,6 +34,7 @@ router = guards.router("Forecasts")
 _RUNNING = {"sources": ["newsletter", "podcast"], "window": 2, "events": [0.3, 0.8, 1.7]}
 _EXAMPLE = {"cascades": [{"sources": ["newsletter"]}, _RUNNING], "t": [12, 48], "target": 5}
 
+CascadeId = Annotated[TextId, Path(openapi_examples=example("spring-1"))]  # one that no other example deletes
 Times = Annotated[list[str], Query(description="From the start, between commas: 1.5 or 36h. Default: all along.")]
 Levels = Annotated[list[str], Query(description="Levels between commas. Default: 0.05,0.25,0.5,0.75,0.95.")]
 Target = Annotated[float | None, Query(description="An outcome whose chance is wanted.")]

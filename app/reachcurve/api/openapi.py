@@ -20,6 +20,7 @@ If this server asks for an API key, enter it under **Authorize**.
 
 
 def complete(document: dict[str, Any], *, needs_key: bool) -> None:
+    document["paths"] = dict(sorted(document["paths"].items(), key=lambda item: not _is_a_first_step(item[1])))
     schemas = document["components"]["schemas"]
     del schemas["HTTPValidationError"], schemas["ValidationError"]
     schemas.update({shape.__name__: shape.model_json_schema() for shape in (CascadeIn, SourceIn, Problem)})
@@ -33,3 +34,8 @@ def complete(document: dict[str, Any], *, needs_key: bool) -> None:
             operation["responses"].pop("422", None)
             operation["responses"]["4XX"] = {"description": "Refused; `detail` says why.", "content": content}
             operation["responses"]["503"] = {"description": "The database is unavailable.", "content": content}
+
+
+def _is_a_first_step(operations: dict[str, Any]) -> bool:
+    """The page shows these first, as the other examples need a model."""
+    return any({"Cascades", "Training"} & set(operation["tags"]) for operation in operations.values())
