@@ -34,7 +34,11 @@ new MutationObserver(() => {
 _API_WORDS = re.compile(
     r"`|\w_\w|\w=|\w\[|\bt = |\b(?:GET|POST|API|null|undefined|NaN|[Cc]ascades?|[Hh]oldout|[Pp]romot\w+|population)\b"
 )
-_STEPS = {"Train": "Model", "Report": "Model", "Versions": "Model", "Pick sources": "Plan", "Curves": "Plan"}
+_STEPS = {
+    **dict.fromkeys(("Train", "Report", "Versions"), "Model"),
+    **dict.fromkeys(("Split a budget", "Response to spend", "Pick sources", "Curves"), "Plan"),
+    **dict.fromkeys(("Campaign", "Track record", "Since training"), "Track"),
+}
 
 
 @contextmanager

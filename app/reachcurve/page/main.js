@@ -9,6 +9,7 @@ import { Context, Gone } from "./shell/context.js";
 import { drawHeader, tabs, versionBanner } from "./shell/header.js";
 import { keyView } from "./shell/key.js";
 import { viewNamed } from "./shell/path.js";
+import { planViewOf } from "./wording/measure.js";
 
 const main = document.querySelector("main");
 const nextTurn = turns();
@@ -42,7 +43,7 @@ async function contentOf(name, context) {
   await context.load();
   if (name === "key") return keyView(context.params.get("then") ?? "#/");
   if (!context.view) {
-    context.view = viewNamed(context.model ? "plan" : "data");
+    context.view = viewNamed(context.model ? planViewOf(context.model) : "data");
     context.remember(context.question);
   }
   return missingStep(context) ?? [tabs, versionBanner(context), await context.view.draw(context)];

@@ -4,7 +4,7 @@ from contextlib import ExitStack, closing
 
 import pytest
 
-from tests.support.api import shop_cascades
+from tests.support.api import ok, shop_cascades
 from tests.support.browser import Visitor, chromium
 from tests.support.processes import Launcher
 from tests.system.page.support import IN_ONE_PROCESS, QUICK
@@ -31,3 +31,11 @@ def shop(tmp_path_factory):
         api.upload(shop_cascades(), time_unit="hours")
         api.train(**QUICK)
         yield api
+
+
+@pytest.fixture(scope="package")
+def spending(shop):
+    """The same server, with a version of revenue for the data set `spend`: the demo with dates and spend."""
+    ok(shop.post("/demo?dataset=spend&kind=spend"), 201)
+    shop.train("spend", measure="value")
+    return shop

@@ -46,17 +46,17 @@ def test_an_empty_server_asks_for_its_key_and_offers_the_demo(launcher, visit):
     user.enter("Access key", "wrong")
     expect(user.page.get_by_role("alert")).to_contain_text("not one of this server's")
     user.enter("Access key", "look")
-    user.button("Try the demo data").click()
+    user.button("Try the demo with spend").click()
     expect(user.page.get_by_role("alert")).to_contain_text("read-only")
     user.open("Train")
     user.button("Key").click()
     user.enter("Access key", " s3cret ")
     expect(user.page).to_have_title("Train · reachcurve")
     user.follow("Add data")
-    user.button("Try the demo data").click()
+    user.button("Try the demo with spend").click()
     user.button("Cancel").click()
     user.open("Data")
-    stored = ok(api.get("/datasets/demo"))["cascades"]
+    stored = ok(api.get("/datasets/demo with spend"))["cascades"]
     assert len({row["cascade"] for row in user.download("Download the data")}) == stored
     assert not any("s3cret" in address for address in [*user.requests, user.page.url])
 

@@ -28,7 +28,8 @@ export class Mistake extends Error {
 }
 
 async function send(path, { method, query = {}, json, body, headers = {}, signal } = {}) {
-  const search = new URLSearchParams(Object.entries(query).filter(([, value]) => value != null));
+  const pairs = Object.entries(query).flatMap(([name, value]) => [value].flat().map((one) => [name, one]));
+  const search = new URLSearchParams(pairs.filter(([, value]) => value != null));
   const init = { method: method ?? (json || body ? "POST" : "GET"), headers: { ...headers }, body, signal };
   if (json) [init.body, init.headers["Content-Type"]] = [JSON.stringify(json), "application/json"];
   if (apiKey.get()) init.headers.Authorization = `Bearer ${apiKey.get()}`;

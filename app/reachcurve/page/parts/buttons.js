@@ -19,8 +19,8 @@ export function actionButton(text, work, attributes) {
       if (element.form) clearErrors(element.form);
     } catch (error) {
       if (element.form) clearErrors(element.form);
-      const label = element.form && placeError(element.form, error);
-      if (label) label.control.focus();
+      const place = element.form && placeError(element.form, error);
+      if (place) place.control.focus();
       else if (error.name !== "AbortError") element.parentElement?.append((refusal = failure(error)));
     }
     element.removeAttribute("aria-disabled");

@@ -22,17 +22,22 @@ export function clearErrors(form) {
   form.querySelectorAll("[aria-invalid]").forEach((control) => control.removeAttribute("aria-invalid"));
 }
 
-/** Show an error beside the control that its `field` names. Returns that control's label, if there is one in `form`. */
+/**
+ * Show an error beside the control that its `field` names, or that it holds as `control`.
+ * Returns that control and its name, if there is one in `form`.
+ */
 export function placeError(form, error) {
-  const place = [...form.querySelectorAll("[data-field]")].find(
-    (one) => one.dataset.field === error.field && !one.closest("[hidden]"),
-  );
+  const named = (one) => one.dataset.field.split(",").includes(error.field) && !one.closest("[hidden]");
+  const place = error.control?.closest("[data-field]") ?? [...form.querySelectorAll("[data-field]")].find(named);
   if (!place) return null;
   place.append(failure(error, place.dataset.expects));
-  place.closest("details")?.setAttribute("open", "");
+  const fold = place.closest("details");
+  fold?.setAttribute("open", "");
   const label = place.querySelector("label");
-  label.control.setAttribute("aria-invalid", "true");
-  return label;
+  const control = error.control ?? label?.control;
+  control?.setAttribute("aria-invalid", "true");
+  const title = label ?? fold.querySelector("summary");
+  return { control: control ?? title, name: title.textContent };
 }
 
 /** Tell the form around a control that its value changed, where the browser would not. */
@@ -75,12 +80,35 @@ function typedField(label, { name, expects, hint, value, placeholder, inputmode 
   return { input, text, read, element: field(label, input, { name, expects, hint }) };
 }
 
+export const A_NUMBER = "Give a number without commas, such as 1200 or 12.5.";
+
 /** A comma is refused, as 1,200 is two numbers in two countries. */
+export const readNumber = (text) => (/^(\d+\.?\d*|\.\d+)(e[+-]?\d+)?$/i.test(text) ? Number(text) : NaN);
+const readCount = (text) => (/^0*[1-9]\d*$/.test(text) ? Number(text) : NaN);
+
 export function numberField(label, { whole = false, ...options }) {
-  const shape = whole ? /^0*[1-9]\d*$/ : /^(\d+\.?\d*|\.\d+)(e[+-]?\d+)?$/i;
-  const expects = whole ? "Give a whole number of at least 1." : "Give a number without commas, such as 1200 or 12.5.";
-  const parse = (text) => (shape.test(text) ? Number(text) : NaN);
-  return typedField(label, { expects, inputmode: whole ? "numeric" : "decimal", ...options }, parse);
+  const expects = whole ? "Give a whole number of at least 1." : A_NUMBER;
+  const inputmode = whole ? "numeric" : "decimal";
+  return typedField(label, { expects, inputmode, ...options }, whole ? readCount : readNumber);
+}
+
+/** A number on each line, as a spreadsheet's column is pasted. An empty line is refused, as it may stand for a 0. */
+export function linesField(
+  label,
+  { name, hint, value, parse = readNumber, expects = `${A_NUMBER} Write one a line.` },
+) {
+  const area = h("textarea", { rows: 3, spellcheck: "false" }, value);
+  const text = () => area.value.trim();
+  function read() {
+    const numbers = text()
+      ? text()
+          .split("\n")
+          .map((line) => parse(line.trim() || "?"))
+      : [];
+    if (!numbers.every(Number.isFinite)) throw new Mistake(name, expects);
+    return numbers;
+  }
+  return { text, read, element: field(label, area, { name, hint }) };
 }
 
 export function durationField(label, unit, { hint = "", ...options }) {

@@ -31,10 +31,9 @@ export function panel(parent, { ask, draw = (content) => content, form, label })
   }
 
   function trouble(error) {
-    const label = form && placeError(form, error);
-    const focus = () => label.control.focus();
-    if (label)
-      return h("p", { class: "waiting" }, "Please check ", button(label.textContent, focus, { class: "link" }), ".");
+    const place = form && placeError(form, error);
+    const focus = () => place.control.focus();
+    if (place) return h("p", { class: "waiting" }, "Please check ", button(place.name, focus, { class: "link" }), ".");
     return [failure(error), mayPass(error) && actions(button("Try again", () => refresh()))];
   }
 

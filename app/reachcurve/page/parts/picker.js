@@ -28,6 +28,8 @@ async function matching(context, models, search, limit, signal) {
   return { sources, more: pages.some((page) => page.next_cursor) };
 }
 
+export const neverRan = (campaigns) => campaigns === 0 && h("span", { class: "tag weak" }, "never ran");
+
 export async function strongest(context, limit) {
   const { sources } = await matching(context, [context.model], "", limit);
   return sources.map(({ source }) => source);
@@ -36,8 +38,9 @@ export async function strongest(context, limit) {
 /**
  * Nothing that is typed or pasted is dropped. A name that matches no source is kept as it is, for the server to refuse.
  * `models` gives the versions whose sources are on offer. `read` waits for names that are still being looked up.
+ * `onChange` gets the chosen sources whenever they are drawn.
  */
-export function picker(context, { label, name, initial, models = () => [context.model] }) {
+export function picker(context, { label, name, initial, onChange, models = () => [context.model] }) {
   const chosen = new Set(initial);
   const nextTurn = turns(context.signal);
   let [found, active, lookups] = [[], -1, Promise.resolve()];
@@ -92,6 +95,7 @@ export function picker(context, { label, name, initial, models = () => [context.
         "li",
         { role: "option", id: newId(), onclick: () => choose([source]) },
         named(source),
+        neverRan(cascades),
         h("small", {}, `${estimate(reach)} alone within ${by} · ${counted(cascades, "campaign")}`),
       );
     fill(list, sources.map(option));
@@ -175,6 +179,7 @@ export function picker(context, { label, name, initial, models = () => [context.
       chips,
       [...chosen].map((source) => h("li", {}, named(source), cross(source))),
     );
+    onChange?.([...chosen]);
   }
 
   drawChips();

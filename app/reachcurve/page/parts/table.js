@@ -5,6 +5,7 @@ import { exact } from "../wording/numbers.js";
 
 const FIRST_ROWS = 25;
 const MORE_ROWS = 500;
+const LONG_FIGURE = 12; // characters
 
 /** A column is `{ title, cell(row, index), number }`, or false to leave it out. `wraps` makes rows into blocks on a phone. */
 export function table(label, allColumns, rows, { wraps = false } = {}) {
@@ -38,7 +39,12 @@ export const scrolling = (label, content) =>
 /** Each item is a label, a value and a remark. */
 export function figures(...items) {
   const figure = ([label, value, remark]) =>
-    h("div", {}, h("dt", {}, label), h("dd", {}, h("b", {}, value), remark && h("small", {}, remark)));
+    h(
+      "div",
+      {},
+      h("dt", {}, label),
+      h("dd", {}, h("b", { class: value.length > LONG_FIGURE && "long" }, value), remark && h("small", {}, remark)),
+    );
   return h("dl", { class: "figures" }, items.filter(Boolean).map(figure));
 }
 

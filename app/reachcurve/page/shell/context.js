@@ -70,9 +70,9 @@ export class Context {
   }
 
   /** Save the answer to a request as a CSV file. */
-  async download({ name, path, json, edit }) {
+  async download({ name, path, query, json, edit }) {
     await this.ask("influence", { json: { sets: [[]], t: 0 } }); // a file does not hold the version's id
-    await saveCsv(name, path, { query: this.#scope(this.model), json }, edit);
+    await saveCsv(name, path, { query: { ...query, ...this.#scope(this.model) }, json }, edit);
   }
 
   /** A version that the user chose is kept only among the views of one step. Every other link leads to the one in use. */

@@ -68,10 +68,12 @@ export function versionBanner(context) {
     params.has("model") &&
       "This link names its version by number only. If the data set was made anew since, these are other numbers.",
     caution && view.name !== "report" && [`${name} ${caution} `, link("See why", context.linkWith(model, "report"))],
-    model.data.revision !== dataset.revision && [
-      `The data has changed since version ${model.version} was trained. `,
-      link("Train again", context.link("train")),
-    ],
+    // Tracking is about what has come since, so there new data is no cause for doubt.
+    model.data.revision !== dataset.revision &&
+      view.step !== "Track" && [
+        `The data has changed since version ${model.version} was trained. `,
+        link("Train again", context.link("train")),
+      ],
   ].filter(Boolean);
   const items = remarks.map((remark) => h("li", {}, remark));
   return items.length > 0 && h("ul", { class: "warnings", "aria-label": "About this version" }, items);

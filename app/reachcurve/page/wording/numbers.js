@@ -28,6 +28,11 @@ export const duration = (value, unit) => `${time(value)} ${value === 1 ? unit.sl
 
 export const moment = (iso) => new Date(iso).toLocaleString("en-GB", { dateStyle: "medium", timeStyle: "short" });
 
+export const day = (when) => new Date(when).toLocaleDateString("en-GB", { dateStyle: "medium", timeZone: "UTC" });
+
+/** A forecast is never sure, so its chance is not rounded to 0% or 100%. */
+export const chance = (share) => (share < 0.01 ? "under 1%" : share > 0.99 ? "over 99%" : percent(share));
+
 export const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 
 /** Long names lose their middle. Those that would then look alike stay whole. */

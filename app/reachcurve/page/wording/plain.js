@@ -8,10 +8,14 @@ const QUOTED = /(?<!\w)(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")(?!\w)/g; // a use
 const API_WORD = /`|\w_\w|\w=|\w\[|[{}]|\?\w|(?:^|\s)\/\w|\b(?:GET|POST|PUT|DELETE|JSON body|candidates|null)\b/;
 
 const terms = (unit) => [
-  [/^(?:include|exclude|sources|sets|candidates|costs)(?:\[\d+\])*: /, ""],
+  [/^(?:include|exclude|sources|sets|candidates|costs|cascades)(?:\[\d+\])*: /, ""],
   [/\b(\w+)=([\w-]+)/g, (all, name, value) => (SETTINGS[name]?.choices ? `“${choiceText(name, value)}”` : all)],
   [/`reached`|\breached(?:\[\d+\]|_column)/g, "“who responded”"],
   [/`?\bpopulation\b`?/g, "the audience size"],
+  [/^limits\[(.*?)\]/, "$1"],
+  [/\b(a|its|their) min\b/g, "$1 least amount"],
+  [/\b(a|its|their) max\b/g, "$1 upper limit"],
+  [/\ball candidates\b/g, "all sources on offer"],
   [/\bcosts lacks\b/g, "there is no cost for"],
   [/\bobserved_until\b/g, "“Watched until”"],
   [/\bevents\[\d+\]/g, "a time"],

@@ -15,6 +15,14 @@ const BY_CODE = {
   included_and_excluded: () => "A source cannot be both in the plan and under “Never pick”. Remove it from one.",
   too_many_included: () => "More sources are under “Always include” than this number allows.",
   included_over_budget: () => "The sources under “Always include” cost more than this.",
+  no_amounts: (problem) => `${cause(problem)} Leave the amount empty, or train on campaigns with their spend.`,
+  min_above_max: (problem) => `${cause(problem)} Its least cannot be above its most.`,
+  mins_over_budget: () => "The least amounts under “Limits” cost more than the budget. Raise it, or lower them.",
+  min_not_offered: () => "A source whose spend was never recorded cannot have a least amount. Clear that box.",
+  needs_dates: () => "This needs campaigns that began on at least two different dates.",
+  no_values: () => "No campaign has revenue. Learn the number of responses, or add a file with revenue.",
+  train_again: () =>
+    "This version is from an earlier release, and knows only averages. Train again to track campaigns.",
   missing_cost: () => "Every source under “Always include” needs a cost here. Write 0 for a free one.",
 };
 

@@ -43,6 +43,7 @@ export function againstAverages({ relative_error: ratio }) {
 }
 
 export function lean(predictedOverObserved) {
+  if (predictedOverObserved === null) return "Nothing came";
   const off = predictedOverObserved - 1;
   return Math.abs(off) < 0.005 ? "On the mark" : `${percent(Math.abs(off))} ${off > 0 ? "high" : "low"}`;
 }

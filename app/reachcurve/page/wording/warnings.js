@@ -28,6 +28,11 @@ const WARNINGS = {
   mixed_attribute: ["A column mixes numbers and text", "Write numbers without units, and leave unknown ones empty."],
   no_start: ["Start dates are missing"],
   no_time: ["Rows without a time were left out"],
+  names_fell: ["Fewer responders would be named", "Check that the column of who responded is used."],
+  number_as_text: ["A number was taken for a category"],
+  responses_fell: ["Responses would be lost", "If the file has only the new ones, add them under “Track” instead."],
+  similar_values: ["Some values differ only slightly"],
+  time_unit_assumed: ["The unit of time was assumed", "If it is wrong, set it under “How the file is read”."],
   repeated_id: ["A campaign is in the file twice"],
   repeated_responses: [
     "Some people responded more than once",
@@ -49,7 +54,13 @@ const WARNINGS = {
   few_features: ["The model is too small for so many sources", AUTOMATIC],
   horizon_cuts_responses: ["The horizon cuts off most responses", CHECK_HORIZON],
   horizon_unwatched: ["Nothing was watched to the end", "Train with a shorter horizon."],
-  level_moved: ["Campaigns have changed over time", "The level may move again, so train anew as campaigns come in."],
+  level_moved: [
+    "Campaigns have changed over time",
+    (model) =>
+      model?.fitted?.drift?.level_half_life_seconds === null
+        ? "Answers are at the average of all dates. To follow the change, train with old campaigns set to fade."
+        : "The level may move again, so train anew as campaigns come in.",
+  ],
   loses_to_mean: [
     "A simple rule forecasts better",
     (model) => (model?.method === "auto" ? MORE_DATA : AUTOMATIC),
@@ -64,7 +75,10 @@ const WARNINGS = {
   overlap_assumed: ["The overlap is assumed, not measured", toLearnOverlap],
   poor_fit: ["The model does not fit your campaigns", "Put unlike campaigns into data sets of their own."],
   population_too_small: ["The audience size is too small", "Raise it or clear it, and train again."],
-  rarely_off: ["Some sources were hardly ever off"],
+  rarely_off: [
+    "Some sources were hardly ever off",
+    "Do not trust an answer that turns them off or far down. Pause them now and then, and store those times too.",
+  ],
   recent_cascades: [
     "Recent campaigns may be unfinished",
     "If they were still running, late values are too low. Store the file again with “Watched until” filled in, or train with a shorter horizon.",
@@ -98,6 +112,43 @@ const WARNINGS = {
   thin_picks: ["Some picks rest on little data"],
   unpriced_left_out: ["Sources without a cost were left out"],
   unused_costs: ["Some costs match no source"],
+  // Of a split
+  budget_unspent: ["Part of the budget is not spent"],
+  no_amounts: ["Sources without recorded spend were left out"],
+  smallest_above_max: ["Some sources cannot take the smallest spend", "Raise their most under “Limits”."],
+  // Of a forecast
+  far_from_expected: [
+    "This is far from what was expected",
+    "Check its amounts, and how long it has run. If they are right, the range may be too narrow.",
+  ],
+  values_assumed: [
+    "The revenue so far is a guess",
+    "",
+    "The responses have no revenue, so each counts as an average one.",
+  ],
+  // Of a track record
+  amounts_unused: ["Some amounts could not be used"],
+  attributes_of_today: [
+    "Today's facts about sources were used",
+    "",
+    "If they grew with a source's success, as followers do, these figures flatter the model.",
+  ],
+  cuts_skipped: ["Some dates could not be scored", "", "The table of dates says why."],
+  few_forecasts: ["Few campaigns were scored"],
+  forecasts_biased: ["The forecasts lean one way"],
+  latest_scored: ["Only the latest campaigns were scored"],
+  loses_to_rival: [
+    "A simple rule forecast better",
+    "Check the data, and plan with care.",
+    "See “Beside simple rules”.",
+  ],
+  no_ranges: ["This version has no ranges"],
+  no_rivals_trained: ["There are no simple rules to compare with"],
+  ranges_missed: ["A range held too seldom"],
+  scored_past_horizon: ["Some campaigns ran past the horizon"],
+  still_running: ["Some campaigns may be unfinished", "", "They were scored up to where the data ends."],
+  undated_cascades: ["Campaigns without a date were left out", "", "A replay cannot tell when they were known."],
+  unscored_values: ["Campaigns without revenue were left out"],
 };
 
 /** `model` is the version that the warning is about, if any. */

@@ -5,23 +5,35 @@ import { call, saveCsv } from "../../core/api.js";
 import { actions, card, h, linkButton, named, note } from "../../core/dom.js";
 import { actionButton } from "../../parts/buttons.js";
 import { figures } from "../../parts/table.js";
+import { planViewOf } from "../../wording/measure.js";
 import { counted, exact } from "../../wording/numbers.js";
 import { attributesCard } from "./attributes.js";
 import { uploadCard } from "./upload.js";
 
-const DEMO = "demo";
+const DEMOS = [
+  { label: "Try the demo with spend", dataset: "demo with spend", kind: "spend", measure: "value" },
+  { label: "Try the demo without spend", dataset: "demo", kind: "responders", measure: "responses" },
+];
 
 export function dataView(context) {
   return context.dataset
-    ? [stored(context), uploadCard(context), attributesCard(context)]
+    ? [stored(context), uploadCard(context), attributesCard(context), demoCard(context)]
     : [welcome(), uploadCard(context)];
 }
 
-async function startDemo() {
-  const query = { dataset: DEMO };
-  await call("demo", { method: "POST", query });
-  const job = await call("train", { method: "POST", query });
-  go(addressOf("train", { ...query, job: job.id }));
+function demoButton({ label, dataset, kind, measure }, attributes) {
+  async function start() {
+    await call("demo", { method: "POST", query: { dataset, kind } });
+    const job = await call("train", { query: { dataset }, json: { measure } });
+    go(addressOf("train", { dataset, job: job.id }));
+  }
+  return actionButton(label, start, attributes);
+}
+
+function demoCard({ datasets }) {
+  const absent = DEMOS.filter((demo) => !datasets.some(({ name }) => name === demo.dataset));
+  const about = note("Simulated campaigns of a small shop. Each demo goes into a data set of its own.");
+  return absent.length > 0 && card("Demos", about, actions(absent.map((demo) => demoButton(demo))));
 }
 
 function welcome() {
@@ -33,10 +45,11 @@ function welcome() {
       "p",
       {},
       "Give reachcurve your past campaigns: which sources each one used, and when its responses came. It learns how " +
-        "many responses any set of sources brings by a deadline, and finds the best set for your budget.",
+        "many responses any set of sources brings by a deadline, finds the best use of your budget, and tracks a campaign as it runs.",
     ),
     actions(
-      actionButton("Try the demo data", startDemo, { class: "primary" }),
+      demoButton(DEMOS[0], { class: "primary" }),
+      demoButton(DEMOS[1]),
       note("Simulated campaigns of a small shop."),
     ),
   );
@@ -62,7 +75,7 @@ function stored(context) {
     model && !upToDate && note(`The data has changed since version ${model.version} was trained.`),
     actions(
       upToDate && model.verdict !== "unusable"
-        ? linkButton("Make a plan", context.link("plan"), "primary")
+        ? linkButton("Make a plan", context.link(planViewOf(model)), "primary")
         : linkButton("Train a model", context.link("train", {}), "primary"),
       actionButton("Download the data", () => saveCsv(name, "cascades", { query: { dataset: name } })),
       actionButton("Delete the data set", remove, { class: "danger" }),

@@ -1,11 +1,13 @@
 // Report: the verdict on one version, and what it rests on.
 
-import { actions, card, h, linkButton, named, note } from "../../core/dom.js";
+import { actions, card, h, linkButton, note } from "../../core/dom.js";
 import { figures, table } from "../../parts/table.js";
 import { verdict } from "../../parts/verdict.js";
-import { counted, duration, estimate, exact, moment, percent } from "../../wording/numbers.js";
+import { measureOf } from "../../wording/measure.js";
+import { counted, duration, estimate, exact, interval, moment, percent } from "../../wording/numbers.js";
 import { plain } from "../../wording/plain.js";
 import { ABOUT_THE_TEST, METHODS } from "../../wording/verdicts.js";
+import { factsCard, levelCard } from "./learned.js";
 import { nextSteps, testFigures } from "./summary.js";
 
 const CANDIDATES = {
@@ -28,6 +30,7 @@ export function reportView(context) {
       actions(nextSteps(model, context), linkButton("Train again", context.link("train", {}))),
     ),
     h("div", { class: "pair" }, dataCard(model), candidatesCard(model)),
+    h("div", { class: "pair" }, levelCard(model), factsCard(model)),
   ];
 }
 
@@ -38,28 +41,32 @@ function dataCard({ data, fitted, horizon, time_unit: unit, method, measure, cre
     figures(
       ["Campaigns", exact(data.cascades)],
       ["Responses", exact(data.events)],
-      ["Sources", exact(data.sources), `at most ${exact(data.largest_set)} at a time`],
+      [
+        "Sources",
+        exact(data.sources),
+        `at most ${exact(data.largest_set)} at a time${data.new_sources ? `; ${exact(data.new_sources)} more never ran` : ""}`,
+      ],
       ["Horizon", duration(horizon, unit), late > 0 && `${counted(late, "later response")} left out`],
     ),
     note(
-      `It forecasts ${measure}, and was trained on ${moment(when)} with the method “${METHODS[method]}”`,
+      `It forecasts ${measureOf({ measure })}, and was trained on ${moment(when)} with the method “${METHODS[method]}”`,
       settings.population ? ` and an audience of ${exact(settings.population)}.` : ".",
     ),
-    fitted.attributes.length > 0 && factsThatMattered(fitted.attributes),
+    fitted.baseline &&
+      note(
+        `With no campaign, it expects ${estimate(fitted.baseline.rate * horizon)} within the horizon `,
+        `(${interval(fitted.baseline.lower * horizon, fitted.baseline.upper * horizon)}).`,
+      ),
   );
 }
 
-function factsThatMattered(attributes) {
-  const names = attributes.filter(({ mattered }) => mattered).map(({ name }) => name);
-  if (!names.length) return note("None of the facts about the sources was seen to matter.");
-  return note("Of the facts about the sources, these mattered: ", named(names.join(", ")), ".");
-}
+const whyNot = (note) => (note.includes("n_features") ? "It is tried only with the method “TCoverage”." : plain(note));
 
 function candidatesCard({ fitted }) {
   const columns = [
     {
       title: "Way to model the data",
-      cell: ({ name, note }) => [CANDIDATES[name] ?? name, note && h("small", {}, plain(note))],
+      cell: ({ name, note }) => [CANDIDATES[name] ?? name, note && h("small", {}, whyNot(note))],
     },
     { title: "Miss", number: true, cell: ({ held_out_error: error }) => (error === null ? "–" : estimate(error)) },
     { title: "Weight", number: true, cell: ({ share }) => percent(share) },

@@ -3,18 +3,15 @@
 import { call } from "../../core/api.js";
 import { clickDone } from "../../core/clicks.js";
 import { actions, announce, button, card, fill, h, linkButton, note, refill, stack } from "../../core/dom.js";
-import { pause, turns } from "../../core/latest.js";
-import { actionButton } from "../../parts/buttons.js";
+import { turns } from "../../core/latest.js";
 import { failure } from "../../parts/notices.js";
+import { isActive, progressOf } from "../../parts/progress.js";
 import { table } from "../../parts/table.js";
 import { verdict, verdictTag } from "../../parts/verdict.js";
-import { moment, percent } from "../../wording/numbers.js";
+import { moment } from "../../wording/numbers.js";
 import { plain } from "../../wording/plain.js";
-import { mayPass } from "../../wording/problems.js";
 import { nextSteps, standing, testFigures } from "./summary.js";
 
-const POLL_MILLISECONDS = 400;
-const RETRY_MILLISECONDS = 2000;
 const SHOWN = 10;
 const STATES = { queued: "Waiting", running: "Under way", succeeded: "Done", failed: "Failed", cancelled: "Cancelled" };
 const RETRAINED = {
@@ -26,8 +23,6 @@ const RETRAINED = {
 const READY =
   "Training learns from the data set as it is now, and tests itself on campaigns that it sets aside. Each run makes " +
   "a new version, and earlier ones are kept.";
-
-const isActive = (job) => job.state === "queued" || job.state === "running";
 
 /** `onActive` hears whether a run of this data set is under way. */
 export async function runs(context, onActive) {
@@ -46,7 +41,7 @@ export async function runs(context, onActive) {
     const signal = nextTurn();
     context.remember({ job: job.id });
     try {
-      const [ended] = await Promise.all([progressOf(job, status, signal), list(signal)]);
+      const [ended] = await Promise.all([progressOf(job, "Training", status, signal), list(signal)]);
       await context.reload();
       await clickDone();
       const other = (await list(signal)).find(isActive);
@@ -70,31 +65,6 @@ export async function runs(context, onActive) {
   if (active) watch(active);
   else fill(status, asked ? outcome(asked, context) : card("Ready to train", note(READY)));
   return { elements: [status, recent], lastSettings: jobs.find((job) => !job.retraining)?.settings, follow };
-}
-
-/** Show the job's progress, and give the job once it has ended. The server may be away for a while: the job outlives that. */
-async function progressOf(job, status, signal) {
-  const progress = h("progress", { max: 1, "aria-label": "Training progress" });
-  const text = h("p");
-  const cancel = actionButton("Cancel", () =>
-    call(`jobs/${job.id}/cancel`, { method: "POST" }).catch((error) => {
-      if (error.status !== 409) throw error; // it has just ended, as the next look will show
-    }),
-  );
-  refill(status, card("Training", progress, text, actions(cancel, note("It goes on if you leave this page."))));
-  while (isActive(job)) {
-    if (job.state === "running") progress.value = job.progress;
-    text.textContent = job.state === "running" ? `${percent(job.progress)} done` : "Waiting for its turn…";
-    await pause(POLL_MILLISECONDS, signal);
-    try {
-      job = await call(`jobs/${job.id}`, { signal });
-    } catch (error) {
-      if (!mayPass(error)) throw error;
-      text.textContent = "The server is not answering. Trying again…";
-      await pause(RETRY_MILLISECONDS, signal);
-    }
-  }
-  return job;
 }
 
 const modelOf = (job, { models }) => models.find(({ job_id: id }) => id === job.id);

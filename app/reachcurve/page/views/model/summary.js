@@ -5,6 +5,7 @@ import { call } from "../../core/api.js";
 import { announce, h, linkButton } from "../../core/dom.js";
 import { actionButton } from "../../parts/buttons.js";
 import { figures } from "../../parts/table.js";
+import { planViewOf } from "../../wording/measure.js";
 import { estimate } from "../../wording/numbers.js";
 import { againstAverages, lean, overlapOrigin } from "../../wording/verdicts.js";
 
@@ -45,7 +46,7 @@ export function nextSteps(model, context) {
   if (model.verdict === "unusable") return linkButton("Check the data", context.link("data"));
   const plan = model.promoted ? "Make a plan" : `Try a plan with version ${model.version}`;
   return [
-    linkButton(plan, context.linkWith(model, "plan"), model.verdict === "weak" ? "" : "primary"),
+    linkButton(plan, context.linkWith(model, planViewOf(model)), model.verdict === "weak" ? "" : "primary"),
     !model.promoted && useButton(model, context),
   ];
 }

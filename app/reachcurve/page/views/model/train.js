@@ -1,6 +1,6 @@
 // Train: the settings, and the runs that they start.
 
-import { call } from "../../core/api.js";
+import { Mistake, call } from "../../core/api.js";
 import { actions, h, named, note, stack } from "../../core/dom.js";
 import { actionButton } from "../../parts/buttons.js";
 import { checkbox, durationField, field, form, numberField, select } from "../../parts/fields.js";
@@ -14,7 +14,17 @@ const HOLDOUTS = [
 ];
 const MEASURES = [
   ["responses", "The number of responses"],
-  ["value", "Their value, such as revenue"],
+  ["value", "Revenue, or other value"],
+];
+const BASELINES = [
+  ["", "Automatic"],
+  ["true", "Learn it"],
+  ["false", "Take it to be nothing"],
+];
+const AGEING = [
+  ["", "Automatic"],
+  ["none", "Count as much as new ones"],
+  ["fade", "Fade with a half-life"],
 ];
 
 export async function trainView(context) {
@@ -39,6 +49,25 @@ export async function trainView(context) {
   return h("div", { class: "split" }, controls, stack(history.elements));
 }
 
+function ageingFields(dataset, before) {
+  const fades = before != null && before !== "none";
+  const halfLife = durationField("Half-life", dataset.time_unit, {
+    name: "half_life",
+    value: fades ? before : null,
+    hint: "A campaign this old counts half.",
+  });
+  const oninput = () => (halfLife.element.hidden = how.value !== "fade");
+  const how = select(AGEING, fades ? "fade" : before, { oninput });
+  oninput();
+  function read() {
+    if (how.value !== "fade") return how.value || undefined;
+    if (halfLife.text() === "") throw new Mistake("half_life", "Give a time, such as 90d.");
+    return halfLife.read();
+  }
+  const hint = "Automatic lets them fade as far as later campaigns bear out.";
+  return { elements: [field("Old campaigns", how, { hint }), halfLife.element], read };
+}
+
 /** Every setting that is sent is in sight. One that the data has no use for is neither shown nor sent. */
 function settingsFields(dataset, before = {}) {
   const horizon = durationField("Horizon", dataset.time_unit, {
@@ -57,12 +86,22 @@ function settingsFields(dataset, before = {}) {
   const measure = dataset.cascades_with.values > 0 && select(MEASURES, before.measure);
   const method = select(Object.entries(METHODS), before.method);
   const holdout = dataset.cascades_with.start === dataset.cascades && select(HOLDOUTS, before.holdout);
+  const { start: dated, counts, amounts } = dataset.cascades_with;
+  const baseline =
+    (dataset.controls + counts + amounts > 0 || before.baseline != null) && select(BASELINES, String(before.baseline));
+  const ageing = dated > 1 && ageingFields(dataset, before.half_life);
   const promote = checkbox("Put the new version in use", before.promote !== false);
   return {
     elements: [
       measure && field("Learn", measure, { name: "measure" }),
       horizon.element,
       population.element,
+      baseline &&
+        field("What comes with no campaign", baseline, {
+          name: "baseline",
+          hint: "Automatic learns it if the data has times when nothing ran.",
+        }),
+      ageing.elements,
       field("Method", method, { name: "method", hint: "Automatic takes what tests best." }),
       holdout && field("Test on", holdout, { name: "holdout" }),
       promote.element,
@@ -71,6 +110,8 @@ function settingsFields(dataset, before = {}) {
       measure: measure.value,
       horizon: horizon.read(),
       population: population.read(),
+      baseline: baseline.value ? baseline.value === "true" : undefined,
+      half_life: ageing.read?.(),
       method: method.value,
       holdout: holdout.value,
       promote: promote.input.checked ? undefined : false, // left out, an unusable version does not replace one in use

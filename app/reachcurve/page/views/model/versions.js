@@ -8,6 +8,7 @@ import { panel } from "../../parts/panel.js";
 import { picker, strongest } from "../../parts/picker.js";
 import { bar, table } from "../../parts/table.js";
 import { verdictTag } from "../../parts/verdict.js";
+import { measureOf } from "../../wording/measure.js";
 import { counted, duration, estimate, interval, moment } from "../../wording/numbers.js";
 import { ABOUT_THE_TEST, METHODS, againstAverages } from "../../wording/verdicts.js";
 import { useButton } from "./summary.js";
@@ -60,7 +61,10 @@ function listCard(context, ticks) {
   }
 
   const trainedOn = ({ data, method, measure, horizon, time_unit: unit }) =>
-    lines(counted(data.cascades, "campaign"), `${METHODS[method]}: ${measure} up to ${duration(horizon, unit)}`);
+    lines(
+      counted(data.cascades, "campaign"),
+      `${METHODS[method]}: ${measureOf({ measure })} up to ${duration(horizon, unit)}`,
+    );
   const use = (model) =>
     model.promoted ? h("span", { class: "tag" }, "In use") : useButton(model, context, { class: "small" });
   const columns = [
@@ -87,7 +91,7 @@ async function comparison(context, models, sources, signal) {
   if (!models.length || !sources.length) return note("Tick versions above, and pick some sources.");
   if (models.length > MOST_SERIES) return note(`Tick at most ${MOST_SERIES} versions.`);
   if (models.some(({ measure }) => measure !== models[0].measure)) {
-    return note("Some of these forecast responses, and some value. Tick versions of one kind.");
+    return note("Some of these forecast responses, and some revenue. Tick versions of one kind.");
   }
   const ask = (model, t) =>
     context.ask("influence", { json: { sets: [sources], t, unknown: "ignore" }, signal }, model);

@@ -1,11 +1,12 @@
 // A plan as the page shows it: the figures with their warnings first, then what explains them.
 
-import { announce, button, card, h, named, note } from "../../core/dom.js";
-import { timeChart } from "../../parts/chart.js";
+import { actions, announce, button, card, h, named, note } from "../../core/dom.js";
 import { warnings } from "../../parts/notices.js";
+import { outlookCard, outlookFigures, trackLink } from "../../parts/outlook.js";
 import { later } from "../../parts/panel.js";
+import { neverRan } from "../../parts/picker.js";
 import { bar, figures, table } from "../../parts/table.js";
-import { capital, counted, duration, estimate, exact, interval } from "../../wording/numbers.js";
+import { counted, duration, estimate, exact } from "../../wording/numbers.js";
 import { certificate, whyItStops } from "./certificate.js";
 import { frontierCard } from "./frontier.js";
 import { overlapCard } from "./overlap.js";
@@ -26,39 +27,35 @@ export async function answer(context, wanted, priced, edits, signal) {
 function draw(context, plan, asked, edits, signal) {
   const { model } = context;
   const sources = plan.seeds.map(({ source }) => source);
-  if (!sources.length) return summaryCard(model, plan, asked);
+  if (!sources.length) return summaryCard(context, plan, asked);
 
   async function overlap(signal) {
-    const json = { t: plan.t, sources, candidates: sources, additions: 0 };
+    const { amounts, delays } = asked;
+    const json = { t: plan.t, amounts, delays, sources, candidates: sources, additions: 0 };
     return overlapCard(asked.own ? plan : await context.ask("seeds/evaluate", { json, signal }), model);
   }
-  const series = { ...plan.curve, x: plan.curve.t, slot: 0, label: "The plan" };
-  const curve = card(
-    `${capital(model.measure)} over time`,
-    timeChart([series], model, plan.t),
-    note("The band is a 90% interval for the average."),
-  );
   return [
-    summaryCard(model, plan, asked),
+    summaryCard(context, plan, asked),
     asked.own && additionsCard(plan, asked, edits),
     h(
       "div",
       { class: "pair" },
-      curve,
+      outlookCard(plan, model),
       later(signal, (signal) => frontierCard(context, plan, asked, edits, signal)),
     ),
     sources.length > 1 && later(signal, overlap),
   ];
 }
 
-function summaryCard(model, plan, asked) {
-  const outcome = `${capital(model.measure)} within ${duration(plan.t, plan.time_unit)}`;
-  announce(`${counted(plan.seeds.length, "source")}. ${outcome}: ${estimate(plan.influence)}.`);
+function summaryCard(context, plan, asked) {
+  const { model } = context;
+  const outlook = outlookFigures(plan);
+  announce(`${counted(plan.seeds.length, "source")}. ${outlook[0][0]}: ${estimate(plan.influence)}.`);
   const concerns = [...(asked.priced?.warnings ?? []), ...plan.warnings];
   return card(
     asked.own ? "Your plan" : "The plan",
     figures(
-      [outcome, estimate(plan.influence), `90% interval: ${interval(plan.lower, plan.upper)}`],
+      ...outlook,
       spending(plan, asked),
       asked.own && asked.target !== undefined && timeToTarget(plan, asked),
       certificate(model, plan, asked),
@@ -68,7 +65,16 @@ function summaryCard(model, plan, asked) {
       model,
     ),
     plan.seeds.length > 0 && table("Sources of the plan", seedColumns(plan, asked), plan.seeds),
-    note(whyItStops(plan), `All figures are version ${model.version}'s estimates of an average campaign.`),
+    note(whyItStops(plan), `Each source's figures are version ${model.version}'s estimates of an average campaign.`),
+    plan.seeds.length > 0 &&
+      actions(
+        trackLink(
+          context,
+          plan.seeds.map(({ source }) => source),
+          asked,
+          plan.t,
+        ),
+      ),
   );
 }
 
@@ -87,8 +93,18 @@ const costColumn = { title: "Cost", number: true, cell: ({ cost }) => (cost === 
 function seedColumns(plan, { own, priced }) {
   const largest = Math.max(...plan.seeds.map(({ gain }) => gain));
   const included = (seed) => !own && seed.included && h("span", { class: "tag" }, "included");
+  function terms({ amount, delay }) {
+    const parts = [
+      amount !== null && `amount ${estimate(amount)}`,
+      delay > 0 && `starts after ${duration(delay, plan.time_unit)}`,
+    ];
+    return h("small", {}, parts.filter(Boolean).join(", "));
+  }
   return [
-    { title: "Source", cell: (seed) => [h("b", {}, named(seed.source)), included(seed)] },
+    {
+      title: "Source",
+      cell: (seed) => [h("b", {}, named(seed.source)), included(seed), neverRan(seed.cascades), terms(seed)],
+    },
     { title: "Adds to those above", cell: ({ gain }) => bar(gain / largest, estimate(gain)) },
     priced && costColumn,
     { title: "Alone", number: true, cell: ({ alone }) => estimate(alone) },

@@ -12,17 +12,22 @@ const STOPS = {
 
 export const whyItStops = (plan) => STOPS[plan.stop_reason];
 
+function poolOf({ considered, left_out: others }) {
+  return `${others ? `${exact(considered)} of the ${exact(considered + others)}` : `all ${exact(considered)}`} sources`;
+}
+
+const claim = (model, best) => (model.verdict === "good" ? `Proven ${best}` : `${capital(best)} by a weak model`);
+const shareOfBest = (plan) => `At least ${atLeastPercent(Math.min(plan.share_of_best, 0.999))}`;
+
 /** The plans that the claim ranges over. */
 function rivals(plan, { own, byCost, k, budget, target, include = [] }) {
-  const known = plan.considered + plan.left_out;
-  const pool = plan.left_out ? `${exact(plan.considered)} of the ${exact(known)}` : `all ${exact(plan.considered)}`;
   let limit = "that reach the target";
   if (own || target === undefined) {
     limit = byCost
       ? `that cost up to ${exact(budget ?? plan.cost)}`
       : `of up to ${counted(k ?? plan.seeds.length, "source")}`;
   }
-  return `plans ${limit}${include.length ? " with those you include" : ""}, from ${pool} sources`;
+  return `plans ${limit}${include.length ? " with those you include" : ""}, from ${poolOf(plan)}`;
 }
 
 /** A figure for the plan's summary, or false where no claim would mean anything. */
@@ -35,11 +40,7 @@ export function certificate(model, plan, asked) {
   if (plan.considered <= plan.seeds.length) return [LABEL, "Not compared", "as no other source is on offer"];
 
   const among = rivals(plan, asked);
-  const proven = (best) => [
-    LABEL,
-    model.verdict === "good" ? `Proven ${best}` : `${capital(best)} by a weak model`,
-    `Among ${among}, by this model.`,
-  ];
+  const proven = (best) => [LABEL, claim(model, best), `Among ${among}, by this model.`];
   if (plan.stop_reason === "target") {
     if (plan.optimal) return proven(asked.byCost ? "cheapest" : "smallest");
     const bound = plan.cost_lower_bound;
@@ -47,6 +48,17 @@ export function certificate(model, plan, asked) {
     return ["The best plan needs", `${least} or more`, `Among ${among}.`];
   }
   if (plan.optimal) return proven("best");
-  const share = `At least ${atLeastPercent(Math.min(plan.share_of_best, 0.999))}`;
-  return [LABEL, share, `Among ${among}, none brings over ${atMost(plan.upper_bound)}.`];
+  return [LABEL, shareOfBest(plan), `Among ${among}, none brings over ${atMost(plan.upper_bound)}.`];
+}
+
+/** The same for the split of a budget. */
+export function splitCertificate(model, split, { target }) {
+  const [label, met] = ["Against the best split", split.cost_lower_bound !== null];
+  if (target !== undefined && !met) return ["Target", "Not reached", `this split comes closest to ${exact(target)}`];
+  if (model.verdict === "unusable") return [label, "Cannot tell", "as this version is unusable"];
+  const money = exact(Number((split.cost + split.budget_left).toPrecision(12)));
+  const among = `Among splits ${met ? "that reach the target" : `of up to ${money}`} over ${poolOf(split)}, within the limits`;
+  if (split.optimal) return [label, claim(model, met ? "cheapest" : "best"), `${among}, by this model.`];
+  if (met) return ["The best split needs", `${atLeast(split.cost_lower_bound)} or more`, `${among}.`];
+  return [label, shareOfBest(split), `${among}, none brings over ${atMost(split.upper_bound)}.`];
 }

@@ -5,8 +5,10 @@ import { askingView, waitingFor } from "../../parts/asking.js";
 import { MOST_SERIES, swatch, timeChart } from "../../parts/chart.js";
 import { checkbox, deadlineField } from "../../parts/fields.js";
 import { warnings } from "../../parts/notices.js";
-import { picker, strongest } from "../../parts/picker.js";
+import { strongest } from "../../parts/picker.js";
 import { table } from "../../parts/table.js";
+import { runPicker } from "../../parts/terms.js";
+import { measureOf } from "../../wording/measure.js";
 import { capital, duration, estimate, interval, some } from "../../wording/numbers.js";
 
 const LETTERS = [..."ABCDEFGHIJ"].slice(0, MOST_SERIES);
@@ -29,14 +31,15 @@ export async function curvesView(context) {
 
   function addSet(sources) {
     const slot = pickers.length;
-    pickers.push(picker(context, { label: [swatch(slot), setName(slot)], name: setName(slot), initial: sources }));
+    const [name, prefix] = [setName(slot), `${parameterOf(slot)}_`];
+    pickers.push(runPicker(context, { label: [swatch(slot), name], name, prefix, initial: sources }));
     sets.append(pickers[slot].element);
     more.hidden = pickers.length === MOST_SERIES;
     return pickers[slot];
   }
 
   async function ask(signal) {
-    const all = await Promise.all(pickers.map(async (one, slot) => ({ slot, sources: await one.read() })));
+    const all = await Promise.all(pickers.map(async (one, slot) => ({ slot, ...(await one.read()) })));
     const chosen = all.filter(({ sources }) => sources.length);
     if (!chosen.length) return waitingFor("Pick some sources. Each set gets a curve.");
     return comparison(context, chosen, deadline.read(), logarithmic.input.checked, signal);
@@ -44,6 +47,7 @@ export async function curvesView(context) {
 
   const state = () => ({
     ...Object.fromEntries(pickers.map((one, slot) => [parameterOf(slot), one.chosen()])),
+    ...Object.assign({}, ...pickers.map((one) => one.terms())),
     t: deadline.text(),
     log: logarithmic.input.checked ? 1 : null,
   });
@@ -71,13 +75,13 @@ const lettered = (chosen) => (csv) =>
 async function comparison(context, chosen, deadline, logarithmic, signal) {
   const { model } = context;
   const ask = (json) => context.ask("influence", { json, signal });
-  const atDeadline = ({ slot, sources }) =>
-    ask({ sets: [sources], t: deadline }).catch((error) => {
-      if (error.code === "unknown_source") error.field = setName(slot);
+  const atDeadline = ({ slot, ...set }) =>
+    ask({ sets: [set], t: deadline }).catch((error) => {
+      if (["unknown_source", "no_amounts"].includes(error.code)) error.field = setName(slot);
       throw error;
     });
   const [own, ...answers] = await Promise.all([ask({ sets: [[]] }), ...chosen.map(atDeadline)]);
-  const json = { sets: chosen.map(({ sources }) => sources), t: timesTo(deadline, own.t) };
+  const json = { sets: chosen.map(({ slot, ...set }) => set), t: timesTo(deadline, own.t) };
   const whole = await ask(json);
 
   const rows = chosen.map(({ slot, sources }, index) => ({
@@ -89,20 +93,35 @@ async function comparison(context, chosen, deadline, logarithmic, signal) {
   const series = rows.map((row, index) => ({ ...row, ...whole.results[index], x: whole.t }));
   const concerns = [...rows, ...series].flatMap((one) => one.warnings.map((each) => ({ ...each, about: one.label })));
   const within = `within ${duration(deadline, model.time_unit)}`;
+  const [{ baseline, baseline_lower: least, baseline_upper: most }] = answers;
   const columns = [
     { title: "Set", cell: ({ slot }) => h("span", { class: "tight" }, swatch(slot), LETTERS[slot]) },
     { title: "Sources", cell: ({ sources }) => named(some(sources, 12, sources.length, " + ")) },
-    { title: capital(model.measure), number: true, cell: (row) => h("b", {}, estimate(row.influence[0])) },
+    {
+      title: `${capital(measureOf(model))}${baseline ? " added" : ""}`,
+      number: true,
+      cell: (row) => h("b", {}, estimate(row.influence[0])),
+    },
     { title: "90% interval", number: true, cell: (row) => interval(row.lower[0], row.upper[0]) },
   ];
   function draw() {
     announce(`${rows.map((row) => `${row.label}: ${estimate(row.influence[0])}`).join(", ")} ${within}.`);
     return [
-      card(`Expected ${model.measure} ${within}`, table("Sets", columns, rows), warnings(concerns, model)),
       card(
-        `Expected ${model.measure} over time`,
-        timeChart(series, model, deadline, logarithmic),
-        note("A band is a 90% interval for the average over many such campaigns. A single campaign varies more."),
+        `Expected ${measureOf(model)} ${within}`,
+        table("Sets", columns, rows),
+        baseline &&
+          note(
+            `That is on top of the ${estimate(baseline[0])} that would come with no campaign (${interval(least[0], most[0])}).`,
+          ),
+        warnings(concerns, model),
+      ),
+      card(
+        `Expected ${measureOf(model)} over time`,
+        timeChart(series, model, { deadline, logarithmic, baseline: whole.baseline }),
+        note(
+          "A band is a 90% interval for what the set brings on average, over many such campaigns. A single campaign varies more.",
+        ),
       ),
     ];
   }

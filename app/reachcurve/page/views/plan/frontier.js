@@ -5,6 +5,7 @@ import { actionButton } from "../../parts/buttons.js";
 import { chart } from "../../parts/chart.js";
 import { warnings } from "../../parts/notices.js";
 import { table } from "../../parts/table.js";
+import { measureOf } from "../../wording/measure.js";
 import { capital, counted, estimate, exact, interval } from "../../wording/numbers.js";
 
 const PATH = "seeds/frontier";
@@ -13,12 +14,12 @@ const LEAST_SOURCES = 10;
 
 export async function frontierCard(context, plan, asked, edits, signal) {
   const { model } = context;
-  const { byCost, t, include, exclude, costs, unpriced } = asked;
+  const { byCost, t, include, exclude, costs, unpriced, amounts, delays } = asked;
   const size = byCost ? plan.cost : plan.seeds.length;
   const limit = byCost
     ? { budget: 2 * (asked.budget ?? size) }
     : { k: Math.min(Math.max(2 * size, LEAST_SOURCES), MOST_SOURCES) };
-  const json = { t, include, exclude, ...(byCost && { costs, unpriced }), ...limit };
+  const json = { t, include, exclude, amounts, delays, ...(byCost && { costs, unpriced }), ...limit };
   const { points, by, warnings: all } = await context.ask(PATH, { json, signal });
 
   const further = all.filter(({ code }) => !plan.warnings.some((shown) => shown.code === code));
@@ -28,7 +29,7 @@ export async function frontierCard(context, plan, asked, edits, signal) {
     button("Use", () => edits.limit(by, limit), { class: "small", "aria-label": `Use ${exact(limit)}` });
   const columns = [
     { title: byCost ? "Budget" : "Count", number: true, cell: ({ limit }) => exact(limit) },
-    { title: capital(model.measure), number: true, cell: ({ influence }) => estimate(influence) },
+    { title: capital(measureOf(model)), number: true, cell: ({ influence }) => estimate(influence) },
     { title: "90% interval", number: true, cell: ({ lower, upper }) => interval(lower, upper) },
     { title: "Plan", cell: use },
   ];
@@ -39,9 +40,9 @@ export async function frontierCard(context, plan, asked, edits, signal) {
       series: [{ label: "Best plan found", slot: 0, x, influence, lower, upper }],
       steps: true,
       wholeNumbers: !byCost,
-      description: `Expected ${model.measure} of the best plan found, by ${byCost ? "budget" : "number of sources"}`,
+      description: `Expected ${measureOf(model)} of the best plan found, by ${byCost ? "budget" : "number of sources"}`,
       xTitle: byCost ? "Budget" : "Number of sources",
-      yTitle: `Expected ${model.measure}`,
+      yTitle: model.fitted.baseline ? `${capital(measureOf(model))} added` : `Expected ${measureOf(model)}`,
       xText: (x) => (byCost ? `Budget ${exact(x)}` : counted(x, "source")),
       mark: { x: size, y: plan.influence, label: asked.own ? "Your plan" : "This plan" },
     }),

@@ -2,6 +2,7 @@
 
 import { card, h, named, note } from "../../core/dom.js";
 import { scrolling } from "../../parts/table.js";
+import { measureOf } from "../../wording/measure.js";
 import { estimate, percent, shortened } from "../../wording/numbers.js";
 import { overlapOrigin } from "../../wording/verdicts.js";
 
@@ -40,7 +41,7 @@ export function overlapCard({ overlap: { sources, shared }, seeds }, model) {
   return card(
     "Overlap",
     note(
-      `The share of each row's ${model.measure} that the column's source would also bring. `,
+      `The share of each row's ${measureOf(model)} that the column's source would also bring. `,
       `${how} ${whence}.`,
       seeds.length > shown.length && ` These are the ${shown.length} sources that reach most.`,
     ),

@@ -4,6 +4,8 @@ import { folded, note } from "../../core/dom.js";
 import { askingView, waitingFor } from "../../parts/asking.js";
 import { deadlineField, edited, numberField, segments } from "../../parts/fields.js";
 import { picker } from "../../parts/picker.js";
+import { ABOUT_RUNS, runColumns, runTitle, termsOfAny } from "../../parts/terms.js";
+import { hasSpend, measureOf } from "../../wording/measure.js";
 import { capital } from "../../wording/numbers.js";
 import { answer } from "./answer.js";
 import { costsField } from "./costs.js";
@@ -38,9 +40,9 @@ const modesFor = (measure) => ({
   },
 });
 
-export function pickView(context) {
+export async function pickView(context) {
   const { params, model } = context;
-  const modes = modesFor(model.measure);
+  const modes = modesFor(measureOf(model));
   const choices = Object.entries(modes).map(([name, { label }]) => [name, label]);
   const by = segments("Plan by", choices, Object.hasOwn(modes, params.get("by")) ? params.get("by") : "count");
   const number = (name, label, options) => numberField(label, { name, value: params.get(name), ...options });
@@ -53,7 +55,9 @@ export function pickView(context) {
     }),
     budget: number("budget", "Most to spend", { hint: "In the currency of your costs." }),
     sources: list("sources", "Your sources", "source"),
-    target: number("target", `${capital(model.measure)} wanted`),
+    target: number("target", `${capital(measureOf(model))} wanted`, {
+      hint: model.fitted.baseline && "On top of what comes with no campaign.",
+    }),
     t: deadlineField(context),
     include: list("include", "Always include"),
     exclude: list("exclude", "Never pick"),
@@ -61,6 +65,8 @@ export function pickView(context) {
   const { k, budget, sources, target, t, include, exclude } = controls;
   const costs = costsField(context);
   const pricing = folded("What sources cost", costs.element);
+  const hint = `${ABOUT_RUNS}${hasSpend(model) ? " A source's cost does not follow its amount." : ""}`;
+  const terms = await termsOfAny(context, { title: runTitle(context), hint, columns: runColumns(context) });
   const purpose = note();
 
   function showMode() {
@@ -82,7 +88,7 @@ export function pickView(context) {
 
   async function ask(signal) {
     const { uses, lacking } = modes[by.value()];
-    const wanted = {};
+    const wanted = terms.byField();
     for (const name of uses) wanted[name] = await controls[name].read();
     const priced = await costs.read(signal);
     if (by.value() === "budget" && !priced) return waitingFor("Paste or upload what each source costs.");
@@ -100,13 +106,20 @@ export function pickView(context) {
     include: include.chosen(),
     exclude: exclude.chosen(),
     costs: costs.forAddress(),
+    ...terms.state(),
   });
 
   by.element.addEventListener("input", showMode);
   showMode();
   const elements = (...some) => some.map(({ element }) => element);
   return askingView(context, {
-    controls: [by.element, purpose, elements(k, budget, sources, target, t), pricing, elements(include, exclude)],
+    controls: [
+      by.element,
+      purpose,
+      elements(k, budget, sources, target, t),
+      pricing,
+      elements(terms, include, exclude),
+    ],
     state,
     ask,
     downloadLabel: "Download the plan",

@@ -1,0 +1,66 @@
+// What a version learned beside its sources' reach: the level over time, and which facts about sources matter.
+
+import { card, named, note } from "../../core/dom.js";
+import { chart } from "../../parts/chart.js";
+import { table } from "../../parts/table.js";
+import { day, estimate } from "../../wording/numbers.js";
+
+const DAY_SECONDS = 86_400;
+
+export function levelCard({ fitted: { drift } }) {
+  if (!(drift?.periods.length > 1)) return false;
+  const { periods, half_life_seconds: ofSources, level_half_life_seconds: ofLevel } = drift;
+  const percents = (name) => periods.map((period) => 100 * period[name]);
+  const x = periods.map(({ start, end }) => (Date.parse(start) + Date.parse(end)) / 2);
+  const halves = (seconds, what) =>
+    seconds !== null && ` A campaign's weight in ${what} halves every ${estimate(seconds / DAY_SECONDS)} days.`;
+  return card(
+    "The level over time",
+    chart({
+      series: [
+        {
+          label: "Level",
+          slot: 0,
+          x,
+          influence: percents("level"),
+          lower: percents("lower"),
+          upper: percents("upper"),
+        },
+      ],
+      dates: true,
+      description: "What campaigns brought at each date, against what the model expects now",
+      yTitle: "% of what is expected now",
+      xText: (x) => `Around ${day(x)}`,
+      level: { y: 100, label: "" },
+    }),
+    note(
+      "What campaigns brought at each date, against what this version expects of them now, with a 90% interval.",
+      halves(ofLevel, "the level"),
+      halves(ofSources, "its sources' reach"),
+      ofLevel === null && ofSources === null && " Old campaigns count as much as new ones.",
+    ),
+  );
+}
+
+export function factsCard({ fitted: { attributes }, data }) {
+  const columns = [
+    { title: "Fact", cell: ({ name }) => named(name) },
+    { title: "Mattered", cell: ({ mattered }) => (mattered ? "Yes" : "Not seen to") },
+    { title: "Difference", number: true, cell: ({ mattered, ratio }) => (mattered ? `${estimate(ratio)} times` : "–") },
+  ];
+  return (
+    attributes.length > 0 &&
+    card(
+      "Which facts about sources mattered",
+      table(
+        "Facts",
+        columns,
+        attributes.toSorted((a, b) => b.mattered - a.mattered || b.ratio - a.ratio),
+      ),
+      note(
+        "The difference is in reach, between the tenth of sources that a fact favours most and the tenth it favours least.",
+        data.new_sources > 0 && " Sources that never ran are judged by their facts alone.",
+      ),
+    )
+  );
+}

@@ -1,0 +1,118 @@
+// A split as the page shows it: its figures, and then each source's part beside the present one.
+
+import { actions, announce, card, h, named, note } from "../../core/dom.js";
+import { caution, warnings } from "../../parts/notices.js";
+import { outlookCard, outlookFigures, trackLink } from "../../parts/outlook.js";
+import { bar, figures, table } from "../../parts/table.js";
+import { FOLLOWS_DEMAND, measureOf } from "../../wording/measure.js";
+import { atLeast, capital, counted, estimate, exact, interval, percent } from "../../wording/numbers.js";
+import { splitCertificate } from "../plan/certificate.js";
+
+const LIMITS = { min: "at its least", max: "at its most", smallest: "at the smallest" };
+
+export async function answer(context, json, signal) {
+  const split = await context.ask("allocation", { json, signal });
+  return { download: { name: "split", path: "allocation", json }, draw: () => draw(context, split, json) };
+}
+
+function draw(context, split, asked) {
+  const { model } = context;
+  const present = split.own ? { ...split.own, name: "Your split" } : { ...split.usual, name: "Usual mix" };
+  const ofPresent = present.warnings
+    .filter(({ message }) => !split.warnings.some((shown) => shown.message === message))
+    .map((warning) => ({ ...warning, about: present.name.toLowerCase() }));
+  const running = split.shares.filter(({ amount }) => amount > 0);
+  announce(`${counted(running.length, "source")} for ${estimate(split.cost)}, to bring ${estimate(split.influence)}.`);
+  return [
+    card(
+      "The proposed split",
+      figures(
+        asked.target !== undefined && ["Cost", estimate(split.cost)],
+        ...outlookFigures(split),
+        gain(split, present),
+        splitCertificate(model, split, asked),
+      ),
+      warnings([...split.warnings, ...ofPresent], model),
+      sideBySide(split, present, asked.prices),
+      note(
+        !split.own &&
+          "The usual mix shares the same money in proportion to what each source usually gets when it runs. ",
+        `“One more unit” is the ${measureOf(model)} that one more unit of money would add there.`,
+        model.measure === "value" && " Below 1, it brings back less than it costs.",
+      ),
+      caution(...FOLLOWS_DEMAND),
+    ),
+    h("div", { class: "pair" }, outlookCard(split, model), totalsCard(context, split, running, asked)),
+  ];
+}
+
+/** More reach is a gain only at the same cost. */
+function gain(split, present) {
+  const label = `Against ${present.name === "Usual mix" ? "the usual mix" : "your split"}`;
+  const signed = (number, write) => `${number < 0 ? "−" : "+"}${write(Math.abs(number))}`;
+  const [more, dearer] = [split.influence - present.influence, split.cost - present.cost];
+  const share = present.influence > 0 ? ` (${signed(more / present.influence, percent)})` : "";
+  const money =
+    Math.abs(dearer) <= 1e-6 * split.cost
+      ? "For the same money."
+      : `For ${estimate(Math.abs(dearer))} ${dearer > 0 ? "more" : "less"} money.`;
+  return [label, signed(more, estimate) + share, `${money}${more > 0 ? " Such gains tend to be overstated." : ""}`];
+}
+
+function sideBySide(split, present, prices = {}) {
+  const [priceOf, before, marginal] = [prices, present.amounts, split.marginal].map(
+    (by) => new Map(Object.entries(by)),
+  );
+  const rows = split.shares.map((share) => {
+    const [price, was] = [priceOf.get(share.source) ?? 1, before.get(share.source) ?? 0];
+    return { ...share, price, was };
+  });
+  const largest = Math.max(...rows.map(({ amount, was, price }) => Math.max(amount, was) * price));
+  const spend = (amount, { price }, kind) => [
+    bar((amount * price) / largest, estimate(amount * price), kind),
+    price !== 1 && h("small", {}, `${estimate(amount)} at ${exact(price)} each`),
+  ];
+  const source = (row) => [
+    h("b", {}, named(row.source)),
+    row.at_limit && h("span", { class: "tag" }, LIMITS[row.at_limit]),
+    row.amount > 0 &&
+      (row.amount < row.least_tried || row.amount > row.most_tried) &&
+      h("span", { class: "tag weak" }, "untried"),
+  ];
+  const next = (gain) => (gain === null ? "–" : estimate(gain));
+  const columns = [
+    { title: "Source", cell: source },
+    { title: present.name, cell: (row) => spend(row.was, row, "rival short") },
+    { title: "Proposed", cell: (row) => spend(row.amount, row, "short") },
+    { title: "One more unit", number: true, cell: (row) => next(marginal.get(row.source)) },
+    { title: "Amounts tried", number: true, cell: (row) => interval(row.least_tried, row.most_tried) },
+  ];
+  return table("The split", columns, rows);
+}
+
+function totalsCard(context, split, running, { delays }) {
+  const rows = [
+    { ...split, name: "Proposed" },
+    split.own && { ...split.own, name: "Your split" },
+    { ...split.usual, name: "Usual mix" },
+  ];
+  const columns = [
+    { title: "Split", cell: ({ name }) => name },
+    { title: "Cost", number: true, cell: ({ cost }) => estimate(cost) },
+    {
+      title: `${capital(measureOf(split))} added, on average`,
+      number: true,
+      cell: (row) => [h("b", {}, estimate(row.influence)), h("small", {}, interval(row.lower, row.upper))],
+    },
+  ];
+  const amounts = Object.fromEntries(running.map(({ source, amount }) => [source, Number(amount.toPrecision(6))]));
+  return card(
+    "In total",
+    table("Totals", columns, rows.filter(Boolean)),
+    note(
+      split.budget_left > 0 && `${atLeast(split.budget_left)} of the budget is left. `,
+      `These are version ${context.model.version}'s estimates, with their 90% intervals.`,
+    ),
+    running.length > 0 && actions(trackLink(context, Object.keys(amounts), { amounts, delays }, split.t)),
+  );
+}
