@@ -31,6 +31,7 @@ from reachcurve.model.dose import dose
 
 # A source's timing is a common one times exp(a random walk over the periods), with this deviation from end to end.
 _TIMING_DEVIATION, _COMMON_TIMING_DEVIATION = 1.5, 6.0
+_FREE_TREND = 0.9  # a steady fading is penalised this much less, or quick sources would take over part of the baseline
 # logit(exponent) and log(saturation): the prior mean of the common value, its deviation, and a source's from it.
 _DOSE_MEAN, _COMMON_DOSE_DEVIATION, _DOSE_DEVIATION = np.array([0.8, -2.0]), np.array([2.5, 2.5]), np.array([0.7, 0.7])
 _MOST_DENSE = 12_000  # cells; below it, a sparse matrix takes longer to set up than a dense one to multiply
@@ -308,7 +309,8 @@ class Likelihood:
     def _prior(self, point: FloatArray) -> tuple[float, FloatArray]:
         gradient, centred = np.zeros(len(point)), point.copy()
         if self._n_tilts:
-            pulls = self._step_precision * np.diff(point[: self._n_tilts].reshape(-1, self._n_periods), axis=1)
+            steps = np.diff(point[: self._n_tilts].reshape(-1, self._n_periods), axis=1)
+            pulls = self._step_precision * (steps - _FREE_TREND * steps.mean(axis=1, keepdims=True))
             by_tilts = gradient[: self._n_tilts].reshape(-1, self._n_periods)
             by_tilts[:, 1:] += pulls
             by_tilts[:, :-1] -= pulls
