@@ -33,6 +33,7 @@ def test_new_and_running_campaigns_are_forecast_by_the_model_that_draws_curves(t
     assert one["outcomes"] == new["outcomes"]
     assert one["chance"] == pytest.approx(new["chance"])
     assert ok(forecast(trained))["results"] == []
+    assert codes(ok(trained.get("/forecast?sources="))) == ["empty_set"]
 
 
 @on_sqlite

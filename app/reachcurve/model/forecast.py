@@ -148,6 +148,8 @@ def _campaign(model: Model, law: OutcomeLaw, cascade: Cascade, times: FloatArray
         growth = added[-len(checkpoints) - 1] - added[-1]
         mean, extended = added + rates.rate * asked, growth / (growth + rates.rate * horizon + TINY)
         widths.append((rates.upper - rates.lower) * horizon)
+    elif len(cascade.sources) == 0:
+        notices += (Notice("empty_set", "No source was named, and the model has no baseline, so nothing is expected."),)
     doubt = relative_variance(float(mean[-1]), *widths)
     if model.level and cascade.start:
         mean = mean * model.level.at(np.array(seconds(cascade.start)))
