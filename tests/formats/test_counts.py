@@ -285,6 +285,6 @@ def test_responses_are_joined_to_their_campaigns(files):
     within = files.read(responses, campaigns=campaigns, **watched)
     assert [(id, c["window"]) for id, c in described(within).items()] == [("1", 10), ("2", 6)]
     german = campaigns.replace(",", ";").replace("200", "1.200")
-    assert files.questions(responses, campaigns=german, layout=contents.layout) == {"decimal": "point"}
+    assert files.questions(responses, campaigns=german, layout=contents.layout) == {"decimal": "comma"}
     stray = responses + "h4,9,2025-03-02\n"
     assert "cascade '9' at line 6" in files.refusal(stray, campaigns=campaigns, layout=contents.layout)

@@ -3,6 +3,7 @@
 import itertools
 import pickle
 import sqlite3
+from array import array
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
@@ -23,7 +24,7 @@ class Groups:
         self._disk.execute("CREATE TABLE parts (key BLOB, columns BLOB)")
 
     def add(self, keys: Iterable[str], columns: Sequence[Sequence[Any]], size: int) -> None:
-        """`size` is about the length of the cells' text."""
+        """The first of the columns holds the rows' numbers. `size` is about the length of the cells' text."""
         for key, row in zip(keys, zip(*columns, strict=True), strict=True):
             self._held.setdefault(key, []).append(row)
         self._size += _ROW_BYTES * len(columns[0]) + size
@@ -52,7 +53,9 @@ class Groups:
 def _joined(key: str, parts: Iterator[list[Sequence[Any]]]) -> list[Any]:
     columns: list[Any] = next(parts)
     for part in parts:
-        for at, cells in enumerate(part):
+        columns[0] = columns[0] if isinstance(columns[0], array) else array("q", columns[0])
+        columns[0].extend(part[0])
+        for at, cells in enumerate(part[1:], 1):
             columns[at] = columns[at] if isinstance(columns[at], list) else list(columns[at])
             columns[at] += map({}.setdefault, cells, cells)  # a cell that is repeated is kept once
         if len(columns[0]) > _MOST_ROWS:

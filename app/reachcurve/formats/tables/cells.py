@@ -71,6 +71,8 @@ class Times:
             columns = [*self._surveys, *self._quantities]
             name = next(name for name in columns if any(cell in texts for texts in proposal.table.texts(name)))
             message = f"{proposal.table.first(name, cell)}: {question.message}"
+            if question.code == "decimal" and proposal.table.separator(name) == ";":
+                question.choices.reverse()  # semicolons are used where the comma is the decimal mark
             proposal.ask(question.code, question.parameter, message, question.choices, name)
         for parameter, left in (("decimal", self._evidence.marks), ("date_order", self._evidence.orders)):
             if not proposal.has(parameter) and len(left) < (2 if parameter == "decimal" else 3):

@@ -161,10 +161,14 @@ class Reader:
                 named = [at for at, span in enumerate(spans) if span == UNTIMED and cells[at] not in _NO_RESPONDER]
                 self.ledger.leave_out("no_time", [part.numbers[at] for at in named])
             if timed:
-                names = part.read(column, read_id)
-                fields["reached"] = reached = [names[at] for at in timed]
-                if len(set(reached)) < len(reached):
-                    self._count_repeats(sorted((spans[at], part.numbers[at], names[at]) for at in timed))
+                names, numbers = part.read(column, read_id), part.numbers
+                if len(timed) < len(spans):
+                    names, numbers = [names[at] for at in timed], [numbers[at] for at in timed]
+                if not layout.amounts() and not layout.delay_column:  # which need them
+                    draft.spans = spans = ()  # to make room, in a cascade of a million responses
+                fields["reached"] = names
+                if len(set(names)) < len(names):
+                    self._count_repeats(sorted(zip(fields["events"], numbers, names, strict=True)))
             elif (mark := cells[0] if cells else "") == NOBODY or (mark != NOT_RECORDED and self._names_responders):
                 fields["reached"] = []
         return fields
