@@ -20,7 +20,7 @@ export async function campaignView(context) {
   const { params, model } = context;
   const [stored, typed] = [await storedCampaign(context), typedCampaign(context)];
   const ways = { stored, typed };
-  const usual = stored.any ? "stored" : "typed";
+  const usual = stored.given() ? "stored" : "typed";
   const by = segments("Which campaign?", MODES, Object.hasOwn(ways, params.get("by")) ? params.get("by") : usual);
   const deadline = deadlineField(context);
   const target = numberField("Target", {
@@ -37,12 +37,18 @@ export async function campaignView(context) {
     return { ...answer, draw: () => [answer.draw(), below] };
   }
 
+  /** Until a campaign is given, the way is left open, so that the next visit finds one that was stored meanwhile. */
+  function state() {
+    const way = ways[by.value()];
+    return { by: way.given() ? by.value() : null, ...way.state(), t: deadline.text(), target: target.text() };
+  }
+
   const showMode = () => MODES.forEach(([mode]) => (ways[mode].element.hidden = mode !== by.value()));
   by.element.addEventListener("input", showMode);
   showMode();
   return askingView(context, {
     controls: [by, stored, typed, deadline, target].map(({ element }) => element),
-    state: () => ({ by: by.value(), ...ways[by.value()].state(), t: deadline.text(), target: target.text() }),
+    state,
     ask,
     downloadLabel: "Download the forecast",
   });
@@ -85,7 +91,7 @@ async function storedCampaign(context) {
   const hint = page.next_cursor ? "There are more than these." : undefined;
   return {
     element: stack(running.length ? field("Campaign", list, { hint }) : note("None is seen to be running."), byName),
-    any: first !== "",
+    given: () => chosen() !== "",
     state: () => ({ campaign: chosen() }),
     read,
   };
@@ -118,6 +124,7 @@ function typedCampaign(context) {
   }
   return {
     element: stack(run.element, age.element, soFar.element),
+    given: () => run.chosen().length > 0,
     state: () => ({ source: run.chosen(), ...run.terms(), window: age.text(), so_far: soFar.text() }),
     read,
   };
