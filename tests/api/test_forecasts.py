@@ -126,7 +126,7 @@ def test_a_version_of_the_first_format_says_to_train_again(trained, monkeypatch)
     for response in (trained.get("/forecast?sources=a"), forecast(trained)):
         assert "train again" in refused(response, 409)
     assert ok(trained.get("/seeds?k=1"))["outcome"] is None
-    assert "outcome_lower" not in trained.get("/seeds?k=1&format=csv").text
+    assert "outcome_lower" not in trained.get("/seeds?k=2&delay=a:1&format=csv").text
 
 
 @on_sqlite
@@ -138,4 +138,5 @@ def test_plans_show_the_range_of_the_forecast_of_their_set(trained):
         expected = {"expected": plan["influence"], "lower": lower, "median": median, "upper": upper}
         assert plan["outcome"] == pytest.approx(expected | {"includes_baseline": False})
         assert [plan["curve"]["outcome_lower"], plan["curve"]["outcome_upper"]] == found["outcomes"][::2]
-        assert "outcome_upper,outcome_includes_baseline" in trained.get(f"{address}&format=csv").text
+        assert "outcome_" not in trained.get(f"{address}&format=csv").text
+        assert "outcome_upper,outcome_includes_baseline" in trained.get(f"{address}&format=csv&delay=a:1").text

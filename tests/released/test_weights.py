@@ -1,12 +1,13 @@
 """Weights files as releases wrote them must keep their answers. Add files here; never change or remove one."""
 
 import json
+from datetime import datetime
 from pathlib import Path
 
 import numpy as np
 import pytest
 
-from reachcurve import load_model, save_model
+from reachcurve import Cascade, load_model, save_model
 from reachcurve.model.weights_file import COMPONENTS, FORMAT_VERSION
 
 HERE = Path(__file__).parent
@@ -20,12 +21,27 @@ def answers(model):
     first, *others = model.source_ids
     sets = [first], others, model.source_ids, [first, "never seen", *model.responder_ids[:1]]
     curves = [model.influence(sources, model.horizon * np.array([0.15, 0.4, 1, 1.7]), "infer") for sources in sets]
-    return np.array([row for curve in curves for row in (curve.influence, curve.lower, curve.upper)])
+    rows = [row for curve in curves for row in (curve.influence, curve.lower, curve.upper)]
+    return np.array(rows if model.outcomes is None else rows + as_run(model, curves[0].t))
+
+
+def as_run(model, times):
+    """From format 2: a curve at other amounts and delays, and forecasts before launch, long ago and while running."""
+    first, second = sources = model.source_ids[:2]
+    amounts, delays = model.doses and {first: 2 * model.doses.usual[0]}, {second: times[0]}
+    curve = model.influence(sources, times, amounts=amounts, delays=delays)
+    campaigns = [
+        Cascade(sources, amounts=amounts, delays=delays),
+        Cascade(sources, start=datetime(2025, 1, 5)),
+        Cascade(sources, times[:1], times[0], counts=[3], values=[90]),
+    ]
+    forecasts = [(found.expected, *found.outcomes) for found in model.forecast(campaigns, times, [0.1, 0.9])]
+    return [curve.influence, curve.lower, curve.upper, *(row for rows in forecasts for row in rows)]
 
 
 def contents(path):
     with np.load(path) as arrays:
-        return {name: (array.dtype.kind, array.tolist()) for name, array in arrays.items()}
+        return {name: (array.dtype.kind, array.shape, array.tobytes()) for name, array in arrays.items()}
 
 
 @pytest.mark.parametrize("name", sorted({*ANSWERS, *(path.name for path in FILES)}))

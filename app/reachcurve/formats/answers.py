@@ -106,7 +106,7 @@ def _forecast(number: int, asked: AtLevels, result: CampaignForecast, standing: 
 
 
 def _plan(plan: SeedsAnswer | EvaluationAnswer) -> Table:
-    """Amounts, delays and the baseline have columns only where the plan has any."""
+    """A plan without amounts, delays, a baseline or values has the columns of the first release, and no more."""
     of_seed = [*_SEED, *(name for name in ("amount", "delay") if any(getattr(seed, name) for seed in plan.seeds))]
     whole = [*_PLAN, *(_CHOSEN if isinstance(plan, SeedsAnswer) else ["time_to_target"]), *_baseline(plan.baseline)]
     totals = accumulate(seed.gain for seed in plan.seeds)
@@ -115,7 +115,9 @@ def _plan(plan: SeedsAnswer | EvaluationAnswer) -> Table:
         for rank, (seed, total) in enumerate(zip(plan.seeds, totals, strict=True), 1)
     ]
     header = ("rank", "source", "running_total", *of_seed)
-    of_plan = {"t": plan.t} | {f"plan_{name}": getattr(plan, name) for name in whole} | _outcome(plan)
+    of_plan = {"t": plan.t} | {f"plan_{name}": getattr(plan, name) for name in whole}
+    if len(of_seed) > len(_SEED) or plan.baseline is not None or plan.measure == "value":
+        of_plan |= _outcome(plan)
     return _with_totals(header, rows, of_plan, plan.warnings)
 
 
