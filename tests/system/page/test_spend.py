@@ -61,7 +61,7 @@ def test_a_split_keeps_to_limits_prices_and_starts_and_is_compared_with_ones_own
     terms |= {"own": {"radio": 2000}, "smallest_spend": 350}
     split = planned(spending, "/allocation", "spend", budget=2000, **terms)
     expect_split(user, split, "own", terms["prices"])
-    expect(user.figure("Against your split", "small")).to_contain_text("For the same money")
+    expect(user.figure("Against your split", "small")).to_contain_text("for the same money")
     assert user.page.evaluate("document.documentElement.scrollWidth") <= 360
 
     user.page.get_by_role("group", name="Split by").get_by_text("Target").click()

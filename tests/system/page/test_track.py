@@ -55,6 +55,8 @@ def test_a_typed_campaign_is_forecast_from_what_came_in_each_period(spending, vi
     expect_forecast(user, planned(spending, "/forecast", "spend", cascades=[campaign], t=14)["results"][0])
     expect(user.field("Standing")).to_contain_text("Behind")
     assert len(user.download("Download the forecast")) > 50
+    user.field("Deadline").fill("36h")  # what had come by then is not known
+    expect(user.error("Deadline")).to_contain_text("inside a period")
 
 
 def test_history_is_replayed_with_the_settings_of_the_version(spending, visit):

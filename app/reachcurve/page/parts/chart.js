@@ -63,7 +63,7 @@ function legendEntries(series) {
  * `plot.series` are `{ label, detail, slot, x, influence, lower, upper }` on the same x. `label` is short and tells the
  * series apart, `detail` follows it in the legend, and `slot` picks the colour. A series may also have:
  * `band`, the name of its interval in the legend; `wide`, the `{ lower, upper }` of single outcomes; `under`, values
- * that the line and its interval stand on; `filled` or `solid` for its line; or `dots`, the names of separate points.
+ * that the line and its interval stand on; `filled`, `solid` or `marked` for its line; or `dots`, the names of separate points.
  *
  * `plot.mark` is `{ x, label }`, an upright line, or `{ x, y, label }`, a point. `plot.level` is `{ y, label }`.
  * `plot.tried` is the range of x outside which the chart is greyed, and `plot.top` the least height of the y axis.
@@ -120,7 +120,7 @@ function datasets(series, { logarithmic, steps, dates }) {
     borderDash: dashes(series),
     showLine: !dots,
     spanGaps: true,
-    pointRadius: steps || dates || dots ? 3 : 0,
+    pointRadius: steps || dates || dots || series.marked ? 3 : 0,
   };
   return [line, ...(series.lower ? band(series, SHADES.band, under) : []), ...(wide ? band(wide, SHADES.wide) : [])];
 }

@@ -8,7 +8,7 @@ import { FOLLOWS_DEMAND, measureOf } from "../../wording/measure.js";
 import { atLeast, capital, counted, estimate, exact, interval, percent } from "../../wording/numbers.js";
 import { splitCertificate } from "../plan/certificate.js";
 
-const LIMITS = { min: "at its least", max: "at its most", smallest: "at the smallest" };
+const LIMITS = { min: "at its least", max: "at its most", smallest: "at the smallest spend" };
 
 export async function answer(context, json, signal) {
   const split = await context.ask("allocation", { json, signal });
@@ -27,7 +27,11 @@ function draw(context, split, asked) {
     card(
       "The proposed split",
       figures(
-        asked.target !== undefined && ["Cost", estimate(split.cost)],
+        asked.target !== undefined && [
+          "Cost",
+          estimate(split.cost),
+          "A target that is met on average is missed in about half of campaigns.",
+        ],
         ...outlookFigures(split),
         gain(split, present),
         splitCertificate(model, split, asked),
@@ -51,12 +55,13 @@ function gain(split, present) {
   const label = `Against ${present.name === "Usual mix" ? "the usual mix" : "your split"}`;
   const signed = (number, write) => `${number < 0 ? "−" : "+"}${write(Math.abs(number))}`;
   const [more, dearer] = [split.influence - present.influence, split.cost - present.cost];
-  const share = present.influence > 0 ? ` (${signed(more / present.influence, percent)})` : "";
+  const size = present.influence > 0 ? signed(more / present.influence, percent) : signed(more, estimate);
+  const change = `${estimate(Math.abs(more))} ${more < 0 ? "less" : "more"}`;
   const money =
     Math.abs(dearer) <= 1e-6 * split.cost
-      ? "For the same money."
-      : `For ${estimate(Math.abs(dearer))} ${dearer > 0 ? "more" : "less"} money.`;
-  return [label, signed(more, estimate) + share, `${money}${more > 0 ? " Such gains tend to be overstated." : ""}`];
+      ? "for the same money."
+      : `for ${estimate(Math.abs(dearer))} ${dearer > 0 ? "more" : "less"} money.`;
+  return [label, size, `${change}, ${money}${more > 0 ? " Such gains tend to be overstated." : ""}`];
 }
 
 function sideBySide(split, present, prices = {}) {
@@ -74,10 +79,10 @@ function sideBySide(split, present, prices = {}) {
   ];
   const source = (row) => [
     h("b", {}, named(row.source)),
-    row.at_limit && h("span", { class: "tag" }, LIMITS[row.at_limit]),
     row.amount > 0 &&
       (row.amount < row.least_tried || row.amount > row.most_tried) &&
       h("span", { class: "tag weak" }, "untried"),
+    row.at_limit && h("small", {}, LIMITS[row.at_limit]),
   ];
   const next = (gain) => (gain === null ? "–" : estimate(gain));
   const columns = [

@@ -49,7 +49,7 @@ export async function splitView(context) {
   const own = await termsOfAny(context, {
     title: "Your own split",
     hint: "Optional, to compare with. An empty box means that the source does not run.",
-    columns: [numberColumn("own", "own", "Your amount", () => 0)],
+    columns: [numberColumn("own", "own", "Amount", () => 0)],
   });
   const limits = await termsOfAny(context, {
     title: "Limits",

@@ -1,5 +1,6 @@
 // One campaign's forecast: whether it is ahead or behind, and its path inside the fan of outcomes.
 
+import { Mistake } from "../../core/api.js";
 import { announce, card, h, named, note } from "../../core/dom.js";
 import { GREY, chart, timeAxis } from "../../parts/chart.js";
 import { warnings } from "../../parts/notices.js";
@@ -19,6 +20,12 @@ export async function forecast(context, campaign, deadline, target, signal) {
   const steps = Array.from({ length: STEPS + 1 }, (_, step) => (end * step) / STEPS);
   // Counts say what had come at the ends of their periods, and nothing of the times between.
   const ends = counts && [0, ...events.filter((_, index) => index % Math.ceil(events.length / STEPS) === 0), window];
+  if (counts && deadline > 0 && deadline < window && !events.includes(deadline)) {
+    throw new Mistake(
+      "t",
+      "That is past, and inside a period whose responses were counted together. Give a later time.",
+    );
+  }
   const t = [...new Set([...steps, ...(ends ?? []), window ?? 0, deadline].filter(Number.isFinite))].sort(
     (a, b) => a - b,
   );
@@ -44,8 +51,8 @@ function draw(model, campaign, shown) {
   return card(
     campaign.id ? ["Campaign “", named(campaign.id), "”"] : soFar ? "Your campaign" : "Your campaign, before launch",
     note(
-      campaign.start && `Begun on ${day(campaign.start.slice(0, 10))} with `,
-      named(some(campaign.sources, MOST_NAMED)),
+      campaign.start ? `Begun on ${day(campaign.start.slice(0, 10))} with ` : "With ",
+      named(some(campaign.sources, MOST_NAMED) || "no source"),
       model.fitted.baseline ? ". All figures include what comes with no campaign." : ".",
     ),
     soFar && standing(soFar, unit),
@@ -93,6 +100,7 @@ function fanChart(model, { t, ends, now, before, deadline, target }) {
       label: "So far",
       slot: 1,
       solid: true,
+      marked: Boolean(ends),
       influence: now.expected.map((value, index) => (known(t[index]) ? value : null)),
     },
     window < t.at(-1) && {
