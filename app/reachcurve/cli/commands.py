@@ -10,8 +10,8 @@ import typer
 from pydantic import ValidationError
 
 from reachcurve import __version__
-from reachcurve.cli import cascades, curves, models, plans
-from reachcurve.cli.flags import with_groups
+from reachcurve.cli import budgets, cascades, curves, datasets, models, plans, sources, track_record
+from reachcurve.cli.groups import Command, with_groups
 from reachcurve.cli.simulate import simulate
 from reachcurve.errors import InvalidInput, ReachcurveError
 
@@ -20,19 +20,82 @@ if TYPE_CHECKING:
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
-_ALONE, _ASKING, _OPERATING = "With no server running", "Ask a server", "Run a server"
+_ALONE, _OPERATING = "With no server running", "Run a server"
+_DATA, _LEARNING, _ASKING = "A server's data", "A server's models", "Ask a server"
 
-app.command(rich_help_panel=_ALONE)(with_groups(plans.plan))
-app.command(rich_help_panel=_ALONE)(simulate)
-app.command("import", rich_help_panel=_ASKING)(with_groups(cascades.import_file))
-for _command in (models.train, curves.influence, plans.seeds, cascades.export):
-    app.command(rich_help_panel=_ASKING)(with_groups(_command))
 
-_models = typer.Typer(no_args_is_help=True, help="List, show and promote model versions.")
-_models.command("list")(with_groups(models.list_models))
-_models.command()(with_groups(models.show))
-_models.command()(with_groups(models.promote))
-app.add_typer(_models, name="models", rich_help_panel=_ASKING)
+def _add(panel: str, **commands: Command) -> None:
+    for name, command in commands.items():
+        app.command(name.removesuffix("_"), rich_help_panel=panel)(with_groups(command))
+
+
+def _add_group(panel: str, title: str, help: str, **commands: Command) -> None:
+    group = typer.Typer(no_args_is_help=True, help=help)
+    for name, command in commands.items():
+        group.command(name.removesuffix("_"))(with_groups(command))
+    app.add_typer(group, name=title, rich_help_panel=panel)
+
+
+_add(_ALONE, plan=plans.plan, split=budgets.split, simulate=simulate)
+_add(_DATA, import_=cascades.import_file, export=cascades.export, erase=datasets.erase, prune=datasets.prune)
+_add(_LEARNING, train=models.train, backtest=track_record.backtest)
+_add(_ASKING, influence=curves.influence, forecast=curves.forecast)
+_add(_ASKING, seeds=plans.seeds, frontier=plans.frontier, evaluate=plans.evaluate)
+_add(_ASKING, allocate=budgets.allocate, responses=budgets.responses)
+_add(_OPERATING, health=datasets.health)
+_add_group(
+    _DATA,
+    "cascades",
+    "List, show, append to and delete cascades.",
+    list=cascades.list_cascades,
+    show=cascades.show,
+    append=cascades.append,
+    delete=cascades.delete,
+)
+_add_group(
+    _DATA,
+    "sources",
+    "List sources, and import, export and delete their attributes.",
+    list=sources.list_sources,
+    import_=sources.import_attributes,
+    export=sources.export_attributes,
+    delete=sources.delete_attributes,
+)
+_add_group(
+    _DATA,
+    "layouts",
+    "List or forget how the data set's tables were read.",
+    list=cascades.list_layouts,
+    forget=cascades.forget_layouts,
+)
+_add_group(
+    _DATA,
+    "datasets",
+    "List, show and delete data sets, or fill one with a demo.",
+    list=datasets.list_datasets,
+    show=datasets.show,
+    demo=datasets.load_demo,
+    delete=datasets.delete,
+)
+_add_group(
+    _LEARNING,
+    "models",
+    "List, show, promote, score and delete model versions.",
+    list=models.list_models,
+    show=models.show,
+    promote=models.promote,
+    accuracy=track_record.accuracy,
+    delete=models.delete,
+)
+_add_group(
+    _LEARNING,
+    "jobs",
+    "List, show, wait for and cancel trainings and backtests.",
+    list=models.list_jobs,
+    show=models.show_job,
+    wait=models.wait_for_job,
+    cancel=models.cancel_job,
+)
 
 LOOPBACK = "127.0.0.1"
 Host = Annotated[str, typer.Option(help="Where to listen. Beyond loopback, set REACHCURVE_API_KEYS first.")]
@@ -120,7 +183,7 @@ def demo(
         Path | None, typer.Option(file_okay=False, help="Keep the demo here.", show_default="a temporary folder")
     ] = None,
 ) -> None:
-    """Serve simulated campaigns, train on them, and print a curve and a seed set. Ignores servers and keys."""
+    """Serve simulated campaigns, train on them, and print a curve, a plan and a split of a budget."""
     from reachcurve.cli.demo import tour
     from reachcurve.cli.server import run_server
     from reachcurve.settings import Settings

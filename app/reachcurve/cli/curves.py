@@ -1,50 +1,133 @@
-"""`reachcurve influence`."""
+"""`reachcurve influence` and `reachcurve forecast`."""
 
-from typing import Annotated
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from reachcurve.cli.flags import UNKNOWN_HELP, AsCsv, AsJson, Server, Unknown, Version, check_one_form
-from reachcurve.errors import InvalidInput
+from reachcurve.cli.flags import (
+    Amounts,
+    Delays,
+    Form,
+    Server,
+    SoFar,
+    Sources,
+    Times,
+    Unknown,
+    Version,
+    by_source,
+    given,
+    listed,
+    numbers,
+    read_list,
+)
+from reachcurve.errors import UnknownSource
 from reachcurve.schemas.fields import checked
+
+if TYPE_CHECKING:
+    from reachcurve.schemas.forecasts import ForecastAnswer, ForecastBatch
+    from reachcurve.schemas.queries import InfluenceAnswer, InfluenceBatch
 
 _SHARES_OF_THE_HORIZON = (0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5, 0.75, 1)
 
 
 def influence(
-    sources: Annotated[list[str], typer.Argument(metavar="SOURCE...", help="One id each, commas and all.")],
+    sources: Sources = None,
     *,
-    t: Annotated[
-        list[str] | None,
-        typer.Option("--t", "-t", metavar="TIMES", help="Such as 12h,7d.", show_default="up to the horizon"),
+    t: Times = None,
+    amount: Amounts = None,
+    delay: Delays = None,
+    sets: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Instead of sources, a JSON list of several sets.")
     ] = None,
-    unknown: Annotated[Unknown, typer.Option(help=UNKNOWN_HELP)] = "error",
+    unknown: Unknown = "error",
     model: Version = None,
-    as_json: AsJson = False,
-    as_csv: AsCsv = False,
+    form: Form,
     server: Server,
 ) -> None:
-    """The responses to expect by each time, if these sources are activated together."""
-    from reachcurve.cli import terminal, views
-    from reachcurve.formats.answers import answer_csv
+    """What these sources are expected to add by each time, if they are activated together."""
+    from reachcurve.cli.views.plans import show_curves
+
+    if bool(sources) == (sets is not None) or (sets and (amount or delay)):
+        raise typer.BadParameter("name sources, with any --amount and --delay, or else give --sets FILE")
+    with server.connected() as client, spaces_advised(sources):
+        ask: Callable[..., InfluenceAnswer | InfluenceBatch]
+        if sets is None:
+            ask = partial(client.influence, **_campaign(sources, amount, delay), unknown=unknown)
+        else:
+            ask = partial(client.influence_many, read_list(sets, "sets"), unknown=unknown)
+        answer = ask(**_times(ask, t, model, form))
+    form.print(answer, show_curves)
+
+
+def forecast(
+    sources: Sources = None,
+    *,
+    t: Times = None,
+    target: Annotated[float | None, typer.Option(help="An outcome whose chance is wanted.")] = None,
+    quantiles: Annotated[
+        list[str] | None, typer.Option(metavar="LEVELS", help="Between commas.", show_default="0.05,0.25,0.5,0.75,0.95")
+    ] = None,
+    amount: Amounts = None,
+    delay: Delays = None,
+    start: Annotated[str | None, typer.Option(metavar="DATE", help="When it began, if --events are dates.")] = None,
+    cascade: Annotated[str | None, typer.Option(metavar="ID", help="Instead of sources, a stored cascade.")] = None,
+    cascades: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Instead of sources, a JSON list of several campaigns.")
+    ] = None,
+    unknown: Unknown = "error",
+    model: Version = None,
+    form: Form,
+    so_far: SoFar,
+    server: Server,
+) -> None:
+    """How one campaign will turn out, baseline included: before launch, or with --window while it runs."""
+    from reachcurve.cli.views.forecasts import show_forecasts
+
+    if bool(sources) + (cascade is not None) + (cascades is not None) != 1:
+        raise typer.BadParameter("name sources, or give --cascade ID or --cascades FILE; only one of these")
+    if not sources and (amount or delay or start or given(so_far)):
+        raise typer.BadParameter("--cascade and --cascades bring their own amounts, delays and responses")
+    with server.connected() as client, spaces_advised(sources):
+        ask: Callable[..., ForecastAnswer | ForecastBatch]
+        if cascade is not None:
+            ask = partial(client.forecast_stored, cascade)
+        elif cascades is not None:
+            ask = partial(client.forecast_many, read_list(cascades, "cascades"))
+        else:
+            running = so_far.fields(client.dataset().time_unit) if given(so_far) else {}
+            ask = partial(client.forecast, _campaign(sources, amount, delay) | running | {"start": start})
+        ask = partial(ask, quantiles=numbers("quantiles", quantiles), target=target, unknown=unknown)
+        answer = ask(**_times(ask, t, model, form))
+    form.print(answer, show_forecasts)
+
+
+def _campaign(sources: list[str] | None, amount: list[str] | None, delay: list[str] | None) -> dict[str, Any]:
+    from reachcurve.schemas.queries import SourceSet
+
+    terms = {"amounts": by_source("amount", amount), "delays": by_source("delay", delay)}
+    return given(checked(SourceSet, sources=sources, **terms))
+
+
+def _times(ask: Callable[..., Any], t: list[str] | None, model: int | None, form: Form) -> dict[str, Any]:
+    """The times and the version to ask for. The whole curve is too long for a screen, so a few times stand for it."""
     from reachcurve.schemas.queries import SetRequest
 
-    check_one_form(as_json, as_csv)
-    with server.connected() as client:
-        times = [time for given in t or [] for time in given.split(",")] or None
-        request = checked(SetRequest, sources=sources, t=times, unknown=unknown)
-        try:
-            curve = client.influence(request.sources, request.t, unknown=unknown, model=model)
-        except InvalidInput as error:
-            if "never saw" in str(error) and any("," in source for source in sources):
-                raise InvalidInput(f"{error}. Between several sources put spaces, not commas") from None
-            raise
-        if not (times or as_json or as_csv):  # the whole curve is too long for a screen
-            few = [share * curve.t[-1] for share in _SHARES_OF_THE_HORIZON]
-            curve = client.influence(request.sources, few, unknown=unknown, model=curve.model_version)
-    if as_json:
-        terminal.print_json(curve.model_dump(mode="json"))
-    elif as_csv:
-        terminal.print_csv(answer_csv(curve))
-    else:
-        views.show_curve(curve)
+    times = checked(SetRequest, sources=[], t=listed(t), unknown="error").t
+    if times is not None or not form.for_people:
+        return {"t": times, "model": model}
+    whole = ask(model=model)
+    return {"t": [share * whole.t[-1] for share in _SHARES_OF_THE_HORIZON], "model": whole.model_version}
+
+
+@contextmanager
+def spaces_advised(sources: list[str] | None) -> Iterator[None]:
+    try:
+        yield
+    except UnknownSource as error:
+        if any("," in source for source in sources or []):
+            raise UnknownSource(f"{error}. Between several sources put spaces, not commas") from None
+        raise

@@ -8,42 +8,50 @@ import numpy as np
 from rich.console import Console
 from rich.table import Column, Table
 
+from reachcurve.cli.views.plans import show_split
 from reachcurve.errors import Conflict, ReachcurveError
+from reachcurve.schemas.budgets import AllocationAnswer
 from reachcurve.simulation.audiences import SHOP
 
 _SOURCES = ["newsletter", "podcast"]
 _TIMES = [1, 3, 6, 12, 24, 36, 48]
 _BAR = 30
+_WITH_SPEND = {"dataset": "shop-with-spend"}
+_BUDGET = 4000
 
 
 def tour(address: str) -> None:
     console = Console(highlight=False, markup=False)
     with httpx.Client(base_url=address, timeout=60, trust_env=False, event_hooks={"response": [_check]}) as api:
         _upload(api, console)
-        _train(api, console)
+        _train(api, console, api.post("/train").json())
         _show_curve(api, console)
         _show_seeds(api, console)
+        _show_shop(api, console)
     console.print(f"The server is running. Open {address} in a browser, or try:", soft_wrap=True)
     console.print(f"  curl '{address}/influence?sources=newsletter,app-push&t=6,48'", soft_wrap=True)
     console.print(f"  curl '{address}/seeds?k=3&t=2'", soft_wrap=True)
     console.print("Ctrl-C stops it.")
 
 
-def _upload(api: httpx.Client, console: Console) -> None:
+def _load(api: httpx.Client, **params: str) -> None:
     try:
-        api.post("/demo")
+        api.post("/demo", params=params)
     except Conflict:
         raise Conflict(
             "--data-dir holds other cascades, and the demo would mix its own in; choose an empty folder"
         ) from None
+
+
+def _upload(api: httpx.Client, console: Console) -> None:
+    _load(api)
     data = api.get("/datasets/default").json()
     console.print(
         f"Uploaded {data['cascades']} simulated campaigns: {data['sources']} channels, {data['events']:,} responses."
     )
 
 
-def _train(api: httpx.Client, console: Console) -> None:
-    job = api.post("/train").json()
+def _train(api: httpx.Client, console: Console, job: dict[str, Any]) -> None:
     with console.status("Training") as status:
         while job["state"] in ("queued", "running"):
             status.update(f"Training {job['progress']:.0%}")
@@ -74,6 +82,15 @@ def _show_seeds(api: httpx.Client, console: Console) -> None:
         table.add_row(seed["source"], f"{seed['gain']:.1f}")
     table.add_row("together", f"{plan['influence']:.1f}", style="bold")
     _show(console, "Seed set: 3 channels for a deadline of 24 hours", table, plan)
+    console.print()
+
+
+def _show_shop(api: httpx.Client, console: Console) -> None:
+    _load(api, kind="spend", **_WITH_SPEND)
+    console.print(f"The data set {_WITH_SPEND['dataset']!r} has a simulated shop's daily revenue and spend.")
+    _train(api, console, api.post("/train", params=_WITH_SPEND, json={"measure": "value"}).json())
+    console.print()
+    show_split(AllocationAnswer(**api.post("/allocation", params=_WITH_SPEND, json={"budget": _BUDGET}).json()))
     console.print()
 
 

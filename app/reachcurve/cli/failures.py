@@ -7,6 +7,9 @@ from enum import IntEnum
 import typer
 
 from reachcurve import errors
+from reachcurve.cli.wording import as_flag, in_flags
+
+_MOST_CHOICES = 6
 
 
 class Exit(IntEnum):
@@ -22,26 +25,41 @@ class Exit(IntEnum):
 
 @contextmanager
 def explained(flag_prefix: str = "") -> Iterator[None]:
-    """An error is one line on standard error, and an exit code for its kind."""
-    from reachcurve.cli.terminal import say
-    from reachcurve.cli.wording import in_flags
-
+    """An error is a message on standard error, and an exit code for its kind."""
     try:
         yield
     except BrokenPipeError:  # as after `| head`, which Typer ends quietly
         raise
     except (errors.ReachcurveError, OSError, MemoryError) as error:
-        say(f"reachcurve: {in_flags(str(error) or 'out of memory', flag_prefix)}", "red", stderr=True)
+        _tell(error, flag_prefix)
         raise typer.Exit(_code(error)) from None
     except KeyboardInterrupt:
         raise typer.Exit(Exit.INTERRUPTED) from None
+
+
+def _tell(error: Exception, prefix: str) -> None:
+    """A table's questions come all at once, each with the flags that answer it."""
+    from reachcurve.cli.terminal import say
+    from reachcurve.formats.reading import Ambiguous
+
+    if not isinstance(error, Ambiguous) or (error.layout is None and len(error.questions) == 1):
+        say(f"reachcurve: {in_flags(str(error) or 'out of memory', prefix)}", "red", stderr=True)
+        return
+    count = len(error.questions)
+    say(f"reachcurve: the table leaves {count} question{'s' if count > 1 else ''} open.", "red", stderr=True)
+    for number, question in enumerate(error.questions, 1):
+        choices = [as_flag(question.parameter, choice, prefix) for choice in question.choices[:_MOST_CHOICES]]
+        say(f"{number}. {in_flags(question.message, prefix)}.", stderr=True)
+        say(f"   {'  or  '.join(choices)}", "bold", stderr=True)
+    if error.layout is not None:
+        say("Add one flag for each. If the first is right every time, --accept stands for them all.", stderr=True)
 
 
 def _code(error: Exception) -> Exit:
     from reachcurve.client.errors import AccessDenied, Unavailable
 
     codes: dict[tuple[type[Exception], ...], Exit] = {
-        (errors.InvalidInput, errors.TooLarge): Exit.BAD_INPUT,
+        (errors.InvalidInput, errors.TooLarge, errors.UnsupportedFormat): Exit.BAD_INPUT,
         (errors.NotFound, errors.Conflict): Exit.WRONG_STATE,
         (AccessDenied,): Exit.DENIED,
         (Unavailable, errors.Busy): Exit.UNAVAILABLE,

@@ -5,12 +5,14 @@ import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
+import typer
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 from rich.table import Column, Table
 from rich.text import Text
 
 from reachcurve.cli.wording import in_flags
+from reachcurve.errors import ReachcurveError
 from reachcurve.notices import Notice
 
 _JOINERS = "\u200c\u200d"  # part of ordinary spelling in some scripts
@@ -26,10 +28,22 @@ def say(text: str = "", style: str = "", *, stderr: bool = False) -> None:
     console.print(Text(printable(text), style), soft_wrap=not console.is_terminal)
 
 
-def warn(warnings: Iterable[Notice]) -> None:
+def warn(warnings: Iterable[Notice], about: str = "") -> None:
     """Beside the numbers, so that output which is saved keeps them."""
     for warning in warnings:
-        say(f"Warning: {in_flags(warning.message)}", "yellow")
+        say(f"Warning{about}: {in_flags(warning.message)}", "yellow")
+
+
+def confirm(question: str) -> None:
+    """Returns only on a yes. Where nobody can be asked, nothing is taken for consent."""
+    if not is_interactive():
+        raise typer.BadParameter("this cannot be undone, and there is no terminal to ask on; pass --yes to go on")
+    if not typer.confirm(printable(question), err=True):
+        raise ReachcurveError("nothing was changed")
+
+
+def is_interactive() -> bool:
+    return sys.stdin is not None and sys.stdin.isatty()
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[str]], *, left: Sequence[int] = (0,)) -> None:

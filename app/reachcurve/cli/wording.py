@@ -1,11 +1,25 @@
 """Messages name the API's routes and parameters. On the command line they must name commands and flags."""
 
+import json
 import re
+import shlex
 
-from reachcurve.schemas.files import CostOptions, ReadOptions
+from reachcurve.schemas.files import AttributeOptions, CostOptions, ReadOptions
+from reachcurve.schemas.layout import as_text
 
 _PHRASES = {
     "POST /models/{version}/promote": "`reachcurve models promote`",
+    "POST /jobs/{id}/cancel": "`reachcurve jobs cancel`",
+    "POST /backtest": "`reachcurve backtest`",
+    "POST /sources": "`reachcurve sources import`",
+    "POST /erase": "`reachcurve erase`",
+    "POST /prune": "`reachcurve prune`",
+    "PUT /cascades/{id}": "`reachcurve import --on-conflict replace`",
+    "GET /jobs?kind=backtest": "`reachcurve jobs list --kind backtest`",
+    "at GET /jobs/": "with reachcurve jobs wait ",
+    "GET /jobs": "`reachcurve jobs list`",
+    "GET /cascades": "`reachcurve cascades list`",
+    "GET /sources": "`reachcurve sources list`",
     "POST /cascades": "run `reachcurve import`",
     "POST /train, and wait for its job to succeed": "run `reachcurve train`",
     "POST /train": "`reachcurve train`",
@@ -17,10 +31,12 @@ _PHRASES = {
     "give format as": "give --format as",
     "name one with sheet": "name one with sheet=",
     "`population`": "--population",
+    "`window`": "--window",
 }
 _PARAMETERS = "|".join(
-    {*ReadOptions.model_fields, *CostOptions.model_fields}
+    {*ReadOptions.model_fields, *CostOptions.model_fields, *AttributeOptions.model_fields}
     | {"dataset", "model", "on_conflict", "unknown", "max_iterations", "n_features", "random_state"}
+    | {"measure", "half_life", "unpriced", "smallest_spend", "keep_versions", "new_dataset", "idempotency_key"}
 )
 # A plain word such as `times` is a parameter only before `=`. What stands in quotes is the user's own text.
 _NAMED = re.compile(rf"([?&]|(?<![\w-]))(?:({_PARAMETERS})=|(?=[a-z]+_)({_PARAMETERS})\b)")
@@ -41,3 +57,9 @@ def in_flags(message: str, prefix: str = "") -> str:
             parts[at] = parts[at].replace(phrase, ours)
         parts[at] = _NAMED.sub(flag, parts[at])
     return "".join(parts)
+
+
+def as_flag(name: str, value: object, prefix: str = "") -> str:
+    """A parameter with its value, as it is typed in a shell."""
+    text = as_text(value) if isinstance(value, list) else json.dumps(value) if isinstance(value, dict) else str(value)
+    return f"--{prefix}{name.replace('_', '-')} {shlex.quote(text)}"

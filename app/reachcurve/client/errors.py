@@ -11,13 +11,19 @@ from reachcurve.schemas.layout import Layout, Question
 class AccessDenied(ReachcurveError):
     """The API key is missing, wrong or read-only."""
 
+    code = "unauthorized"
+
 
 class Unavailable(ReachcurveError):
     """No usable answer came, even after retries."""
 
+    code = "unavailable"
+
 
 class JobFailed(ReachcurveError):
-    """A training job failed or was cancelled."""
+    """A job failed or was cancelled."""
+
+    code = "job_failed"
 
 
 _BY_STATUS: dict[int, type[ReachcurveError]] = {
@@ -47,4 +53,6 @@ def refusal(response: httpx.Response, address: str) -> ReachcurveError:
         questions = [Question(**question) for question in problem.get("questions", ())]
         layout = Layout(**problem["layout"]) if "layout" in problem else None
         return Ambiguous(detail, problem["parameter"], problem["choices"], problem["columns"], questions, layout)
+    if problem.get("code") == errors.UnknownSource.code:
+        kind = errors.UnknownSource
     return kind(detail, code=problem.get("code"), field=problem.get("field"))

@@ -1,0 +1,161 @@
+"""Versions, their reports, and jobs."""
+
+from collections.abc import Iterable, Sequence
+
+from reachcurve.cli.terminal import say, table, warn
+from reachcurve.cli.views.figures import about, amount, between, contents, counted, duration, ratio
+from reachcurve.model.report import AttributeEffect, Drift, Fitted, HeldOut
+from reachcurve.notices import quote
+from reachcurve.schemas.training import JobOut, ModelOut
+from reachcurve.time_units import SECONDS
+
+_MOST_SOURCES = 20
+_OVERLAP = {
+    "ids": "learned from who responded",
+    "combinations": "learned from cascades that combine sources",
+    "population": "follows from the population",
+}
+VERDICTS = {
+    "good": "good",
+    "weak": "weak, so read the warnings before you rely on it",
+    "unusable": "unusable, so do not plan with it; the warnings say what to mend",
+}
+
+
+def show_model(model: ModelOut) -> None:
+    say(f"Version {model.version} of {quote(model.dataset)}, {'' if model.promoted else 'not '}promoted", "bold")
+    fitted, unit = model.fitted, model.time_unit
+    parts = ", ".join(f"{part.name} {part.share:.0%}" for part in fitted.candidates if part.share)
+    controls = f", among them {counted(model.data.controls, 'control')}" if model.data.controls else ""
+    facts = {
+        "verdict": VERDICTS[model.verdict],
+        "trained": f"{model.created_at:%Y-%m-%d %H:%M} UTC",
+        "data": contents(model.data.cascades, model.data.sources, model.data.events) + controls,
+        "measure": model.measure,
+        "horizon": duration(model.horizon, unit),
+        "method": f"{model.method} ({parts})",
+        "overlap": _OVERLAP.get(fitted.overlap_from, fitted.overlap_from),
+        "baseline": _baseline(fitted, unit),
+        "held out": accuracy(model.held_out, model.measure),
+        "deviance": _deviance(model.held_out),
+        "totals": _totals(fitted, model.held_out),
+        "drift": _drift(fitted.drift) if fitted.drift else "",
+        "attributes": _attributes(fitted.attributes, model.data.new_sources),
+    }
+    table(("", ""), [(name, fact) for name, fact in facts.items() if fact], left=(0, 1))
+    _show_amounts(fitted)
+    if fitted.drift and fitted.drift.periods:
+        say()
+        rows = [
+            (p.start[:10], p.end[:10], f"{p.cascades:,}", ratio(p.level), f"{ratio(p.lower)} to {ratio(p.upper)}")
+            for p in fitted.drift.periods
+        ]
+        table(("from", "to", "cascades", "level", "90% interval"), rows, left=(0, 1))
+        say("The level is what those cascades brought, over what the model expects of them today.", "dim")
+    warn(model.warnings)
+
+
+def _show_amounts(fitted: Fitted) -> None:
+    if not fitted.amounts:
+        return
+    rows = [
+        (
+            each.source,
+            amount(each.usual),
+            f"{amount(each.least)} to {amount(each.most)}",
+            ratio(each.elasticity),
+            f"{ratio(each.elasticity_lower)} to {ratio(each.elasticity_upper)}",
+        )
+        for each in fitted.amounts[:_MOST_SOURCES]
+    ]
+    say()
+    table(("source", "usual amount", "tried", "elasticity", "90% interval"), rows)
+    if len(fitted.amounts) > len(rows):
+        say(f"--json has {len(fitted.amounts) - len(rows):,} more.", "dim")
+
+
+def accuracy(held_out: HeldOut | None, measure: str) -> str:
+    if held_out is None:
+        return "too few cascades to check the model on"
+    return (
+        f"off by {about(held_out.error)} {'in value' if measure == 'value' else 'responses'} on average, over "
+        f"{counted(held_out.cascades, 'cascade')}; adding up each source's mean is off by "
+        f"{about(held_out.baseline_error)}"
+    )
+
+
+def _baseline(fitted: Fitted, unit: str) -> str:
+    if (found := fitted.baseline) is None:
+        return ""
+    interval = between(found.lower, found.upper)
+    return f"{about(found.rate)} per {unit.removesuffix('s')} with no campaign (90% interval {interval})"
+
+
+def _deviance(held_out: HeldOut | None) -> str:
+    if held_out is None or held_out.deviance is None or held_out.baseline_deviance is None:
+        return ""
+    rival = f"a shrunk mean for each source has {about(held_out.baseline_deviance)}"
+    return f"{about(held_out.deviance)} held out, where {rival}; lower is better"
+
+
+def _totals(fitted: Fitted, held_out: HeldOut | None) -> str:
+    if fitted.predicted_over_observed is None:
+        return ""
+    later = f", and {ratio(held_out.predicted_over_observed)} held out" if held_out else ""
+    return f"predicted over observed is {ratio(fitted.predicted_over_observed)} on its own cascades{later}"
+
+
+def _drift(drift: Drift) -> str:
+    lives = {"a source's reach": drift.half_life_seconds, "the shared level": drift.level_half_life_seconds}
+    said = [f"{about(life / SECONDS['days'])} days for {name}" for name, life in lives.items() if life is not None]
+    return (
+        f"a cascade's weight halves in {', and in '.join(said)}" if said else "old cascades count as much as new ones"
+    )
+
+
+def _attributes(effects: Sequence[AttributeEffect], new_sources: int) -> str:
+    if not effects:
+        return ""
+    mattered = [f"{quote(effect.name)} (by a factor of {about(effect.ratio)})" for effect in effects if effect.mattered]
+    new = f"; {counted(new_sources, 'source')} known by attributes alone" if new_sources else ""
+    return f"{', '.join(mattered) or 'none'} mattered, of {len(effects):,}{new}"
+
+
+def show_models(models: Sequence[ModelOut]) -> None:
+    if not models:
+        say("There is no model yet; `reachcurve train` makes one.")
+        return
+    rows = [
+        (
+            f"{model.version}{' *' if model.promoted else ''}",
+            f"{model.created_at:%Y-%m-%d %H:%M}",
+            model.method,
+            f"{model.data.cascades:,}",
+            duration(model.horizon, model.time_unit),
+            about(model.held_out.error) if model.held_out else "",
+            about(model.held_out.deviance) if model.held_out and model.held_out.deviance is not None else "",
+            model.measure,
+            model.verdict,
+            str(len(model.warnings) or ""),
+        )
+        for model in models
+    ]
+    header = ("version", "trained (UTC)", "method", "cascades", "horizon", "error", "deviance", "measure", "verdict")
+    table((*header, "warnings"), rows, left=(0, 1, 2, 7, 8))
+    say("* answers queries. The error and the deviance are on held-out cascades, in each version's measure.", "dim")
+    if len({(model.held_out.split_id, model.horizon, model.measure) for model in models if model.held_out}) > 1:
+        say("These versions differ in their held-out cascades, horizons or measures, so not all errors compare.", "dim")
+
+
+def show_jobs(jobs: Iterable[JobOut]) -> None:
+    rows = (
+        (
+            job.id,
+            job.kind,
+            f"{job.created_at:%Y-%m-%d %H:%M}",
+            f"running, {job.progress:.0%}" if job.state == "running" else job.state,
+            job.error or (f"version {job.model_version}" if job.model_version else ""),
+        )
+        for job in jobs
+    )
+    table(("job", "kind", "queued (UTC)", "state", "result"), rows, left=range(5))

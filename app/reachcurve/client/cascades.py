@@ -1,0 +1,219 @@
+"""Storing, reading and erasing cascades, and the data sets that hold them."""
+
+import io
+import uuid
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import AbstractContextManager
+from datetime import datetime
+from typing import Any, Literal
+
+from reachcurve.cascade import Cascade
+from reachcurve.client.base import Base, FilePath, When, segment
+from reachcurve.client.bodies import (
+    Body,
+    Cascades,
+    OneCascade,
+    OnProgress,
+    as_file,
+    as_form,
+    as_ndjson,
+    fields_of,
+    is_path,
+    unwatched,
+)
+from reachcurve.client.transport import to_json
+from reachcurve.errors import InvalidInput
+from reachcurve.formats.export import table_of
+from reachcurve.formats.files import PathOrFrame
+from reachcurve.formats.frames import Library, is_frame, to_frame
+from reachcurve.formats.times import parse_duration
+from reachcurve.limits import MAX_PAGE
+from reachcurve.schemas.cascades import (
+    AppendResult,
+    CascadeOut,
+    CascadePage,
+    DatasetList,
+    DatasetOut,
+    UploadResult,
+)
+from reachcurve.schemas.erasure import ErasureResult, PruningResult
+from reachcurve.schemas.fields import TimeUnit, checked
+from reachcurve.schemas.files import Preview, ReadOptions
+from reachcurve.schemas.layout import LayoutList, Remembered
+
+OnConflict = Literal["error", "replace"]
+ExportFormat = Literal["csv", "ndjson", "parquet"]
+
+
+class CascadeMethods(Base):
+    def upload(
+        self,
+        cascades: Cascades | Any,
+        *,
+        time_unit: TimeUnit | None = None,
+        observed_until: str | None = None,
+        on_conflict: OnConflict = "error",
+        idempotency_key: str | None = None,
+        new_dataset: bool = False,
+        dry_run: bool = False,
+        **options: Any,
+    ) -> UploadResult:
+        """Store all of these `Cascade`s or dicts, or of a data frame, or none. A retry never stores them twice.
+
+        For a frame, `options` are those of `read_cascades`.
+        """
+        if is_path(cascades) or isinstance(cascades, Mapping | Cascade):
+            raise InvalidInput("upload takes a list or another iterable of cascades; for a file use upload_file")
+        options |= {"time_unit": time_unit, "observed_until": observed_until}
+        if is_frame(cascades):
+            options |= {"on_conflict": on_conflict, "new_dataset": new_dataset}
+            if dry_run:
+                return self.preview_file(cascades, **options)
+            return self.upload_file(cascades, idempotency_key=idempotency_key, **options)
+        params = _parameters(options, on_conflict, new_dataset)
+        with as_ndjson(map(fields_of, cascades), "cascade") as body:
+            if dry_run:
+                return self._send(Preview, "/cascades", body, params | {"dry_run": True})
+            return self._send(UploadResult, "/cascades", body, params, _key(idempotency_key))
+
+    def upload_file(
+        self,
+        path: PathOrFrame,
+        *,
+        campaigns: PathOrFrame | None = None,
+        on_conflict: OnConflict = "error",
+        idempotency_key: str | None = None,
+        new_dataset: bool = False,
+        on_progress: OnProgress = unwatched,
+        **options: Any,
+    ) -> UploadResult:
+        """Store the cascades of a file or a data frame. `campaigns` and `options` are those of `read_cascades`."""
+        params = _parameters(options, on_conflict, new_dataset)
+        with _body(path, campaigns, params) as body:
+            params["format"] = _stated_format(body)
+            return self._send(UploadResult, "/cascades", body, params, _key(idempotency_key), on_progress)
+
+    def preview_file(
+        self,
+        path: PathOrFrame,
+        *,
+        campaigns: PathOrFrame | None = None,
+        on_conflict: OnConflict = "error",
+        new_dataset: bool = False,
+        on_progress: OnProgress = unwatched,
+        **options: Any,
+    ) -> Preview:
+        """What `upload_file` would understand and do. Nothing is stored."""
+        params = _parameters(options, on_conflict, new_dataset)
+        with _body(path, campaigns, params) as body:
+            params |= {"format": _stated_format(body), "dry_run": True}
+            return self._send(Preview, "/cascades", body, params, None, on_progress)
+
+    def layouts(self) -> list[Remembered]:
+        """How the data set's tables were read, the latest first. A table with the same columns is read alike."""
+        return self._ask(LayoutList, "GET", "/layouts").layouts
+
+    def forget_layouts(self) -> None:
+        self._delete("/layouts")
+
+    def cascades(self, *, model: int | None = None, window_below: float | None = None) -> Iterator[CascadeOut]:
+        """All cascades as they were at the first request, or those that made version `model`, a page at a time.
+
+        `window_below` keeps those that were watched for less than that, such as the running ones.
+        """
+        params = {"model": model, "window_below": window_below, "limit": MAX_PAGE}
+        for page in self._pages(CascadePage, "/cascades", params):
+            yield from page.cascades
+
+    def cascade(self, id: str) -> CascadeOut:
+        return self._ask(CascadeOut, "GET", f"/cascades/{segment(id)}")
+
+    def put_cascade(
+        self, id: str, cascade: OneCascade, *, time_unit: TimeUnit | None = None, observed_until: str | None = None
+    ) -> UploadResult:
+        """Replace one cascade, or create it."""
+        params = {"time_unit": time_unit, "observed_until": observed_until}
+        return self._ask(UploadResult, "PUT", f"/cascades/{segment(id)}", params, fields=fields_of(cascade))
+
+    def append(
+        self,
+        id: str,
+        events: Iterable[float | str | datetime] = (),
+        *,
+        window: When | None = None,
+        counts: Iterable[float] | None = None,
+        values: Iterable[float] | None = None,
+        reached: Iterable[str | None] | None = None,
+        time_unit: TimeUnit | None = None,
+        observed_until: str | None = None,
+        idempotency_key: str | None = None,
+    ) -> AppendResult:
+        """Add responses to a running cascade, and lengthen its window. It is safe to repeat.
+
+        With an `idempotency_key` every response counts as new. Without one, those that are stored are skipped.
+        """
+        if isinstance(window, str):
+            window = parse_duration(window, time_unit or self.dataset().time_unit, "window")
+        addition = {"events": events, "window": window, "counts": counts, "values": values, "reached": reached}
+        body = Body(io.BytesIO(to_json(addition)), "application/json")
+        params = {"time_unit": time_unit, "observed_until": observed_until}
+        return self._send(AppendResult, f"/cascades/{segment(id)}/events", body, params, idempotency_key)
+
+    def delete_cascade(self, id: str) -> None:
+        """Leave it out of later training. Versions and earlier revisions keep it, unlike after `erase`."""
+        self._delete(f"/cascades/{segment(id)}")
+
+    def export(self, path: FilePath, format: ExportFormat = "csv", *, model: int | None = None) -> None:
+        """Save all cascades, or those that made version `model`, as a file that loads back unchanged."""
+        self.dataset()  # or the default one would come out as an empty file before its first upload
+        self._save(path, "/cascades", format=format, model=model)
+
+    def cascades_frame(self, library: Library = "pandas", *, model: int | None = None) -> Any:
+        """The columns of an export as a data frame, which `upload` takes back."""
+        unit, cascades = self.dataset().time_unit, list(self.cascades(model=model))
+        in_use = {name for cascade in cascades for name, value in cascade if value is not None}
+        return to_frame(*table_of(cascades, unit, in_use), library)
+
+    def erase(
+        self, *, cascades: Iterable[str] = (), responders: Iterable[str] = (), dry_run: bool = False
+    ) -> ErasureResult:
+        """Erase cascades, or the ids of responders, from every revision and version, for good."""
+        fields = {"cascades": cascades, "responders": responders}
+        return self._ask(ErasureResult, "POST", "/erase", {"dry_run": dry_run}, fields=fields, repeatable=dry_run)
+
+    def prune(self, *, keep_versions: int | None = None, dry_run: bool = False) -> PruningResult:
+        """Delete the earlier states of cascades and attributes that no version needs, and old versions if asked."""
+        fields = {"keep_versions": keep_versions}
+        return self._ask(PruningResult, "POST", "/prune", {"dry_run": dry_run}, fields=fields, repeatable=dry_run)
+
+    def datasets(self) -> list[DatasetOut]:
+        """All data sets on the server."""
+        return self._transport.ask(DatasetList, "GET", "/datasets", {}).datasets
+
+    def delete_dataset(self) -> None:
+        """Delete this client's data set, with its cascades, jobs and versions, for good."""
+        self._delete("/datasets")
+
+    def load_demo(self, kind: Literal["responders", "spend"] = "responders") -> UploadResult:
+        """Store simulated campaigns of a shop: with who responded, or with daily orders, revenue and spend."""
+        return self._ask(UploadResult, "POST", "/demo", {"kind": kind})
+
+
+def _parameters(options: Mapping[str, Any], on_conflict: OnConflict, new_dataset: bool) -> dict[str, Any]:
+    return checked(ReadOptions, **options).parameters() | {
+        "on_conflict": on_conflict,
+        "new_dataset": new_dataset or None,
+    }
+
+
+def _body(path: PathOrFrame, campaigns: PathOrFrame | None, params: Mapping[str, Any]) -> AbstractContextManager[Body]:
+    format = params.get("format")
+    return as_file(path, format) if campaigns is None else as_form(path, campaigns, format)
+
+
+def _stated_format(body: Body) -> str | None:
+    return body.format if body.media_type == "text/plain" else None
+
+
+def _key(given: str | None) -> str:
+    return uuid.uuid4().hex if given is None else given

@@ -1,0 +1,162 @@
+"""What a model is asked: curves, plans, splits of a budget and forecasts."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+from reachcurve.cascade import Cascade
+from reachcurve.client.base import Base, When, segment
+from reachcurve.client.bodies import Cascades, OneCascade, fields_of
+from reachcurve.client.transport import Shape
+from reachcurve.errors import InvalidInput
+from reachcurve.model.model import Unknown, distinct_sources
+from reachcurve.schemas.budgets import AllocationAnswer, ResponsesAnswer
+from reachcurve.schemas.forecasts import ForecastAnswer, ForecastBatch
+from reachcurve.schemas.plans import EvaluationAnswer, FrontierAnswer, SeedsAnswer
+from reachcurve.schemas.queries import InfluenceAnswer, InfluenceBatch
+
+Times = When | Iterable[When] | None
+
+
+class QuestionMethods(Base):
+    def influence(
+        self,
+        sources: Iterable[str],
+        t: Times = None,
+        *,
+        unknown: Unknown = "error",
+        amounts: Mapping[str, float] | None = None,
+        delays: Mapping[str, When] | None = None,
+        model: int | None = None,
+    ) -> InfluenceAnswer:
+        """The curve of a set at one time, at several, or without `t` up to the horizon."""
+        asked: Iterable[str] = distinct_sources(sources)
+        if amounts is not None or delays is not None:
+            asked = {"sources": asked, "amounts": amounts, "delays": delays}
+        with _alone("sets", "sources"):
+            batch = self.influence_many([asked], t, unknown=unknown, model=model)
+        return InfluenceAnswer(**batch.model_dump(exclude={"results"}), **dict(batch.results[0]))
+
+    def influence_many(
+        self,
+        sets: Iterable[Iterable[str] | Mapping[str, Any]],
+        t: Times = None,
+        *,
+        unknown: Unknown = "error",
+        model: int | None = None,
+    ) -> InfluenceBatch:
+        """One result for each set, all from the same version. A set may be a dict of `sources`, `amounts`, `delays`."""
+        listed = [given if _has_terms(given) else distinct_sources(given) for given in sets]
+        return self._question(InfluenceBatch, "/influence", model, {"sets": listed, "t": t, "unknown": unknown})
+
+    def select_seeds(
+        self, k: int | None = None, t: When | None = None, *, model: int | None = None, **fields: Any
+    ) -> SeedsAnswer:
+        """As `reachcurve.select_seeds`, with the same keywords; so too the next four."""
+        return self._question(SeedsAnswer, "/seeds", model, {"k": k, "t": t, **fields})
+
+    def plan_frontier(
+        self, k: int | None = None, t: When | None = None, *, model: int | None = None, **fields: Any
+    ) -> FrontierAnswer:
+        return self._question(FrontierAnswer, "/seeds/frontier", model, {"k": k, "t": t, **fields})
+
+    def evaluate_plan(
+        self, sources: Iterable[str], t: When | None = None, *, model: int | None = None, **fields: Any
+    ) -> EvaluationAnswer:
+        fields = {"sources": distinct_sources(sources), "t": t, **fields}
+        return self._question(EvaluationAnswer, "/seeds/evaluate", model, fields)
+
+    def allocate_budget(
+        self, budget: float | None = None, t: When | None = None, *, model: int | None = None, **fields: Any
+    ) -> AllocationAnswer:
+        return self._question(AllocationAnswer, "/allocation", model, {"budget": budget, "t": t, **fields})
+
+    def response_curves(
+        self,
+        sources: Iterable[str] | None = None,
+        t: When | None = None,
+        *,
+        points: int | None = None,
+        unknown: Unknown = "error",
+        model: int | None = None,
+    ) -> ResponsesAnswer:
+        params: dict[str, Any] = {"t": t, "points": points, "unknown": unknown, "model": model}
+        if sources is not None:  # an empty `sources` tells an empty list from the default, which is all
+            params |= {"source": list(distinct_sources(sources)), "sources": ""}
+        return self._ask(ResponsesAnswer, "GET", "/allocation/responses", params)
+
+    def forecast(
+        self,
+        cascade: OneCascade,
+        t: Times = None,
+        *,
+        quantiles: Iterable[float] | None = None,
+        target: float | None = None,
+        unknown: Unknown = "error",
+        model: int | None = None,
+    ) -> ForecastAnswer:
+        """How one campaign will turn out. Without a `window` it has not begun; with one it has its `events` so far."""
+        if not isinstance(fields_of(cascade), Mapping):
+            raise InvalidInput(
+                "forecast takes one Cascade or dict, such as {'sources': ['a']}; "
+                "for several use forecast_many, and for the id of a stored one forecast_stored",
+                field="cascade",
+            )
+        with _alone("cascades", "cascade"):
+            batch = self.forecast_many([cascade], t, quantiles=quantiles, target=target, unknown=unknown, model=model)
+        return ForecastAnswer(**batch.model_dump(exclude={"results"}), **dict(batch.results[0]))
+
+    def forecast_many(
+        self,
+        cascades: Cascades,
+        t: Times = None,
+        *,
+        quantiles: Iterable[float] | None = None,
+        target: float | None = None,
+        unknown: Unknown = "error",
+        model: int | None = None,
+    ) -> ForecastBatch:
+        """One result for each campaign, all from the same version. Nothing is stored."""
+        if isinstance(cascades, str | Mapping | Cascade):
+            raise InvalidInput("forecast_many takes a list of cascades; for one use forecast", field="cascades")
+        fields = {"t": t, "quantiles": quantiles, "target": target, "unknown": unknown}
+        return self._question(ForecastBatch, "/forecast", model, {"cascades": map(fields_of, cascades), **fields})
+
+    def forecast_stored(
+        self,
+        id: str,
+        t: Times = None,
+        *,
+        quantiles: Iterable[float] | None = None,
+        target: float | None = None,
+        unknown: Unknown = "error",
+        model: int | None = None,
+    ) -> ForecastAnswer:
+        """How a stored cascade will turn out, from its responses up to its window."""
+        params = {"t": _joined(t), "quantiles": _joined(quantiles), "target": target, "unknown": unknown}
+        return self._ask(ForecastAnswer, "GET", f"/cascades/{segment(id)}/forecast", params | {"model": model})
+
+    def _question(self, shape: type[Shape], path: str, model: int | None, fields: Mapping[str, Any]) -> Shape:
+        return self._ask(shape, "POST", path, {"model": model}, fields=fields)
+
+
+@contextmanager
+def _alone(batch: str, name: str) -> Iterator[None]:
+    """A single question is sent as a batch of one, which its errors should not speak of."""
+    try:
+        yield
+    except InvalidInput as error:
+        message = str(error).replace(f"{batch}[0]: ", "", 1).replace(f"{batch}[0].", "", 1)
+        field = name if error.field == batch else error.field
+        raise type(error)(message.replace(f"{batch}[0]", name, 1), code=error.code, field=field) from None
+
+
+def _has_terms(given: object) -> bool:
+    """Any other mapping stands for its keys."""
+    return isinstance(given, Mapping) and isinstance(given.get("sources"), Iterable)
+
+
+def _joined(given: Times) -> str | None:
+    if given is None:
+        return None
+    return ",".join(map(str, given)) if isinstance(given, Iterable) and not isinstance(given, str) else str(given)

@@ -1,0 +1,109 @@
+"""Jobs, model versions and their track record."""
+
+import time
+from collections.abc import Iterable, Iterator
+from datetime import date, timedelta
+from typing import Any, BinaryIO, cast
+
+from reachcurve.client.base import Base, FilePath, When, segment
+from reachcurve.client.bodies import OnProgress, unwatched
+from reachcurve.client.errors import JobFailed
+from reachcurve.errors import Conflict
+from reachcurve.formats.times import parse_duration
+from reachcurve.model.model import Model
+from reachcurve.model.weights_file import load_model
+from reachcurve.schemas.track_record import AccuracyOut, BacktestOut
+from reachcurve.schemas.training import JobKind, JobOut, JobPage, JobState, ModelOut, ModelPage
+
+_FIRST_POLL, _SLOWEST_POLL = 0.05, 1.0
+
+
+class TrainingMethods(Base):
+    def train(self, *, horizon: When | None = None, **settings: Any) -> JobOut:
+        """Start a job, which `wait` follows. `settings` are the fields of POST /train; only those given are sent."""
+        return self._start("/train", horizon, settings)
+
+    def backtest(
+        self, *, cuts: int | Iterable[str | date] | None = None, horizon: When | None = None, **settings: Any
+    ) -> JobOut:
+        """Start a job that replays history, for `wait` and `backtest_result`. `settings` are as in POST /backtest."""
+        return self._start("/backtest", horizon, settings | {"cuts": cuts})
+
+    def backtest_result(self, job: JobOut | str | None = None) -> BacktestOut:
+        """Default: that of the data set's newest backtest that has succeeded."""
+        return self._ask(BacktestOut, "GET", "/backtest" if job is None else f"/backtest/{_id_of(job)}")
+
+    def jobs(self, *, kind: JobKind = "training", state: JobState | None = None) -> Iterator[JobOut]:
+        """The newest first."""
+        for page in self._pages(JobPage, "/jobs", {"kind": kind, "state": state}):
+            yield from page.jobs
+
+    def job(self, job: JobOut | str) -> JobOut:
+        return self._ask(JobOut, "GET", f"/jobs/{_id_of(job)}")
+
+    def cancel(self, job: JobOut | str) -> JobOut:
+        return self._ask(JobOut, "POST", f"/jobs/{_id_of(job)}/cancel")
+
+    def wait(self, job: JobOut | str, *, timeout: float | None = None, on_progress: OnProgress = unwatched) -> JobOut:
+        """The job once it has succeeded. Raises JobFailed, or after `timeout` seconds TimeoutError; the job goes on."""
+        started, pause = time.monotonic(), _FIRST_POLL
+        while (job := self.job(job)).state in ("queued", "running"):
+            on_progress(job.progress)
+            left = _SLOWEST_POLL if timeout is None else started + timeout - time.monotonic()
+            if left <= 0:
+                raise TimeoutError(f"job {job.id} is still {job.state} after {timeout:g} seconds, and goes on")
+            time.sleep(min(pause, left))
+            pause = min(1.5 * pause, _SLOWEST_POLL)
+        if job.state != "succeeded":
+            work = "training" if job.kind == "training" else "the backtest"
+            message = f"{work} was cancelled" if job.state == "cancelled" else f"{work} failed: {job.error}"
+            raise JobFailed(message, code=f"job_{job.state}")
+        on_progress(1.0)
+        return job
+
+    def models(self) -> list[ModelOut]:
+        """Every version, the newest first."""
+        return [model for page in self._pages(ModelPage, "/models") for model in page.models]
+
+    def model(self, version: int | None = None) -> ModelOut:
+        """A version's settings, data, verdict and held-out scores. Default, here and below: the promoted one."""
+        return self._ask(ModelOut, "GET", self._model_path(version))
+
+    def accuracy(
+        self, version: int | None = None, *, top: float | None = None, observed_until: str | None = None
+    ) -> AccuracyOut:
+        """A version's forecasts against the cascades that have been stored since it was trained."""
+        params = {"top": top, "observed_until": observed_until}
+        return self._ask(AccuracyOut, "GET", f"{self._model_path(version)}/accuracy", params)
+
+    def download_model(self, path: FilePath, version: int | None = None) -> None:
+        """Save a version's weights, for `reachcurve.load_model`."""
+        self._save(path, f"{self._model_path(version)}/weights")
+
+    def load_model(self, version: int | None = None) -> Model:
+        """A version as a `Model`, which answers with no server."""
+        with self._downloaded(f"{self._model_path(version)}/weights") as file:
+            return load_model(cast(BinaryIO, file))
+
+    def promote(self, version: int) -> ModelOut:
+        return self._ask(ModelOut, "POST", f"{self._model_path(version)}/promote")
+
+    def delete_model(self, version: int) -> None:
+        """Delete a version for good. The promoted one is a Conflict."""
+        self._delete(f"/models/{segment(version)}")
+
+    def _start(self, route: str, horizon: When | None, settings: dict[str, Any]) -> JobOut:
+        if isinstance(horizon, str):
+            horizon = parse_duration(horizon, self.dataset().time_unit, "horizon")
+        if isinstance(half_life := settings.get("half_life"), timedelta):  # as `Learner` takes it
+            settings["half_life"] = f"{half_life.total_seconds()}s"
+        return self._ask(JobOut, "POST", route, fields={**settings, "horizon": horizon}, repeatable=False)
+
+    def _model_path(self, version: int | None) -> str:
+        if version is None and (version := self.dataset().promoted_version) is None:
+            raise Conflict(f"data set {self._dataset!r} has no promoted model; train one, or name a version")
+        return f"/models/{segment(version)}"
+
+
+def _id_of(job: JobOut | str) -> str:
+    return segment(job if isinstance(job, str) else job.id)
