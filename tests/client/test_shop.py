@@ -101,7 +101,11 @@ def test_errors_have_the_librarys_type_code_and_field(client, model):
         (lambda: client.select_seeds(1, include=["x"]), lambda: rc.select_seeds(model, 1, include=["x"])),
         (lambda: client.allocate_budget(), lambda: rc.allocate_budget(model)),
     ]:
-        found = [pytest.raises(rc.InvalidInput, ask).value for ask in (served, alone)]
+        found = []
+        for ask in (served, alone):
+            with pytest.raises(rc.InvalidInput) as caught:
+                ask()
+            found.append(caught.value)
         assert len({(type(error), error.code, error.field, str(error)) for error in found}) == 1, found
 
 
@@ -122,7 +126,8 @@ def test_only_the_settings_that_were_set_are_sent(run, client, monkeypatch):
     monkeypatch.setattr(Transport, "send", send)
     run("train", code=6)
     run("train", "--no-baseline", "--half-life=30", code=6)
-    pytest.raises(rc.Busy, client.train, half_life=timedelta(days=1))
+    with pytest.raises(rc.Busy):
+        client.train(half_life=timedelta(days=1))
     assert not {"measure", "baseline", "half_life"} & set(sent[0])
     assert sent[1:] == [sent[0] | {"baseline": False, "half_life": 30}, {"half_life": "86400.0s"}]
 

@@ -12,7 +12,7 @@ from reachcurve.schemas.files import Preview
 from reachcurve.schemas.layout import ROLES, Layout, Remembered, RowCounts
 from reachcurve.schemas.sources import SourceOut, SourcesResult
 
-_FIRST_EVENTS = 5
+_FIRST_EVENTS, _FIRST_NUMBERS = 5, 3
 _DRY_RUN = "This was a dry run: nothing was stored."
 
 
@@ -54,10 +54,23 @@ def _show_preview(preview: Preview) -> None:
         _cascade_row(cascade.id, cascade.sources, cascade.n_sources, cascade.window, cascade.events, cascade.n_events)
         for cascade in preview.first_cascades
     ]
-    table(("cascade", "sources", "window", "events", f"after ({unit})"), rows, left=(0, 1, 4))
+    header = ["cascade", "sources", "window", "events", f"after ({unit})"]
+    for name in ("counts", "values", "amounts", "delays"):
+        if any(lists := [getattr(cascade, name) for cascade in preview.first_cascades]):
+            header.append(name)
+            rows = [(*row, _first_numbers(numbers or [])) for row, numbers in zip(rows, lists, strict=True)]
+    table(header, rows, left=(0, 1, *range(4, len(header))))
     say()
     _show_stored(preview)
     say(_DRY_RUN)
+
+
+def _first_numbers(numbers: list[float] | dict[str, float]) -> str:
+    if isinstance(numbers, dict):
+        texts = [f"{source} {number:.6g}" for source, number in numbers.items()]
+    else:
+        texts = [f"{number:.6g}" for number in numbers]
+    return some(texts[:_FIRST_NUMBERS], len(texts), ", ")
 
 
 def _cascade_row(
