@@ -100,12 +100,22 @@ def test_every_choice_of_a_parameter_or_field_is_named(openapi):
 
 def test_the_training_fields_have_their_defaults():
     documented = dict(re.findall(r"^\| `(\w+)` \| ?`?(\w*)`? \| ", section("Training"), re.MULTILINE))
-    defaults = TrainSettings().model_dump()
+    defaults = dict(TrainSettings())
     assert documented == {name: "" if value is None else str(value).lower() for name, value in defaults.items()}
 
 
 def test_every_setting_is_named():
     assert {f"REACHCURVE_{name.upper()}" for name in Settings.model_fields} - code_words(ALL) == set()
+
+
+def test_every_make_target_is_named():
+    targets = re.findall(r"^([a-z][\w-]*):", (ROOT / "Makefile").read_text(), re.MULTILINE)
+    assert set(re.findall(r"`make ([\w-]+)`", PAGES[ROOT / "docs/development.md"])) == set(targets)
+
+
+def test_the_readme_lists_every_page():
+    listed = re.findall(r"^\| \[.*?\]\((docs/[\w-]+\.md)\)", PAGES[ROOT / "README.md"], re.MULTILINE)
+    assert {ROOT / page for page in listed} == PAGES.keys() - {ROOT / "README.md"}
 
 
 def warning_codes():

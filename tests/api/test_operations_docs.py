@@ -18,14 +18,14 @@ def test_every_setting_is_documented_with_its_default():
 
 
 def test_no_page_names_a_setting_that_does_not_exist():
-    texts = [
-        (DOCS / name).read_text() for name in ("operations.md", "access.md", "runbook.md", "../docker-compose.yml")
-    ]
-    assert set(re.findall(r"REACHCURVE_\w+", "".join(texts))) == {*VARIABLES, "REACHCURVE_PORT"}  # that is Compose's
+    texts = [path.read_text() for path in (*DOCS.glob("*.md"), DOCS.parent / "docker-compose.yml")]
+    of_clients = {"REACHCURVE_URL", "REACHCURVE_API_KEY", "REACHCURVE_DATASET"}
+    named = set(re.findall(r"REACHCURVE_\w+", "".join(texts)))
+    assert named - of_clients == {*VARIABLES, "REACHCURVE_PORT"}  # Compose's
 
 
 @pytest.mark.parametrize("dialect", ["sqlite"])
 def test_every_metric_is_documented(api):
     served = set(re.findall(r"^# TYPE (reachcurve_\w+)", api.get("/metrics").text, re.MULTILINE))
-    documented = set(re.findall(r"`(reachcurve_\w+)", OPERATIONS + (DOCS / "runbook.md").read_text()))
+    documented = set(re.findall(r"`(reachcurve_\w+)", OPERATIONS))
     assert documented == {name for name in served if not name.endswith("_created")}

@@ -222,7 +222,7 @@ def test_a_bad_request_is_refused_with_its_cause(request_, cause):
 
 
 def test_the_docs_state_every_limit():
-    page = "".join((Path(__file__).parents[2] / "docs" / name).read_text() for name in ("plans.md", "budgets.md"))
+    page = (Path(__file__).parents[2] / "docs/plans.md").read_text()
     for name, value in vars(limits).items():
         if name.isupper() and name != "MIB":
             shown = f"{value:,}" if isinstance(value, int) and value < 10**12 else f"{value:g}"

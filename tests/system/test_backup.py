@@ -17,11 +17,11 @@ from reachcurve.storage.schema import migrate
 from tests.api.conftest import api, open_api, trained  # noqa: F401
 from tests.support.api import TINY_JOB, ok
 
-RUNBOOK = (Path(__file__).parents[2] / "docs/runbook.md").read_text()
+OPERATIONS = (Path(__file__).parents[2] / "docs/operations.md").read_text()
 
 
 def documented(start):
-    return re.search(rf"^{start}.*", RUNBOOK, re.MULTILINE)[0]
+    return re.search(rf"^{start}.*", OPERATIONS, re.MULTILINE)[0]
 
 
 def test_a_restored_backup_answers_as_before_and_finishes_its_jobs(trained, settings, launcher, request):  # noqa: F811
