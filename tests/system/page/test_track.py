@@ -70,7 +70,7 @@ def test_history_is_replayed_with_the_settings_of_the_version(spending, visit):
     misses = [shown(one["absolute_error"]) for one in (score, *score["rivals"])]
     expect(user.column("Simple rules", 3)).to_have_text(misses)
     expect(user.column("Ranges", 2).first).to_have_text(f"{score['ranges'][0]['held']:.0%}")
-    expect(user.column("Best-ranked sources", 4).first).to_have_text(shown(score["picks"]["best"][0]["delivered"]))
+    expect(user.column("Best-ranked sources", 3).first).to_have_text(shown(score["picks"]["best"][0]["delivered"]))
     expect(user.column("Misses", 3).first).to_have_text(shown(score["misses"][0]["observed"]))
     assert len(user.download("Download the forecasts")) == score["cascades"]
     assert user.page.evaluate("document.documentElement.scrollWidth") <= 360

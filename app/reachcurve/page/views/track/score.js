@@ -137,8 +137,7 @@ function rangesCard({ ranges }) {
 
 function picksCard({ score: { picks }, correction }) {
   const columns = [
-    { title: "Source", cell: ({ source }) => named(source) },
-    { title: "Campaigns", number: true, cell: ({ cascades }) => exact(cascades) },
+    { title: "Source", cell: (pick) => [named(pick.source), h("small", {}, counted(pick.cascades, "campaign"))] },
     { title: "Promised", number: true, cell: ({ promised }) => estimate(promised) },
     { title: "Delivered", number: true, cell: ({ delivered }) => estimate(delivered) },
   ];
