@@ -109,11 +109,12 @@ def test_upload_takes_what_a_notebook_holds(client, tmp_path):
             {"id": np.int64(7), "sources": ("b",), "start": start, "events": [datetime(2025, 3, 2)]},
         ],
         time_unit="hours",
+        observed_until=datetime(2025, 3, 3),
     )
     client.export(tmp_path / "all.ndjson", "ndjson")
     first, second = rc.read_cascades(tmp_path / "all.ndjson").cascades
     assert (first.events.tolist(), first.window, first.reached, first.start) == ([1, 2.5], 9, ["u", "v"], start)
-    assert (second.sources, second.events.tolist()) == (["b"], [24])
+    assert (second.sources, second.events.tolist(), second.window) == (["b"], [24], 48)
     for events in ([np.nan], np.array([5], "m8[ns]"), [object()]):
         with pytest.raises(rc.InvalidInput, match="cascade 2"):
             client.upload([PAIR[0], {"sources": ["a"], "events": events}])

@@ -86,6 +86,8 @@ def test_forecasts_equal_the_models(run, client, model):
     assert found["outcomes"] == [pytest.approx(row) for row in expected.outcomes]
     assert (found["chance"], found["so_far"]["observed"]) == (pytest.approx(expected.chance), 2100.5)
     assert client.forecast(running, [7, 14], quantiles=[0.1, 0.9], target=9000).model_dump(mode="json") == found
+    rest = run("forecast", "radio", *so_far).stdout.splitlines()[3:8]
+    assert [float(line.split()[0]) for line in rest] == [3, 4.1, 5.75, 8.5, 14]
     Path("many.json").write_text('{"cascades": [{"sources": ["radio"]}, {"id": "quiet", "sources": []}]}')
     assert [each["id"] for each in answer(run, "forecast", "--cascades=many.json")["results"]] == [None, "quiet"]
     stored = answer(run, "forecast", "--cascade=f01", *asked)

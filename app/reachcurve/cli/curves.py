@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from reachcurve.schemas.queries import InfluenceAnswer, InfluenceBatch
 
 _SHARES_OF_THE_HORIZON = (0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5, 0.75, 1)
+_SHARES_OF_THE_REST = (0, 0.1, 0.25, 0.5, 1)
 
 
 def influence(
@@ -120,7 +121,12 @@ def _times(ask: Callable[..., Any], t: list[str] | None, model: int | None, form
     if times is not None or not form.for_people:
         return {"t": times, "model": model}
     whole = ask(model=model)
-    return {"t": [share * whole.t[-1] for share in _SHARES_OF_THE_HORIZON], "model": whole.model_version}
+    horizon, so_far = whole.t[-1], getattr(whole, "so_far", None)
+    if so_far is not None and so_far.window < horizon:  # of a running campaign only the rest is open
+        few = [so_far.window + share * (horizon - so_far.window) for share in _SHARES_OF_THE_REST]
+    else:
+        few = [share * horizon for share in _SHARES_OF_THE_HORIZON]
+    return {"t": few, "model": whole.model_version}
 
 
 @contextmanager

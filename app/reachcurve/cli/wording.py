@@ -31,6 +31,9 @@ _PHRASES = {
     "give format as": "give --format as",
     "name one with sheet": "name one with sheet=",
     "`population`": "--population",
+    "with /seeds": "with `reachcurve plan` or `reachcurve seeds`",
+    "cascades with `amounts`": "a table with spend (see --amount-column)",
+    "the mins in limits": "the --min amounts",
     "`window`": "--window",
 }
 _PARAMETERS = "|".join(

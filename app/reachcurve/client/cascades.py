@@ -51,7 +51,7 @@ class CascadeMethods(Base):
         cascades: Cascades | Any,
         *,
         time_unit: TimeUnit | None = None,
-        observed_until: str | None = None,
+        observed_until: str | datetime | None = None,
         on_conflict: OnConflict = "error",
         idempotency_key: str | None = None,
         new_dataset: bool = False,
@@ -64,7 +64,7 @@ class CascadeMethods(Base):
         """
         if is_path(cascades) or isinstance(cascades, Mapping | Cascade):
             raise InvalidInput("upload takes a list or another iterable of cascades; for a file use upload_file")
-        options |= {"time_unit": time_unit, "observed_until": observed_until}
+        options |= {"time_unit": time_unit, "observed_until": None if observed_until is None else str(observed_until)}
         if is_frame(cascades):
             options |= {"on_conflict": on_conflict, "new_dataset": new_dataset}
             if dry_run:

@@ -26,7 +26,7 @@ def show_model(model: ModelOut) -> None:
     say(f"Version {model.version} of {quote(model.dataset)}, {'' if model.promoted else 'not '}promoted", "bold")
     fitted, unit = model.fitted, model.time_unit
     parts = ", ".join(f"{part.name} {part.share:.0%}" for part in fitted.candidates if part.share)
-    controls = f", among them {counted(model.data.controls, 'control')}" if model.data.controls else ""
+    controls = f"; {counted(model.data.controls, 'control')}" if model.data.controls else ""
     facts = {
         "verdict": VERDICTS[model.verdict],
         "trained": f"{model.created_at:%Y-%m-%d %H:%M} UTC",
