@@ -52,7 +52,6 @@ SWITCHES = [
     Switch("own variance for an outlying set", "awkward", {"marginals.dispersion._OUTLYING": np.inf}),
     Switch("wide sets apart", "awkward", {"marginals.reach._WIDEST_PROPAGATED": np.inf}),
     Switch("uneven crowds", "network later", {"marginals.audience._EVENNESS_PRIOR": {1e6: 1.0}}),
-    Switch("timing by classes of size", "network real", {"marginals.timing._CLASSES": 1}),
     Switch(
         "timing's strength by cross-validation", "network real", {"marginals.staged.timing_strength": lambda *_: 2.0}
     ),

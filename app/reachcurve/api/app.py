@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, closing
+from typing import Any
 
 from fastapi import FastAPI
 from fastapi_offline import FastAPIOffline
@@ -39,6 +40,8 @@ from reachcurve.queues.local import LocalQueue
 from reachcurve.service.registry import Registry
 from reachcurve.settings import Settings
 from reachcurve.storage.database import Database
+
+_documents: dict[bool, dict[str, Any]] = {}
 
 
 def queue_for(database: Database, settings: Settings) -> Queue:
@@ -80,7 +83,10 @@ def create_app(
     app.add_middleware(Observation, app.state.metrics)  # the last one added sees a request first
     add_page(app)
 
-    openapi.complete(app.openapi(), needs_key=bool(settings.api_keys))  # the app keeps the document that it returns
+    document = _documents.get(needs_key := bool(settings.api_keys))
+    if document is None:  # now, as it takes too long for the event loop; and once for all apps of a process
+        openapi.complete(document := _documents.setdefault(needs_key, app.openapi()), needs_key=needs_key)
+    app.openapi = lambda: document  # type: ignore[method-assign]
     return app
 
 

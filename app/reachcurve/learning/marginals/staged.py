@@ -39,8 +39,7 @@ def fit_in_stages(data: Binned, settings: FitSettings, progress: Progress) -> Ma
     evidence = evidence_by(-1, final_sizes, dispersion)
     prior = fit_prior_means(data.table, counts.members, evidence.sizes, evidence.cascades, dispersion, rng)
     last = fit_reach(evidence, prior.means, settings, rng, at_horizon)
-    size_biased = last.mean + last.variance / last.mean
-    smooth, timing_events = fit_timing(counts, last.mean, size_biased, last.audience.crowd, dispersion, strength, timed)
+    smooth, timing_events = fit_timing(counts, last.mean, last.audience.crowd, dispersion, strength, timed)
     found = [
         fit_reach(evidence_by(i, Sizes(data, edge)), prior.means, settings, rng, part, last.audience)
         for i, (edge, part) in enumerate(zip(checkpoints[:-1], earlier, strict=True))
@@ -85,7 +84,7 @@ def _whole_cascades(
     reach = equal_shares(counts)
     reach += 1e-3 * reach.mean()
     crowd = Crowd(1e6 * float(reach.sum()))
-    timing, _ = fit_timing(counts, reach, reach, crowd, dispersion, strength, progress)
+    timing, _ = fit_timing(counts, reach, crowd, dispersion, strength, progress)
     return np.vstack(
         [
             (np.cumsum(counts.exposure[part] * expected, axis=1) / np.cumsum(expected, axis=1))[:, checkpoints - 1]

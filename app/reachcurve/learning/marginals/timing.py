@@ -1,4 +1,4 @@
-"""When each source's responses come: its own events, drawn toward those of sources of its size."""
+"""When each source's responses come: its own events, drawn toward those of all sources."""
 
 from collections.abc import Callable, Iterator
 
@@ -12,8 +12,7 @@ from reachcurve.learning.tweedie import Tweedie
 
 _STRENGTHS = np.geomspace(0.03, 300, 17)
 _USUAL_STRENGTH = 2.0
-_CLASSES = 5
-_CLASS_SOURCES = 10  # a class of sizes is drawn toward all sources as if it had this many of average weight
+_EVEN_SOURCES = 10  # the common timing is drawn toward the axis's own as if by this many sources of average weight
 _ROUNDS = 8
 _CHUNK = 16_384
 
@@ -41,7 +40,6 @@ def timing_strength(halves: tuple[Counts, Counts], dispersion: Tweedie) -> float
 def fit_timing(
     counts: Counts,
     reach: FloatArray,
-    promise: FloatArray,
     crowd: Crowd,
     dispersion: Tweedie,
     strength: float,
@@ -49,12 +47,10 @@ def fit_timing(
 ) -> tuple[FloatArray, FloatArray]:
     """Each source's share of its events in each bin, and how many events that rests on. The last row is typical.
 
-    `promise` is the size of the sources that a source should take after, which is above its reach if that is unsure.
     The prior is a Dirichlet distribution worth `strength` events. Each round of EM shares a set's events in a bin
     among its sources, by what they were expected to bring there.
     """
     timing = np.tile(counts.widths, (len(reach), 1))
-    classes = _classes(np.log(promise), reach * (counts.members.sum(axis=0) > 0))
     members = counts.members
     hazard = crowd.hazard(reach)
     for round in range(_ROUNDS):
@@ -69,7 +65,7 @@ def fit_timing(
             watched += members[part].T @ (exposure * (worth * total / share_seen)[:, None])
         credit *= hazard[:, None] * timing
         watched *= hazard[:, None]
-        timing = _shrunk(credit, watched, classes, counts.widths, strength)
+        timing = _shrunk(credit, watched, counts.widths, strength)
     return timing, watched @ counts.widths + strength
 
 
@@ -89,22 +85,9 @@ def _worth_of_an_event(sizes: FloatArray, dispersion: Tweedie) -> FloatArray:
     return np.asarray(np.maximum(sizes, 1) ** (1 - dispersion.power))
 
 
-def _classes(position: FloatArray, weight: FloatArray) -> FloatArray:
-    """Each source's membership in a few classes of size, which overlap so that the prior is smooth."""
-    centres = np.unique(
-        np.quantile(position, np.linspace(0.02, 0.98, _CLASSES), weights=np.sqrt(weight), method="inverted_cdf").round(
-            3
-        )
-    )
-    return np.stack([np.interp(position, centres, row) for row in np.eye(len(centres))], axis=1)
-
-
-def _shrunk(
-    credit: FloatArray, watched: FloatArray, classes: FloatArray, widths: FloatArray, strength: float
-) -> FloatArray:
-    vote = 1 / (1 + watched[:, :1] / (10 * strength))  # one huge source must not speak for its whole class
-    padding = _CLASS_SOURCES * max(float((vote * watched[:, :1]).sum() / max(np.count_nonzero(watched[:, 0]), 1)), 1e-9)
-    typical = (classes.T @ (vote * credit) + padding * widths) / (classes.T @ (vote * watched) + padding)
-    prior = classes @ (typical / typical.sum(axis=1, keepdims=True))
-    timing = (credit + strength * prior) / (watched + strength)
+def _shrunk(credit: FloatArray, watched: FloatArray, widths: FloatArray, strength: float) -> FloatArray:
+    vote = 1 / (1 + watched[:, 0] / (10 * strength))  # one huge source must not speak for all
+    padding = _EVEN_SOURCES * max(float(vote @ watched[:, 0] / max(np.count_nonzero(watched[:, 0]), 1)), 1e-9)
+    common = (vote @ credit + padding * widths) / (vote @ watched + padding)
+    timing = (credit + strength * common / common.sum()) / (watched + strength)
     return np.asarray(timing / timing.sum(axis=1, keepdims=True))
