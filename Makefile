@@ -9,10 +9,10 @@ demo: .venv/runtime-installed
 	$(BIN)/reachcurve demo --port $(PORT)
 
 test: .venv/dev-installed
-	$(BIN)/pytest --numprocesses 2 --dist loadfile --ignore tests/system
+	$(BIN)/pytest --numprocesses 2 --dist loadfile --ignore tests/system --ignore tests/client
 
 test-system: .venv/dev-installed
-	$(BIN)/pytest --numprocesses 2 --dist loadfile tests/system
+	$(BIN)/pytest --numprocesses 2 --dist loadfile tests/system tests/client
 
 lint: .venv/dev-installed
 	$(BIN)/ruff check .

@@ -28,6 +28,7 @@ def coverage_model(n_sources: int, n_features: int, features_each: int, spread: 
         starts=covers.indptr.astype(np.int64),
         jump_features=covers.indices.astype(np.int64),
         jump_bins=np.zeros(covers.nnz, dtype=np.int64),
+        by_chance=None,
     )
     return sure_model(tuple(f"s{index:06}" for index in range(n_sources)), function, small.horizon)
 

@@ -64,7 +64,8 @@ def test_a_cost_table_is_read_and_nothing_is_stored(api):
     def send(content, kind="text/plain", **params):
         return api.post("/costs", content=content, headers={"Content-Type": kind}, params=params)
 
-    assert ok(send("007\t$1,200.50\nb, c\t3\n")) == {"costs": {"007": 1200.5, "b, c": 3}, "warnings": []}
+    answer = ok(send("007\t$1,200.50\nb, c\t3\n"))
+    assert (answer["costs"], answer["warnings"], answer["rows"]["read"]) == ({"007": 1200.5, "b, c": 3}, [], 2)
     assert codes(ok(send("Channel;Price (EUR)\na;1,5\nb;\n", "text/csv"))) == ["no_cost"]
     question = send("a\t1,200").json()
     assert (question["status"], question["parameter"], question["choices"]) == (422, "decimal", ["point", "comma"])

@@ -148,7 +148,11 @@ def test_one_combined_cascade_neither_shows_overlap_nor_earns_a_blend():
         Cascade(["b"], [6, 18, 30, 41]),
     ]
     fitted = Learner(population=5000).fit(cascades).report.fitted
-    assert (fitted.overlap_from, fitted.audience, fitted.candidates[0].share) == ("population", 5000, 1)
+    assert (fitted.overlap_from, fitted.audience, fitted.candidates[0].share) == (
+        "population",
+        pytest.approx(5000, rel=0.01),
+        1,
+    )
 
 
 def test_a_few_late_events_do_not_pass_for_a_rising_rate():

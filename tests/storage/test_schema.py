@@ -14,7 +14,9 @@ from reachcurve.schemas.sources import SourceIn
 from reachcurve.schemas.training import TrainSettings
 from reachcurve.service import attributes, ingest, jobs
 from reachcurve.service.runner import run_job
+from reachcurve.storage import datasets, layouts
 from reachcurve.storage.database import Database
+from reachcurve.storage.layouts import Remembered
 from reachcurve.storage.schema import check_schema, migrate
 from reachcurve.storage.tables import metadata
 
@@ -61,6 +63,8 @@ def test_migrating_again_keeps_every_row_and_deleting_a_data_set_leaves_none(dat
     ingest.ingest(database, ingest.Upload("d", idempotency_key="k"), [("", CascadeIn(sources=["a"], events=[1]))])
     attributes.store(database, "d", [SourceIn(id="a", attributes={})])
     run_job(database, settings, jobs.submit(database, settings, "d", TrainSettings(n_features=8)).id)
+    with database.write() as connection:
+        layouts.remember(connection, datasets.find(connection, "d").id, Remembered(header=["a"], layout={}))
     migrate(database)
     assert set(row_counts(database)) == {1}
     ingest.delete_dataset(database, "d")

@@ -34,6 +34,7 @@ _TIMING_DEVIATION, _COMMON_TIMING_DEVIATION = 1.5, 6.0
 _FREE_TREND = 0.9  # a steady fading is penalised this much less, or quick sources would take over part of the baseline
 # logit(exponent) and log(saturation): the prior mean of the common value, its deviation, and a source's from it.
 _DOSE_MEAN, _COMMON_DOSE_DEVIATION, _DOSE_DEVIATION = np.array([0.8, -2.0]), np.array([2.5, 2.5]), np.array([0.7, 0.7])
+_LONG_PERIODS = 3
 _MOST_DENSE = 12_000  # cells; below it, a sparse matrix takes longer to set up than a dense one to multiply
 BASELINE_DEVIATION = 2.0  # of its logarithm
 
@@ -268,13 +269,23 @@ class Likelihood:
         return gradient
 
     def timing_dispersion(self, state: State, curves: FloatArray) -> Tweedie:
-        """From how each set's events miss their shares in the periods."""
+        """From how each set's events miss their shares in the periods, or in a few long ones if that shows more.
+
+        A miss that runs through many periods is lost among their degrees of freedom.
+        """
         expected = self.expected(state, curves)
-        means = expected.sum(axis=1) / self.periods.cascades
-        fitted = expected * (self._totals / expected.sum(axis=1))[:, None] + 1e-300
-        freedom = np.maximum(np.minimum(fitted, 1).sum(axis=1) - 1, 0)  # a period without events to expect adds none
-        deviances = 2 * kl_div(self.periods.events, fitted).sum(axis=1) * (freedom > 0)
-        return Tweedie.fit(means, deviances * means, freedom)
+        means, laws = expected.sum(axis=1) / self.periods.cascades, []
+        for firsts in (
+            np.arange(self._n_periods),
+            np.unique(np.arange(_LONG_PERIODS) * self._n_periods // _LONG_PERIODS),
+        ):
+            fitted = np.add.reduceat(expected, firsts, axis=1) * (self._totals / expected.sum(axis=1))[:, None] + 1e-300
+            freedom = np.maximum(
+                np.minimum(fitted, 1).sum(axis=1) - 1, 0
+            )  # a period without events to expect adds none
+            deviances = 2 * kl_div(np.add.reduceat(self.periods.events, firsts, axis=1), fitted).sum(axis=1)
+            laws.append(Tweedie.fit(means, deviances * (freedom > 0) * means, freedom))
+        return max(laws, key=lambda law: float(law.variance(means.mean())))
 
     def effects(self, point: FloatArray, start: Effects) -> Effects:
         """`start` is what the periods were made with. Sources that these sets lack get the common values."""

@@ -65,9 +65,9 @@ def learner_for(settings: LearnerSettings, unit: TimeUnit) -> Learner:
         half_life = "none"
     elif settings.half_life is not None:
         try:
-            seconds = in_unit(settings.half_life, unit) * SECONDS[unit]
+            seconds = in_unit(settings.half_life, unit, "half_life") * SECONDS[unit]
         except InvalidInput as error:
-            raise InvalidInput(f"half_life: {error}; or give 'none'", field="half_life") from None
+            raise InvalidInput(f"{error}; or give 'none'", field="half_life") from None
         if seconds == 0:
             raise InvalidInput("half_life is 0; give a time above 0, such as 90d, or 'none'", field="half_life")
         half_life = timedelta(seconds=min(max(seconds, 1e-6), _LONGEST_HALF_LIFE))

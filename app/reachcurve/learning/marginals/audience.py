@@ -99,5 +99,5 @@ def people_beyond(named: float, audience: Audience, anonymous_share: float, reac
 
     An assumed size is only a stand-in, so it counts in proportion to the share of all reach that ids say nothing of.
     """
-    beyond = (audience.crowd.size - named) * (anonymous_share if audience.origin == "assumed" else 1.0)
+    beyond = (audience.crowd.even_size - named) * (anonymous_share if audience.origin == "assumed" else 1.0)
     return max(beyond, float(reach.max()) / FULL - named, 0.0)

@@ -26,6 +26,11 @@ class Crowd:
     size: float
     evenness: float = EVEN
 
+    @property
+    def even_size(self) -> float:
+        """The number of equally ready people among whom two small sources overlap as they do here."""
+        return self.size / (1 + 1 / self.evenness) if self.evenness < EVEN else self.size
+
     def reach(self, hazard: FloatArray) -> FloatArray:
         return np.asarray(-self.size * np.expm1(-self.evenness * np.log1p(hazard / (self.evenness * self.size))))
 

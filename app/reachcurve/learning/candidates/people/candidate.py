@@ -94,7 +94,8 @@ def _segments(
     sets, members = table.set_of[table.events.cascade_of], table.design.members
     named, total = (members.T @ np.bincount(sets, w, table.n_sets) for w in (table.events.people >= 0, None))
     told = np.maximum(own @ people, reach * (exposure > 0) * (named + 1e-9) / (total + 1e-9))[ran].sum()
-    n_told = told * reach[ran].sum() / (reach[ran] @ reach[ran])
+    # Sources that were named only together tell no more than one would.
+    n_told = min(told * reach[ran].sum() / (reach[ran] @ reach[ran]), len(np.unique(table.set_of[table.named])))
     anonymous = max(1 - told / reach[ran].sum(), 1e-6) / (1 + (n_told / _FEW_SOURCES) ** 2)
     audience = task.marginals.audience
     unseen = unseen_people(

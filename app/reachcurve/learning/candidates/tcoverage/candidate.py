@@ -45,7 +45,7 @@ def population_of(marginals: Marginals, settings: FitSettings) -> Population:
     """The given one, or else the even crowd in which two small sources overlap as they do in the marginals' crowd."""
     crowd, evidence = marginals.audience.crowd, marginals.evidence
     largest = float(crowd.reach(evidence.design.members @ crowd.hazard(marginals.reach)).max())
-    size = settings.population or max(crowd.size / (1 + 1 / crowd.evenness), largest)
+    size = settings.population or max(crowd.even_size, largest)
     typical = np.array(np.median(evidence.sizes[evidence.sizes > 0]))
     dispersion = max(float(evidence.dispersion.variance(typical) / typical), 1.0)
     return Population(Crowd(float(size)), settings.population is not None, dispersion)
