@@ -164,3 +164,10 @@ def test_sources_that_are_always_on_cannot_be_told_from_the_baseline(baseline):
 def test_tcoverage_refuses_what_it_cannot_learn(cascade, word):
     with pytest.raises(InvalidInput, match=f"tcoverage cannot learn .*{word}"):
         either("tcoverage").fit([daily("a", [2]), cascade])
+
+
+@pytest.mark.parametrize(("first_days", "baseline", "warns"), [(5, None, True), (0, None, False), (5, True, False)])
+def test_responses_before_any_source_began_need_a_baseline(first_days, baseline, warns):
+    cascades = [daily("a", [first_days, first_days, 9, 7], delays={"a": 2})] * 3
+    warnings = Learner(baseline=baseline).fit(cascades).influence(["a"], 2).warnings
+    assert ("responses_before_sources" in [warning.code for warning in warnings]) == warns

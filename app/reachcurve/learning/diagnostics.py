@@ -31,6 +31,12 @@ def model_warnings(
     if data.events == 0:
         yield Notice("no_events", "No cascade has an event within the horizon, so the model answers 0 for every set.")
         return
+    if (early := _share_before_sources(binned)) > 1 - _LEAST_EXPLAINED:
+        yield Notice(
+            "responses_before_sources",
+            f"{early:.0%} of the responses came before any source of their cascade began. With no baseline to explain "
+            "them, the sources' answers may be far too high. Train with a baseline, or check the delays.",
+        )
     if most_reach <= 1e-3 * table.sizes().mean():
         yield Notice(
             "nothing_learned",
@@ -85,13 +91,28 @@ def model_warnings(
         yield Notice(
             "events_unexplained",
             f"The model accounts for only {explained:.0%} of the events, so its answers run low. "
-            "Check that `population` counts everyone who could respond.",
+            + (
+                "Check that `population` counts everyone who could respond."
+                if settings.population
+                else "Check the training settings, such as a very short half_life, or try another method."
+            ),
         )
     if longest_window < report.horizon:
         yield Notice(
             "horizon_unwatched",
             f"No cascade was watched past t = {longest_window:g}, so curves stay flat from there to the horizon.",
         )
+
+
+def _share_before_sources(binned: Binned) -> float:
+    """The share of the outcome that nothing in the model can have brought."""
+    table, design = binned.table, binned.table.design
+    if binned.has_baseline or design.delays is None:
+        return 0.0
+    begins, events = design.first_delays[table.set_of[table.events.cascade_of]], table.events
+    is_period = False if events.begins is None else events.begins < events.times
+    early = np.where(is_period, events.times <= begins, events.times < begins)
+    return float((early.sum() if events.weights is None else events.weights @ early) / (table.sizes().sum() or 1))
 
 
 def held_out_warnings(

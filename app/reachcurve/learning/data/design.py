@@ -40,6 +40,13 @@ class Design:
         return np.flatnonzero(np.bincount(self.sources))
 
     @cached_property
+    def first_delays(self) -> FloatArray:
+        """When each set's first source began; infinite for a control."""
+        first = np.full(len(self.widths), np.inf)
+        np.minimum.at(first, self.sets, 0 if self.delays is None else self.delays)
+        return first
+
+    @cached_property
     def launches(self) -> tuple[IndexArray, FloatArray, IndexArray]:
         """The distinct pairs of source and delay, as two arrays, and each entry's pair."""
         if self.delays is None:

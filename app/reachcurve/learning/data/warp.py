@@ -19,9 +19,7 @@ def fit_axis(table: CascadeTable, n_bins: int = N_BINS, steady: bool = False) ->
         return TimeAxis(knots=np.zeros(1), before=np.zeros(1), after=np.ones(1), bin_ends=np.zeros(1))
     times = [events.times] if events.begins is None else [events.times, events.begins]
     if steady:
-        first_delay = np.full(table.n_sets, np.inf)
-        np.minimum.at(first_delay, design.sets, 0 if design.delays is None else design.delays)
-        own_times = events.times - first_delay[table.set_of[events.cascade_of]]
+        own_times = events.times - design.first_delays[table.set_of[events.cascade_of]]
         times += [np.maximum(own_times, 0), np.array([0, table.windows.max()])]
     knots, knot_of = np.unique(np.concatenate(times), return_inverse=True)
     mass, at_knot = _typical_timing(table, knots, knot_of)

@@ -87,6 +87,7 @@ const WARNINGS = {
     "The sources cannot be told from one another",
     `Check that the right column names the sources. ${MORE_DATA}`,
   ],
+  responses_before_sources: ["Responses came before any source began"],
   values_missing: ["Some responses have no value"],
   // Of a curve
   amount_never_varied: ["The spend hardly varied"],
