@@ -54,8 +54,8 @@ class Laplace:
         jacobian = sparse.diags_array((periods.cascades * variances) ** -0.5) @ jacobian
         priors = [
             problem.prior_shape**-0.5,
-            [SLOPE_DEVIATION] * len(hazards),
-            [COMMON_SLOPE_DEVIATION, BASELINE_DEVIATION],
+            np.full(len(hazards), SLOPE_DEVIATION),
+            np.array([COMMON_SLOPE_DEVIATION, BASELINE_DEVIATION]),
         ]
         to_reach = hazards * crowd.slope(hazards) / crowd.reach(hazards)
         return cls(sparse.csr_array(jacobian), np.concatenate(priors), to_reach, design.ran, n_rows)

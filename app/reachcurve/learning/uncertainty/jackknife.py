@@ -30,7 +30,7 @@ def noise_of_sizes(data: Binned, marginals: Marginals, fit: Fit, others: list[Fi
     def sizes(fit: Fit) -> FloatArray:
         doses = fit.effects.doses(design)
         added = [fit.component.curve(design.activation(set, doses), end)[0] for set in sets.tolist()]
-        return np.array(added) + fit.effects.baseline * end
+        return np.asarray(np.array(added) + fit.effects.baseline * end)
 
     ours, theirs = sizes(fit), np.array([sizes(other) for other in others])
     centre = theirs.mean(axis=0) if len(others) == N_FOLDS else ours

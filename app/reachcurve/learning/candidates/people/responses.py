@@ -55,7 +55,7 @@ def _by_set(task: Task) -> tuple[sparse.csr_array, FloatArray]:
     by_set = sparse.csr_array((recency, (sets, events.people)), shape=(n, len(sizes)))
     outcomes = sum_by(sets, recency * values, n) / shares
     of_set = np.repeat(np.arange(n), np.diff(by_set.indptr))
-    by_set.data *= (outcomes / np.maximum(by_set @ sizes, 1e-300))[of_set]
+    by_set.data *= (outcomes / np.maximum(np.asarray(by_set @ sizes), 1e-300))[of_set]
     if rate := task.marginals.effects.baseline:
         # The baseline goes to those who respond in controls too, and what is left of it to all responders equally.
         lasted = sum_by(table.set_of, table.recency * table.levels * table.windows * table.named, n)
@@ -63,7 +63,7 @@ def _by_set(task: Task) -> tuple[sparse.csr_array, FloatArray]:
         by_set.data = np.maximum(by_set.data - lasted[of_set] * habits[by_set.indices], 0)
         for _ in range(10):  # Newton's steps
             excess = np.maximum(by_set @ sizes - outcomes + rate * lasted, 0)
-            by_set.data = np.maximum(by_set.data - (excess / (by_set.sign() @ sizes + 1e-9))[of_set], 0)
+            by_set.data = np.maximum(by_set.data - (excess / (np.asarray(by_set.sign() @ sizes) + 1e-9))[of_set], 0)
         by_set.eliminate_zeros()
     return by_set, sizes
 
