@@ -24,6 +24,7 @@ _WEAK = {
     "loses_to_mean",
     "not_converged",
     "poor_fit",
+    "responses_before_sources",
     "sources_alike",
 }
 
