@@ -87,7 +87,7 @@ def _worth_of_an_event(sizes: FloatArray, dispersion: Tweedie) -> FloatArray:
 
 def _shrunk(credit: FloatArray, watched: FloatArray, widths: FloatArray, strength: float) -> FloatArray:
     vote = 1 / (1 + watched[:, 0] / (10 * strength))  # one huge source must not speak for all
-    padding = _EVEN_SOURCES * max(float(vote @ watched[:, 0] / max(np.count_nonzero(watched[:, 0]), 1)), 1e-9)
+    padding = _EVEN_SOURCES * max(float(vote @ watched[:, 0]) / (int(np.count_nonzero(watched[:, 0])) or 1), 1e-9)
     common = (vote @ credit + padding * widths) / (vote @ watched + padding)
     timing = (credit + strength * common / common.sum()) / (watched + strength)
     return np.asarray(timing / timing.sum(axis=1, keepdims=True))
