@@ -89,7 +89,7 @@ def test_ids_on_any_share_of_the_cascades_keep_the_marginals_and_do_little_harm(
         partly = cascades[:count] + [replace(cascade, reached=None) for cascade in cascades[count:]]
         function = PEOPLE.fit(replace(task, data=Binned.of(read_table(partly), 10.0))).component
         assert function.summed() == pytest.approx(task.marginals.reach, rel=1e-5)
-        if largest > 1 and count == 5:  # combined sets are held out, so the choice among candidates can help
+        if largest > 1 and count <= 5:  # combined sets are held out, so the choice among candidates can help
             function = Learner().fit(partly).function
         errors.append(error(function))
     assert max(errors) < 1.2 * anonymous

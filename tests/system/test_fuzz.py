@@ -36,6 +36,7 @@ def test_no_request_is_a_500(trained):  # noqa: F811
         if isinstance(request.get("data"), str | bytes):
             request["content"] = request.pop("data")
         response = trained.client.request(**request)
+        response.request.read()  # Schemathesis looks at the body, which for a form is a stream
         statuses.append(response.status_code)
         case.validate_response(response, checks=[not_a_server_error])
 

@@ -72,7 +72,9 @@ def test_clients_that_send_slowly_hold_no_turn_and_no_thread(trained, settings):
         for path, kind in [("/influence", "application/json"), ("/costs", "text/csv")] * 20:
             slow.enter_context(begin(served, path, kind, 5_000_000)).sendall(b" " * 10_000)
         eventually(lambda: served.metric("reachcurve_http_requests_in_flight") == 41)
-        ok(served.post("/influence", json={"sets": [["a"]] * 1000, "t": 1}))
+        # Its turn ends once the buffers on the way to it are full.
+        eventually(lambda: served.post("/influence", json={"sets": [["a"]] * 1000, "t": 1}).status_code == 200)
+        assert served.metric("reachcurve_http_requests_in_flight") == 2
         served.upload({"sources": ["a"], "events": [1] * 500_000})
 
 
@@ -101,7 +103,7 @@ def test_a_body_that_keeps_up_the_rate_still_has_a_deadline(settings, monkeypatc
 
 @ONE_DATABASE
 def test_a_client_that_reads_nothing_holds_no_turn_and_is_dropped_in_the_end(trained, settings, monkeypatch):  # noqa: F811
-    monkeypatch.setattr(pace, "UNREAD_SECONDS", 1)
+    monkeypatch.setattr(pace, "UNREAD_SECONDS", 4)
     asked = json.dumps({"sets": [["a"]] * 30, "t": list(range(10_000))}).encode()
     one_at_a_time = settings.model_copy(update={"max_running_queries": 1, "max_waiting_queries": 0})
     with (

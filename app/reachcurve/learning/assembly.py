@@ -139,5 +139,5 @@ def _level(prepared: Prepared, function: Blend, effects: Effects) -> tuple[Level
         predicted_total(function, effects, marginals, data.reweighed(ones * part, table.levels)) if part.any() else 0.0
         for part in (dated, ~dated)
     )
-    factor = float(np.clip((observed - undated) / max(past, 1e-300), 0.1, 10))
+    factor = float(np.clip((observed - undated) / max(past, 1e-300), 1e-3, 1e3))
     return replace(level, levels=factor * level.levels), (factor * past + undated) / observed

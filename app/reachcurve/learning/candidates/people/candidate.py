@@ -99,7 +99,7 @@ def _segments(
     anonymous = max(1 - told / reach[ran].sum(), 1e-6) / (1 + (n_told / _FEW_SOURCES) ** 2)
     audience = task.marginals.audience
     unseen = unseen_people(
-        seen, once, twice, task.settings.population if audience.origin == "assumed" else audience.crowd.size
+        seen, once, twice, task.settings.population if audience.origin == "assumed" else audience.crowd.even_size
     )
     beyond = people_beyond(seen + unseen, audience, anonymous, reach)
     discount = min((once + 1) / (once + 2 * twice + 2), (once + 1) / (seen + 1e-9))
