@@ -153,6 +153,11 @@ def test_sources_that_are_always_on_cannot_be_told_from_the_baseline(baseline):
     assert not baseline or model.baseline.lower < 600 < model.baseline.upper
 
 
+def test_an_answer_that_leaves_out_a_source_that_was_always_on_is_warned_of():
+    model = Learner().fit([cascade for other in "bcdef" for cascade in steady("a" + other, 20, 2)])
+    assert "rarely_off" in codes(model.influence(["b"], 10))
+
+
 @pytest.mark.parametrize(
     ("cascade", "word"),
     [

@@ -9,7 +9,6 @@ from reachcurve.arrays import FloatArray
 from reachcurve.learning.candidates.people.candidate import exceed_population
 from reachcurve.learning.data.binned import Binned
 from reachcurve.learning.settings import FitSettings
-from reachcurve.model.caveats import rarely_off
 from reachcurve.model.history import History
 from reachcurve.model.report import Drift, Report
 from reachcurve.notices import Notice, quote_some
@@ -62,7 +61,12 @@ def model_warnings(
             f"{table.unvalued:,.0f} response(s) have no value, and were given the mean of {table.worth:,.4g}.",
         )
     if history.rarely_off is not None and history.rarely_off.any():
-        yield rarely_off(quote_some(list(compress(table.source_ids, history.rarely_off))))
+        yield Notice(
+            "rarely_off",
+            f"{quote_some(list(compress(table.source_ids, history.rarely_off)))} ran nearly all the time, so the data "
+            "cannot tell what they bring from what comes with no campaign. Do not trust an answer that turns them off "
+            "or far down. Add controls, or pause them now and then.",
+        )
     if report.fitted.drift:
         yield from _level_warnings(report.fitted.drift)
     if not convergence.converged:

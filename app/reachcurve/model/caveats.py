@@ -19,17 +19,9 @@ if TYPE_CHECKING:
 _ROUNDING = 1 + 1e-12
 _NO_EVENT = 0.01  # over all of a source's cascades
 _FEW_CASCADES = 3
-_SILENT, _ACCOMPANIED, _THIN, _HIDDEN, _UNLINKED, _NEW, _RARELY_OFF = 1, 2, 4, 8, 16, 32, 64
+_SILENT, _ACCOMPANIED, _THIN, _HIDDEN, _UNLINKED, _NEW = 1, 2, 4, 8, 16, 32
 _BARELY_VARIED = 1.2  # the largest amount over the least
-_REPORT_ONLY = {"few_cascades", "horizon_cuts_responses", "level_moved", "rarely_off", "sources_alike"}
-
-
-def rarely_off(names: str) -> Notice:
-    return Notice(
-        "rarely_off",
-        f"{names} ran nearly all the time, so the data cannot tell what they bring from what comes with no campaign. "
-        "Do not trust an answer that turns them off or far down. Add controls, or pause them now and then.",
-    )
+_REPORT_ONLY = {"few_cascades", "horizon_cuts_responses", "level_moved", "sources_alike"}
 
 
 class Caveats:
@@ -46,8 +38,7 @@ class Caveats:
         self._thin, self._new = ran & (history.cascades < _FEW_CASCADES), ~ran
         self._unlinked = ~history.linked & (report.fitted.overlap_from in ("ids", "combinations")) & ran
         hidden = (model.intervals.least_upper[:-1, -1] > 0) & history.answered & ~self._accompanied
-        self._rarely_off = np.zeros_like(ran) if history.rarely_off is None else history.rarely_off
-        kinds = self._silent, self._accompanied, self._thin, hidden, self._unlinked, self._new, self._rarely_off
+        kinds = self._silent, self._accompanied, self._thin, hidden, self._unlinked, self._new
         self._remarks = np.append(2 ** np.arange(len(kinds)) @ kinds, 0)  # a bit for each, so that one look serves
         largest = report.data.largest_set
         self._large = max(2 * largest, largest + 3)
@@ -144,8 +135,6 @@ class Caveats:
                 f"{self._named(sources[self._new[sources]])} never ran, so the estimate rests on attributes alone: "
                 "mind the interval.",
             )
-        if remarks & _RARELY_OFF:
-            yield rarely_off(self._named(sources[self._rarely_off[sources]]))
 
     def _of_amounts(self, rows: IndexArray, amounts: FloatArray) -> Iterator[Notice]:
         response = self._model.dose_response

@@ -17,6 +17,7 @@ from reachcurve.learning.marginals.crowd import Crowd
 from reachcurve.learning.tweedie import Tweedie
 
 STEP = 0.2  # between the grid's logarithms
+_TABLE_STEP = 0.03
 _DRAWS = 32
 _PRIOR_BLUR = 0.1  # of the logarithm: EM alone would put the prior on a few points
 _PRIOR_ROUNDS = 8
@@ -50,9 +51,7 @@ class GridPosterior:
 
         self.combined = np.flatnonzero(~alone & (cascades > 0))
         self._set_of, self._source_of = (index.astype(np.int64) for index in members[self.combined].tocoo().coords)
-        self._sizes, self._cascades = (
-            part[self.combined][self._set_of, None, None].astype(np.float32) for part in (sizes, cascades)
-        )
+        self._sizes, self._cascades = sizes[self.combined, None], cascades[self.combined, None]
         self._by_set, self._by_source = _adder(self._set_of, len(self.combined)), _adder(self._source_of, len(offsets))
         self._messages = np.zeros((len(self._set_of), len(self.grid)))
         strata = rng.permuted(np.tile(np.arange(_DRAWS), (len(self._set_of), 1)), axis=1)
@@ -70,13 +69,20 @@ class GridPosterior:
         picked = np.searchsorted((cumulative + rows).ravel(), self._quantiles + rows) - rows * len(self.grid)
         draws = hazards[rows, np.clip(picked, 0, len(self.grid) - 1)]
         others = np.maximum((self._by_set @ draws)[self._set_of] - draws, 0).astype(np.float32)
-        fresh = np.empty_like(self._messages)
+        # A set's likelihood depends only on its summed hazard, so it is looked up in a table over that sum's logarithm.
+        least = np.log(hazards.min())
+        sums = np.exp(np.arange(least, np.log(hazards.max() + others.max()) + 2 * _TABLE_STEP, _TABLE_STEP))
+        means, fresh = crowd.reach(sums), np.empty_like(self._messages)
         for start in range(0, len(fresh), _CHUNK):
             part = slice(start, start + _CHUNK)
-            means = crowd.reach(others[part, None, :] + hazards[part, :, None].astype(np.float32))
-            losses = _losses(self._sizes[part], self._cascades[part], means, self._dispersion)  # type: ignore[arg-type]
-            losses -= losses.min(axis=(1, 2), keepdims=True)
-            fresh[part] = np.log(np.exp(-np.minimum(losses, 30)).mean(axis=2))
+            sets = slice(self._set_of[start], self._set_of[part][-1] + 1)
+            losses = _losses(self._sizes[sets], self._cascades[sets], means, self._dispersion)
+            table = np.exp(-np.minimum(losses - losses.min(axis=1, keepdims=True), 600))
+            places = np.log(others[part, None, :] + hazards[part, :, None].astype(np.float32))
+            places = ((places - np.float32(least - _TABLE_STEP / 2)) / np.float32(_TABLE_STEP)).astype(np.int32)
+            places += (len(sums) * (self._set_of[part, None, None] - sets.start)).astype(np.int32)
+            fresh[part] = np.log(table.take(places).mean(axis=2))
+        fresh = np.maximum(fresh - fresh.max(axis=1, keepdims=True), -30)
         self._messages = (self._messages + fresh) / 2 if self._messages.any() else fresh
         self._learn_prior()
 

@@ -7,6 +7,7 @@ from reachcurve.learning.data.binned import Binned
 from reachcurve.model.history import History
 
 _NEARLY_ALWAYS = 0.9  # of all the time watched
+_MANY_SETS = 5  # with fewer, and no amounts, a source in all of them is no sign of a channel that is always on
 
 
 def source_history(data: Binned, uses_ids: bool) -> History:
@@ -25,7 +26,7 @@ def source_history(data: Binned, uses_ids: bool) -> History:
     _, company = np.unique(sum_by(design.sources, marks, len(runs))[:-1], return_inverse=True)
     mixed = design.members[:, :-1] @ (1 / np.bincount(company)[company]) > 1.5
     rarely_off = None
-    if data.has_baseline or table.amounts is not None:
+    if data.has_baseline or table.amounts is not None or table.n_sets >= _MANY_SETS:
         lasted = (
             sum_by(table.set_of, table.windows, table.n_sets)[design.sets]
             - delays * np.bincount(table.set_of)[design.sets]
