@@ -1,6 +1,7 @@
 """Turns off each heuristic, correction and candidate of the learner in turn, and prints what it is worth.
 
-A figure is the Poisson deviance from the truth without the part, over that with it. Above 1 the part earns its place.
+The figures are the Poisson deviance from the truth, the absolute error and the time of training: each without the
+part, over that with it. Above 1 the part earns its place.
 """
 
 import argparse
@@ -19,8 +20,8 @@ from reachcurve import Learner
 _WHOLE = -1
 
 
-def measure(case: Case, number: int) -> tuple[float, float]:
-    """The deviance and the seconds of training, with one switch off or with none."""
+def measure(case: Case, number: int) -> tuple[float, float, float]:
+    """The deviance, the absolute error and the seconds of training, with one switch off or with none."""
     switch = Switch("", "") if number == _WHOLE else SWITCHES[number]
     with ExitStack() as patches:
         for name, value in switch.patches.items():
@@ -28,7 +29,7 @@ def measure(case: Case, number: int) -> tuple[float, float]:
         started = time.process_time()
         model = Learner(horizon=case.times[-1], **switch.settings).fit(case.cascades, attributes=case.attributes)
         seconds = time.process_time() - started
-    return case.deviance(model), seconds
+    return *case.errors(model), seconds
 
 
 def main() -> None:
@@ -52,13 +53,13 @@ def main() -> None:
         runs = {
             number: {case.name: pool.submit(measure, case, number) for case in some} for number, some in touched.items()
         }
-        print(f"{'without':40} deviance  time  by case")
+        print(f"{'without':40} deviance  error  time  deviance by case")
         for number, of_cases in runs.items():
             ratios = {name: np.divide(run.result(), whole[name].result()) for name, run in of_cases.items()}
             if ratios:
-                deviance, seconds = np.exp(np.log(list(ratios.values())).mean(axis=0))
+                deviance, error, seconds = np.exp(np.log(list(ratios.values())).mean(axis=0))
                 each = "; ".join(f"{name} {ratio[0]:.3f}" for name, ratio in ratios.items())
-                print(f"{SWITCHES[number].name:40} {deviance:8.3f} {seconds:5.2f}  {each}", flush=True)
+                print(f"{SWITCHES[number].name:40} {deviance:8.3f} {error:6.3f} {seconds:5.2f}  {each}", flush=True)
 
 
 if __name__ == "__main__":

@@ -34,9 +34,10 @@ class Case:
     truth: FloatArray  # (n_asked, n_times): expected values, or real outcomes
     attributes: Attributes = field(default_factory=dict)
 
-    def deviance(self, model: Model) -> float:
+    def errors(self, model: Model) -> tuple[float, float]:
+        """The Poisson deviance, and the absolute error."""
         curves = [model.influence(c.sources, self.times, "typical", c.amounts, c.delays).influence for c in self.asked]
-        return float(poisson_deviances(self.truth, np.array(curves)).mean())
+        return float(poisson_deviances(self.truth, np.array(curves)).mean()), float(np.abs(curves - self.truth).mean())
 
 
 def simulated(name: str, named: bool) -> Case:

@@ -29,7 +29,7 @@ _LEAST_SHARE, _MANY_SETS = (
     300,
 )  # of a set's evidence; where less is needed, fewer sets give this much, which saves time
 _WIDEST_PROPAGATED = 100  # a few draws cannot find the rare splits that would explain a wider set
-_WIDE, _UNEXPLAINED = 10, 6.0  # nor those of a set of this width that they miss by this many nats
+_WIDE, _UNEXPLAINED = 10, 6.0  # a set wider than this, which the grid misses by so many nats, is fitted again
 _INDEPENDENT_MEMBERS = 3  # the priors of such a set's members share their error, and count as only this many
 # How far the continuous fit may be expected to move the overlap: as a share of it, and of the largest set's reach.
 # The grid cannot see an overlap of a few percent, though over many sets that tells the crowd's size.
@@ -85,7 +85,7 @@ def fit_reach(
     shape = 1 / (np.maximum(posterior[:, 1] / posterior[:, 0] ** 2 - 1, 0) + STEP**2 / 12)
     predicted = audience.crowd.reach(design.members @ audience.crowd.hazard(mean))
     unexplained = cascades * dispersion.half_deviance(sizes, predicted) > _UNEXPLAINED
-    wide = (design.widths > _WIDEST_PROPAGATED) | (unexplained & (design.widths > _WIDE))
+    wide = unexplained & (design.widths > _WIDE)
     gridded[wide] = 0
     left = np.flatnonzero(cascades > gridded)
     rest = Evidence(design.take(left), sizes[left], (cascades - gridded)[left], dispersion)
