@@ -26,7 +26,7 @@ def main() -> None:
     rng, ids = np.random.default_rng(0), table.source_ids
     sizes = rng.integers(1, min(LARGEST_SET, len(ids)) + 1, N_SETS)
     sets = [rng.choice(ids, size, replace=False).tolist() for size in sizes]
-    times = np.quantile(table.times, np.linspace(0.01, 1, 100))  # where the events are, and mostly inside bins
+    times = np.quantile(table.events.times, np.linspace(0.01, 1, 100))  # where the events are, and mostly inside bins
 
     def curves(method: str, n_bins: int, random_state: int = 0) -> np.ndarray:
         model = fit_table(Learner(method=method, random_state=random_state), table, Progress(), n_bins)

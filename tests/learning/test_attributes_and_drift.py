@@ -107,3 +107,10 @@ def test_the_half_life_can_be_given_or_turned_off():
         864_000,
     )
     assert "level_moved" in codes(steady.report)
+
+
+def test_quick_cascades_that_were_watched_briefly_do_not_pass_for_a_rising_level():
+    rng = np.random.default_rng(0)
+    finished = [c for _ in range(25) for source in "abcd" for c in noisy(source, 20, 1, rng)]
+    running = [Cascade([source], rng.uniform(0, 2, rng.poisson(20)), 2) for source in "abcd" * 8]
+    assert Learner().fit(dated(finished + running)).report.fitted.drift.level_half_life_seconds is None

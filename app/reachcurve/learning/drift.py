@@ -22,6 +22,8 @@ from reachcurve.learning.tweedie import USUAL_POWER, Tweedie
 from reachcurve.model.background import Level
 
 _FEWEST_CASCADES = 40  # with dates, for later ones to bear anything out
+# Of the time axis. The latest cascades have the shortest windows, so any error in the timing would pass for a trend.
+_LEAST_WATCHED = 0.75
 _N_DATES = 64
 _CUTS, _AHEAD = (0.4, 0.55, 0.7, 0.85), 0.15  # as shares of the dated cascades
 _MEMORIES = (1 / 2, 1 / 4, 1 / 8, 1 / 16, 1 / 32)  # the half-lives tried span these shares of the latest cascades
@@ -40,8 +42,15 @@ class HalfLives:
     weight: float = np.inf
 
 
+def _telling(data: Binned) -> BoolArray:
+    """The dated cascades that were watched long enough to tell the level; or all dated ones, if those are too few."""
+    dated = np.isfinite(data.table.starts)
+    watched = dated & (data.watched() >= _LEAST_WATCHED)
+    return np.asarray(watched if watched.sum() >= _FEWEST_CASCADES else dated)
+
+
 def may_drift(data: Binned, half_life: HalfLife) -> bool:
-    dates = data.table.starts[np.isfinite(data.table.starts)]
+    dates = data.table.starts[_telling(data)]
     if isinstance(half_life, timedelta):
         check_half_life(len(dates))
     enough = isinstance(half_life, timedelta) or (half_life is None and len(dates) >= _FEWEST_CASCADES)
@@ -54,7 +63,7 @@ class DriftModel:
     def __init__(self, data: Binned, pilot: FloatArray) -> None:
         table = data.table
         self._starts, self._sizes, self._pilot = table.starts, table.sizes(), pilot
-        self._dated, self._is_control = np.isfinite(table.starts), table.design.widths[table.set_of] == 0
+        self._dated, self._is_control = _telling(data), table.design.widths[table.set_of] == 0
         self._shrunk = ShrunkMean(table.design, table.set_of, self._sizes)
         self._strength = self._shrunk.strength(pilot)
         self._dates = np.unique(self._quantiles(np.linspace(0, 1, _N_DATES)))
@@ -103,20 +112,20 @@ class DriftModel:
         """The deviances of the cascades after each cut, as forecast from those before it."""
         losses, cuts = [], np.array(_CUTS)
         for cut, end in zip(self._quantiles(cuts), self._quantiles(np.minimum(cuts + _AHEAD, 1)), strict=True):
-            later = (self._starts > cut) & (self._starts <= end)
+            later = self._dated & (self._starts > cut) & (self._starts <= end)
             expected = self._fit(half_lives, self._starts <= cut, cut)[2][later] + 1e-3 * self._sizes.mean()
             losses.append(Tweedie(1.0, USUAL_POWER).half_deviance(self._sizes[later], expected))
         return np.concatenate(losses)
 
     def _fit(self, half_lives: HalfLives, known: BoolArray, now: float) -> tuple[FloatArray, FloatArray, FloatArray]:
         """The weights, the level at each date, and every cascade's expected size at the level of `now`."""
-        ages = np.where(self._dated, np.maximum(now - self._starts, 0), 0)
+        ages = np.fmax(now - self._starts, 0)
         weights, levels = np.maximum(0.5 ** (ages / half_lives.weight), _LEAST_WEIGHT), np.ones(len(self._dates))
         kernel = 0.5 ** (np.abs(np.minimum(self._dates, now)[:, None] - self._dates) / half_lives.level)
         counted, prior = known & self._dated, _PRIOR_CASCADES * self._sizes[known].mean() + 1e-9
         for round in range(_ROUNDS if half_lives.level < np.inf else 1):
-            exposure = self._pilot * known * np.where(self._dated, levels[self._date_of], 1)
-            rates = self._shrunk.rates(exposure, self._strength, weights)
+            exposure = self._pilot * known * levels[self._date_of]
+            rates = self._shrunk.rates(exposure * self._dated, self._strength, weights)
             if self._is_control.any():
                 rates[self._is_control] = self._sizes @ known / max(exposure.sum(), 1e-300)
             if half_lives.level < np.inf and round < _ROUNDS - 1:
