@@ -109,10 +109,13 @@ class FeatureCoverage:
         times = np.broadcast_to(activation.own_times(np.array([time])), (len(rows), 1))[:, 0]
         runs = np.ones(len(rows)) if activation.doses is None else np.sign(activation.doses)
         jumps = concatenated_ranges(self.starts[rows], lengths := self._lengths[rows])
-        bins, into = self.axis.locate(np.repeat(times, lengths))
-        before, after = (self.arrived[self.jump_bins[jumps], edge] for edge in (bins, bins + 1))
-        features = self.jump_features[jumps]
-        values = np.repeat(runs, lengths) * self.weights[features] * (before + into * (after - before))
+        distinct, time_of = np.unique(times, return_inverse=True)
+        bins, into = self.axis.locate(distinct)
+        arrived = (self.arrived[:, bins] + into * (self.arrived[:, bins + 1] - self.arrived[:, bins])).T
+        features, cells = self.jump_features[jumps], np.repeat(len(self.arrived) * time_of, lengths)
+        values = self.weights[features] * arrived.ravel().take(cells + self.jump_bins[jumps])
+        if activation.doses is not None:
+            values *= np.repeat(runs, lengths)
         covered = sparse.csr_array((values, features, np.append(0, lengths.cumsum())), (len(rows), len(self.weights)))
         typical = -np.log1p(-np.interp(self.axis.position(times), self.axis.edges, self._typical_share))
         return (FeaturesAt(self.audience, covered, runs * self._by_chance[rows] * typical),)
