@@ -208,3 +208,14 @@ def test_the_public_names_load_without_any_server_package():
     )
     assert subprocess.run([sys.executable, "-c", script]).returncode == 0
     assert not hasattr(reachcurve, "Problem")
+
+
+def test_tcoverage_validates_where_a_fold_has_fewer_distinct_times_than_the_whole():
+    pairs = [[f"s{a}", f"s{b}"] for a in range(30) for b in range(a)]
+    # Each day before the last is in one cascade alone, so the folds do not all have the same bins.
+    days = [min(2.0 + index, 30.0) for index in range(len(pairs))]
+    cascades = [Cascade(pair, [1.0, day], window=30.0) for pair, day in zip(pairs, days, strict=True)]
+
+    model = fit(cascades)
+
+    assert model.influence(pairs[-1], [30.0]).influence[0] == pytest.approx(2, rel=0.1)

@@ -48,8 +48,8 @@ class CrossValidation:
             training = Binned.of((even if by_date else data).table.only(~held), data.horizon, data.has_baseline)
             if by_date:
                 training, marginals = (prepared := prepare(training, settings, measuring)).data, prepared.marginals
-            elif own_marginals and training.counts.events.any():
-                marginals = whole.marginals
+            elif own_marginals and training.counts.events.any() and len(training.durations) == len(data.durations):
+                marginals = whole.marginals  # their timing has a column for each bin, and a fold can have fewer
             else:
                 marginals = fit_marginals(training, settings, measuring)
             fits, predictions = [], []
