@@ -72,9 +72,7 @@ def test_clients_that_send_slowly_hold_no_turn_and_no_thread(trained, settings):
         for path, kind in [("/influence", "application/json"), ("/costs", "text/csv")] * 20:
             slow.enter_context(begin(served, path, kind, 5_000_000)).sendall(b" " * 10_000)
         eventually(lambda: served.metric("reachcurve_http_requests_in_flight") == 41)
-        # Its turn ends once the buffers on the way to it are full.
-        eventually(lambda: served.post("/influence", json={"sets": [["a"]] * 1000, "t": 1}).status_code == 200)
-        assert served.metric("reachcurve_http_requests_in_flight") == 2
+        ok(served.post("/influence", json={"sets": [["a"]] * 1000, "t": 1}))
         served.upload({"sources": ["a"], "events": [1] * 500_000})
 
 
@@ -112,7 +110,9 @@ def test_a_client_that_reads_nothing_holds_no_turn_and_is_dropped_in_the_end(tra
     ):
         deaf.sendall(asked)
         assert deaf.recv(1000, socket.MSG_WAITALL).startswith(b"HTTP/1.1 200")
-        ok(served.post("/influence", json={"sets": [["a"]] * 1000, "t": 1}))
+        # Its turn ends once the buffers on the way to it are full.
+        eventually(lambda: served.post("/influence", json={"sets": [["a"]] * 1000, "t": 1}).status_code == 200)
+        assert served.metric("reachcurve_http_requests_in_flight") == 2
         eventually(lambda: served.metric("reachcurve_http_requests_in_flight") == 1)
 
 
