@@ -14,6 +14,7 @@ from reachcurve.api.parameters import (
     AmountPairs,
     AnswerFormat,
     DelayPairs,
+    OneId,
     UnknownPolicy,
     amounts_and_delays,
     split_ids,
@@ -58,7 +59,7 @@ async def forecast(
     sources: Annotated[
         list[str], Query(description="Ids between commas.", openapi_examples=example(["newsletter,podcast"]))
     ] = [],
-    source: Annotated[list[TextId], Query(description="One id, commas and all. May be repeated.")] = [],
+    source: OneId = [],
     t: Times = [],
     quantiles: Levels = [],
     target: Target = None,

@@ -5,10 +5,12 @@ from typing import Annotated, Any, Literal
 
 from fastapi import Query
 
+from reachcurve.api.context import TextId
 from reachcurve.errors import InvalidInput
 from reachcurve.model.model import Unknown
 from reachcurve.notices import quote
 
+OneId = Annotated[list[TextId], Query(description="One id, commas and all. May be repeated.")]
 UnknownPolicy = Annotated[Unknown, Query(description="What to do with a source that the model never saw.")]
 AmountPairs = Annotated[
     list[str], Query(description="How much of a source would run, as `id:amount`. May be repeated.")

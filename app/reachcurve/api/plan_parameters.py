@@ -4,7 +4,6 @@ from typing import Annotated
 
 from fastapi import Query
 
-from reachcurve.api.context import TextId
 from reachcurve.api.examples import example
 from reachcurve.api.parameters import amounts_and_delays, pairs, split_ids
 from reachcurve.planning.offer import Unpriced
@@ -15,7 +14,6 @@ Deadline = Annotated[str | None, Query(description="The deadline: a number, or s
 Budget = Annotated[float | None, Query(description="The most to spend. Needs a `cost` for each candidate.")]
 CostPairs = Annotated[list[str], Query(description="One source's price, as `id:price`. May be repeated.")]
 Candidates = Annotated[list[str], Query(description="Ids between commas. Default: all sources.")]
-OneId = Annotated[list[TextId], Query(description="One id, commas and all. May be repeated.")]
 Included = Annotated[list[str], Query(description="Always in the plan. Ids between commas; POST takes any id.")]
 Excluded = Annotated[list[str], Query(description="Never picked. Ids between commas; POST takes any id.")]
 UnpricedPolicy = Annotated[Unpriced, Query(description="`exclude` leaves out candidates that need a cost and lack it.")]

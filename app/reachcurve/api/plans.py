@@ -8,7 +8,7 @@ from reachcurve.api import guards, plan_examples, work
 from reachcurve.api.bodies import consume_in_thread, limited
 from reachcurve.api.context import Dataset, ModelVersion, Use
 from reachcurve.api.examples import example
-from reachcurve.api.parameters import OR_CSV, AmountPairs, AnswerFormat, DelayPairs, UnknownPolicy, split_ids
+from reachcurve.api.parameters import OR_CSV, AmountPairs, AnswerFormat, DelayPairs, OneId, UnknownPolicy, split_ids
 from reachcurve.api.plan_parameters import (
     Budget,
     Candidates,
@@ -17,7 +17,6 @@ from reachcurve.api.plan_parameters import (
     Deadline,
     Excluded,
     Included,
-    OneId,
     Search,
     UnpricedPolicy,
     offer,

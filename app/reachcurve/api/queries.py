@@ -5,13 +5,14 @@ from typing import Annotated
 from fastapi import Body, Query, Response
 
 from reachcurve.api import examples, guards, work
-from reachcurve.api.context import Dataset, ModelVersion, TextId, Use
+from reachcurve.api.context import Dataset, ModelVersion, Use
 from reachcurve.api.examples import example
 from reachcurve.api.parameters import (
     OR_CSV,
     AmountPairs,
     AnswerFormat,
     DelayPairs,
+    OneId,
     UnknownPolicy,
     amounts_and_delays,
     split_ids,
@@ -34,7 +35,7 @@ async def influence(
     sources: Annotated[
         list[str], Query(description="Ids between commas.", openapi_examples=example(["newsletter,podcast"]))
     ] = [],
-    source: Annotated[list[TextId], Query(description="One id, commas and all. May be repeated.")] = [],
+    source: OneId = [],
     t: Annotated[
         list[str],
         Query(
