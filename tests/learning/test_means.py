@@ -2,8 +2,12 @@
 
 import numpy as np
 import pytest
+from scipy import sparse
 
 from reachcurve import Cascade, Learner
+from reachcurve.learning.data.design import Design
+from reachcurve.learning.marginals.reach import Evidence, _gridded_share
+from reachcurve.learning.tweedie import Tweedie
 from tests.support.models import f, interval, noisy, predicted_over_observed, steady
 
 MEANS = np.random.default_rng(0).lognormal(3, 0.8, 20)
@@ -84,3 +88,15 @@ def test_a_few_cascades_with_very_unequal_windows_give_a_modest_estimate_and_a_w
     assert largest.influence < 10 * max(len(cascade.events) for cascade in cascades)
     assert largest.upper > 3 * largest.lower
     assert predicted_over_observed(model, cascades) == pytest.approx(1, rel=0.05)
+
+
+def test_sets_are_sampled_only_where_others_stand_for_them():
+    """One wide set may be all that tells the audience's size, and the reach of its members."""
+    rng, members = np.random.default_rng(0), np.zeros((400, 100))
+    for row in members[:380]:
+        row[rng.choice(20, 3, replace=False)] = 1
+    members[380:, 20:] = np.kron(np.eye(20), np.ones(4))  # each of these sources ran in one set
+    evidence = Evidence(Design(sparse.csr_array(members)), np.full(400, 300.0), np.full(400, 8.0), Tweedie(1, 1))
+    shares = _gridded_share(evidence, rng)
+    assert (shares[380:] > 0).all()
+    assert 0 < np.count_nonzero(shares[:380]) < 100

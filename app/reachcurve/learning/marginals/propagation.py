@@ -42,7 +42,7 @@ class GridPosterior:
         """`sizes` is each set's mean over `cascades`. `offsets` are the prior means, over their average."""
         least, greatest = span[0], span[1] / offsets.min()
         self.grid: FloatArray = greatest * np.exp(-STEP * np.arange(np.ceil(np.log(greatest / least) / STEP), -1, -1))
-        self.levels, self._dispersion = offsets[:, None] * self.grid, dispersion
+        self.levels, self._dispersion, self._rng = offsets[:, None] * self.grid, dispersion, rng
         alone = np.diff(members.indptr) == 1
         self._alone = np.where(self.levels > span[1] * (1 + 1e-9), -np.inf, 0.0)
         self._alone[:, 0] = 0
@@ -54,8 +54,6 @@ class GridPosterior:
         self._sizes, self._cascades = sizes[self.combined, None], cascades[self.combined, None]
         self._by_set, self._by_source = _adder(self._set_of, len(self.combined)), _adder(self._source_of, len(offsets))
         self._messages = np.zeros((len(self._set_of), len(self.grid)))
-        strata = rng.permuted(np.tile(np.arange(_DRAWS), (len(self._set_of), 1)), axis=1)
-        self._quantiles = (strata + rng.random(strata.shape)) / _DRAWS
 
         moves = np.log(self.grid / self.grid[:, None]) + _PRIOR_BLUR**2 / 2  # so that blurring keeps the mean
         self._blur = _normalised(np.exp(-0.5 * (moves / _PRIOR_BLUR) ** 2))
@@ -66,7 +64,10 @@ class GridPosterior:
     def propagate(self, crowd: Crowd) -> None:
         hazards = crowd.hazard(self.levels[self._source_of])
         cumulative, rows = np.cumsum(self._cavities(), axis=1), np.arange(len(hazards))[:, None]
-        picked = np.searchsorted((cumulative + rows).ravel(), self._quantiles + rows) - rows * len(self.grid)
+        # Drawn anew in each round: the messages are averaged over rounds, so they then rest on more draws at no cost.
+        strata = self._rng.permuted(np.tile(np.arange(_DRAWS), (len(hazards), 1)), axis=1)
+        quantiles = (strata + self._rng.random(strata.shape)) / _DRAWS
+        picked = np.searchsorted((cumulative + rows).ravel(), quantiles + rows) - rows * len(self.grid)
         draws = hazards[rows, np.clip(picked, 0, len(self.grid) - 1)]
         others = np.maximum((self._by_set @ draws)[self._set_of] - draws, 0).astype(np.float32)
         # A set's likelihood depends only on its summed hazard, so it is looked up in a table over that sum's logarithm.

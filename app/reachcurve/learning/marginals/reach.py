@@ -24,10 +24,8 @@ from reachcurve.model.report import Convergence
 NEARLY_ALL = 0.99  # of the crowd: the most that an estimate starts at
 _ROUNDS = 7
 _MOST_PROPAGATED = 20_000  # members of combined sets; the other sets all go to the continuous fit
-_LEAST_SHARE, _MANY_SETS = (
-    0.1,
-    300,
-)  # of a set's evidence; where less is needed, fewer sets give this much, which saves time
+# Among many sets, where each need give less than this share of its evidence, a sample gives this much. It saves time.
+_LEAST_SHARE, _MANY_SETS = 0.1, 300
 _WIDEST_PROPAGATED = 100  # a few draws cannot find the rare splits that would explain a wider set
 _WIDE, _UNEXPLAINED = 10, 6.0  # a set wider than this, which the grid misses by so many nats, is fitted again
 _INDEPENDENT_MEMBERS = 3  # the priors of such a set's members share their error, and count as only this many
@@ -134,7 +132,9 @@ def _gridded_share(given: Evidence, rng: np.random.Generator) -> FloatArray:
     information = given.cascades * given.sizes**2 / np.maximum(given.dispersion.variance(given.sizes), 1e-300)
     sharpest = np.maximum.reduceat((members.T @ (information / widths))[members.indices], members.indptr[:-1])
     share = (widths <= _WIDEST_PROPAGATED) / np.maximum(np.maximum(sharpest, information) * STEP**2, 1)
-    sampled = (widths > 1) & (share < _LEAST_SHARE) & (len(widths) > _MANY_SETS)
+    # No other set can stand for one whose source seldom ran, so chance must not leave such a set out.
+    replaceable = np.minimum.reduceat(members.sum(axis=0)[members.indices], members.indptr[:-1]) > 1 / _LEAST_SHARE
+    sampled = replaceable & (widths > 1) & (share < _LEAST_SHARE) & (len(widths) > _MANY_SETS)
     share[sampled] = _LEAST_SHARE * (rng.random(sampled.sum()) < share[sampled] / _LEAST_SHARE)
     combined = rng.permutation(np.flatnonzero((widths > 1) & (share > 0)))
     share[combined[np.cumsum(widths[combined]) > _MOST_PROPAGATED]] = 0
