@@ -7,9 +7,11 @@ With gamma-distributed readiness, a set whose sources' hazards add up to h reach
 which is size * h / (size + h) at evenness 1, and tends to independent, equally likely people as evenness grows.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import sparse
 from scipy.special import gammainc, gammaincinv
 
 from reachcurve.arrays import FloatArray
@@ -18,6 +20,7 @@ from reachcurve.learning.data.counts import Counts
 EVEN = 1e6
 FULL = 1 - 1e-6  # the largest chance: hazards stay finite
 _EM_ROUNDS = 100
+_CHUNK = 16_384
 _QUANTILES = np.array([0, 0.015, 0.05, 0.12, 0.24, 0.4, 0.6, 0.78, 0.9, 0.97, 1])
 
 
@@ -40,6 +43,13 @@ class Crowd:
     def hazard(self, reach: FloatArray) -> FloatArray:
         share = np.minimum(reach / self.size, FULL)
         return np.asarray(self.evenness * self.size * np.expm1(-np.log1p(-share) / self.evenness))
+
+    def steps(self, doses: sparse.csr_array, curves: FloatArray) -> Iterator[tuple[slice, FloatArray]]:
+        """What each set of `doses` adds in each bin, from its members' `curves` alone; some sets at a time."""
+        hazards = self.hazard(curves)
+        for start in range(0, doses.shape[0], _CHUNK):
+            part = slice(start, start + _CHUNK)
+            yield part, np.maximum(np.diff(self.reach(doses[part] @ hazards), axis=1, prepend=0), 0)
 
     def segments(self, reach: FloatArray) -> tuple[FloatArray, FloatArray]:
         """Sizes of a few classes of readiness, and each source's chances in them, which add up to its `reach`."""

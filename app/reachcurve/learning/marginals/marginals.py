@@ -16,7 +16,6 @@ from reachcurve.model.intervals import SharedErrors
 from reachcurve.model.report import AttributeEffect, Convergence
 
 _CHECKPOINTS = np.array([0.1, 0.3, 0.6, 1.0])  # on the warped axis
-_CHUNK = 16_384
 
 
 @dataclass(frozen=True)
@@ -63,9 +62,7 @@ class Marginals:
             arrived = (1 - into) * np.take_along_axis(arrived, bins, 1) + into * np.take_along_axis(
                 arrived, bins + 1, 1
             )
-        doses, hazards = design.by_launch(self.effects.doses(design)), crowd.hazard(self.reach[sources, None] * arrived)
-        for part in (slice(start, start + _CHUNK) for start in range(0, doses.shape[0], _CHUNK)):
-            yield part, np.maximum(np.diff(crowd.reach(doses[part] @ hazards), axis=1, prepend=0), 0)
+        return crowd.steps(design.by_launch(self.effects.doses(design)), self.reach[sources, None] * arrived)
 
     def expected_sizes(self, data: Binned) -> FloatArray:
         """Of each cascade over its own window, with the baseline, at today's level."""

@@ -14,13 +14,13 @@ _STRENGTHS = np.geomspace(0.03, 300, 17)
 _USUAL_STRENGTH = 2.0
 _EVEN_SOURCES = 10  # the common timing is drawn toward the axis's own as if by this many sources of average weight
 _ROUNDS = 8
-_CHUNK = 16_384
+_MOST_SETS = 16_384
 
 
 def timing_strength(halves: tuple[Counts, Counts], dispersion: Tweedie) -> float:
     """How many events the typical timing is worth: what makes half of a set's cascades foretell the rest best."""
     whole = [(half.events.sum(axis=1) > 0) & (half.exposure[:, -1] == half.exposure[:, 0]) for half in halves]
-    sets = np.flatnonzero(whole[0] & whole[1])[:_CHUNK]
+    sets = np.flatnonzero(whole[0] & whole[1])[:_MOST_SETS]
     if len(sets) < 2:
         return _USUAL_STRENGTH if len(sets) == 0 else float(_STRENGTHS[0])
     events = [half.events[sets] for half in halves]
@@ -72,12 +72,9 @@ def fit_timing(
 def expected_events(
     members: sparse.csr_array, reach: FloatArray, timing: FloatArray, crowd: Crowd
 ) -> Iterator[tuple[slice, FloatArray]]:
-    """Events in each bin of one cascade of each set, some sets at a time."""
-    hazards = crowd.hazard(reach[:, None] * np.cumsum(timing, axis=1))
-    for start in range(0, members.shape[0], _CHUNK):
-        part = slice(start, start + _CHUNK)
-        curves = crowd.reach(members[part] @ hazards)
-        yield part, np.maximum(np.diff(curves, axis=1, prepend=0), 1e-9 * curves[:, -1:])
+    """Events in each bin of one cascade of each set, some sets at a time. None is 0, as they are divided by."""
+    for part, steps in crowd.steps(members, reach[:, None] * np.cumsum(timing, axis=1)):
+        yield part, np.maximum(steps, 1e-9 * steps.sum(axis=1, keepdims=True))
 
 
 def _worth_of_an_event(sizes: FloatArray, dispersion: Tweedie) -> FloatArray:
