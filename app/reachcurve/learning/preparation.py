@@ -40,7 +40,7 @@ def prepare(data: Binned, settings: FitSettings, progress: Progress) -> Prepared
 
 
 def fit_marginals(data: Binned, settings: FitSettings, progress: Progress) -> Marginals | None:
-    if not (data.counts.events.any() and len(data.table.design.ran)):
+    if not data.has_evidence:
         return None
     return (fit_in_stages if data.is_plain else fit_jointly)(data, settings, progress)
 

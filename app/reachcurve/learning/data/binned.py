@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from reachcurve.arrays import FloatArray
+from reachcurve.arrays import BoolArray, FloatArray
 from reachcurve.learning.data.counts import Counts
 from reachcurve.learning.data.table import CascadeTable
 from reachcurve.learning.data.warp import N_BINS, fit_axis
@@ -39,12 +39,26 @@ class Binned:
         return _is_plain(self.table, self.has_baseline)
 
     @property
+    def has_evidence(self) -> bool:
+        """Whether some source ran, and something responded."""
+        return bool(self.counts.events.any() and len(self.table.design.ran))
+
+    @property
     def durations(self) -> FloatArray:
         return np.diff(self.axis.bin_ends, prepend=0.0)
 
     def watched(self) -> FloatArray:
         """The share of the axis for which each cascade was watched."""
         return np.round(self.axis.position(self.table.windows), 9)
+
+    def only(self, chosen: BoolArray) -> Binned:
+        """Those cascades, on this axis."""
+        table = self.table.only(chosen)
+        return replace(self, table=table, counts=Counts.of(table, self.axis))
+
+    def rebinned(self, chosen: BoolArray) -> Binned:
+        """Those cascades, on an axis that the others have no part in."""
+        return Binned.of(self.table.only(chosen), self.horizon, self.has_baseline)
 
     def reweighed(self, recency: FloatArray, levels: FloatArray) -> Binned:
         table = replace(self.table, recency=recency, levels=levels)

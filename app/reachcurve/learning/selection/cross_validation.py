@@ -40,18 +40,17 @@ class CrossValidation:
         even = data if whole.level is None else data.reweighed(ones, ones)
         tests, found = [TestSet.of(even, held) for held in folds.held], []
         fold_fits, fold_marginals = [], []
+        own_marginals, by_date = all(candidate.own_marginals for candidate in candidates), folds.split == "date"
         for held, test, part in zip(folds.held, tests, progress.split(*[1] * len(tests)), strict=True):
-            own_marginals = all(candidate.own_marginals for candidate in candidates)
             measuring, *fitting = part.split(1 - own_marginals, *(candidate.cost / 2 for candidate in candidates))
-            # Later cascades must not show in the drift that forecasts them. Among random ones it is kept.
-            by_date = folds.split == "date"
-            training = Binned.of((even if by_date else data).table.only(~held), data.horizon, data.has_baseline)
-            if by_date:
-                training, marginals = (prepared := prepare(training, settings, measuring)).data, prepared.marginals
-            elif own_marginals and training.counts.events.any() and len(training.durations) == len(data.durations):
-                marginals = whole.marginals  # their timing has a column for each bin, and a fold can have fewer
+            if by_date:  # later cascades must not show in the drift that forecasts them
+                prepared = prepare(even.rebinned(~held), settings, measuring)
+                training, marginals = prepared.data, prepared.marginals
+            elif own_marginals:  # the whole's marginals serve, and their timing needs the whole's bins
+                training = data.only(~held)
+                marginals = whole.marginals if training.has_evidence else None
             else:
-                marginals = fit_marginals(training, settings, measuring)
+                marginals = fit_marginals(training := data.rebinned(~held), settings, measuring)
             fits, predictions = [], []
             for candidate, step in zip(candidates, fitting, strict=True):
                 task = marginals and Task(training, marginals, settings, step.part(0, 0.9), rough=True)
