@@ -1,4 +1,4 @@
-"""The law of what a campaign still brings, around the model's mean. docs/forecasts.md has it in words.
+"""The law of what a campaign still brings, around the model's mean. docs/method.md has it in words.
 
     mean = pace * what the model expects of the time ahead
     variance = noise * mean + (luck + what is still unknown of the campaign's level) * mean^2

@@ -1,4 +1,4 @@
-"""Choosing sources and splitting budgets with a model. docs/plans.md describes the methods."""
+"""Choosing sources and splitting budgets with a model. docs/method.md describes the methods."""
 
 from reachcurve.planning.evaluation import evaluate_plan
 from reachcurve.planning.frontier import plan_frontier

@@ -1,4 +1,4 @@
-"""The stated limits of the track record. docs/track-record.md lists them."""
+"""The stated limits of the track record. docs/forecasts.md lists them."""
 
 MAX_CUTS = 50
 MAX_SCORED = 20_000  # cascades, in one request for a version's accuracy
