@@ -40,3 +40,8 @@ def test_a_prefix_is_a_plain_path(api):
         assert "'/openapi.json'" in api.get("/docs", headers={"X-Forwarded-Prefix": prefix}).text
         with pytest.raises(ValidationError, match="such as /reach"):
             Settings(root_path=prefix)
+
+
+def test_a_final_slash_is_redirected_by_path_alone_so_that_a_proxys_tls_is_kept(api):
+    answer = api.client.get("/jobs/?limit=1", headers={"X-Forwarded-Prefix": "/reach"}, follow_redirects=False)
+    assert (answer.status_code, answer.headers["Location"]) == (307, "/reach/jobs?limit=1")

@@ -7,6 +7,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from reachcurve.settings import PREFIX
 
 _PREFIX = re.compile(PREFIX, re.ASCII)
+_ORIGIN = re.compile(rb"^https?://[^/]*(?=/[^/])")
 
 
 class Addressing:
@@ -18,6 +19,8 @@ class Addressing:
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
         self._add_prefix(scope)
+        if scope["path"].endswith("/"):
+            send = _redirecting_by_path(send)
         if scope["method"] != "HEAD":
             return await self._app(scope, receive, send)
 
@@ -46,3 +49,15 @@ class Addressing:
             return
         scope["path"] = scope["root_path"] + scope["path"]
         scope["raw_path"] = scope["root_path"].encode() + scope["raw_path"]
+
+
+def _redirecting_by_path(send: Send) -> Send:
+    """The router redirects a final slash away to a whole address, whose `http://` is wrong behind a proxy with TLS."""
+
+    async def send_without_origin(message: Message) -> None:
+        if message["type"] == "http.response.start" and message["status"] == 307:
+            headers = [(name, _ORIGIN.sub(b"", v) if name == b"location" else v) for name, v in message["headers"]]
+            message = {**message, "headers": headers}
+        await send(message)
+
+    return send_without_origin
