@@ -12,7 +12,7 @@ import time
 from contextlib import suppress
 from dataclasses import dataclass
 
-from cachetools import Cache, LRUCache, TLRUCache
+from cachetools import LRUCache, TLRUCache
 from sqlalchemy.exc import DBAPIError
 
 from reachcurve.errors import Conflict, NotFound
@@ -44,7 +44,7 @@ class Registry:
         # A pointer is a version with the time at which it must be checked again.
         self._pointers: TLRUCache[tuple[str, int | None], tuple[float, Served]]
         self._pointers = TLRUCache(2 * capacity, ttu=lambda _key, pointer, _now: pointer[0])
-        self._loaded = LRUCache[tuple[str, int], Served](capacity)
+        self._loaded = LRUCache[tuple[str, int, str], Served](capacity)  # by data set, version and model id
         self._forgotten = 0
         self._caches_lock = threading.Lock()
         self._loading_lock = threading.Lock()
@@ -82,20 +82,19 @@ class Registry:
     def evict(self, name: str, version: int | None = None) -> None:
         """Free a deleted version, or all of a deleted data set's."""
         with self._caches_lock:
-            for key in [key for key in self._loaded if key[0] == name and version in (None, key[1])]:
-                del self._loaded[key]
+            self._unload(name, version)
         self.forget(name)
 
     def drop_deleted(self) -> None:
         """Free what another process has deleted or erased from. It was not served, but it holds people's ids."""
         with self._caches_lock:
-            # Through the base class, which does not count a look as a use.
-            ids = {key: Cache.__getitem__(self._loaded, key).model_id for key in self._loaded}
-        if ids:
+            keys = list(self._loaded)
+        if keys:
             with self._database.read() as connection:
-                stored = models.still_stored(connection, list(ids.values()))
-            for key in [key for key, id in ids.items() if id not in stored]:
-                self.evict(*key)
+                stored = models.still_stored(connection, [id for _, _, id in keys])
+            for name, version, id in keys:
+                if id not in stored:
+                    self.evict(name, version)
 
     async def keep_tidy(self) -> None:
         while True:
@@ -119,22 +118,26 @@ class Registry:
                 raise Conflict(f"data set {quote(name)} has no trained model to serve; {_next_step(dataset)}")
             id = existing_version(connection, dataset, version).id
         # Many requests arrive together after a promotion; one reads the weights. Loaded models skip the queue.
-        if served := self._reuse((name, version), id):
+        if served := self._reuse(name, version, id):
             return served
         with self._loading_lock:
-            if served := self._reuse((name, version), id):
+            if served := self._reuse(name, version, id):
                 return served
             served = Served(version, id, dataset.time_unit, load_model(io.BytesIO(read_weights(self._database, id))))
             # A model builds its look-up tables on first use, which must not be on the event loop.
             served.model.influence(served.model.source_ids[:1], unknown="infer")
             with self._caches_lock:
-                self._loaded[name, version] = served
+                self._unload(name, version)  # what had this number before an erasure
+                self._loaded[name, version, id] = served
             return served
 
-    def _reuse(self, key: tuple[str, int], model_id: str) -> Served | None:
+    def _reuse(self, name: str, version: int, model_id: str) -> Served | None:
         with self._caches_lock:
-            served = self._loaded.get(key)
-        return served if served and served.model_id == model_id else None
+            return self._loaded.get((name, version, model_id))
+
+    def _unload(self, name: str, version: int | None) -> None:
+        for key in [key for key in self._loaded if key[0] == name and version in (None, key[1])]:
+            del self._loaded[key]
 
 
 def _next_step(dataset: datasets.Dataset | None) -> str:
