@@ -12,7 +12,7 @@ from sqlalchemy import select
 from reachcurve import load_model
 from reachcurve.service import registry, runner
 from reachcurve.service.redaction import Aliases, ids_in, redacted, redacted_weights
-from reachcurve.storage import jobs
+from reachcurve.storage import jobs, tables
 from reachcurve.storage.tables import metadata, model_weights
 from tests.api.test_upload import content
 from tests.support.api import NDJSON, TINY_JOB, codes, ok, refused
@@ -98,6 +98,50 @@ def test_an_erased_cascade_goes_from_every_revision_with_the_people_that_only_it
     stored = all_that_is_stored(database, settings)
     assert (b"secret-offer" in stored, BOB.encode() in stored) == (False, False)
     assert "nothing is named" in refused(api.post("/erase", json={}), 422)
+
+
+def test_the_record_of_an_upload_is_erased_though_its_cascade_was_pruned_first(api, database, settings):
+    table = f"cascade,source,time,responder\nsecret-offer,mail,1,{ADA}\nsecret-offer,mail,2,{ADA}\n"
+    headers = {"Content-Type": "text/csv", "Idempotency-Key": "k"}
+    assert "secret-offer" in api.post("/cascades?time_unit=days", content=table, headers=headers).text
+    api.delete("/cascades/secret-offer")
+    ok(api.post("/prune"))
+    erase(api, cascades=["secret-offer"])
+    assert b"secret-offer" not in all_that_is_stored(database, settings)
+
+
+def test_the_people_of_erased_cascades_leave_backtests_too_unless_they_are_still_described(api, database, settings):
+    relayed = {"id": "relayed", "sources": [BOB, ADA], "events": [1]}
+    api.upload([CASCADES[0], CASCADES[2], relayed], time_unit="days")
+    ok(api.post("/sources", json={"id": ADA, "attributes": {"followers": 7}}), 201)
+    api.train(**TINY_JOB)
+    with database.write() as connection:
+        connection.execute(tables.jobs.update().values(result={"forecasts": [{"sources": [BOB, ADA]}]}))
+    erase(api, cascades=["first", "secret-offer", "relayed"])
+    assert BOB.encode() not in all_that_is_stored(database, settings)
+    api.influence([ADA], "1")
+
+
+@pytest.mark.parametrize("dialect", ["sqlite"])
+def test_deleting_the_last_data_set_leaves_no_bytes_of_it(api, database, settings):
+    api.upload(CASCADES, time_unit="days")
+    api.delete("/datasets/default")
+    assert ADA.encode() not in all_that_is_stored(database, settings)
+
+
+@pytest.mark.parametrize("dialect", ["sqlite"])
+def test_a_dry_run_keeps_models_in_memory_and_an_erasure_leaves_no_old_copy_there(open_api, monkeypatch):
+    monkeypatch.setattr(registry, "POINTER_SECONDS", 0)
+    api, other = open_api(), open_api()
+    api.upload({"sources": ["mail", ADA], "events": [1]}, time_unit="days")
+    api.train(**TINY_JOB)
+    for process in (api, other):
+        process.influence(["mail"], "1")
+    erase(api, dry_run=True, responders=[ADA])
+    assert api.metric("reachcurve_cached_models") == 1
+    erase(api, responders=[ADA])
+    other.influence(["mail"], "1")
+    assert [process.metric("reachcurve_cached_models") for process in (api, other)] == [0, 1]
 
 
 def test_a_job_that_read_the_erased_data_stores_nothing_and_runs_again(api, database, settings, monkeypatch):

@@ -9,7 +9,7 @@ from reachcurve.api.context import Dataset, Use
 from reachcurve.api.examples import example
 from reachcurve.schemas.cascades import DatasetList, DatasetOut
 from reachcurve.schemas.fields import DEFAULT_DATASET, DatasetName
-from reachcurve.service import browse, ingest
+from reachcurve.service import browse, erasure, ingest
 
 router = guards.router("Data sets")
 
@@ -30,6 +30,7 @@ def delete_dataset(use: Use, name: DatasetName) -> None:
     """Delete its cascades, jobs and models for good."""
     ingest.delete_dataset(use.database, name)
     use.registry.evict(name)
+    erasure.compact_if_empty(use.database)
 
 
 @router.delete("/datasets", status_code=204)

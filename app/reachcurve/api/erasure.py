@@ -30,7 +30,8 @@ def erase(
     The ids go in the body, so that no log of addresses has them.
     """
     result = erasure.erase(use.database, dataset, asked, dry_run=dry_run)
-    use.registry.evict(dataset)
+    if not dry_run:
+        use.registry.evict(dataset)
     return result
 
 
@@ -44,5 +45,6 @@ def prune(
 ) -> PruningResult:
     """Delete the earlier states of cascades and attributes that no version needs, and old versions if asked."""
     result = erasure.prune(use.database, dataset, asked or Pruning(), dry_run=dry_run)
-    use.registry.evict(dataset)
+    if not dry_run:
+        use.registry.evict(dataset)
     return result

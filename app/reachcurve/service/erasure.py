@@ -59,6 +59,14 @@ def prune(database: Database, name: str, asked: Pruning, *, dry_run: bool = Fals
     return result
 
 
+def compact_if_empty(database: Database) -> None:
+    """Once the last data set is gone, there is none left whose pruning would drop its bytes. This is quick then."""
+    with database.read() as connection:
+        empty = not datasets.list_all(connection)
+    if empty and not database.compact():
+        logger.warning("the database's files could not be written anew, and may hold the bytes of deleted data sets")
+
+
 def _compact(database: Database) -> Iterator[Notice]:
     if not database.compact():
         yield Notice(
@@ -76,6 +84,7 @@ class _Eraser:
         self._found_cascades: set[str] = set()
         self._found_people: set[str] = set()
         self._found_sources: set[str] = set()
+        self._sources_of_erased: set[str] = set()
         self._changed: set[str] = set()
         self._first_revision = dataset.revision + 1  # the earliest that is no longer as it was
 
@@ -83,6 +92,8 @@ class _Eraser:
         connection, dataset = self._connection, self._dataset
         self._erase_attributes()
         named_there_alone = self._erase_cascades()
+        if named_there_alone:  # one who has attributes is still a source
+            named_there_alone.difference_update(history.described_sources(connection, dataset.id))
         if self._people or named_there_alone:
             for row in self._rows():
                 named_there_alone.difference_update(row.sources, row.reached or ())
@@ -94,11 +105,13 @@ class _Eraser:
             for version in reversed(models.page(connection, dataset.id, None, dataset.last_version))
             if self._redact_version(version, named_there_alone, dry_run)
         ]
-        self._redact_jobs()
+        self._redact_jobs(self._people | (named_there_alone & self._sources_of_erased))  # jobs name only sources
         restarted = []
-        if self._found_cascades or self._found_people:
-            datasets.change(connection, dataset, revision=dataset.revision + 1)
+        found = self._found_cascades or self._found_people
+        if found or dataset.pruned_before:  # the record of an upload outlasts the rows that were pruned
             uploads.forget_contents(connection, dataset.id)
+        if found:
+            datasets.change(connection, dataset, revision=dataset.revision + 1)
             restarted = history.restart_jobs(connection, dataset.id)
         return ErasureResult(
             dataset=dataset.name,
@@ -128,6 +141,7 @@ class _Eraser:
         named: set[str] = set()
         for row in self._rows(self._cascades):
             named.update(filter(None, row.reached or ()))
+            self._sources_of_erased.update(row.sources)
             self._found_people |= self._people.intersection([*row.sources, *(row.reached or ())])
         self._revision.remove(list(cascades.current(self._connection, self._dataset.id, self._cascades).values()))
         for id, revision in history.erase_cascades(self._connection, self._dataset.id, self._cascades):
@@ -186,12 +200,12 @@ class _Eraser:
             )
         return True
 
-    def _redact_jobs(self) -> None:
+    def _redact_jobs(self, people: set[str]) -> None:
         """A backtest's result may be the last place to name what was deleted and pruned."""
         of_cascades = Aliases()
 
         def redact(held: object) -> object:
-            held = redacted(held, self._people, self._aliases)
+            held = redacted(held, people, self._aliases)
             return redacted(held, self._cascades, of_cascades, among=CASCADE_FIELDS)
 
         history.redact_jobs(self._connection, self._dataset.id, redact)

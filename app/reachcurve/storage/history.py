@@ -1,6 +1,6 @@
 """The only changes to past revisions: erasing and pruning. Both need the data set's exclusive lock."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 from typing import Any
 
 from sqlalchemy import JSON, ColumnElement, Connection, Table, delete, select, update
@@ -22,6 +22,12 @@ def erase_attributes(connection: Connection, dataset_id: int, ids: Collection[st
     c = source_attributes.c
     gone = delete(source_attributes).where(c.dataset_id == dataset_id, c.source.in_(ids))
     return [(id, revision) for id, revision in connection.execute(gone.returning(c.source, c.added_in))]
+
+
+def described_sources(connection: Connection, dataset_id: int) -> Iterable[str]:
+    """Those that have attributes in any revision."""
+    c = source_attributes.c
+    return connection.scalars(select(c.source).where(c.dataset_id == dataset_id))
 
 
 def restart_jobs(connection: Connection, dataset_id: int) -> list[str]:
