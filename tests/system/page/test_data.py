@@ -80,3 +80,28 @@ def test_facts_about_sources_are_previewed_and_stored(shop, visit):
     expect(user.page.get_by_text("Stored now")).to_contain_text("followers, topic")
     first = ok(shop.get("/sources?dataset=facts"))["sources"][0]
     assert first["attributes"] == {"followers": 1200, "topic": "food"}
+
+
+def test_erasing_and_pruning_say_what_would_go_and_wait_for_a_yes(shop, visit):
+    ok(shop.post("/cascades?dataset=people", content=NAMED + b"c3,ann,1,bo\n", headers=CSV), 201)
+    user = visit(shop, "data?dataset=people")
+    user.button("Erase").click()
+    expect(user.error("Responders to erase")).to_contain_text("Name a responder")
+    user.field("Responders to erase").fill("ann\nno_body\n")
+    user.field("Campaigns to erase").fill("c2")
+    user.page.once("dialog", lambda dialog: dialog.dismiss())
+    with user.page.expect_event("dialog") as declined:
+        user.button("Erase").click()
+    assert declined.value.message == "Erase 1 responder and 1 campaign? Not found: no_body. This cannot be undone."
+    assert len(shop.stored(dataset="people")) == 3
+
+    user.page.on("dialog", lambda dialog: dialog.accept())
+    user.button("Erase").click()
+    expect(user.page.get_by_text("Erased 1 responder and 1 campaign.")).to_be_visible()
+    expect(user.field("Warnings")).to_contain_text("A source lost its name too")
+    expect(user.figure("Campaigns")).to_have_text("2")
+    assert shop.stored(dataset="people")[0]["reached"] == [None, "bo", "cy"]
+
+    shop.delete("/cascades/c3?dataset=people")
+    user.button("Prune").click()
+    expect(user.page.get_by_text("Deleted 0 versions and 1 earlier state.")).to_be_visible()

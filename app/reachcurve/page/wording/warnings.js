@@ -48,6 +48,9 @@ const WARNINGS = {
   source_responded: ["A source is among its own responses"],
   total_row: ["A row of totals was left out"],
   unused_column: ["A column was not used"],
+  // Of erasing and pruning
+  erased_source: ["A source lost its name too", "It now has a random name that begins with “erased-”, and no facts."],
+  not_compacted: ["The database's files may still hold the data", "Make room on the server's disk, and do it again."],
   // Of a version
   events_unexplained: ["The numbers run low", "Check that the audience size counts everyone who could respond."],
   few_cascades: ["There are too few campaigns", MORE_DATA],

@@ -8,6 +8,7 @@ import { figures } from "../../parts/table.js";
 import { planViewOf } from "../../wording/measure.js";
 import { counted, exact } from "../../wording/numbers.js";
 import { attributesCard } from "./attributes.js";
+import { removalCard } from "./removal.js";
 import { uploadCard } from "./upload.js";
 
 const DEMOS = [
@@ -17,7 +18,7 @@ const DEMOS = [
 
 export function dataView(context) {
   return context.dataset
-    ? [stored(context), uploadCard(context), attributesCard(context), demoCard(context)]
+    ? [stored(context), uploadCard(context), attributesCard(context), demoCard(context), removalCard(context)]
     : [welcome(), uploadCard(context)];
 }
 
