@@ -208,7 +208,7 @@ def test_a_marketing_mix_table_has_a_cascade_a_week_and_a_week_without_spend_is_
     content = table(
         "DATE,revenue,tv_S,ooh_S,tv_I", "2025-03-16,900.5,40,0,7", "2025-03-23,300,0,0,0", "2025-03-30,80,,,"
     )
-    assert "at line 4 has nothing in column 'tv_S'" in files.refusal(content)
+    assert "at line 4 has no value in column 'tv_S'" in files.refusal(content)
     read = described(files.accepted(content))
     assert [(c["sources"], c["values"], c["window"]) for c in read.values()] == [(["tv"], [900.5], 7), ([], [300], 7)]
 

@@ -57,7 +57,7 @@ class Reader:
         layout, numbers = self._layout, draft.part.numbers
         if not any(draft.sources) and not self._says_what_ran(draft):
             place, column = self._place(draft.id, draft.part), quote(layout.source_column or layout.amounts()[0])
-            self.ledger.leave_out("no_source", numbers, lambda: f"{place} has nothing in column {column}")
+            self.ledger.leave_out("no_source", numbers, lambda: f"{place} has no value in column {column}")
         elif layout.cuts() and self._is_partial(draft):
             self.ledger.leave_out("partial_period", numbers)
         elif self._from and self._began_too_early(self._clock.date(draft.start)):

@@ -193,7 +193,7 @@ class Rows:
             ledger.leave_out("cut_short", [number], lambda: f"{place} lacks its last cells, as if the file were cut")
         elif layout.cascade_column and row[layout.cascade_column] == "":
             column = quote(layout.cascade_column)
-            ledger.leave_out("no_cascade", [number], lambda: f"{place} has nothing in column {column}")
+            ledger.leave_out("no_cascade", [number], lambda: f"{place} has no value in column {column}")
         elif not layout.cascade_column and row.get(layout.time_column or "") == "":
             ledger.leave_out("no_time", [number])
         else:
