@@ -83,6 +83,8 @@ def test_likely_slips_get_a_warning(api):
     texts = {"c": {"n": "1200", "topic": "food"}, "d": {"topic": "Food "}}
     assert codes(ok(post(api, texts, dataset="texts"), 201)) == ["number_as_text", "similar_values"]
     assert codes(ok(post(api, {"e": {"code": "007", "topic": "food"}}, dataset="texts"), 201)) == []
+    assert codes(ok(post(api, {"f": {"Topic": "toys"}}, dataset="texts"), 201)) == ["similar_attributes"]
+    assert codes(ok(post(api, {"f": {"Topic": None, "topic": "toys"}}, dataset="texts"), 201)) == []
 
 
 @on_one_database

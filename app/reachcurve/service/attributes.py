@@ -48,7 +48,7 @@ def store(
         names = change.finish()
         if (total := attributes.count(connection, dataset.id)) > MAX_DESCRIBED_SOURCES:
             raise _too_many_sources()
-        warnings = [*findings.notices(), *change.mixed(), *_near_misses(connection, dataset)]
+        warnings = [*findings.notices(), *change.mixed(), *_similar_names(names), *_near_misses(connection, dataset)]
         if dry_run:
             connection.rollback()
     return SourcesResult(
@@ -173,6 +173,17 @@ def _checked(given: Iterable[SourceIn]) -> Iterator[tuple[str, Values]]:
         yield source.id, source.attributes
     if not contents:
         raise InvalidInput('the body holds no source; one looks like {"id": "a", "attributes": {"followers": 1200}}')
+
+
+def _similar_names(names: Iterable[str]) -> Iterator[Notice]:
+    seen: dict[str, str] = {}
+    for name in names:
+        if (first := seen.setdefault(name.strip().casefold(), name)) != name:
+            yield Notice(
+                "similar_attributes",
+                f"{quote(first)} and {quote(name)} count as two attributes, because names are compared exactly. If "
+                "they are one, store the sources again with one spelling, and null for the other.",
+            )
 
 
 def _near_misses(connection: Connection, dataset: Dataset) -> Iterator[Notice]:

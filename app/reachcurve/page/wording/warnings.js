@@ -31,6 +31,7 @@ const WARNINGS = {
   names_fell: ["Fewer responders would be named", "Check that the column of who responded is used."],
   number_as_text: ["A number was taken for a category"],
   responses_fell: ["Responses would be lost", "If the file has only the new ones, add them under “Track” instead."],
+  similar_attributes: ["Two facts have almost the same name"],
   similar_values: ["Some values differ only slightly"],
   time_unit_assumed: ["The unit of time was assumed", "If it is wrong, set it under “How the file is read”."],
   repeated_id: ["A campaign is in the file twice"],
