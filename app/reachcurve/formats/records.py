@@ -4,10 +4,11 @@ import functools
 import hashlib
 import itertools
 import math
+import operator
 import re
 import struct
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from typing import Any, NamedTuple
@@ -26,6 +27,12 @@ from reachcurve.schemas.fields import TimeUnit
 
 _EPOCH_ADVICE = "looks like an epoch time. Give offsets from the cascade's start, or ISO 8601 times beside `start`"
 _WINDOW = struct.Struct("<d")
+_EMPTY_HASH = hashlib.blake2b(digest_size=16)  # a copy is quicker to make than a new one
+_NAIVE_1970, _UTC_1970, _MICROSECOND = datetime(1970, 1, 1), datetime(1970, 1, 1, tzinfo=UTC), timedelta(microseconds=1)
+# All at once from a model's dict: as its attributes they take three times as long.
+_FIELDS = operator.itemgetter(
+    "id", "sources", "events", "window", "start", "reached", "counts", "values", "amounts", "delays", "time_unit"
+)
 _DATE = re.compile(r"\s*(\d{4}-|\d{8}T)")
 _WARNINGS = {
     "epoch_time": f"an event {_EPOCH_ADVICE}.",
@@ -54,11 +61,16 @@ class CascadeRecord(NamedTuple):
 
     @property
     def responses(self) -> float:
-        return len(self.events) // 8 if self.counts is None else math.fsum(unpacked(self.counts).tolist())
+        n_events = len(self.events) // 8
+        return n_events if self.counts is None else math.fsum(_layout(n_events).unpack(self.counts))
 
     @property
     def named(self) -> int:
         return len(self.reached) - self.reached.count(None) if self.reached else 0
+
+
+# As CascadeRecord._make, in half the time.
+as_record: Callable[[Iterable[Any]], CascadeRecord] = functools.partial(tuple.__new__, CascadeRecord)
 
 
 def unpacked(numbers: bytes) -> FloatArray:
@@ -124,40 +136,35 @@ class Normaliser:
 
     def record(self, place: str, cascade: CascadeIn) -> CascadeRecord:
         """Each step runs only for a cascade that has its field, which keeps large uploads of plain ones quick."""
-        sources, window = cascade.sources, cascade.window
-        offsets: list[Any] = cascade.events
+        id, sources, offsets, window, start, reached, counts, values, amounts, delays, unit = _FIELDS(cascade.__dict__)
+        unit = unit or self.given_unit
         if len(sources) > 1:
             sources = list(dict.fromkeys(sources))
-        unit = cascade.time_unit or self.given_unit
-        reached, counts, values, amounts, delays = cascade.reached, None, None, None, None
         try:
-            start = None if cascade.start is None else parse_time(cascade.start, "start")
+            if start is not None:
+                start = parse_time(start, "start")
             if unit != self.stored_unit or self.observed_until is not None:
                 window = self._window(place, cascade, unit, start)
-            if unit != self.stored_unit or not _all_numbers(offsets):
-                offsets = self._offsets(offsets, unit, start)
-            events = sorted(offsets)
+            if unit != self.stored_unit or (events := _sorted_numbers(offsets)) is None:
+                events = sorted(offsets := self._offsets(offsets, unit, start))
             if events and (events[-1] > (window or MAX_TIME) or looks_like_epoch(events[-1])):
                 self._check_latest(place, cascade, offsets, window)
-            if cascade.counts is not None:
+            if counts is not None:
                 _check_periods(cascade, offsets)
-                counts, values = _packed(cascade.counts) or None, _packed(cascade.values or []) or None
-            elif reached is not None or cascade.values is not None:
-                events, reached, values = self._first_responses(place, cascade, offsets)
-            if cascade.amounts:
-                _check_in_set("amounts", cascade.amounts, sources)
-                amounts = cascade.amounts
-            if cascade.delays:
-                _check_in_set("delays", cascade.delays, sources)
-                delays = {id: self._delay(id, given, unit, start, window) for id, given in cascade.delays.items()}
+            elif reached is not None or values is not None:
+                events, reached, values = self._first_responses(place, cascade, offsets, events)
+            if amounts:
+                _check_in_set("amounts", amounts, sources)
+            if delays:
+                _check_in_set("delays", delays, sources)
+                delays = {source: self._delay(source, given, unit, start, window) for source, given in delays.items()}
         except InvalidInput as error:
-            raise refusal(place, cascade.id, error) from None
-        packed = _packed(events)
+            raise refusal(place, id, error) from None
+        packed, amounts, delays = _packed(events), amounts or None, delays or None
+        counts, values = _packed(counts) if counts else None, _packed(values) if values else None
         digest = _digest(sources, packed, window, start, reached, counts, values, amounts, delays)
-        started = start.isoformat() if start else None
-        return CascadeRecord(
-            place, cascade.id, sources, packed, window, started, reached, digest, counts, values, amounts, delays
-        )
+        start = start and start.isoformat()
+        return as_record((place, id, sources, packed, window, start, reached, digest, counts, values, amounts, delays))
 
     def _window(self, place: str, cascade: CascadeIn, unit: TimeUnit, start: datetime | None) -> float | None:
         if cascade.window is not None:
@@ -177,7 +184,7 @@ class Normaliser:
             raise InvalidInput(message, field="start")
         return window
 
-    def _offsets(self, events: list[float | str], unit: TimeUnit, start: datetime | None) -> list[float]:
+    def _offsets(self, events: Sequence[float | str], unit: TimeUnit, start: datetime | None) -> list[float]:
         return [
             self._since(start, event, f"events[{index}]")
             if isinstance(event, str)
@@ -226,30 +233,36 @@ class Normaliser:
         return f"{f'the window of {window:g}' if window else f'the limit of {MAX_TIME:.0e}'} {self.stored_unit}"
 
     def _first_responses(
-        self, place: str, cascade: CascadeIn, events: list[float]
-    ) -> tuple[list[float], list[str | None] | None, bytes | None]:
-        """Events, responders and values, sorted together. Ties go by name and value, so order changes no digest."""
+        self, place: str, cascade: CascadeIn, offsets: list[float], events: list[float]
+    ) -> tuple[list[float], list[str | None] | None, list[float]]:
+        """Responders and values in the order of `events`, which are `offsets` sorted."""
         _check_lengths(cascade)
-        names = [name or "" for name in cascade.reached or [None] * len(events)]  # no id is empty
-        values, order = list(cascade.values or ()), list(range(len(events)))
-        keys: list[Sequence[Any]] = [values, names, events]
-        for key in filter(None, keys):  # stable sorts, which take less memory than one of tuples
-            order.sort(key=key.__getitem__)
-        people = set(filter(None, names))
-        if len(people) + names.count("") < len(names):
+        reached, values = cascade.reached, list(cascade.values or ())
+        if not _rising(offsets):
+            order = list(range(len(offsets)))
+            # Ties go by name and value, so order changes no digest. Stable sorts take less memory than one of tuples.
+            keys: list[Sequence[Any]] = [] if _rising(events) else [values, [name or "" for name in reached or ()]]
+            for key in filter(None, [*keys, offsets]):
+                order.sort(key=key.__getitem__)
+            reached, values = reached and [reached[at] for at in order], values and [values[at] for at in order]
+        if not reached:
+            return events, reached, values
+        people = set(filter(None, reached))  # no id is empty
+        if len(people) < len(reached) and len(people) + reached.count(None) < len(reached):
             self.findings.add("repeated_responses", place, _REPEATED_WITH_VALUES if values else None)
-            order = list(_each_person_once(order, names, values))
+            kept = list(_each_person_once(reached, values))
+            events, reached = [events[at] for at in kept], [reached[at] for at in kept]
+            values = values and [values[at] for at in kept]
         if not people.isdisjoint(cascade.sources):
             self.findings.add("source_responded", place)
-        reached = [names[at] or None for at in order] if people or cascade.reached == [] else None
-        return [events[at] for at in order], reached, _packed([values[at] for at in order]) if values else None
+        return events, reached if people else None, values
 
 
-def _each_person_once(order: list[int], names: list[str], values: list[float]) -> Iterator[int]:
+def _each_person_once(reached: list[str | None], values: list[float]) -> Iterator[int]:
     """The events that stay. A person's later values are added to their first in `values`, so no revenue is lost."""
     first: dict[str, int] = {}
-    for at in order:
-        if not (name := names[at]) or first.setdefault(name, at) == at:
+    for at, name in enumerate(reached):
+        if name is None or first.setdefault(name, at) == at:
             yield at
         elif values:
             values[first[name]] += values[at]
@@ -299,12 +312,16 @@ def _shown(given: float | str) -> str:
     return given if isinstance(given, str) else f"{given:.15g}"
 
 
-def _all_numbers(events: list[Any]) -> bool:
+def _sorted_numbers(events: list[Any]) -> list[float] | None:
+    """None if there is text among them. Sorting tells that without a look at each one's type."""
     try:
-        sum(events)  # a quarter of the time that looking at each one's type takes
+        return None if events and type(events[0]) is str else sorted(events)
     except TypeError:
-        return False
-    return True
+        return None
+
+
+def _rising(numbers: list[float]) -> bool:
+    return all(map(operator.lt, numbers, numbers[1:]))
 
 
 def _packed(numbers: Sequence[float]) -> bytes:
@@ -319,7 +336,7 @@ def _layout(n_numbers: int) -> struct.Struct:
 
 
 def _digest(
-    sources: Collection[str],
+    sources: list[str],
     events: bytes,
     window: float | None,
     start: datetime | None,
@@ -332,11 +349,13 @@ def _digest(
     """The last four fields enter only where a cascade has one, so that digests stored without them stay right."""
     instant = None
     if start is not None:  # one instant in two zones is the same start
-        zone = start.tzinfo and UTC
-        instant = [(start - datetime(1970, 1, 1, tzinfo=zone)) // timedelta(microseconds=1), zone is not None]
+        zoned = start.tzinfo is not None
+        instant = [(start - (_UTC_1970 if zoned else _NAIVE_1970)) // _MICROSECOND, zoned]
     described: list[object] = [sorted(sources), instant, reached]
     if counts or values or amounts or delays:
         described += [bool(counts), bool(values), sorted(amounts or ()), sorted(delays or ())]
         by_source = [given[id] for given in (amounts, delays) if given for id in sorted(given)]
         events += (counts or b"") + (values or b"") + _packed(by_source)
-    return hashlib.blake2b(to_json(described) + _WINDOW.pack(window or 0.0) + events, digest_size=16).digest()
+    hashed = _EMPTY_HASH.copy()
+    hashed.update(to_json(described) + _WINDOW.pack(window or 0.0) + events)
+    return hashed.digest()

@@ -27,14 +27,17 @@ _ISO_DURATION = re.compile(r"P((?:[\d.]+[WD])*)(?:T((?:[\d.]+[HMS])+))?")
 
 # fromisoformat alone would also read a run of digits, such as an epoch time in quotes, as some date.
 _STARTS_WITH_A_DATE = re.compile(r"\d{4}-\d\d-\d\d([Tt ]|$)|\d{8}T")
+_UTC = re.compile(r"(?<=\d) ?UTC$")
+_LENGTHS = {unit: timedelta(seconds=seconds) for unit, seconds in SECONDS.items()}
 _EARLIEST_EPOCH = 5e8  # 1985 in seconds
 
 
 def parse_time(text: str, field: str) -> datetime:
     hint = ""
     if _STARTS_WITH_A_DATE.match(text := text.strip()):
+        upper = text.upper()
         try:
-            return datetime.fromisoformat(re.sub(r"(?<=\d) ?UTC$", "Z", text.upper()))
+            return datetime.fromisoformat(_UTC.sub("Z", upper) if upper.endswith("UTC") else upper)
         except ValueError as error:
             hint = "" if "isoformat" in str(error) else f" ({error})"
     raise InvalidInput(f"{field} is {quote(text)}, not an ISO 8601 time such as 2025-03-30T14:05:00+01:00{hint}")
@@ -81,7 +84,7 @@ def elapsed(start: datetime, end: datetime, unit: TimeUnit, field: str) -> float
             f"of start ({start.isoformat()}) and {field} ({end.isoformat()}), only one has a time zone; "
             "give both a zone, or neither"
         )
-    return _tidy((end - start) / timedelta(seconds=SECONDS[unit]))
+    return _tidy((end - start) / _LENGTHS[unit])
 
 
 def convert(value: float, given: TimeUnit, wanted: TimeUnit) -> float:

@@ -9,7 +9,7 @@ from sqlalchemy import Connection
 
 from reachcurve.errors import Conflict, InvalidInput
 from reachcurve.formats.reading import Placed, Reading
-from reachcurve.formats.records import CascadeRecord
+from reachcurve.formats.records import CascadeRecord, as_record
 from reachcurve.limits import MIB
 from reachcurve.notices import Notice, quote
 from reachcurve.schemas.cascades import UploadResult
@@ -144,7 +144,7 @@ def _spooled(records: Iterable[CascadeRecord], replace: bool) -> Iterator[tuple[
         return list(map(tuple, batch))
 
     with spooled(map(plain, _batches(records))) as stored:
-        yield (list(map(CascadeRecord._make, rows)) for rows in stored), fingerprint.digest()
+        yield (list(map(as_record, rows)) for rows in stored), fingerprint.digest()
 
 
 def _batches(records: Iterable[CascadeRecord]) -> Batches:

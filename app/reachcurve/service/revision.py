@@ -92,19 +92,24 @@ class Revision:
         self.added = self.replaced = self.duplicates = 0
 
     def store(self, batches: Iterable[Sequence[CascadeRecord]], *, replace: bool, findings: Findings) -> None:
-        ahead = _Ahead(batches)
+        ahead, last = _Ahead(batches), cascades.last_serial(self._connection, self._dataset.id)
         while batch := ahead.take():
             if self._all_new and len(batch) >= _WORTH_A_TRY:
                 named = (new if new.id is not None else new._replace(id=next(self._new_ids)) for new in batch)
                 self._all_new = cascades.add_if_all_new(
-                    self._connection, self._dataset.id, self._number, named, ahead.fetch
+                    self._connection, self._dataset.id, self._number, last, named, ahead.fetch
                 )
                 if self._all_new:
                     self._count(batch)
+                    last += len(batch)
                     continue
-            self._merge(batch, replace, findings)
+            if fresh := self._merge(batch, replace, findings):
+                cascades.add(self._connection, self._dataset.id, self._number, last, fresh, ahead.fetch)
+                self._count(fresh)
+                last += len(fresh)
 
-    def _merge(self, batch: Sequence[CascadeRecord], replace: bool, findings: Findings) -> None:
+    def _merge(self, batch: Sequence[CascadeRecord], replace: bool, findings: Findings) -> Collection[CascadeRecord]:
+        """Removes the cascades that the batch replaces, and returns those of it that are to be stored."""
         # Earlier batches are visible to this transaction, so memory need not hold the upload's ids.
         stored = cascades.current(self._connection, self._dataset.id, {r.id for r in batch if r.id is not None})
         fresh: dict[str, CascadeRecord] = {}
@@ -131,9 +136,7 @@ class Revision:
                     outdated.append(earlier)
             fresh[record.id] = record
         self.remove(outdated)
-        if fresh:
-            cascades.add(self._connection, self._dataset.id, self._number, fresh.values())
-            self._count(fresh.values())
+        return fresh.values()
 
     def _compare(self, stored: Current, record: CascadeRecord) -> None:
         responses = stored.n_events if stored.total_count is None else stored.total_count

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from typing import Any, NamedTuple, cast
 
 import psycopg
+from psycopg.types.string import BytesBinaryDumper
 from pydantic_core import from_json, to_json
 from sqlalchemy import ColumnElement, Connection, and_, bindparam, exc, func, select, update
 
@@ -82,27 +83,34 @@ class Stored(NamedTuple):
         return CascadeRecord("", *self[1:])
 
 
+def last_serial(connection: Connection, dataset_id: int) -> int:
+    c = cascades.c
+    query = select(c.serial).where(c.dataset_id == dataset_id).order_by(c.serial.desc()).limit(1)
+    with by_index(connection):
+        return connection.scalar(query) or 0
+
+
 def add(
     connection: Connection,
     dataset_id: int,
     revision: int,
+    after: int,
     records: Iterable[CascadeRecord],
     meanwhile: Callable[[], object] = lambda: None,
 ) -> None:
-    """Under the data set's lock. `meanwhile` runs once all is sent: PostgreSQL takes twice as long as sending does."""
-    c = cascades.c
-    with by_index(connection):
-        last = connection.scalar(select(c.serial).where(c.dataset_id == dataset_id).order_by(c.serial.desc()).limit(1))
+    """With the serials that follow `after`. `meanwhile` runs once all is sent, as PostgreSQL is still busy then."""
     # Made one at a time, while PostgreSQL stores the ones before.
-    rows = (_row(dataset_id, serial, revision, record) for serial, record in enumerate(records, (last or 0) + 1))
+    rows = (_row(dataset_id, serial, revision, record) for serial, record in enumerate(records, after + 1))
     if is_postgresql(connection):
         driver = cast(psycopg.Connection[Any], connection.connection.driver_connection)
         statement = f"COPY cascades ({', '.join(_COPIED)}) FROM STDIN (FORMAT BINARY)"
-        with driver.cursor() as cursor, cursor.copy(statement) as copy:
-            copy.set_types(list(_COPIED.values()))
-            for row in rows:
-                copy.write_row(row)
-            meanwhile()
+        with driver.cursor() as cursor:
+            cursor.adapters.register_dumper(bytes, BytesBinaryDumper)  # compiled, unlike the default for bytea
+            with cursor.copy(statement) as copy:
+                copy.set_types(list(_COPIED.values()))
+                for row in rows:
+                    copy.write_row(row)
+                meanwhile()
     else:
         statement = f"INSERT INTO cascades ({', '.join(_COPIED)}) VALUES ({', '.join('?' * len(_COPIED))})"
         connection.exec_driver_sql(statement, list(rows))
@@ -145,13 +153,14 @@ def add_if_all_new(
     connection: Connection,
     dataset_id: int,
     revision: int,
+    after: int,
     records: Iterable[CascadeRecord],
     meanwhile: Callable[[], object],
 ) -> bool:
     """Stores nothing if an id is taken or repeated. The index must check that anyway, so it saves a look-up."""
     try:
         with connection.begin_nested():
-            add(connection, dataset_id, revision, records, meanwhile)
+            add(connection, dataset_id, revision, after, records, meanwhile)
     except (exc.IntegrityError, psycopg.errors.UniqueViolation):
         return False
     return True

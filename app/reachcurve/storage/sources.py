@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 
+from pydantic_core import to_json
 from sqlalchemy import Connection, case, delete, func, select
 
 from reachcurve.storage.database import is_postgresql
@@ -9,7 +10,8 @@ from reachcurve.storage.tables import source_attributes, sources
 
 _INSERT = "INSERT INTO sources (dataset_id, source, folded, cascades) "
 _ADD_ROW = _INSERT + "VALUES (?, ?, ?, ?)"
-_ADD_COLUMNS = _INSERT + "SELECT %s, * FROM unnest(%b::text[], %b::text[], %b::int8[])"  # far quicker than by rows
+# Far quicker than by rows, and than as arrays, which the driver writes in Python.
+_ADD_JSON = _INSERT + "SELECT %s, one->>0, one->>1, (one->>2)::int8 FROM json_array_elements(%s::json) AS one"
 _SUMMED = " ON CONFLICT (dataset_id, source) DO UPDATE SET cascades = sources.cascades + excluded.cascades"
 
 
@@ -43,7 +45,7 @@ def twin_by_case(connection: Connection, dataset_id: int) -> tuple[str, str] | N
 
 def _add(connection: Connection, dataset_id: int, rows: list[tuple[str, str, int]]) -> None:
     if rows and is_postgresql(connection):
-        connection.exec_driver_sql(_ADD_COLUMNS + _SUMMED, (dataset_id, *map(list, zip(*rows, strict=True))))
+        connection.exec_driver_sql(_ADD_JSON + _SUMMED, (dataset_id, to_json(rows).decode()))
     elif rows:
         connection.exec_driver_sql(_ADD_ROW + _SUMMED, [(dataset_id, *row) for row in rows])
 
