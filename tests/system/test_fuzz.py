@@ -1,5 +1,7 @@
 """Schemathesis makes requests, valid and not, for every route in the live document."""
 
+import os
+
 import pytest
 import schemathesis
 from hypothesis import HealthCheck, Phase, given, seed, settings
@@ -10,7 +12,7 @@ from schemathesis.checks import not_a_server_error
 from tests.api.conftest import api, open_api, trained  # noqa: F401
 from tests.support.api import ok
 
-EXAMPLES = 8  # for each route and mode
+EXAMPLES = int(os.environ.get("FUZZ_EXAMPLES", "8"))  # for each route and mode
 
 
 def aim(case, job):
@@ -35,6 +37,11 @@ def test_no_request_is_a_500(trained):  # noqa: F811
         request.pop("cookies", None)
         if isinstance(request.get("data"), str | bytes):
             request["content"] = request.pop("data")
+        if request.get("files"):  # httpx cannot send a part that is a number
+            request["files"] = [
+                (name, (file, part if isinstance(part, bytes) else str(part), *kind))
+                for name, (file, part, *kind) in request["files"]
+            ]
         response = trained.client.request(**request)
         response.request.read()  # Schemathesis looks at the body, which for a form is a stream
         statuses.append(response.status_code)
@@ -55,4 +62,5 @@ def test_no_request_is_a_500(trained):  # noqa: F811
                 fuzz()
             except Unsatisfiable:  # a route that takes nothing, or any text, has no invalid request
                 assert mode is GenerationMode.NEGATIVE
+    print(f"{len(statuses):,} requests to {len(operations)} operations")
     assert {200, 201, 202, 404, 422} <= set(statuses)
