@@ -15,7 +15,7 @@ from benchmarks.paper.study import Study
 def render(study: Study) -> str:
     sizes, data = study.runner.sizes, study.runner.data
     return Template(Path(__file__).with_name("page.md").read_text(encoding="utf-8")).substitute(
-        command=f"make bench-paper REAL={data.name}" if data else "make bench-paper",
+        command=f"make bench-paper DRAWS={study.draws}" + (f" REAL={data.name}" if data else ""),
         machine=_machine(),
         draws=study.draws,
         nodes=f"{2**sizes.levels:,}",
