@@ -1,4 +1,4 @@
-"""The tutorial's commands print exactly what it shows. With REWRITE_TUTORIAL=1, what they print is written into it."""
+"""The tutorial's commands print what it shows. With REWRITE_TUTORIAL=1, what they print is written into it."""
 
 import itertools
 import os
@@ -14,6 +14,26 @@ from tests.client.conftest import ROOT
 
 PAGE = ROOT / "docs/tutorial.md"
 BLOCK = re.compile(r"```(\w+)\n(.*?)```", re.S)
+NUMBER = re.compile(r"\d+(?:,\d{3})*(?:\.\d+)?")
+
+
+def says_the_same(shown, printed):
+    """The same words, and nearly the same figures: processors round differently, and training carries that along."""
+    if NUMBER.sub("#", shown).split() != NUMBER.sub("#", printed).split():
+        return False
+    for one, other in zip(NUMBER.findall(shown), NUMBER.findall(printed), strict=True):
+        a, b = (float(figure.replace(",", "")) for figure in (one, other))
+        last_digit = 10.0 ** -len(one.partition(".")[2])
+        if abs(a - b) > max(0.005 * a, 1.01 * last_digit):
+            return False
+    return True
+
+
+def test_only_rounding_is_forgiven():
+    assert says_the_same("radio  27,064 at 61.8", "radio 27,057 at 61.9")
+    assert not says_the_same("radio 27,064", "radio 27,300")
+    assert not says_the_same("radio 0.95", "radio 0.97")
+    assert not says_the_same("radio 1", "podcast 1")
 
 
 def test_the_tutorials_commands_print_what_it_shows(run, monkeypatch):
@@ -35,7 +55,7 @@ def test_the_tutorials_commands_print_what_it_shows(run, monkeypatch):
     printed = BLOCK.sub(as_it_runs, PAGE.read_text())
     if os.environ.get("REWRITE_TUTORIAL"):
         PAGE.write_text(printed)
-    assert PAGE.read_text() == printed, "run this test with REWRITE_TUTORIAL=1, and read the page's changes"
+    assert says_the_same(PAGE.read_text(), printed), "run this with REWRITE_TUTORIAL=1, and read the page's changes"
     assert sum(rc.read_costs("plan.csv").costs.values()) < 1000
     assert len(rc.read_cascades("backup.csv").cascades) == 80
 
