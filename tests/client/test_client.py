@@ -13,7 +13,7 @@ import pytest
 import reachcurve as rc
 from reachcurve.client import transport
 from tests.client.conftest import KEY, PAIR, QUICK, READ_KEY
-from tests.support.api import LONG_JOB, shop_cascades
+from tests.support.api import DIRECT, LONG_JOB, shop_cascades
 
 
 @pytest.fixture
@@ -34,9 +34,7 @@ def faulty(url, dataset, *faults):
             fault = waiting.pop(0) if waiting else None
             if isinstance(fault, int):
                 return self.answer(fault, b"<html>a proxy's page</html>")
-            real = httpx.request(
-                self.command, url + self.path, content=body, headers=dict(self.headers), trust_env=False
-            )
+            real = httpx.request(self.command, url + self.path, content=body, headers=dict(self.headers), **DIRECT)
             return None if fault == "lose" else self.answer(real.status_code, real.content, cut=fault == "cut")
 
         do_GET = do_POST
@@ -183,7 +181,7 @@ def test_keys_decide_what_a_client_may_do(trained, url, dataset):
         with pytest.raises(rc.AccessDenied, match="read-only"):
             reader.upload(PAIR)
     headers = {"Authorization": f"Bearer {READ_KEY}", "Content-Type": "text/plain"}
-    assert httpx.post(f"{url}/costs", content="a,5", headers=headers, trust_env=False).json()["costs"] == {"a": 5}
+    assert httpx.post(f"{url}/costs", content="a,5", headers=headers, **DIRECT).json()["costs"] == {"a": 5}
     with rc.Client(url, dataset=dataset) as stranger, pytest.raises(rc.AccessDenied):
         stranger.models()
 

@@ -16,7 +16,7 @@ import pytest
 import reachcurve as rc
 from reachcurve.cli.wording import in_flags
 from tests.client.conftest import KEY, QUICK_FLAGS, READ_KEY
-from tests.support.api import codes, shop_cascades
+from tests.support.api import DIRECT, codes, shop_cascades
 from tests.support.processes import BIN
 from tests.support.servers import eventually
 
@@ -142,7 +142,7 @@ def test_training_shows_a_bar_on_a_terminal_and_ctrl_c_cancels_it(run, client, u
     os.close(ours)
     os.close(theirs)
     headers = {"Authorization": f"Bearer {KEY}"}
-    (job,) = httpx.get(f"{url}/jobs", params={"dataset": dataset}, headers=headers, trust_env=False).json()["jobs"]
+    (job,) = httpx.get(f"{url}/jobs", params={"dataset": dataset}, headers=headers, **DIRECT).json()["jobs"]
     assert (process.returncode, job["state"]) == (130, "cancelled")
 
 

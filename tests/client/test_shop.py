@@ -12,6 +12,7 @@ import pytest
 import reachcurve as rc
 from reachcurve.client.transport import Transport
 from tests.client.conftest import KEY, ROOT
+from tests.support.api import DIRECT
 
 NAME = "shop with spend"
 TERMS = {"amounts": {"radio": 900}, "delays": {"radio": 2}}
@@ -142,7 +143,7 @@ def test_the_track_record_and_its_tables(run, client, url):
 
     client.save_csv(client.backtest_result(), "misses.csv", "misses")
     params, headers = {"dataset": NAME, "format": "csv", "table": "misses"}, {"Authorization": f"Bearer {KEY}"}
-    served = httpx.get(f"{url}/backtest", params=params, headers=headers, trust_env=False).content
+    served = httpx.get(f"{url}/backtest", params=params, headers=headers, **DIRECT).content
     assert (
         served == Path("misses.csv").read_bytes() == run("backtest", "--latest", "--csv", "--table=misses").stdout_bytes
     )

@@ -13,6 +13,8 @@ NDJSON = {"Content-Type": "application/x-ndjson"}
 JSON = {"Content-Type": "application/json"}
 TINY_JOB = {"method": "tcoverage", "n_features": 16, "bandwidth": 0.1}  # where the model does not matter
 LONG_JOB = {"method": "tcoverage", "n_features": 8192, "population": 1000}  # on shop_cascades(): a second or two
+# No proxy, and more than httpx's 5 s: a new server's first heavy request waits for a side process to start.
+DIRECT = {"timeout": 60, "trust_env": False}
 
 
 def shop_cascades(count=60, seed=0):
@@ -48,7 +50,7 @@ class Api:
 
     @classmethod
     def at(cls, address):
-        return cls(httpx.Client(base_url=address, timeout=60, trust_env=False))
+        return cls(httpx.Client(base_url=address, **DIRECT))
 
     def upload(self, cascades, **params):
         return ok(self.post("/cascades", json=cascades, params=params), 201)
