@@ -15,10 +15,13 @@ from tests.client.conftest import ROOT
 PAGE = ROOT / "docs/tutorial.md"
 BLOCK = re.compile(r"```(\w+)\n(.*?)```", re.S)
 NUMBER = re.compile(r"\d+(?:,\d{3})*(?:\.\d+)?")
+FACT = re.compile(  # figures that are counted or given, not estimated
+    r"\d{4}-\d\d-\d\d|version \d+|read [\d,]+ of [\d,]+|[\d,]+ (?:cascades|sources|events|controls|days)|\d+% interval"
+)
 
 
 def says_the_same(shown, printed):
-    """The same words, and nearly the same figures: processors round differently, and training carries that along."""
+    """The same words and facts, and nearly the same estimates: processors round differently, and training shows it."""
     if NUMBER.sub("#", shown).split() != NUMBER.sub("#", printed).split():
         return False
     for one, other in zip(NUMBER.findall(shown), NUMBER.findall(printed), strict=True):
@@ -26,7 +29,7 @@ def says_the_same(shown, printed):
         last_digit = 10.0 ** -len(one.partition(".")[2])
         if abs(a - b) > max(0.005 * a, 1.01 * last_digit):
             return False
-    return True
+    return FACT.findall(shown) == FACT.findall(printed)
 
 
 def test_only_rounding_is_forgiven():
@@ -34,6 +37,8 @@ def test_only_rounding_is_forgiven():
     assert not says_the_same("radio 27,064", "radio 27,300")
     assert not says_the_same("radio 0.95", "radio 0.97")
     assert not says_the_same("radio 1", "podcast 1")
+    assert not says_the_same("2,521 events", "2,520 events")
+    assert not says_the_same("2023-07-17", "2023-07-18")
 
 
 def test_the_tutorials_commands_print_what_it_shows(run, monkeypatch):
@@ -55,7 +60,8 @@ def test_the_tutorials_commands_print_what_it_shows(run, monkeypatch):
     printed = BLOCK.sub(as_it_runs, PAGE.read_text())
     if os.environ.get("REWRITE_TUTORIAL"):
         PAGE.write_text(printed)
-    assert says_the_same(PAGE.read_text(), printed), "run this with REWRITE_TUTORIAL=1, and read the page's changes"
+    lines = itertools.zip_longest(PAGE.read_text().splitlines(), printed.splitlines(), fillvalue="")
+    assert [pair for pair in lines if not says_the_same(*pair)] == [], "REWRITE_TUTORIAL=1 updates the page"
     assert sum(rc.read_costs("plan.csv").costs.values()) < 1000
     assert len(rc.read_cascades("backup.csv").cascades) == 80
 

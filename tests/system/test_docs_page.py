@@ -33,10 +33,10 @@ def test_the_examples_run_with_a_key_from_the_page_which_loads_nothing_from_outs
         block.get_by_role("button", name="Execute").click()
         return block.locator(".live-responses-table")
 
-    expect(execute("upload_cascades")).to_contain_text('"accepted": 3', timeout=30_000)
-    expect(execute("train")).to_contain_text('"state": "queued"', timeout=30_000)
+    expect(execute("upload_cascades")).to_contain_text('"accepted": 3')
+    expect(execute("train")).to_contain_text('"state": "queued"')
     api.wait(ok(api.get("/jobs"))["jobs"][0])
-    expect(execute("influence")).to_contain_text('"model_version": 1', timeout=30_000)
-    expect(execute("seeds")).to_contain_text('"stop_reason": "k"', timeout=30_000)
+    expect(execute("influence")).to_contain_text('"model_version": 1')
+    expect(execute("seeds")).to_contain_text('"stop_reason": "k"')
     assert outside == []
     assert "s3cret" not in server.output
