@@ -27,7 +27,11 @@ if TYPE_CHECKING:
     from reachcurve.learning.learner import Learner, TCoverageLearner
     from reachcurve.model.model import Model
     from reachcurve.model.weights_file import load_model, save_model
-    from reachcurve.planning import allocate_budget, evaluate_plan, plan_frontier, response_curves, select_seeds
+    from reachcurve.planning.evaluation import evaluate_plan
+    from reachcurve.planning.frontier import plan_frontier
+    from reachcurve.planning.plan import select_seeds
+    from reachcurve.planning.spend.allocation import allocate_budget
+    from reachcurve.planning.spend.responses import response_curves
     from reachcurve.schemas.layout import Layout
     from reachcurve.track_record.accuracy import accuracy
     from reachcurve.track_record.replay import backtest
@@ -78,7 +82,11 @@ _HOMES = {
     "learning.learner": ("Learner", "TCoverageLearner"),
     "model.model": ("Model",),
     "model.weights_file": ("load_model", "save_model"),
-    "planning": ("allocate_budget", "evaluate_plan", "plan_frontier", "response_curves", "select_seeds"),
+    "planning.evaluation": ("evaluate_plan",),
+    "planning.frontier": ("plan_frontier",),
+    "planning.plan": ("select_seeds",),
+    "planning.spend.allocation": ("allocate_budget",),
+    "planning.spend.responses": ("response_curves",),
     "track_record.accuracy": ("accuracy",),
     "track_record.replay": ("backtest",),
 }

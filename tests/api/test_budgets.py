@@ -7,7 +7,7 @@ from dataclasses import replace
 import pytest
 
 from reachcurve.api import plan_examples
-from reachcurve.model.background import Baseline
+from reachcurve.model.report import Baseline
 from reachcurve.service.registry import Registry, Served
 from tests.support.api import ok, refused
 from tests.support.spend import spend_model

@@ -2,8 +2,8 @@ from dataclasses import replace
 
 import pytest
 
-from reachcurve import InvalidInput
-from reachcurve.planning import evaluate_plan, evaluation, plan_frontier
+from reachcurve import InvalidInput, evaluate_plan, plan_frontier
+from reachcurve.planning import evaluation
 from tests.planning.worlds import PRICES, SHOP, codes
 
 

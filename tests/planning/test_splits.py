@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from reachcurve import InvalidInput, allocate_budget, evaluate_plan, plan_frontier, response_curves, select_seeds
-from reachcurve.model.background import Baseline
+from reachcurve.model.report import Baseline
 from reachcurve.planning.spend import responses, terms
 from tests.planning.worlds import SHOP, codes, names
 from tests.support.spend import spend_model

@@ -5,8 +5,15 @@ from itertools import combinations, pairwise
 import numpy as np
 import pytest
 
-from reachcurve import Learner, TCoverageLearner, allocate_budget, response_curves, select_seeds
-from reachcurve.planning import evaluate_plan, plan_frontier
+from reachcurve import (
+    Learner,
+    TCoverageLearner,
+    allocate_budget,
+    evaluate_plan,
+    plan_frontier,
+    response_curves,
+    select_seeds,
+)
 from reachcurve.simulation import Mix, shop_history
 from reachcurve.simulation.audiences import SHOP
 from reachcurve.simulation.shops import DEMO_SHOP

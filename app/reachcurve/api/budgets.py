@@ -8,7 +8,7 @@ from reachcurve.api import guards, plan_examples, work
 from reachcurve.api.context import Dataset, ModelVersion, Use
 from reachcurve.api.parameters import OR_CSV, AnswerFormat, OneId, UnknownPolicy, split_ids
 from reachcurve.api.plan_parameters import Deadline
-from reachcurve.planning.spend.responses import DEFAULT_RESPONSE_POINTS
+from reachcurve.planning.limits import DEFAULT_RESPONSE_POINTS
 from reachcurve.schemas.budgets import AllocationAnswer, AllocationRequest, ResponsesAnswer, ResponsesRequest
 from reachcurve.schemas.fields import DEFAULT_DATASET, checked
 from reachcurve.service import plans

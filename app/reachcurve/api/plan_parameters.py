@@ -6,8 +6,7 @@ from fastapi import Query
 
 from reachcurve.api.examples import example
 from reachcurve.api.parameters import amounts_and_delays, pairs, split_ids
-from reachcurve.planning.offer import Unpriced
-from reachcurve.planning.search import Strategy
+from reachcurve.planning.results import Strategy, Unpriced
 
 Count = Annotated[int | None, Query(description="The most sources to pick.", openapi_examples=example(2))]
 Deadline = Annotated[str | None, Query(description="The deadline: a number, or such as 7d. Default: the horizon.")]

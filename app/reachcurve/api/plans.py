@@ -25,8 +25,7 @@ from reachcurve.api.uploads import refusal_of_a_file, table_format_of, takes_opt
 from reachcurve.formats.reading import Ambiguous
 from reachcurve.formats.source_tables import read_cost_table
 from reachcurve.limits import MAX_BODY_BYTES
-from reachcurve.planning.evaluation import DEFAULT_ADDITIONS
-from reachcurve.planning.frontier import DEFAULT_POINTS
+from reachcurve.planning.limits import DEFAULT_ADDITIONS, DEFAULT_POINTS
 from reachcurve.schemas.fields import DEFAULT_DATASET, checked
 from reachcurve.schemas.files import CostOptions, CostTable
 from reachcurve.schemas.plans import (

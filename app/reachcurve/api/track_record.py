@@ -17,7 +17,7 @@ from reachcurve.schemas.fields import DEFAULT_DATASET
 from reachcurve.schemas.track_record import AccuracyOut, BacktestOut, BacktestRequest
 from reachcurve.schemas.training import OBSERVED_UNTIL, TOP, JobOut
 from reachcurve.service import accuracy, backtests, jobs
-from reachcurve.track_record.picks import DEFAULT_TOP
+from reachcurve.track_record.limits import DEFAULT_TOP
 
 router = guards.router("Track record")
 

@@ -24,12 +24,12 @@ from reachcurve.learning.uncertainty.history import source_history
 from reachcurve.learning.uncertainty.intervals import make_intervals, source_variances
 from reachcurve.learning.uncertainty.jackknife import noise_of_sizes, overlap_deviation
 from reachcurve.learning.uncertainty.residuals import Residuals
-from reachcurve.model.background import Baseline, Level
+from reachcurve.model.background import Level
 from reachcurve.model.blend import Blend
 from reachcurve.model.component import Activation
 from reachcurve.model.intervals import gamma_bounds
 from reachcurve.model.model import Model
-from reachcurve.model.report import CandidateScore, Fitted, OverlapOrigin, Report
+from reachcurve.model.report import Baseline, CandidateScore, Fitted, OverlapOrigin, Report
 
 _BEST_EVIDENCE_FIRST: tuple[OverlapOrigin, ...] = ("ids", "combinations", "population", "assumed")
 

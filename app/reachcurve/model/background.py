@@ -11,15 +11,6 @@ import numpy as np
 from reachcurve.arrays import FloatArray
 
 
-@dataclass(frozen=True)
-class Baseline:
-    """Responses in one unit of time with no campaign, and their 90% interval."""
-
-    rate: float
-    lower: float
-    upper: float
-
-
 @dataclass(frozen=True, eq=False)
 class Level:
     """How much a cascade of a past date brought, over what the same one would bring now."""

@@ -6,7 +6,7 @@ import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from numbers import Real
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -28,29 +28,17 @@ from reachcurve.model.outcomes import (
     stretch_ends,
     stretches,
 )
+from reachcurve.model.terms import Standing, Status
 from reachcurve.notices import Notice, quote
 
 if TYPE_CHECKING:
     from reachcurve.model.model import Model, Unknown
 
-Status = Literal["ahead", "on_track", "behind"]
 
-DEFAULT_QUANTILES = (0.05, 0.25, 0.5, 0.75, 0.95)
 _ON_TRACK = 0.25, 0.75  # percentiles
 _FAR_OFF = 0.001  # a percentile this near 0 or 1
 _CAMPAIGNS_AT_ONCE, _CELLS_AT_ONCE = 128, 100_000  # so that the arrays stay in the processor's cache
 _NOTHING_YET = np.zeros(len(CUTS))
-
-
-@dataclass(frozen=True)
-class Standing:
-    """A running campaign at its window, against what was forecast for that time before launch."""
-
-    window: float
-    observed: float
-    expected: float
-    percentile: float  # from 0 to 1: the share of such campaigns that have less by now, and half of those with as much
-    status: Status  # `on_track` in the middle half
 
 
 @dataclass(frozen=True, eq=False)

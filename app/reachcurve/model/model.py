@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cached_property
 from itertools import compress
-from typing import Literal, get_args, overload
+from typing import get_args, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,20 +14,20 @@ from reachcurve.arrays import FloatArray, IndexArray
 from reachcurve.cascade import Cascade
 from reachcurve.cascade_checks import checked_per_source
 from reachcurve.errors import InvalidInput, UnknownSource
-from reachcurve.model.background import Baseline, Level, seconds
+from reachcurve.model.background import Level, seconds
 from reachcurve.model.blend import Blend
 from reachcurve.model.caveats import Caveats
 from reachcurve.model.component import Activation
 from reachcurve.model.dose import DoseResponse
-from reachcurve.model.forecast import DEFAULT_QUANTILES, Forecast, forecast
+from reachcurve.model.forecast import Forecast, forecast
 from reachcurve.model.history import History
 from reachcurve.model.intervals import Intervals
 from reachcurve.model.outcomes import OutcomeLaw
-from reachcurve.model.report import Measure, Report
+from reachcurve.model.report import Baseline, Measure, Report
 from reachcurve.model.snapshot import Snapshot
+from reachcurve.model.terms import DEFAULT_QUANTILES
+from reachcurve.model.terms import Unknown as Unknown
 from reachcurve.notices import Notice, quote, quote_some
-
-Unknown = Literal["error", "ignore", "typical", "infer"]
 
 PerSource = Mapping[str, float]
 

@@ -7,7 +7,6 @@ from dataclasses import dataclass, field, fields, is_dataclass
 from functools import cache
 from typing import Any, Literal, get_args, get_origin, get_type_hints
 
-from reachcurve.model.background import Baseline
 from reachcurve.notices import Notice
 
 OverlapOrigin = Literal["ids", "population", "combinations", "assumed"]
@@ -75,6 +74,15 @@ class FeatureSettings:
     total_weight: float
     explained_share: float
     trials: tuple[Trial, ...]
+
+
+@dataclass(frozen=True)
+class Baseline:
+    """Responses in one unit of time with no campaign, and their 90% interval."""
+
+    rate: float
+    lower: float
+    upper: float
 
 
 @dataclass(frozen=True)

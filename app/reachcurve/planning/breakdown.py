@@ -2,35 +2,13 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from math import isnan
 
 from reachcurve.model.model import Model
 from reachcurve.notices import Notice, quote_some
 from reachcurve.planning.limits import THIN_CASCADES
 from reachcurve.planning.offer import Offer
-from reachcurve.planning.outlook import Outlook
-
-
-@dataclass(frozen=True)
-class Seed:
-    source: str
-    gain: float  # over the seeds before it
-    alone: float
-    loss_if_dropped: float  # with all the other seeds kept
-    cost: float | None
-    cascades: int  # in which the model saw it
-    included: bool  # named by the user rather than picked
-    amount: float | None = None  # as given, or else its usual one; None if none was ever recorded
-    delay: float = 0.0
-
-
-@dataclass(frozen=True)
-class Breakdown(Outlook):
-    """The gains of `seeds` sum to `influence`."""
-
-    seeds: tuple[Seed, ...]
-    cost: float | None
+from reachcurve.planning.results import Breakdown, Seed
 
 
 def break_down(offer: Offer, rows: list[int]) -> Breakdown:

@@ -1,8 +1,7 @@
 """A plan that the user brings."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
-from typing import Literal
+from dataclasses import replace
 
 import numpy as np
 
@@ -11,48 +10,17 @@ from reachcurve.limits import MAX_SEEDS, MAX_TIME
 from reachcurve.model.model import Model, Unknown, distinct_sources
 from reachcurve.notices import Notice
 from reachcurve.planning.arguments import amount, whole_number
-from reachcurve.planning.breakdown import Breakdown, break_down, cascades_seen, certified, thin_picks
+from reachcurve.planning.breakdown import break_down, cascades_seen, certified, thin_picks
 from reachcurve.planning.greedy import leaders
-from reachcurve.planning.limits import MAX_ADDITIONS, MAX_OVERLAP_SOURCES, TARGET_TOLERANCE
-from reachcurve.planning.offer import Offer, Unpriced
+from reachcurve.planning.limits import DEFAULT_ADDITIONS, MAX_ADDITIONS, MAX_OVERLAP_SOURCES, TARGET_TOLERANCE
+from reachcurve.planning.offer import Offer
 from reachcurve.planning.outlook import caveats_of
 from reachcurve.planning.problem import SAME_REACH, Problem
+from reachcurve.planning.results import Addition, Evaluation, Overlap, Unpriced
 from reachcurve.planning.search import solve
 
-DEFAULT_ADDITIONS = 5
 _DOUBLINGS = 10  # of the horizon: how far ahead a target is looked for
 _GRID, _REFINEMENTS = 33, 10
-
-
-@dataclass(frozen=True)
-class Overlap:
-    """`shared[i][j]` is f({i}) + f({j}) - f({i, j}): what both would reach. The diagonal is each one's own reach."""
-
-    sources: tuple[str, ...]
-    shared: tuple[tuple[float, ...], ...]
-
-
-@dataclass(frozen=True)
-class Addition:
-    source: str
-    gain: float  # if it alone joins the plan
-    cost: float | None
-    cascades: int
-
-
-@dataclass(frozen=True)
-class Evaluation(Breakdown):
-    """`upper_bound` holds for plans of the same cost, or of the same size unless all candidates have costs."""
-
-    upper_bound: float
-    share_of_best: float
-    compared_by: Literal["cost", "count"]
-    optimal: bool  # proven, against at least one rival if the model knows any
-    considered: int  # the sources that the bound ranges over
-    left_out: int  # the model's other sources
-    overlap: Overlap
-    additions: tuple[Addition, ...]
-    time_to_target: float | None
 
 
 def evaluate_plan(

@@ -1,53 +1,25 @@
 """Reach against the number of sources or the budget: where more stops paying."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
-from typing import Literal, get_args
+from dataclasses import replace
+from typing import get_args
 
 import numpy as np
 
 from reachcurve.errors import InvalidInput
 from reachcurve.model.model import Model, Unknown
-from reachcurve.model.report import Measure
-from reachcurve.notices import Notice
 from reachcurve.planning.arguments import one_of, whole_number
 from reachcurve.planning.breakdown import certified, warnings_for
-from reachcurve.planning.limits import MAX_FRONTIER_POINTS
-from reachcurve.planning.offer import Offer, Unpriced
+from reachcurve.planning.limits import DEFAULT_POINTS, MAX_FRONTIER_POINTS
+from reachcurve.planning.offer import Offer
 from reachcurve.planning.outlook import caveats_of, first_values
 from reachcurve.planning.plan import SEARCH_LIMITED
 from reachcurve.planning.problem import Problem
-from reachcurve.planning.search import Solution, Strategy, solve
+from reachcurve.planning.results import Frontier, FrontierPoint, Strategy, Unpriced
+from reachcurve.planning.search import Solution, solve
 
-DEFAULT_POINTS = 20
 _EFFORT = 3  # of all points together, in single plans
 _OF_SIZE = ("small_set", "large_set")
-
-
-@dataclass(frozen=True)
-class FrontierPoint:
-    limit: float  # the k or the budget
-    sources: tuple[str, ...]
-    influence: float
-    lower: float
-    upper: float
-    cost: float | None
-    upper_bound: float
-    share_of_best: float
-    optimal: bool
-
-
-@dataclass(frozen=True)
-class Frontier:
-    """Each point is a plan of its own: a larger one need not contain a smaller one."""
-
-    t: float
-    measure: Measure
-    by: Literal["k", "budget"]
-    points: tuple[FrontierPoint, ...]
-    warnings: tuple[Notice, ...]
-    considered: int  # the sources that the bounds range over
-    left_out: int  # the model's other sources
 
 
 def plan_frontier(

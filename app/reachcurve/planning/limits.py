@@ -6,6 +6,10 @@ NEGLIGIBLE_GAIN = 1e-3  # of the reach so far
 TARGET_TOLERANCE = 1e-6
 THIN_CASCADES = 5  # a pick seen in fewer brings a warning
 
+DEFAULT_ADDITIONS = 5
+DEFAULT_POINTS = 20
+DEFAULT_RESPONSE_POINTS = 20
+
 MIN_COST = 1e-12  # but for 0
 MAX_AMOUNT = 10**18  # a cost, budget or target
 EXACT_CANDIDATES = 16  # of so few, every subset is tried

@@ -6,7 +6,7 @@ import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
-from typing import Literal, get_args
+from typing import get_args
 
 import numpy as np
 
@@ -29,8 +29,7 @@ from reachcurve.planning.limits import TARGET_TOLERANCE
 from reachcurve.planning.objective import Objective, Rows, objective_at
 from reachcurve.planning.outlook import Campaign
 from reachcurve.planning.problem import Problem
-
-Unpriced = Literal["error", "exclude"]
+from reachcurve.planning.results import Unpriced
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,54 +9,12 @@ from reachcurve.arrays import FloatArray
 from reachcurve.cascade import Cascade
 from reachcurve.model.component import Activation
 from reachcurve.model.model import Curve, Model, PerSource, Unknown
-from reachcurve.model.report import Measure
 from reachcurve.notices import Notice
+from reachcurve.planning.results import OutcomeRange, Outlook, PlanCurve
 
 _TIMES_PAST_HORIZON = 20
 _RANGE = (0.05, 0.5, 0.95)
 _SAID_OF_THE_REQUEST = ("empty_set", "unknown_sources")
-
-
-@dataclass(frozen=True)
-class PlanCurve:
-    """From 0 to the horizon or the deadline, whichever is later. `baseline` is None if the model learned none."""
-
-    t: tuple[float, ...]
-    influence: tuple[float, ...]
-    lower: tuple[float, ...]
-    upper: tuple[float, ...]
-    baseline: tuple[float, ...] | None = None
-    outcome_lower: tuple[float, ...] | None = None  # as in `OutcomeRange`
-    outcome_upper: tuple[float, ...] | None = None
-
-
-@dataclass(frozen=True)
-class OutcomeRange:
-    """All that one run of the campaign brings: nine in ten runs end between `lower` and `upper`."""
-
-    expected: float
-    lower: float
-    median: float
-    upper: float
-    includes_baseline: bool  # True whenever the model learned one
-
-
-@dataclass(frozen=True)
-class Outlook:
-    """`influence` is what the campaign is expected to add to `baseline` by `t`, with its 90% interval.
-
-    `outcome` is how one run may turn out, which is far less sure. It is None for weights of format 1.
-    """
-
-    t: float
-    measure: Measure
-    influence: float
-    lower: float
-    upper: float
-    baseline: float | None
-    outcome: OutcomeRange | None
-    curve: PlanCurve
-    warnings: tuple[Notice, ...]
 
 
 @dataclass(frozen=True)

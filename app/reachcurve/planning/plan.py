@@ -1,7 +1,6 @@
 """The best sources for a count, a budget or a target."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
 from decimal import Decimal
 from typing import get_args
 
@@ -12,10 +11,11 @@ from reachcurve.model.model import Model, Unknown
 from reachcurve.notices import Notice, quote
 from reachcurve.planning.arguments import one_of
 from reachcurve.planning.bounds import most_reach
-from reachcurve.planning.breakdown import Breakdown, break_down, certified
-from reachcurve.planning.offer import Offer, Unpriced
+from reachcurve.planning.breakdown import break_down, certified
+from reachcurve.planning.offer import Offer
 from reachcurve.planning.problem import Problem
-from reachcurve.planning.search import Solution, StopReason, Strategy, solve, stop_reason
+from reachcurve.planning.results import Plan, StopReason, Strategy, Unpriced
+from reachcurve.planning.search import Solution, solve, stop_reason
 
 _NOTABLE = 0.01
 
@@ -24,20 +24,6 @@ SEARCH_LIMITED = Notice(
     "Selection reached its limit of work, and made the last picks from shortlists. The bound still holds; "
     "fewer candidates allow a closer search.",
 )
-
-
-@dataclass(frozen=True)
-class Plan(Breakdown):
-    """A plan that meets a target has `cost_lower_bound`; any other has `upper_bound` and `share_of_best`."""
-
-    stop_reason: StopReason
-    budget_left: float | None
-    upper_bound: float | None
-    share_of_best: float | None
-    cost_lower_bound: float | None
-    optimal: bool  # proven
-    considered: int  # the sources that the bounds range over
-    left_out: int  # the model's other sources
 
 
 def select_seeds(

@@ -1,7 +1,6 @@
 """From a problem to a plan and its certificate."""
 
 from dataclasses import dataclass, replace
-from typing import Literal
 
 import numpy as np
 
@@ -10,10 +9,8 @@ from reachcurve.planning.bounds import Certificate, most_reach
 from reachcurve.planning.exact import branch_and_bound, try_every_subset
 from reachcurve.planning.greedy import cost_aware_greedy, greedy
 from reachcurve.planning.problem import SAME_COST, SAME_REACH, Choice, Meter, Problem
+from reachcurve.planning.results import StopReason, Strategy
 from reachcurve.planning.swaps import improve, prefer_first_twins
-
-Strategy = Literal["best", "greedy"]
-StopReason = Literal["k", "no_gain", "no_candidates", "budget", "target", "target_unreachable"]
 
 
 @dataclass(frozen=True)

@@ -5,11 +5,10 @@ from typing import Annotated
 from pydantic import Field
 
 from reachcurve.limits import MAX_SOURCES
-from reachcurve.model.model import Unknown
+from reachcurve.model.terms import Unknown
 from reachcurve.notices import Notice
-from reachcurve.planning.limits import MAX_RESPONSE_POINTS
-from reachcurve.planning.spend.allocation import OtherSplit, Share
-from reachcurve.planning.spend.responses import DEFAULT_RESPONSE_POINTS, ResponseCurve
+from reachcurve.planning.limits import DEFAULT_RESPONSE_POINTS, MAX_RESPONSE_POINTS
+from reachcurve.planning.results import OtherSplit, ResponseCurve, Share
 from reachcurve.schemas.fields import IdList, Strict, When
 from reachcurve.schemas.plans import CandidatesRequest, OutlookAnswer
 from reachcurve.schemas.queries import Amount, AmountById, FromModel

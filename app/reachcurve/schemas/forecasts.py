@@ -5,8 +5,7 @@ from typing import Annotated, Self
 from pydantic import BaseModel, Field, model_validator
 
 from reachcurve.limits import MAX_EVENTS, MAX_NAMED_SOURCES, MAX_QUANTILES, MAX_SETS
-from reachcurve.model.forecast import DEFAULT_QUANTILES, Standing
-from reachcurve.model.model import Unknown
+from reachcurve.model.terms import DEFAULT_QUANTILES, Standing, Unknown
 from reachcurve.notices import Notice
 from reachcurve.schemas.cascades import CascadeIn, EventTime
 from reachcurve.schemas.fields import Duration, Id, Strict

@@ -5,15 +5,20 @@ from typing import Literal
 from pydantic import Field
 
 from reachcurve.limits import MAX_SEEDS
-from reachcurve.model.model import Unknown
+from reachcurve.model.terms import Unknown
 from reachcurve.notices import Notice
-from reachcurve.planning.breakdown import Seed
-from reachcurve.planning.evaluation import DEFAULT_ADDITIONS, Addition, Overlap
-from reachcurve.planning.frontier import DEFAULT_POINTS, FrontierPoint
-from reachcurve.planning.limits import MAX_ADDITIONS, MAX_FRONTIER_POINTS
-from reachcurve.planning.offer import Unpriced
-from reachcurve.planning.outlook import OutcomeRange, PlanCurve
-from reachcurve.planning.search import StopReason, Strategy
+from reachcurve.planning.limits import DEFAULT_ADDITIONS, DEFAULT_POINTS, MAX_ADDITIONS, MAX_FRONTIER_POINTS
+from reachcurve.planning.results import (
+    Addition,
+    FrontierPoint,
+    OutcomeRange,
+    Overlap,
+    PlanCurve,
+    Seed,
+    StopReason,
+    Strategy,
+    Unpriced,
+)
 from reachcurve.schemas.fields import IdList, Strict, When
 from reachcurve.schemas.queries import Amount, AmountById, FromModel, TimeById
 

@@ -6,8 +6,8 @@ from typing import Annotated, Self
 from pydantic import BaseModel, BeforeValidator, Field, GetPydanticSchema, WrapValidator, model_validator
 
 from reachcurve.limits import MAX_NAMED_SOURCES, MAX_SETS, MAX_SOURCES, MAX_TIMES
-from reachcurve.model.model import Unknown
 from reachcurve.model.report import Measure
+from reachcurve.model.terms import Unknown
 from reachcurve.notices import Notice
 from reachcurve.planning.limits import MAX_AMOUNT
 from reachcurve.schemas.fields import IdList, Strict, TimeUnit, When

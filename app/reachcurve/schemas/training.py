@@ -12,9 +12,7 @@ from reachcurve.limits import MAX_FEATURES, MAX_ITERATIONS, MAX_POPULATION, MIN_
 from reachcurve.model.report import Convergence, DataUsed, Fitted, HeldOut, Measure, Verdict, verdict_of
 from reachcurve.notices import Notice
 from reachcurve.schemas.fields import Duration, Strict, TimeUnit, When, one_of
-from reachcurve.track_record.limits import MAX_CUTS
-from reachcurve.track_record.picks import DEFAULT_TOP
-from reachcurve.track_record.timeline import DEFAULT_CUTS
+from reachcurve.track_record.limits import DEFAULT_CUTS, DEFAULT_TOP, MAX_CUTS
 
 JobState = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 JobKind = Literal["training", "backtest"]

@@ -6,14 +6,12 @@ from pydantic import BaseModel
 
 from reachcurve.formats.times import in_unit
 from reachcurve.model.model import Model
-from reachcurve.planning import (
-    allocate_budget,
-    evaluate_plan,
-    limits,
-    plan_frontier,
-    response_curves,
-    select_seeds,
-)
+from reachcurve.planning import limits
+from reachcurve.planning.evaluation import evaluate_plan
+from reachcurve.planning.frontier import plan_frontier
+from reachcurve.planning.plan import select_seeds
+from reachcurve.planning.spend.allocation import allocate_budget
+from reachcurve.planning.spend.responses import response_curves
 from reachcurve.schemas.budgets import AllocationAnswer, AllocationRequest, ResponsesAnswer, ResponsesRequest
 from reachcurve.schemas.fields import TimeUnit
 from reachcurve.schemas.plans import (

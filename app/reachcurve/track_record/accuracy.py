@@ -14,7 +14,8 @@ from reachcurve.model.model import Model
 from reachcurve.notices import Notice
 from reachcurve.time_units import TimeUnit
 from reachcurve.track_record import scoring
-from reachcurve.track_record.picks import DEFAULT_TOP, check_top, pick
+from reachcurve.track_record.limits import DEFAULT_TOP
+from reachcurve.track_record.picks import check_top, pick
 from reachcurve.track_record.results import Accuracy
 from reachcurve.track_record.rivals import Rivals
 from reachcurve.track_record.timeline import Cascades, Clock, checked_date, named, recorded_until

@@ -18,8 +18,6 @@ from reachcurve.track_record.limits import MAX_LISTED
 from reachcurve.track_record.results import Pick, Picks
 from reachcurve.track_record.trials import Trial
 
-DEFAULT_TOP = 0.1
-
 
 @dataclass(frozen=True)
 class Picked:

@@ -18,11 +18,11 @@ from reachcurve.model.model import Model
 from reachcurve.notices import Notice, quote
 from reachcurve.time_units import TimeUnit
 from reachcurve.track_record import scoring
-from reachcurve.track_record.picks import DEFAULT_TOP, Picked, check_top, correction, pick
+from reachcurve.track_record.limits import DEFAULT_CUTS, DEFAULT_TOP
+from reachcurve.track_record.picks import Picked, check_top, correction, pick
 from reachcurve.track_record.results import Backtest, Cut
 from reachcurve.track_record.rivals import Rivals
 from reachcurve.track_record.timeline import (
-    DEFAULT_CUTS,
     Cascades,
     Clock,
     Named,

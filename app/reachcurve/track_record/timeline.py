@@ -18,7 +18,6 @@ from reachcurve.notices import quote
 from reachcurve.time_units import SECONDS, TimeUnit
 from reachcurve.track_record.limits import MAX_CUTS
 
-DEFAULT_CUTS = 5
 _ROUNDING = 1e-9  # of a cascade's age, which comes from a division
 
 

@@ -18,7 +18,7 @@ from reachcurve.cli.views.figures import (
     some,
 )
 from reachcurve.notices import Notice, quote, quote_some
-from reachcurve.planning.spend.allocation import OtherSplit
+from reachcurve.planning.results import OtherSplit
 from reachcurve.schemas.budgets import AllocationAnswer, ResponsesAnswer
 from reachcurve.schemas.plans import (
     AmongCandidates,

@@ -15,10 +15,10 @@ from reachcurve.learning.likelihood import Effects
 from reachcurve.learning.marginals.marginals import Marginals
 from reachcurve.learning.progress import Progress
 from reachcurve.learning.selection.cross_validation import CrossValidation
-from reachcurve.model.background import Baseline
 from reachcurve.model.blend import Blend
 from reachcurve.model.intervals import Intervals
 from reachcurve.model.outcomes import CUTS, TINY, Situation, cumulative_at, relative_variance, stretch_ends, stretches
+from reachcurve.model.report import Baseline
 
 _MOST_CASCADES, _MOST_SETS = 3000, 1500  # a set costs a query
 _N_WINDOWS = 3  # for each cascade, beside its launch

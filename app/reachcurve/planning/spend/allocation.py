@@ -1,11 +1,9 @@
 """The best split of a budget, or the cheapest way to a target."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from decimal import Decimal
 from itertools import compress
 from math import isclose, isfinite
-from typing import Literal
 
 import numpy as np
 
@@ -16,55 +14,12 @@ from reachcurve.notices import Notice, quote_some
 from reachcurve.planning.arguments import amount, per_source
 from reachcurve.planning.breakdown import thin_picks
 from reachcurve.planning.limits import SPLIT_COST_TOLERANCE, SPLIT_TOLERANCE, TARGET_TOLERANCE
-from reachcurve.planning.outlook import Outlook, caveats_of, first_values
+from reachcurve.planning.outlook import caveats_of, first_values
 from reachcurve.planning.problem import SAME_COST
+from reachcurve.planning.results import Allocation, OtherSplit, Share
 from reachcurve.planning.spend.market import Market, Split
 from reachcurve.planning.spend.search import best_split, cheapest_split
 from reachcurve.planning.spend.terms import Limits, Terms, with_amounts
-
-
-@dataclass(frozen=True)
-class Share:
-    """One source's part in a split. Amounts are in the source's own unit."""
-
-    source: str
-    amount: float
-    cost: float
-    at_limit: Literal["min", "max", "smallest"] | None
-    usual: float
-    least_tried: float
-    most_tried: float
-
-
-@dataclass(frozen=True)
-class OtherSplit:
-    """A split to compare with, at the same deadline, prices and delays."""
-
-    amounts: dict[str, float]
-    cost: float
-    influence: float
-    lower: float
-    upper: float
-    warnings: tuple[Notice, ...]
-
-
-@dataclass(frozen=True)
-class Allocation(Outlook):
-    """`upper_bound` holds for the budget or, where a target is met, for the cost of this split."""
-
-    amounts: dict[str, float]
-    marginal: dict[str, float | None]  # the gain per further unit of money; None where it is unbounded
-    shares: tuple[Share, ...]  # the dearest first
-    cost: float
-    budget_left: float | None
-    upper_bound: float
-    share_of_best: float
-    cost_lower_bound: float | None  # if a target is met
-    optimal: bool  # proven, to within SPLIT_TOLERANCE of the reach or SPLIT_COST_TOLERANCE of the cost
-    considered: int  # the sources that the bounds range over
-    left_out: int  # the model's other sources
-    usual: OtherSplit  # the same money, in proportion to the usual amounts
-    own: OtherSplit | None
 
 
 def allocate_budget(

@@ -1,44 +1,19 @@
 """Each source's response to its amount, as a curve to draw."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 
 import numpy as np
 
 from reachcurve.errors import InvalidInput
 from reachcurve.model.model import Model, Unknown
-from reachcurve.model.report import Measure
 from reachcurve.notices import Notice
 from reachcurve.planning.arguments import known_ids, whole_number
-from reachcurve.planning.limits import MAX_AMOUNT, MAX_RESPONSE_POINTS, MAX_RESPONSE_SOURCES
+from reachcurve.planning.limits import DEFAULT_RESPONSE_POINTS, MAX_AMOUNT, MAX_RESPONSE_POINTS, MAX_RESPONSE_SOURCES
 from reachcurve.planning.outlook import caveats_of, first_values
+from reachcurve.planning.results import ResponseCurve, ResponseCurves
 from reachcurve.planning.spend.terms import require_amounts, with_amounts
 
-DEFAULT_RESPONSE_POINTS = 20
 _PAST_THE_MOST_TRIED = 1.5  # far enough to show where the extrapolation heads
-
-
-@dataclass(frozen=True)
-class ResponseCurve:
-    """What the source alone adds by the deadline at each of `amounts`, with the 90% interval."""
-
-    source: str
-    usual: float
-    least_tried: float
-    most_tried: float
-    amounts: tuple[float, ...]
-    influence: tuple[float, ...]
-    lower: tuple[float, ...]
-    upper: tuple[float, ...]
-    warnings: tuple[Notice, ...]
-
-
-@dataclass(frozen=True)
-class ResponseCurves:
-    t: float
-    measure: Measure
-    curves: tuple[ResponseCurve, ...]
-    warnings: tuple[Notice, ...]
 
 
 def response_curves(
