@@ -1,15 +1,28 @@
 """Every error that reachcurve raises on purpose. A message names the cause and the place, and says what to do."""
 
+from typing import Any
+
 
 class ReachcurveError(Exception):
-    """Base of all errors below. `code` is stable and meant for programs; `field` names the input at fault, if one."""
+    """Base of all errors below.
+
+    `code` is stable and meant for programs, `arguments` are the error's facts as JSON, and `field` names the input at
+    fault, if one.
+    """
 
     code = "error"
     field: str | None = None
 
-    def __init__(self, *args: object, code: str | None = None, field: str | None = None) -> None:
-        super().__init__(*args)
-        self.code, self.field = code or self.code, field or self.field
+    def __init__(
+        self,
+        message: str = "",
+        arguments: dict[str, Any] | None = None,
+        *,
+        code: str | None = None,
+        field: str | None = None,
+    ) -> None:
+        super().__init__(message)
+        self.arguments, self.code, self.field = arguments or {}, code or self.code, field or self.field
 
 
 class InvalidInput(ReachcurveError, ValueError):

@@ -41,7 +41,10 @@ def as_run(model, times):
 
 def contents(path):
     with np.load(path) as arrays:
-        return {name: (array.dtype.kind, array.shape, array.tobytes()) for name, array in arrays.items()}
+        found = {name: (array.dtype.kind, array.shape, array.tobytes()) for name, array in arrays.items()}
+        report = json.loads(arrays["report"].item())
+    report["warnings"] = [{"arguments": {}, **warning} for warning in report["warnings"]]  # older files lack them
+    return found | {"report": report}
 
 
 @pytest.mark.parametrize("name", sorted({*ANSWERS, *(path.name for path in FILES)}))

@@ -16,7 +16,7 @@ from starlette.routing import Match
 from starlette.types import Receive, Send
 
 from reachcurve import errors, logs
-from reachcurve.notices import quote
+from reachcurve.notices import Arguments, quote
 from reachcurve.schemas.fields import invalid
 from reachcurve.service.status import no_temporary_room
 from reachcurve.storage.database import UNAVAILABLE
@@ -59,12 +59,13 @@ class Problem(BaseModel):
     detail: str
     code: str = Field(description="The kind of problem, for programs.")
     field: str | None = Field(description="The parameter or field at fault, if there is one.")
+    arguments: Arguments = Field(description="The facts that `detail` words, for programs. They depend on the code.")
 
 
 def problem(status: int, detail: str, headers: Mapping[str, str] | None = None, **members: object) -> Response:
     """`members` are further keys of the body, or a `code` and a `field`."""
     body = {"type": "about:blank", "title": HTTPStatus(status).phrase, "status": status, "detail": detail}
-    body |= {"code": _CODES.get(status, errors.ReachcurveError.code), "field": None, **members}
+    body |= {"code": _CODES.get(status, errors.ReachcurveError.code), "field": None, "arguments": {}, **members}
     text = json.dumps(body, ensure_ascii=False).encode(errors="replace")
     return Response(text, status, headers, MEDIA_TYPE)
 
@@ -101,7 +102,8 @@ async def answer_error(request: Request, error: Exception) -> Response:
         error = invalid([{**found, "loc": found["loc"][1:]} for found in error.errors()])
     for kind, status in _STATUS.items():
         if isinstance(error, kind):
-            return problem(status, str(error), _RETRY if status == 429 else None, code=error.code, field=error.field)
+            facts = {"code": error.code, "field": error.field, "arguments": error.arguments}
+            return problem(status, str(error), _RETRY if status == 429 else None, **facts)
     if isinstance(error, OSError) and error.errno in NO_ROOM:
         error = no_temporary_room()
     if isinstance(error, Refused):

@@ -129,4 +129,4 @@ def refusal_of_a_file(error: InvalidInput, reading: Reading | None = None) -> Re
         more |= {"layout": (reading.layout or Layout()).model_dump(), "glimpse": reading.glimpse.model_dump()}
     elif not more:
         raise error
-    return problem(422, str(error), None, code=error.code, field=error.field, **more)
+    return problem(422, str(error), None, code=error.code, field=error.field, arguments=error.arguments, **more)

@@ -55,4 +55,4 @@ def refusal(response: httpx.Response, address: str) -> ReachcurveError:
         return Ambiguous(detail, problem["parameter"], problem["choices"], problem["columns"], questions, layout)
     if problem.get("code") == errors.UnknownSource.code:
         kind = errors.UnknownSource
-    return kind(detail, code=problem.get("code"), field=problem.get("field"))
+    return kind(detail, problem.get("arguments"), code=problem.get("code"), field=problem.get("field"))

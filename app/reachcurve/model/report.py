@@ -207,7 +207,7 @@ def _from_json(kind: Any, stored: Any) -> Any:
     """The inverse of `asdict`. A field that an older report lacks gets its default."""
     if get_origin(kind) is tuple:
         return tuple(_from_json(get_args(kind)[0], item) for item in stored)
-    if not isinstance(stored, dict):
+    if not isinstance(stored, dict) or get_origin(kind) is dict:
         return stored
     inner: Any = next(filter(is_dataclass, (kind, *get_args(kind))))
     hints = _hints(inner)

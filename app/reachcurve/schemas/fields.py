@@ -106,7 +106,7 @@ def invalid(errors: Sequence[Mapping[str, Any]]) -> InvalidInput:
     first = errors[0]
     code, field = _CODES.get(first["type"]), next((part for part in first["loc"] if isinstance(part, str)), None)
     if isinstance(raised := first.get("ctx", {}).get("error"), InvalidInput):  # by a validator of ours
-        code, field = raised.code, raised.field or field
+        return InvalidInput(describe(errors), raised.arguments, code=raised.code, field=raised.field or field)
     return InvalidInput(describe(errors), code=code, field=field)
 
 
