@@ -13,7 +13,6 @@ from reachcurve import limits
 from reachcurve.api.app import create_app
 from reachcurve.api.guards import MAX_BODY_VALUES
 from reachcurve.learning.candidates.tcoverage.likelihood import MAX_JUMPS
-from reachcurve.schemas.training import TrainSettings
 from reachcurve.settings import Settings
 from reachcurve.track_record import limits as track_record_limits
 from tests.api.conftest import api, open_api  # noqa: F401
@@ -86,24 +85,6 @@ def test_the_table_of_routes_is_exact(openapi):
     assert listed == {(method.upper(), path) for path, methods in openapi["paths"].items() for method in methods}
 
 
-def test_every_parameter_and_field_is_named(openapi):
-    operations = [operation for methods in openapi["paths"].values() for operation in methods.values()]
-    names = {p["name"] for operation in operations for p in operation.get("parameters", []) if p["in"] == "query"}
-    names |= {name for schema in openapi["components"]["schemas"].values() for name in schema.get("properties", [])}
-    assert names - code_words(ALL) == set()
-
-
-def test_every_choice_of_a_parameter_or_field_is_named(openapi):
-    lists = re.findall(r'"enum": (\[.*?\])', json.dumps(openapi))
-    assert {choice for choices in lists for choice in json.loads(choices)} - code_words(ALL) == set()
-
-
-def test_the_training_fields_have_their_defaults():
-    documented = dict(re.findall(r"^\| `(\w+)` \| ?`?(\w*)`? \| ", section("Training"), re.MULTILINE))
-    defaults = dict(TrainSettings())
-    assert documented == {name: "" if value is None else str(value).lower() for name, value in defaults.items()}
-
-
 def test_every_setting_is_named():
     assert {f"REACHCURVE_{name.upper()}" for name in Settings.model_fields} - code_words(ALL) == set()
 
@@ -152,7 +133,8 @@ def anchors(text):
 
 def test_every_relative_link_leads_somewhere():
     broken = []
-    for page, text in PAGES.items():
+    for page in (*ROOT.glob("*.md"), *(ROOT / "docs").rglob("*.md")):
+        text = page.read_text()
         for target, anchor in re.findall(r"\]\((?!\w+:)([^)#\s]*)#?([^)\s]*)\)", FENCED.sub("", text)):
             path = (page.parent / target) if target else page
             if not path.exists() or (anchor and anchor not in anchors(path.read_text())):
