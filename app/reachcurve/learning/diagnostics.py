@@ -11,7 +11,7 @@ from reachcurve.learning.data.binned import Binned
 from reachcurve.learning.settings import FitSettings
 from reachcurve.model.history import History
 from reachcurve.model.report import Drift, Report
-from reachcurve.notices import Notice, quote_some
+from reachcurve.notices import Notice, advise, quote_some, some_sources
 
 _FEW_CASCADES = 8
 _NEARLY_ALL = 4  # times as many responses lie past the horizon as before it
@@ -35,6 +35,7 @@ def model_warnings(
             "responses_before_sources",
             f"{early:.0%} of the responses came before any source of their cascade began. With no baseline to explain "
             "them, the sources' answers may be far too high. Train with a baseline, or check the delays.",
+            {"share": early},
         )
     if most_reach <= 1e-3 * table.sizes().mean():
         yield Notice(
@@ -48,63 +49,64 @@ def model_warnings(
             "few_cascades",
             f"There are only {data.cascades} cascade(s), too few to tell luck from merit or to check the model. "
             "Treat its answers as a first guess, and add more.",
+            {"count": data.cascades},
         )
     if data.events_past_horizon > _NEARLY_ALL * data.events:
         yield Notice(
             "horizon_cuts_responses",
             f"The horizon of {report.horizon:g} leaves out {data.events_past_horizon:,.0f} responses and keeps "
             f"{data.events:,.0f}. Check its unit, or train with a longer one.",
+            {"horizon": report.horizon, "left_out": data.events_past_horizon, "kept": data.events},
         )
     if table.unvalued:
         yield Notice(
             "values_missing",
             f"{table.unvalued:,.0f} response(s) have no value, and were given the mean of {table.worth:,.4g}.",
+            {"count": float(table.unvalued), "mean": float(table.worth)},
         )
     if history.rarely_off is not None and history.rarely_off.any():
+        always_on = list(compress(table.source_ids, history.rarely_off))
         yield Notice(
             "rarely_off",
-            f"{quote_some(list(compress(table.source_ids, history.rarely_off)))} ran nearly all the time, so the data "
+            f"{quote_some(always_on)} ran nearly all the time, so the data "
             "cannot tell what they bring from what comes with no campaign. Do not trust an answer that turns them off "
             "or far down. Add controls, or pause them now and then.",
+            some_sources(always_on),
         )
     if report.fitted.drift:
         yield from _level_warnings(report.fitted.drift)
     if not convergence.converged:
-        yield Notice(
-            "not_converged",
+        cause = (
             f"The fit stopped after {convergence.iterations} iterations, {convergence.gap:.2g} from its goal of "
-            f"{convergence.tolerance:g}. Raise max_iterations.",
+            f"{convergence.tolerance:g}"
         )
+        yield Notice("not_converged", *advise(cause, "Raise {}.", "max_iterations"))
     if report.fitted.overlap_from == "assumed" and data.sources > 1:
-        yield Notice(
-            "overlap_assumed",
+        cause = (
             "The cascades do not show how much the sources' audiences overlap, so little overlap is assumed and "
-            "sets may be overestimated. Add `reached` or cascades that combine sources, or train with `population`.",
+            "sets may be overestimated"
         )
+        advice = "Add who responded or cascades that combine sources, or train with {}."
+        yield Notice("overlap_assumed", *advise(cause, advice, "population"))
     if report.method != "tcoverage" and exceed_population(binned, settings):
-        yield Notice(
-            "population_too_small",
-            "`reached` names more people than `population`, so the ids were not used. Raise it, or leave it out.",
-        )
+        cause = "More responders are named than the population has, so their ids were not used"
+        yield Notice("population_too_small", *advise(cause, "Raise {}, or leave it out.", "population"))
     if features and features.n_features < data.sources:
-        yield Notice(
-            "few_features",
-            f"{features.n_features:,} features cannot tell {data.sources:,} sources apart. Raise n_features.",
-        )
+        cause = f"{features.n_features:,} features cannot tell {data.sources:,} sources apart"
+        yield Notice("few_features", *advise(cause, "Raise {}.", "n_features"))
     if (explained := min(explained or 1, features.explained_share if features else 1)) < _LEAST_EXPLAINED:
-        yield Notice(
-            "events_unexplained",
-            f"The model accounts for only {explained:.0%} of the events, so its answers run low. "
-            + (
-                "Check that `population` counts everyone who could respond."
-                if settings.population
-                else "Check the training settings, such as a very short half_life, or try another method."
-            ),
+        cause = f"The model accounts for only {explained:.0%} of the events, so its answers run low"
+        check = (
+            ("Check that {} counts everyone who could respond.", "population")
+            if settings.population
+            else ("Check the training settings, such as a very short {}, or try another method.", "half_life")
         )
+        yield Notice("events_unexplained", *advise(cause, *check, share=float(explained)))
     if longest_window < report.horizon:
         yield Notice(
             "horizon_unwatched",
             f"No cascade was watched past t = {longest_window:g}, so curves stay flat from there to the horizon.",
+            {"t": longest_window},
         )
 
 
@@ -150,13 +152,11 @@ def _level_warnings(drift: Drift) -> Iterator[Notice]:
     followed = drift.level_half_life_seconds is not None
     apart = [period.lower > latest.upper or period.upper < latest.lower for period in earlier]
     if not 1 / _MOVED < latest.level / before < _MOVED and (followed or np.mean(apart) > 0.5):
-        yield Notice(
-            "level_moved",
-            f"Since {latest.start[:10]}, cascades have brought {latest.level / before:.2f} times what like ones did "
-            "early on. "
-            + (
-                "Answers are at the recent level, which may move again."
-                if followed
-                else "Answers are at the average of all dates; train with a half_life to follow the change."
-            ),
+        since, ratio = latest.start[:10], latest.level / before
+        cause = f"Since {since}, cascades have brought {ratio:.2f} times what like ones did early on"
+        advice = (
+            ("Answers are at the recent level, which may move again.",)
+            if followed
+            else ("Answers are at the average of all dates; train with a {} to follow the change.", "half_life")
         )
+        yield Notice("level_moved", *advise(cause, *advice, since=since, ratio=ratio, followed=followed))

@@ -11,7 +11,7 @@ import numpy as np
 
 from reachcurve.arrays import FloatArray, IndexArray
 from reachcurve.model.component import Activation
-from reachcurve.notices import Notice, quote_some
+from reachcurve.notices import Notice, quote_some, some_sources
 
 if TYPE_CHECKING:
     from reachcurve.model.model import Model
@@ -64,6 +64,7 @@ class Caveats:
                     "small_set",
                     f"This set has {len(rows):,} source(s), and no campaign had fewer than "
                     f"{self._report.data.smallest_set:,}. What so few bring without the others is a guess.",
+                    {"size": len(rows), "smallest": self._report.data.smallest_set},
                 )
             )
         if len(rows) > self._large:
@@ -72,68 +73,82 @@ class Caveats:
                     "large_set",
                     f"This set has {len(rows):,} sources; no cascade had more than {self._report.data.largest_set:,}."
                     " The answer takes them to act independently; fatigue or reinforcement would not show.",
+                    {"size": len(rows), "largest": self._report.data.largest_set},
                 )
             )
         return found
 
     def _beyond_horizon(self) -> Notice:
+        horizon, extended = self._report.horizon, bool(self._model.function.extends)
         later = "Later times repeat the value there, so they are a lower bound."
-        if self._model.function.extends:
+        if extended:
             later = "Later values carry each source's late growth forward: they are a forecast, not a measurement."
-        return Notice("beyond_horizon", f"The model was trained up to t = {self._report.horizon:g}. {later}")
+        message = f"The model was trained up to t = {horizon:g}. {later}"
+        return Notice("beyond_horizon", message, {"horizon": horizon, "extended": extended})
 
     def _beyond_window(self, sources: IndexArray, ran_for: FloatArray) -> Iterator[Notice]:
         watched = self._history.watched_until
         if len(short := sources[watched[sources] * _ROUNDING < ran_for]):
+            ids, shortest = self._ids(short), float(watched[short].min())
             yield Notice(
                 "beyond_window",
-                f"No cascade of {self._named(short)} was watched this long (the shortest record ends at t = "
-                f"{watched[short].min():g}). The rest follows other sources' timing, if any.",
+                f"No cascade of {quote_some(ids)} was watched this long (the shortest record ends at t = "
+                f"{shortest:g}). The rest follows other sources' timing, if any.",
+                some_sources(ids) | {"t": shortest},
             )
 
     def _of_sources(self, sources: IndexArray, remarks: int, several: bool) -> Iterator[Notice]:
         if remarks & _SILENT:
-            silent = sources[self._silent[sources]]
+            ids = self._ids(sources[self._silent[sources]])
             yield Notice(
                 "no_response",
-                f"No response can be put down to {self._named(silent)}: their cascades were empty, or other "
+                f"No response can be put down to {quote_some(ids)}: their cascades were empty, or other "
                 "sources explain them. With few cascades that can be chance.",
+                some_sources(ids),
             )
         if remarks & _ACCOMPANIED:
             accompanied, company = sources[self._accompanied[sources]], self._history.company
+            ids = self._ids(np.flatnonzero(company == company[accompanied[0]]))
             others = len(np.unique(company[accompanied])) - 1
             more = f" The same goes for {others:,} more group(s) with a source in this set." if others else ""
             yield Notice(
                 "inseparable_sources",
-                f"{self._named(np.flatnonzero(company == company[accompanied[0]]))} only ever ran together, so they "
+                f"{quote_some(ids)} only ever ran together, so they "
                 f"cannot be told apart: each one's part is a guess. Run them apart to learn it.{more}",
+                some_sources(ids) | {"other_groups": others},
             )
         if remarks & _THIN:
             thin = sources[self._thin[sources]]
-            count = "one cascade" if self._history.cascades[thin].max() == 1 else "one or two cascades"
+            ids, most = self._ids(thin), int(self._history.cascades[thin].max())
+            count = "one cascade" if most == 1 else "one or two cascades"
             yield Notice(
                 "thin_data",
-                f"The estimate for {self._named(thin)} rests on {count}{' each' if len(thin) > 1 else ''}, "
+                f"The estimate for {quote_some(ids)} rests on {count}{' each' if len(thin) > 1 else ''}, "
                 "so it may be far off: mind the interval.",
+                some_sources(ids) | {"most_cascades": most},
             )
         if remarks & _HIDDEN and not several:
+            ids = self._ids(sources)
             yield Notice(
                 "overlap_assumed",
-                f"{self._named(sources)} never ran alone, and nothing shows whom it overlaps, so its part of the sets "
+                f"{quote_some(ids)} never ran alone, and nothing shows whom it overlaps, so its part of the sets "
                 "that it ran in is a guess. Run it alone to learn it.",
+                some_sources(ids) | {"never_alone": True},
             )
         if remarks & _UNLINKED and several:
-            unlinked = sources[self._unlinked[sources]]
+            ids = self._ids(sources[self._unlinked[sources]])
             yield Notice(
                 "overlap_assumed",
-                f"Nothing shows whom {self._named(unlinked)} overlap(s), so the overlap is assumed to be like that of "
-                "the other sources. Add `reached`, or cascades that combine them with others.",
+                f"Nothing shows whom {quote_some(ids)} overlap(s), so the overlap is assumed to be like that of "
+                "the other sources. Add who responded, or cascades that combine them with others.",
+                some_sources(ids),
             )
         if remarks & _NEW:
+            ids = self._ids(sources[self._new[sources]])
             yield Notice(
                 "new_sources",
-                f"{self._named(sources[self._new[sources]])} never ran, so the estimate rests on attributes alone: "
-                "mind the interval.",
+                f"{quote_some(ids)} never ran, so the estimate rests on attributes alone: mind the interval.",
+                some_sources(ids),
             )
 
     def _of_amounts(self, rows: IndexArray, amounts: FloatArray) -> Iterator[Notice]:
@@ -141,18 +156,21 @@ class Caveats:
         least, most = response.least[rows], response.most[rows]
         outside = (amounts * _ROUNDING < least) | (amounts > most * _ROUNDING)
         if (fixed := outside & (most < _BARELY_VARIED * least)).any():
+            ids = self._ids(rows[fixed])
             yield Notice(
                 "amount_never_varied",
-                f"The amount of {self._named(rows[fixed])} hardly ever varied, so the return on another amount is "
+                f"The amount of {quote_some(ids)} hardly ever varied, so the return on another amount is "
                 "borrowed from the other sources, or assumed. Vary it to learn it.",
+                some_sources(ids),
             )
         if (untried := outside & ~fixed).any():
-            first = int(untried.argmax())
+            ids, first = self._ids(rows[untried]), int(untried.argmax())
             yield Notice(
                 "amount_untried",
-                f"The amount of {self._named(rows[untried])} is outside those tried ({self._named(rows[[first]])} ran "
+                f"The amount of {quote_some(ids)} is outside those tried ({quote_some(ids[:1])} ran "
                 f"at {least[first]:,.6g} to {most[first]:,.6g}), so its return there is extrapolated.",
+                some_sources(ids) | {"least": float(least[first]), "most": float(most[first])},
             )
 
-    def _named(self, sources: IndexArray) -> str:
-        return quote_some([self._model.source_ids[index] for index in sources.tolist()])
+    def _ids(self, sources: IndexArray) -> list[str]:
+        return [self._model.source_ids[index] for index in sources.tolist()]
