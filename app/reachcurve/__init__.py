@@ -22,7 +22,6 @@ if TYPE_CHECKING:
     from reachcurve.client import Client
     from reachcurve.client.errors import AccessDenied, JobFailed, Unavailable
     from reachcurve.formats.files import read_cascades, read_costs, read_sources
-    from reachcurve.formats.reading import Ambiguous
     from reachcurve.formats.times import parse_duration
     from reachcurve.learning.learner import Learner, TCoverageLearner
     from reachcurve.model.model import Model
@@ -32,7 +31,7 @@ if TYPE_CHECKING:
     from reachcurve.planning.plan import select_seeds
     from reachcurve.planning.spend.allocation import allocate_budget
     from reachcurve.planning.spend.responses import response_curves
-    from reachcurve.schemas.layout import Layout
+    from reachcurve.schemas.layout import Ambiguous, Layout
     from reachcurve.track_record.accuracy import accuracy
     from reachcurve.track_record.replay import backtest
 
@@ -75,8 +74,7 @@ _HOMES = {
     "client": ("Client",),
     "client.errors": ("AccessDenied", "JobFailed", "Unavailable"),
     "formats.files": ("read_cascades", "read_costs", "read_sources"),
-    "schemas.layout": ("Layout",),
-    "formats.reading": ("Ambiguous",),
+    "schemas.layout": ("Ambiguous", "Layout"),
     "formats.times": ("parse_duration",),
     "cascade": ("Cascade",),
     "learning.learner": ("Learner", "TCoverageLearner"),

@@ -19,7 +19,7 @@ from benchmarks.speed._large import CASCADES_A_SOURCE, WINDOW, large_cascades, s
 from benchmarks.speed._service import finished
 from reachcurve import limits
 from reachcurve.api.protocol import MAX_HEAD_BYTES
-from reachcurve.formats.readers import READERS
+from reachcurve.formats.kinds import FORMATS
 from reachcurve.limits import MIB
 from reachcurve.planning import limits as planning
 from tests.support.api import Api, ok
@@ -143,7 +143,7 @@ def requests(options: Options, backtest: str) -> Iterator[Heavy]:
     yield Heavy("GET /jobs", "longest page", f"?limit={limits.MAX_PAGE}")
     yield Heavy("POST /train", "most values", body=lambda: {"method": [0] * n(10**6)}, status=422)
     yield Heavy("POST /costs", "most rows", body=lambda: "".join(f"{id},5\n" for id in strangers).encode(), kind=CSV)
-    yield Heavy("POST /costs", "a workbook", body=workbook, kind=READERS["xlsx"].media_type)
+    yield Heavy("POST /costs", "a workbook", body=workbook, kind=FORMATS["xlsx"].media_type)
     yield Heavy("POST /demo", "all of it", "?dataset=demo", status=201)
     yield Heavy(
         "POST /cascades", "JSON", "?dataset=many", lambda: b"[" + filled(small + b",", whole) + small + b"]", status=201
@@ -157,7 +157,7 @@ def requests(options: Options, backtest: str) -> Iterator[Heavy]:
         NDJSON,
         201,
     )
-    yield Heavy("POST /cascades", "Parquet", "?dataset=parquet", parquet, READERS["parquet"].media_type, 201)
+    yield Heavy("POST /cascades", "Parquet", "?dataset=parquet", parquet, FORMATS["parquet"].media_type, 201)
     yield Heavy("POST /cascades", "a table", "?dataset=table", lambda: table(streamed), CSV, 201)
     yield Heavy(
         "POST /cascades",

@@ -6,7 +6,7 @@ import io
 import openpyxl
 import pytest
 
-from reachcurve.formats.readers import XLSX
+from reachcurve.formats.kinds import XLSX
 from tests.support.api import codes, ok, refused
 
 pytestmark = pytest.mark.parametrize("dialect", ["sqlite"])  # nothing here depends on the database

@@ -5,7 +5,7 @@ import json
 
 from reachcurve import limits
 from reachcurve.formats import json_cascades
-from reachcurve.formats.readers import READERS
+from reachcurve.formats.kinds import FORMATS
 from reachcurve.service import ingest
 from tests.support.api import JSON, NDJSON, lines, ok, refused
 
@@ -95,7 +95,7 @@ def test_uploads_past_a_limit_are_refused(api, monkeypatch):
 
     monkeypatch.setattr(json_cascades, "MAX_LINE_BYTES", 100)
     assert "line 2 is longer" in refused(api.post("/cascades", content=GOOD + b"\n" + GOOD * 9, headers=NDJSON), 413)
-    monkeypatch.setitem(READERS, "ndjson", READERS["ndjson"]._replace(limit=1000, advice="split it"))
+    monkeypatch.setitem(FORMATS, "ndjson", FORMATS["ndjson"]._replace(limit=1000, advice="split it"))
     assert "split it" in refused(api.post("/cascades", content=iter([GOOD + b"\n"] * 50), headers=NDJSON), 413)
     assert nothing_is_stored(api)
 

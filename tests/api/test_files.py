@@ -7,7 +7,7 @@ import pytest
 
 from reachcurve.errors import NotFound
 from reachcurve.formats import export as writers
-from reachcurve.formats.readers import XLSX
+from reachcurve.formats.kinds import XLSX
 from reachcurve.service import export
 from tests.formats.test_workbooks import book
 from tests.support.api import codes, ok, refused

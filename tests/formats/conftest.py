@@ -2,8 +2,8 @@ import pytest
 
 from reachcurve.errors import InvalidInput
 from reachcurve.formats.files import read_file
-from reachcurve.formats.reading import Ambiguous
 from reachcurve.schemas.files import ReadOptions
+from reachcurve.schemas.layout import Ambiguous
 
 
 def described(contents):

@@ -12,8 +12,9 @@ from hypothesis import strategies as st
 from reachcurve.errors import InvalidInput, TooLarge
 from reachcurve.formats import text
 from reachcurve.formats.export import to_csv, to_ndjson, to_parquet
-from reachcurve.formats.files import _as_shown, file_kind, read_file
-from reachcurve.formats.readers import READERS, read
+from reachcurve.formats.files import _as_shown, read_file
+from reachcurve.formats.kinds import FORMATS, file_kind
+from reachcurve.formats.readers import read
 from reachcurve.formats.reading import Reading
 from reachcurve.formats.records import CascadeRecord, as_cascade
 from reachcurve.formats.spreadsheet import protect, unprotect, write_csv
@@ -96,5 +97,5 @@ def test_gzip_past_a_limit_is_refused_before_any_is_parsed(files, monkeypatch):
     packed = gzip.compress(b"not JSON\n" * MIB)
     monkeypatch.setattr(text, "MAX_JSON_UPLOAD_BYTES", 2 * MIB)
     assert "more than 200 times" in files.refusal(packed, "a.ndjson.gz", kind=TooLarge)
-    monkeypatch.setitem(READERS, "ndjson", READERS["ndjson"]._replace(limit=MIB))
+    monkeypatch.setitem(FORMATS, "ndjson", FORMATS["ndjson"]._replace(limit=MIB))
     assert "more than 1 MiB" in files.refusal(packed, "a.ndjson.gz", kind=TooLarge)

@@ -8,12 +8,12 @@ from fastapi.responses import StreamingResponse
 
 from reachcurve.api.bodies import NDJSON
 from reachcurve.errors import InvalidInput
-from reachcurve.formats.readers import READERS
+from reachcurve.formats.kinds import FORMATS
 from reachcurve.formats.spreadsheet import CSV_MEDIA_TYPE
 from reachcurve.service.export import ExportFormat
 
 BODY = {
-    "content": {kind: {"schema": {"type": "string"}} for kind in (NDJSON, "text/csv", READERS["parquet"].media_type)}
+    "content": {kind: {"schema": {"type": "string"}} for kind in (NDJSON, "text/csv", FORMATS["parquet"].media_type)}
 }
 
 
@@ -24,4 +24,4 @@ def refuse_paging(request: Request, format: ExportFormat) -> None:
 
 def attached(content: Iterator[bytes], name: str, format: ExportFormat) -> StreamingResponse:
     headers = {"Content-Disposition": f"attachment; filename*=UTF-8''{quote(f'{name}.{format}', safe='')}"}
-    return StreamingResponse(content, 200, headers, CSV_MEDIA_TYPE if format == "csv" else READERS[format].media_type)
+    return StreamingResponse(content, 200, headers, CSV_MEDIA_TYPE if format == "csv" else FORMATS[format].media_type)

@@ -22,12 +22,12 @@ from reachcurve.api.plan_parameters import (
     offer,
 )
 from reachcurve.api.uploads import refusal_of_a_file, table_format_of, takes_options
-from reachcurve.formats.reading import Ambiguous
 from reachcurve.formats.source_tables import read_cost_table
 from reachcurve.limits import MAX_BODY_BYTES
 from reachcurve.planning.limits import DEFAULT_ADDITIONS, DEFAULT_POINTS
 from reachcurve.schemas.fields import DEFAULT_DATASET, checked
 from reachcurve.schemas.files import CostOptions, CostTable
+from reachcurve.schemas.layout import Ambiguous
 from reachcurve.schemas.plans import (
     EvaluationAnswer,
     EvaluationRequest,

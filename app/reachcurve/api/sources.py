@@ -11,13 +11,13 @@ from reachcurve.api.context import DEFAULT_PAGE, Cursor, Dataset, Limit, ModelVe
 from reachcurve.api.uploads import TABLE_TYPES, refusal_of_a_file, table_format_of, takes_options
 from reachcurve.errors import InvalidInput
 from reachcurve.formats.json_sources import read_json_sources, read_ndjson_sources
-from reachcurve.formats.readers import READERS
-from reachcurve.formats.reading import Ambiguous
+from reachcurve.formats.kinds import FORMATS
 from reachcurve.formats.records import Findings
 from reachcurve.formats.source_tables import AttributeTable
 from reachcurve.limits import MAX_ID_BYTES
 from reachcurve.schemas.fields import DEFAULT_DATASET, checked
 from reachcurve.schemas.files import AttributeOptions, Format
+from reachcurve.schemas.layout import Ambiguous
 from reachcurve.schemas.sources import SourcePage, SourcesResult
 from reachcurve.service import attributes, browse, export
 from reachcurve.service.export import ExportFormat
@@ -66,7 +66,7 @@ async def upload_sources(
         return store(table).model_copy(update={"rows": table.rows, "unused_columns": table.unused_columns})
 
     response.status_code = 200 if dry_run else 201
-    request = limited(request, READERS[cast(Format, format)].limit, "split the upload")
+    request = limited(request, FORMATS[cast(Format, format)].limit, "split the upload")
     try:
         return await consume_in_thread(request, consume, use.upload_threads)
     except Ambiguous as error:

@@ -15,25 +15,25 @@ from reachcurve.api.bodies import consume_in_thread, content_type, is_gzipped, l
 from reachcurve.api.context import Services
 from reachcurve.api.problems import problem
 from reachcurve.errors import InvalidInput, TooLarge, UnsupportedFormat
-from reachcurve.formats.files import file_kind
+from reachcurve.formats.kinds import FORMATS, file_kind
 from reachcurve.formats.opening import TableFile
-from reachcurve.formats.readers import READERS, read
-from reachcurve.formats.reading import Ambiguous, Placed, Reading
+from reachcurve.formats.readers import read
+from reachcurve.formats.reading import Placed, Reading
 from reachcurve.limits import MIB
 from reachcurve.notices import quote
 from reachcurve.schemas.files import Format, TableFormat, parameter_type
-from reachcurve.schemas.layout import Layout
+from reachcurve.schemas.layout import Ambiguous, Layout
 
 Result = TypeVar("Result")
 Route = TypeVar("Route", bound=Callable[..., Any])
 
 # These do not tell the format. Browsers on Windows call a CSV file application/vnd.ms-excel.
 _VAGUE = ("text/plain", "application/octet-stream", "application/vnd.ms-excel")
-_FORMAT_OF = {reader.media_type: format for format, reader in READERS.items() if reader.media_type not in _VAGUE}
+_FORMAT_OF = {reader.media_type: format for format, reader in FORMATS.items() if reader.media_type not in _VAGUE}
 _TABLES: tuple[TableFormat, ...] = get_args(TableFormat)
 
 FORM = "multipart/form-data"
-TABLE_TYPES = [*(READERS[name].media_type for name in _TABLES), *_VAGUE]
+TABLE_TYPES = [*(FORMATS[name].media_type for name in _TABLES), *_VAGUE]
 
 
 def takes_options(options: type[BaseModel], *names: str) -> Callable[[Route], Route]:
@@ -60,19 +60,19 @@ def format_of(request: Request, given: Format | None) -> Format | None:
     """None for a form, whose files' names tell it."""
     kind = content_type(request, [*_FORMAT_OF, *_VAGUE, FORM])
     if (format := given or _FORMAT_OF.get(kind)) is None and kind != FORM:
-        raise UnsupportedFormat(f"Content-Type {kind} does not tell the format; pass format={'|'.join(READERS)}")
+        raise UnsupportedFormat(f"Content-Type {kind} does not tell the format; pass format={'|'.join(FORMATS)}")
     return format
 
 
 def table_format_of(request: Request, given: TableFormat | None) -> TableFormat:
     kind = media_type(request, TABLE_TYPES)
-    return given or next((name for name in _TABLES if READERS[name].media_type == kind), "csv")
+    return given or next((name for name in _TABLES if FORMATS[name].media_type == kind), "csv")
 
 
 async def read_upload(
     request: Request, use: Services, reading: Reading, store: Callable[[Iterator[Placed]], Result]
 ) -> Result:
-    reader, gzipped = READERS[reading.options.format or "csv"], is_gzipped(request)
+    reader, gzipped = FORMATS[reading.options.format or "csv"], is_gzipped(request)
     form = request.headers["content-type"] if content_type(request, [*_FORMAT_OF, *_VAGUE, FORM]) == FORM else None
     if form and gzipped:
         raise UnsupportedFormat("a form cannot be compressed as a whole; send files whose names end in .gz")
@@ -101,7 +101,7 @@ def _files_of(body: BinaryIO, form: str, reading: Reading, stack: ExitStack) -> 
         if name not in ("responses", "campaigns") or name in files:
             refuse(part)
         kind = file_kind((part.file_name or b"").decode(errors="replace"), reading.options.format)
-        if part.size > (reader := READERS[kind.format]).limit:
+        if part.size > (reader := FORMATS[kind.format]).limit:
             raise TooLarge(f"the file of {name} is larger than {reader.limit // MIB:,} MiB; {reader.advice}")
         part.file_object.seek(0)
         files[name] = TableFile(part.file_object, kind.format, gzipped=kind.gzipped)

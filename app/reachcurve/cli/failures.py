@@ -40,7 +40,7 @@ def explained(flag_prefix: str = "") -> Iterator[None]:
 def _tell(error: Exception, prefix: str) -> None:
     """A table's questions come all at once, each with the flags that answer it."""
     from reachcurve.cli.terminal import say
-    from reachcurve.formats.reading import Ambiguous
+    from reachcurve.schemas.layout import Ambiguous
 
     if not isinstance(error, Ambiguous) or (error.layout is None and len(error.questions) == 1):
         say(f"reachcurve: {in_flags(str(error) or 'out of memory', prefix)}", "red", stderr=True)

@@ -186,7 +186,7 @@ def by_source(name: str, repeats: list[str] | None) -> dict[str, str] | None:
 
 
 def read_json(path: str | Path) -> Any:
-    from reachcurve.formats.files import opened
+    from reachcurve.formats.kinds import opened
 
     with opened(path) as file:
         content = file.read(MAX_JSON_UPLOAD_BYTES + 1)

@@ -69,7 +69,7 @@ class Table:
         self, read: Callable[[ReadOptions], Result], options: ReadOptions, accepted: dict[str, str]
     ) -> Result:
         """An answer can raise a new question. One that the user gave, or that did not help, is never replaced."""
-        from reachcurve.formats.reading import Ambiguous
+        from reachcurve.schemas.layout import Ambiguous
 
         while True:
             try:

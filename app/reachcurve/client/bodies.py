@@ -17,9 +17,8 @@ from pydantic import BaseModel
 from reachcurve.cascade import Cascade
 from reachcurve.client.transport import to_json
 from reachcurve.errors import InvalidInput
-from reachcurve.formats.files import PathOrFrame, file_kind, opened
-from reachcurve.formats.frames import frame_grid, is_frame
-from reachcurve.formats.readers import READERS
+from reachcurve.formats.frames import frame_grid
+from reachcurve.formats.kinds import FORMATS, PathOrFrame, file_kind, is_frame, opened
 from reachcurve.formats.spellings import Cell
 from reachcurve.limits import MAX_INFLATION, MIB
 from reachcurve.schemas.files import Format
@@ -60,14 +59,14 @@ def as_ndjson(items: Iterable[Any], noun: str) -> Iterator[Body]:
                 file.write(to_json(item) + b"\n")
             except InvalidInput as error:
                 raise InvalidInput(f"{noun} {number}: {error}") from None
-        yield Body(file, READERS["ndjson"].media_type, "ndjson")
+        yield Body(file, FORMATS["ndjson"].media_type, "ndjson")
 
 
 @contextmanager
 def as_file(path: PathOrFrame, format: Format | None) -> Iterator[Body]:
     if is_frame(path):
         with _as_csv(path) as table:
-            yield Body(table, READERS["csv"].media_type, "csv")
+            yield Body(table, FORMATS["csv"].media_type, "csv")
         return
     with ExitStack() as stack:
         file: IO[bytes] = stack.enter_context(opened(path))

@@ -24,8 +24,8 @@ from reachcurve.client.bodies import (
 from reachcurve.client.transport import to_json
 from reachcurve.errors import InvalidInput
 from reachcurve.formats.export import table_of
-from reachcurve.formats.files import PathOrFrame
-from reachcurve.formats.frames import Library, is_frame, to_frame
+from reachcurve.formats.frames import Library, to_frame
+from reachcurve.formats.kinds import PathOrFrame, is_frame
 from reachcurve.formats.times import parse_duration
 from reachcurve.limits import MAX_PAGE
 from reachcurve.schemas.cascades import (

@@ -4,8 +4,7 @@ import httpx
 
 from reachcurve import errors
 from reachcurve.errors import ReachcurveError
-from reachcurve.formats.reading import Ambiguous
-from reachcurve.schemas.layout import Layout, Question
+from reachcurve.schemas.layout import Ambiguous, Layout, Question
 
 
 class AccessDenied(ReachcurveError):
@@ -49,10 +48,10 @@ def refusal(response: httpx.Response, address: str) -> ReachcurveError:
     except (ValueError, KeyError, TypeError):  # a proxy's page, or another program's
         kind = kind if kind in (AccessDenied, errors.TooLarge, errors.Busy) else Unavailable
         return kind(f"{address} answered {response.status_code}, but not as reachcurve does; check the address")
-    if "parameter" in problem:
-        questions = [Question(**question) for question in problem.get("questions", ())]
+    if "questions" in problem:
+        questions = [Question(**question) for question in problem["questions"]]
         layout = Layout(**problem["layout"]) if "layout" in problem else None
-        return Ambiguous(detail, problem["parameter"], problem["choices"], problem["columns"], questions, layout)
+        return Ambiguous(questions, problem["columns"], layout)
     if problem.get("code") == errors.UnknownSource.code:
         kind = errors.UnknownSource
     return kind(detail, problem.get("arguments"), code=problem.get("code"), field=problem.get("field"))

@@ -10,13 +10,12 @@ from reachcurve.client.base import Base, FilePath, segment
 from reachcurve.client.bodies import Body, as_file, as_ndjson, is_path
 from reachcurve.client.cascades import ExportFormat
 from reachcurve.errors import InvalidInput
-from reachcurve.formats.files import PathOrFrame, file_kind
-from reachcurve.formats.frames import Library, is_frame, to_frame
-from reachcurve.formats.reading import Ambiguous
+from reachcurve.formats.frames import Library, to_frame
+from reachcurve.formats.kinds import PathOrFrame, file_kind, is_frame
 from reachcurve.limits import MAX_PAGE
 from reachcurve.schemas.fields import checked
 from reachcurve.schemas.files import AttributeOptions, CostOptions, CostTable, Format
-from reachcurve.schemas.layout import as_text
+from reachcurve.schemas.layout import Ambiguous, as_text
 from reachcurve.schemas.sources import SourceIn, SourceOut, SourcePage, SourcesResult
 
 

@@ -9,11 +9,11 @@ from decimal import Decimal
 from typing import Literal
 
 from reachcurve.errors import InvalidInput
-from reachcurve.formats.reading import Ambiguous
 from reachcurve.formats.records import Findings
 from reachcurve.formats.times import looks_like_epoch
+from reachcurve.notices import advise
 from reachcurve.schemas.fields import TimeUnit
-from reachcurve.schemas.layout import EpochUnit
+from reachcurve.schemas.layout import Ambiguous, EpochUnit
 
 Look = Literal["epoch", "excel", "years", "digits"]
 
@@ -88,22 +88,23 @@ def calendar_of(
     if look is None or look == "digits":
         return look
     found = span.described(place, look)
-    plain = "or epoch_unit=none if they are plain numbers in time_unit"
+    plain = "or {} if they are plain numbers"
     if look == "years":
         if unit == "years":
             return "years"
-        raise Ambiguous(f"{found}, but would be read as {unit}. Pass time_unit=years, {plain}", "time_unit", ["years"])
+        cause = f"{found}, but would be read as {unit}"
+        worded = advise(cause, f"Pass {{}}, {plain}", "time_unit=years", "epoch_unit=none")
+        raise Ambiguous.about("time_unit", ["years"], worded)
     if look == "excel":
-        raise Ambiguous(f"{found}. Pass epoch_unit=excel, {plain}", "epoch_unit", ["excel", "none"])
+        worded = advise(found, f"Pass {{}}, {plain}", "epoch_unit=excel", "epoch_unit=none")
+        raise Ambiguous.about("epoch_unit", ["excel", "none"], worded)
     if stated and unit == "seconds" and looks_like_epoch(span.low) and span.high < _LATEST_IN_SECONDS:
         return "seconds"
     likely = span.likely_epoch()
     others = [name for name in _MICROSECONDS if name != likely]
-    raise Ambiguous(
-        f"{found}. Say what they count: epoch_unit={likely} fits their size (also: {', '.join(others)}), {plain}",
-        "epoch_unit",
-        [likely, *others, "none"],
-    )
+    advice = f"Say what they count: {{}} fits their size (also: {', '.join(others)}), {plain}"
+    worded = advise(found, advice, f"epoch_unit={likely}", "epoch_unit=none")
+    raise Ambiguous.about("epoch_unit", [likely, *others, "none"], worded)
 
 
 def to_date(number: Decimal, calendar: EpochUnit, place: str) -> datetime:

@@ -1,19 +1,19 @@
 """Cascades, costs and attributes from a file on disk or a data frame, with no server, read exactly as an upload is."""
 
-import os
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, BinaryIO, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 from reachcurve.cascade import Cascade
 from reachcurve.errors import InvalidInput
 from reachcurve.formats.export import table_of
-from reachcurve.formats.frames import Library, is_frame, to_frame
+from reachcurve.formats.frames import Library, to_frame
+from reachcurve.formats.kinds import PathOrFrame, file_kind, is_frame, opened
 from reachcurve.formats.opening import TableFile
-from reachcurve.formats.readers import READERS, read
-from reachcurve.formats.reading import Ambiguous, Reading
+from reachcurve.formats.readers import read
+from reachcurve.formats.reading import Reading
 from reachcurve.formats.records import Findings, as_cascade
 from reachcurve.formats.source_tables import AttributeTable, read_cost_table
 from reachcurve.notices import Notice, quote
@@ -31,16 +31,6 @@ from reachcurve.schemas.files import (
 from reachcurve.schemas.layout import Layout, RowCounts
 
 Options = TypeVar("Options", bound=TableOptions)
-PathOrFrame = str | os.PathLike[str] | Any
-
-_ENDINGS: dict[str, Format] = {name: name for name in READERS}
-_ENDINGS |= {"jsonl": "ndjson", "tab": "tsv", "xlsm": "xlsx", "pq": "parquet", "mshgat": "forest"}
-
-
-class FileKind(NamedTuple):
-    format: Format
-    media_type: str
-    gzipped: bool  # send it as it is, with Content-Encoding: gzip
 
 
 @dataclass(frozen=True, repr=False)
@@ -72,20 +62,6 @@ class SourceAttributes:
 
     def __repr__(self) -> str:
         return f"<attributes of {len(self.attributes):,} sources, warnings: {self.warnings}>"
-
-
-def file_kind(name: str | os.PathLike[str], format: Format | None = None) -> FileKind:
-    """From a name such as `spring.CSV`, `all.ndjson.gz` or `blogs.netinf.txt`, unless `format` says."""
-    lower = Path(name).name.lower()
-    ending = lower.removesuffix(".gz").removesuffix(".txt").rpartition(".")[2]
-    if (format := format or _ENDINGS.get(ending)) is None:
-        raise Ambiguous(
-            f"the name {quote(Path(name).name)} does not tell the file's format; give format as one of "
-            f"{', '.join(READERS)}. Save an .xls or .ods file as .xlsx or CSV first",
-            "format",
-            list(READERS),
-        )
-    return FileKind(format, READERS[format].media_type, lower.endswith(".gz"))
 
 
 def read_cascades(path: PathOrFrame, *, campaigns: PathOrFrame | None = None, **options: Any) -> FileContents:
@@ -122,16 +98,6 @@ def _table(path: PathOrFrame, options: Options) -> Iterator[tuple[Any, Options]]
     format = "xlsx" if ending.startswith((".xls", ".ods")) else "parquet" if ending in (".parquet", ".pq") else "csv"
     with opened(path) as file:
         yield file, options.model_copy(update={"format": options.format or format})
-
-
-@contextmanager
-def opened(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
-    try:
-        file = open(path, "rb")  # noqa: SIM115 (errors of the caller's own are not about this file)
-    except OSError as error:
-        raise InvalidInput(f"{quote(str(path))} cannot be read: {error.strerror or error}") from None
-    with file:
-        yield file
 
 
 def read_file(

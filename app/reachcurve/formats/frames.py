@@ -26,10 +26,6 @@ _ROWS_OF_A_GROUP = 50_000
 _EXACT_AS_A_FLOAT = 10**15
 
 
-def is_frame(given: object) -> bool:
-    return type(given).__module__.partition(".")[0] in ("pandas", "polars") and hasattr(given, "columns")
-
-
 def frame_grid(frame: Any) -> Grid:
     """A named index of pandas, such as a date, is a column too."""
     if hasattr(frame, "collect_schema") and not hasattr(frame, "iter_rows"):  # a lazy frame of Polars

@@ -6,8 +6,9 @@ from contextlib import ExitStack, contextmanager
 from typing import Any, BinaryIO, NamedTuple, cast
 
 from reachcurve.formats.delimited import open_delimited
-from reachcurve.formats.frames import frame_grid, is_frame, open_parquet
+from reachcurve.formats.frames import frame_grid, open_parquet
 from reachcurve.formats.grid import FindHeader, Grid
+from reachcurve.formats.kinds import is_frame
 from reachcurve.formats.records import Findings
 from reachcurve.formats.text import inflate
 from reachcurve.formats.workbook import open_workbook

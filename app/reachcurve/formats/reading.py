@@ -14,7 +14,7 @@ from reachcurve.notices import Notice
 from reachcurve.schemas.cascades import CascadeIn
 from reachcurve.schemas.fields import TimeUnit, invalid
 from reachcurve.schemas.files import ReadOptions, TableFound
-from reachcurve.schemas.layout import Glimpse, Layout, Question, Remembered, RowCounts
+from reachcurve.schemas.layout import Glimpse, Layout, Remembered, RowCounts
 
 if TYPE_CHECKING:
     from reachcurve.formats.opening import TableFile
@@ -22,32 +22,6 @@ if TYPE_CHECKING:
 Placed = tuple[str, CascadeIn]  # a cascade, and its place in the file
 
 _DEFAULT_UNIT: TimeUnit = "hours"
-
-
-class Ambiguous(InvalidInput):
-    """A file that leaves `questions` open. `parameter` and `choices` are the first one's.
-
-    `layout` is the one proposed for a table: it answers each question with its first choice.
-    """
-
-    def __init__(
-        self,
-        message: str,
-        parameter: str,
-        choices: Sequence[str],
-        columns: Sequence[str] = (),
-        questions: Sequence[Question] = (),
-        layout: Layout | None = None,
-    ) -> None:
-        only = Question(code=parameter, parameter=parameter, message=message, choices=list(choices))
-        self.questions, self.layout = list(questions) or [only], layout
-        self.parameter, self.choices, self.columns = parameter, list(choices), list(columns)
-        super().__init__(message, code=self.questions[0].code, field=parameter)
-
-    @classmethod
-    def of(cls, questions: Sequence[Question], columns: Sequence[str], layout: Layout | None = None) -> "Ambiguous":
-        message = ". Also, ".join(question.message for question in questions)
-        return cls(message, questions[0].parameter, questions[0].choices, columns, questions, layout)
 
 
 @dataclass

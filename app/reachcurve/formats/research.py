@@ -8,11 +8,12 @@ from typing import BinaryIO
 from reachcurve.errors import InvalidInput, TooLarge
 from reachcurve.formats.calendars import Span, calendar_of, to_date
 from reachcurve.formats.nodes import first_times, split_at_start
-from reachcurve.formats.reading import Ambiguous, Placed, Reading, placed
+from reachcurve.formats.reading import Placed, Reading, placed
 from reachcurve.formats.text import lines
 from reachcurve.formats.times import elapsed, looks_like_epoch
 from reachcurve.limits import MAX_EVENTS, MAX_ID_BYTES, MAX_LINE_BYTES, MAX_NODE_NAMES, MAX_SOURCES
-from reachcurve.notices import quote
+from reachcurve.notices import advise, quote
+from reachcurve.schemas.layout import Ambiguous
 
 Act = tuple[str, Decimal]
 
@@ -129,8 +130,9 @@ class _Names:
         if id in self._names:
             raise InvalidInput(f"{place} names node {quote(id)} again; is the blank line above the cascades missing?")
         if name in self._taken:
-            message = f"{place}: two nodes are named {quote(name)}. Rename one, or pass node_names=false to use ids"
-            raise Ambiguous(message, "node_names", ["false"])
+            cause = f"{place}: two nodes are named {quote(name)}"
+            worded = advise(cause, "Rename one, or pass {} to use ids", "node_names=false")
+            raise Ambiguous.about("node_names", ["false"], worded)
         if len(self._names) == MAX_NODE_NAMES:
             raise TooLarge(f"the file names more than {MAX_NODE_NAMES:,} nodes; remove the names to use ids")
         if max(len(id), len(name)) > MAX_ID_BYTES:

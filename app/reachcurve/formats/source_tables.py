@@ -12,7 +12,6 @@ from reachcurve.formats.id_cells import NOT_CALCULATED, TOTAL, read_id
 from reachcurve.formats.json_sources import checked_source
 from reachcurve.formats.near_misses import NearMisses
 from reachcurve.formats.opening import TableFile, open_grid
-from reachcurve.formats.reading import Ambiguous
 from reachcurve.formats.records import Findings
 from reachcurve.formats.spellings import (
     CURRENCIES,
@@ -32,7 +31,7 @@ from reachcurve.notices import quote, quote_some
 from reachcurve.planning.limits import MAX_AMOUNT, MIN_COST
 from reachcurve.schemas.fields import checked_id
 from reachcurve.schemas.files import AttributeOptions, CostOptions, CostTable, TableOptions
-from reachcurve.schemas.layout import Question, RowCounts
+from reachcurve.schemas.layout import Ambiguous, Question, RowCounts
 from reachcurve.schemas.sources import SourceIn
 
 # For each role, names in falling order of trust. The last of each are as often something else, so they count only
@@ -71,7 +70,7 @@ class _Sheet:
 
     def stop_if_open(self) -> None:
         if self.questions:
-            raise Ambiguous.of(self.questions, self.names)
+            raise Ambiguous(self.questions, self.names)
 
     def column(self, role: str, free: list[str], likely: str) -> str:
         """`likely` is the kind of column that comes first among the choices."""

@@ -8,8 +8,9 @@ from collections.abc import Generator
 from typing import IO, BinaryIO
 
 from reachcurve.errors import InvalidInput, TooLarge
-from reachcurve.formats.reading import Ambiguous
 from reachcurve.limits import MAX_INFLATION, MAX_JSON_UPLOAD_BYTES, MIB
+from reachcurve.notices import advise
+from reachcurve.schemas.layout import Ambiguous
 
 _UNDECODED = re.compile("[\ud800-\udfff]")
 
@@ -36,13 +37,13 @@ def lines(body: BinaryIO, encoding: str | None, longest: int) -> Generator[str]:
 
 
 def _undecodable(number: int, encoding: str | None) -> Ambiguous:
-    return Ambiguous(
-        f"line {number} is not {encoding or 'UTF-8'} text. Save the file as UTF-8, or pass its encoding: "
-        "encoding=cp1252 for Excel's plain CSV in Western Europe and the Americas, encoding=utf-16 for its Unicode "
-        "text. A workbook needs format=xlsx, and a compressed body Content-Encoding: gzip",
-        "encoding",
-        ["utf-8", "cp1252", "utf-16", "cp1250", "cp1251", "mac_roman", "shift_jis", "gb18030"],
+    advice = (
+        "Save the file as UTF-8, or pass its encoding: {} for Excel's plain CSV in Western Europe and the Americas. "
+        "A workbook needs {}, and a compressed body Content-Encoding: gzip"
     )
+    worded = advise(f"line {number} is not {encoding or 'UTF-8'} text", advice, "encoding=cp1252", "format=xlsx")
+    usual = ["utf-8", "cp1252", "utf-16", "cp1250", "cp1251", "mac_roman", "shift_jis", "gb18030"]
+    return Ambiguous.about("encoding", [name for name in usual if name != (encoding or "utf-8")], worded)
 
 
 def inflate(packed: BinaryIO, into: IO[bytes], limit: int) -> None:

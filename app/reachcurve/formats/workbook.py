@@ -26,7 +26,6 @@ from openpyxl.utils.escape import unescape
 from reachcurve.errors import InvalidInput, ReachcurveError, TooLarge
 from reachcurve.formats.grid import FindHeader, Grid, Row
 from reachcurve.formats.id_cells import NOT_CALCULATED
-from reachcurve.formats.reading import Ambiguous
 from reachcurve.formats.spellings import Cell
 from reachcurve.limits import (
     MAX_COLUMNS,
@@ -40,7 +39,8 @@ from reachcurve.limits import (
     MAX_XLSX_SETTINGS_BYTES,
     MIB,
 )
-from reachcurve.notices import quote, quote_some
+from reachcurve.notices import advise, quote, quote_some
+from reachcurve.schemas.layout import Ambiguous
 
 Event = tuple[str, dict[str, str] | str]  # an element's name, with its attributes as it opens or its text as it closes
 
@@ -75,9 +75,8 @@ def _choose_sheet(book: "_Book", asked: str | None, find: FindHeader, skip: str)
         names = [asked] if asked in alike else alike
     if not names:
         lacking = "no visible sheet for the table" if asked is None else f"no sheet {quote(asked)}"
-        raise Ambiguous(
-            f"there is {lacking}; the workbook has {quote_some([*book.sheets], 20)}", "sheet", [*book.sheets]
-        )
+        message = f"there is {lacking}; the workbook has {quote_some([*book.sheets], 20)}"
+        raise Ambiguous.about("sheet", [*book.sheets], (message, {}))
     found = {}
     for name in names:
         with closing(book.rows(name)) as rows:
@@ -85,7 +84,8 @@ def _choose_sheet(book: "_Book", asked: str | None, find: FindHeader, skip: str)
     most = max(score[0] for score, _ in found.values())
     tied = [name for name, (score, _) in found.items() if score[0] == most and (most or score[1] >= 3)] or names[:1]
     if len(tied) > 1:
-        raise Ambiguous(f"the table could be on the sheets {quote_some(tied, 20)}; name one with sheet", "sheet", tied)
+        cause = f"the table could be on the sheets {quote_some(tied, 20)}"
+        raise Ambiguous.about("sheet", tied, advise(cause, "name one with {}", "sheet"))
     return tied[0], found[tied[0]][1]
 
 

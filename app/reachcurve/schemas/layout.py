@@ -2,12 +2,15 @@
 
 import io
 import json
+from collections.abc import Sequence
 from typing import Annotated, Any, Literal
 from zoneinfo import ZoneInfo
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_serializer
 
+from reachcurve.errors import InvalidInput
 from reachcurve.limits import MAX_COLUMNS, MAX_HEADER_ROW
+from reachcurve.notices import Arguments
 from reachcurve.schemas.fields import TimeUnit
 
 DateOrder = Literal["dmy", "mdy", "ymd"]
@@ -181,6 +184,37 @@ class Question(BaseModel):
     message: str
     choices: list[str] = Field(description="The likeliest first. The proposed layout has that one.")
     column: str | None = Field(default=None, description="The column that raised it, if one did.")
+    arguments: Arguments = Field(default={}, description="The facts of the message, as an error has them.")
+
+    @classmethod
+    def of(
+        cls, code: str, parameter: str, choices: Sequence[str], worded: tuple[str, Arguments], column: str | None = None
+    ) -> "Question":
+        message, arguments = worded
+        distinct = list(dict.fromkeys(choices))
+        return cls(
+            code=code, parameter=parameter, message=message, choices=distinct, column=column, arguments=arguments
+        )
+
+
+class Ambiguous(InvalidInput):
+    """A file that leaves `questions` open. `parameter` and `choices` are the first one's.
+
+    `layout` is the one proposed for a table: it answers each question with its first choice.
+    """
+
+    def __init__(
+        self, questions: Sequence[Question], columns: Sequence[str] = (), layout: Layout | None = None
+    ) -> None:
+        self.questions, self.columns, self.layout = list(questions), list(columns), layout
+        self.parameter, self.choices = questions[0].parameter, questions[0].choices
+        message = ". Also, ".join(question.message for question in questions)
+        arguments = questions[0].arguments if len(questions) == 1 else {}
+        super().__init__(message, arguments, code=questions[0].code, field=self.parameter)
+
+    @classmethod
+    def about(cls, parameter: str, choices: Sequence[str], worded: tuple[str, Arguments]) -> "Ambiguous":
+        return cls([Question.of(parameter, parameter, choices, worded)])
 
 
 class LeftOut(BaseModel):

@@ -8,7 +8,6 @@ from functools import partial
 from reachcurve.errors import InvalidInput
 from reachcurve.formats.calendars import Look, Span, calendar_of
 from reachcurve.formats.id_cells import read_id
-from reachcurve.formats.reading import Ambiguous
 from reachcurve.formats.spellings import Cell, Evidence, Length, Value
 from reachcurve.formats.tables.clock import UNITS
 from reachcurve.formats.tables.proposal import Proposal
@@ -17,7 +16,7 @@ from reachcurve.formats.tables.vocabulary import hint, hinted, names_offsets, un
 from reachcurve.formats.times import SECONDS, UNIT_WORDS, looks_like_epoch
 from reachcurve.notices import quote
 from reachcurve.schemas.fields import TimeUnit
-from reachcurve.schemas.layout import EpochUnit
+from reachcurve.schemas.layout import Ambiguous, EpochUnit
 
 
 @dataclass

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 
 from reachcurve.formats.grid import Table
-from reachcurve.formats.reading import Ambiguous, Reading
+from reachcurve.formats.reading import Reading
 from reachcurve.formats.tables.vocabulary import EXPORTED, roles_of
 from reachcurve.schemas.files import ReadOptions
-from reachcurve.schemas.layout import ROLES, Layout, Question, Remembered, as_text
+from reachcurve.schemas.layout import ROLES, Ambiguous, Layout, Question, Remembered, as_text
 
 # A file can show these for itself, so a remembered one only answers a question, and never outranks the file.
 _SHOWN_BY_A_FILE = {"encoding", "sheet", "decimal", "date_order", "epoch_unit", "start_epoch_unit", "times"}
@@ -65,7 +65,7 @@ class Proposal:
     def stop_if_open(self) -> None:
         self.reading.layout = self.layout
         if self.questions:
-            raise Ambiguous.of(self.questions, [name for name in self.table.names if name], self.layout)
+            raise Ambiguous(self.questions, [name for name in self.table.names if name], self.layout)
 
     def free(self) -> list[str]:
         """The columns that have no role so far."""

@@ -9,10 +9,10 @@ from functools import partial
 from typing import IO, Any
 
 from reachcurve.errors import InvalidInput
-from reachcurve.formats.frames import is_frame
 from reachcurve.formats.grid import FindHeader, Found, Grid, Row, Table, row_as_header
+from reachcurve.formats.kinds import is_frame
 from reachcurve.formats.opening import TableFile, open_grid
-from reachcurve.formats.reading import Ambiguous, Placed, Reading
+from reachcurve.formats.reading import Placed, Reading
 from reachcurve.formats.tables.cells import Times
 from reachcurve.formats.tables.drafts import Drafts
 from reachcurve.formats.tables.marks import propose_marks
@@ -24,7 +24,7 @@ from reachcurve.formats.tables.rows import Rows
 from reachcurve.formats.tables.vocabulary import named, roles_of, usual
 from reachcurve.notices import quote, quote_some
 from reachcurve.schemas.files import TableFound
-from reachcurve.schemas.layout import ROLES, Glimpse, Layout, Remembered
+from reachcurve.schemas.layout import ROLES, Ambiguous, Glimpse, Layout, Remembered
 
 _GLIMPSED_ROWS = 8
 _LONGEST_GLIMPSED = 200  # characters of a cell
