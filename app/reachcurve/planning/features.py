@@ -45,11 +45,16 @@ class FeaturePart:
 
     def take(self, rows: IndexArray) -> FeaturePart:
         layout, entries = self.layout.take(rows)
-        return FeaturePart(self.total, self.n_features, layout, self.values[entries], self.hazard[rows])
+        return FeaturePart(self.total, self.n_features, layout, self.values.take(entries), self.hazard[rows])
 
     def compact(self) -> FeaturePart:
         layout, used = self.layout.compact()
         return FeaturePart(self.total, len(used), layout, self.values, self.hazard)
+
+    def beyond(self, state: Covered) -> FeaturePart:
+        kept = (self.values > state.have.take(self.layout.columns)).nonzero()[0]
+        layout = Layout(kept.searchsorted(self.layout.starts), self.layout.columns.take(kept))
+        return FeaturePart(self.total, self.n_features, layout, self.values.take(kept), self.hazard)
 
     def of_all(self) -> tuple[Covered, float]:
         have = self.layout.column_maxima(self.values, self.n_features)
@@ -60,7 +65,7 @@ class FeaturePart:
     def add(self, state: Covered, row: int) -> float:
         span = self.layout.span(row)
         features = self.layout.columns[span]
-        before = state.have[features]
+        before = state.have.take(features)
         state.have[features] = after = np.maximum(before, self.values[span])
         fresh, hazard = float((after - before).sum()), float(self.hazard[row])
         state.uncovered = max(state.uncovered - fresh, 0.0)
@@ -76,9 +81,10 @@ class FeaturePart:
 
     def above(self, levels: FloatArray) -> FloatArray:
         """How much each row covers beyond a level for each feature."""
-        excess = levels.take(self.layout.columns)
-        np.subtract(self.values, excess, out=excess)
-        return self.layout.row_sums(np.maximum(excess, 0, out=excess))
+        beneath = levels.take(self.layout.columns)
+        excess = np.maximum(self.values, beneath)  # against an array it is three times as fast as against 0
+        excess -= beneath
+        return self.layout.row_sums(excess)
 
     def losses(self) -> FloatArray:
         state, features = self.of_all()[0], self.layout.columns

@@ -6,7 +6,9 @@ from reachcurve.arrays import BoolArray, FloatArray, IndexArray
 from reachcurve.planning.limits import CALL_WORK
 from reachcurve.planning.problem import Choice, Meter, Problem
 
-_SHORTLIST = 48
+_SHORTLIST = 32
+_FEW_PICKS, _MANY_PICKS = 3, 8  # from one shortlist, after which the next is longer or shorter
+_PASSES_BETWEEN_SWEEPS = 2  # the work on shortlists, in passes over all rows
 _HURRIED_SHORTLIST, _HURRIED_PICKS = 256, 32
 _ROW_BITS = 24
 _LAST_ROW = (1 << _ROW_BITS) - 1
@@ -46,44 +48,66 @@ class _Selection:
         self._problem, self._meter, self._per_cost = problem, meter, per_cost
         self.chosen, self.reached, self._spent = list(start), problem.objective.reached(start), problem.cost(start)
         self.known = problem.objective.alone * problem.free  # for each row, at least its gain; 0 once it is out
+        self._pool, self._work_since_sweep = problem.objective, 0
         meter.left -= 2 * CALL_WORK * len(problem.objective.parts)
 
     def pick_from_shortlists(self) -> None:
         """A gain only falls as the set grows, so a stale one is an upper bound.
 
         Only a shortlist of the leaders is kept fresh, all in one pass, and it is drawn again when its best falls behind
-        the best stale gain outside. Once the meter is spent, it serves for some picks whatever waits outside.
+        the best stale gain outside.
         """
-        problem, meter, stale = self._problem, self._meter, self.known
+        stale, costs = self.known, self._problem.costs
         waiting, size = np.arange(len(stale)), _SHORTLIST
-        while not self._done() and len(waiting := waiting[self._useful(stale[waiting], problem.costs[waiting])]):
-            hurried, rows, outside = meter.spent, waiting, -1
-            size = _HURRIED_SHORTLIST if hurried else size
+        while not self._done() and len(waiting := waiting[self._useful(stale[waiting], costs[waiting])]):
+            rows, outside = waiting, -1
+            size = _HURRIED_SHORTLIST if self._meter.spent else size
             if size < len(waiting):
                 keys = self._ranks(stale[waiting], waiting)
-                order = np.argpartition(keys, -size - 1)
+                order = keys.argpartition(-size - 1)
                 rows, outside = waiting[order[-size:]], int(keys[order[-size - 1]])
-            shortlist, costs, picks = problem.objective.take(rows), problem.costs[rows], 0
-            work = shortlist.work
-            meter.left -= 2 * work + 5 * len(waiting)
-            while not self._done():
-                meter.left -= work
-                gains = shortlist.gains(self.reached)
-                keys = np.where(self._useful(gains, costs), self._ranks(gains, rows), -1)
+            self._meter.left -= 5 * len(waiting)
+            picks = self._pick_among(rows, outside)
+            if picks < _FEW_PICKS:
+                size *= 2
+            elif picks >= _MANY_PICKS:
+                size = max(size // 2, _SHORTLIST)
+            if outside >= 0 and not self._meter.spent and not self._done():
+                self._sweep_if_due()
+
+    def _pick_among(self, rows: IndexArray, outside: int) -> int:
+        """How many it picked. Once the meter is spent, a shortlist serves for some picks whatever waits outside."""
+        meter, hurried = self._meter, self._meter.spent
+        shortlist, costs, unpicked = self._pool.take(rows), self._problem.costs[rows], np.ones(len(rows))
+        work, picks = shortlist.work, 0
+        meter.left -= 2 * work
+        while not self._done():
+            meter.left -= work
+            gains = shortlist.gains(self.reached) * unpicked
+            keys = self._ranks(gains, rows)
+            if not self._useful(gains[best := int(keys.argmax())], costs[best]):
+                keys[~self._useful(gains, costs)] = -1
                 best = int(keys.argmax())
-                behind = keys[best] <= outside
-                if keys[best] < 0 or (behind and not (hurried and picks < _HURRIED_PICKS)):
-                    break
-                meter.cut_short |= bool(behind)
-                shortlist.add(self.reached, best)
-                self._record(int(rows[best]))
-                costs[best] = np.nan  # fits no budget, not even an endless one
-                picks += 1
-                if meter.spent and len(rows) > _HURRIED_SHORTLIST:
-                    keys[best] = -1
-                    break
-            stale[rows] = np.where(keys < 0, 0, gains)
-            size = 2 * size if picks < 2 else max(size // 2, _SHORTLIST)
+            behind = keys[best] <= outside
+            if keys[best] < 0 or (behind and not (hurried and picks < _HURRIED_PICKS)):
+                break
+            meter.cut_short |= bool(behind)
+            shortlist.add(self.reached, best)
+            self._record(int(rows[best]))
+            unpicked[best] = 0
+            picks += 1
+            if meter.spent and len(rows) > _HURRIED_SHORTLIST:
+                break
+        self.known[rows] = gains * unpicked
+        self._work_since_sweep += (picks + 3) * work
+        return picks
+
+    def _sweep_if_due(self) -> None:
+        """Now and then all gains are renewed, and what is reached is dropped, so that later passes read less."""
+        if self._work_since_sweep > _PASSES_BETWEEN_SWEEPS * self._pool.work:
+            self._meter.left -= 2 * self._pool.work
+            self._pool, self._work_since_sweep = self._pool.beyond(self.reached), 0
+            np.copyto(self.known, self._pool.gains(self.reached), where=self.known > 0)
 
     def _ranks(self, gains: FloatArray, rows: IndexArray) -> IndexArray:
         if not self._per_cost:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 from scipy import sparse
 
-from reachcurve.arrays import FloatArray, IndexArray, concatenated_ranges
+from reachcurve.arrays import FloatArray, IndexArray
 
 
 class Layout:
@@ -24,10 +24,11 @@ class Layout:
     def take(self, rows: IndexArray) -> tuple[Layout, IndexArray]:
         """Those rows, and where their entries were."""
         lengths = self.lengths[rows]
-        entries = concatenated_ranges(self.starts[rows], lengths)
         starts = np.zeros(len(rows) + 1, dtype=np.int64)
         lengths.cumsum(out=starts[1:])
-        return Layout(starts, self.columns[entries]), entries
+        entries = (self.starts[rows] - starts[:-1]).repeat(lengths)
+        entries += np.arange(len(entries))
+        return Layout(starts, self.columns.take(entries)), entries
 
     def compact(self) -> tuple[Layout, IndexArray]:
         """The same without empty columns, and which columns remain."""

@@ -57,6 +57,9 @@ class Objective:
     def compact(self) -> Objective:
         return Objective(tuple(part.compact() for part in self.parts))
 
+    def beyond(self, reached: Reached) -> Objective:
+        return Objective(tuple(part.beyond(state) for part, state in zip(self.parts, reached.states, strict=True)))
+
     def reached(self, rows: Rows) -> Reached:
         states, values = zip(*(part.of_all() for part in self.take(rows).parts), strict=True)
         return Reached(sum(values), list(states))

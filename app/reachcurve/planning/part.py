@@ -33,6 +33,9 @@ class Part(Protocol[State]):
     def compact(self) -> Self:
         """The same function with smaller states, which do not hold for the original."""
 
+    def beyond(self, state: State) -> Self:
+        """The same gains for that set and any larger one, without what cannot add to them."""
+
     def of_all(self) -> tuple[State, float]:
         """The state and value of the set of all rows."""
 

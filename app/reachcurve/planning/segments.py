@@ -72,6 +72,10 @@ class SegmentPart:
         rest = np.maximum(self.people - sum_by(segment_of, sizes, len(self.rest)), self.rest)
         return replace(self, rest=rest, sizes=sizes, segment_of=segment_of, layout=layout)
 
+    def beyond(self, state: Unreached) -> SegmentPart:
+        """Nobody is ever reached for sure, so nothing can be dropped."""
+        return self
+
     def by_segment(self, of_fans: FloatArray) -> FloatArray:
         return sum_by(self.segment_of, of_fans, len(self.rest))
 
