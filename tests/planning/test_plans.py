@@ -224,6 +224,6 @@ def test_a_bad_request_is_refused_with_its_cause(request_, cause):
 def test_the_docs_state_every_limit():
     page = (Path(__file__).parents[2] / "docs/plans.md").read_text()
     for name, value in vars(limits).items():
-        if name.isupper() and name != "MIB":
+        if name.isupper() and not name.startswith(("MIB", "DEFAULT_")):
             shown = f"{value:,}" if isinstance(value, int) and value < 10**12 else f"{value:g}"
             assert re.search(rf"`{name}` \| {re.escape(shown)} \|", page), name

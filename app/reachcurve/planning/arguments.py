@@ -8,7 +8,7 @@ from typing import TypeVar
 from reachcurve.cascade_checks import checked_per_source
 from reachcurve.errors import InvalidInput, UnknownSource
 from reachcurve.model.model import Model, Unknown, distinct_sources
-from reachcurve.notices import Notice, quote, quote_some
+from reachcurve.notices import Notice, placed, quote, quote_some, some_sources
 from reachcurve.planning.limits import MAX_AMOUNT, MIN_COST
 
 Value = TypeVar("Value")
@@ -53,7 +53,7 @@ def known_ids(model: Model, name: str, ids: Iterable[str], unknown: Unknown) -> 
     try:
         counted, _, notices = model.resolve(ids, unknown)
     except UnknownSource as error:
-        raise UnknownSource(f"{name}: {error}", field=name) from None
+        raise UnknownSource(*placed(name, str(error), error.arguments), field=name) from None
     return counted, list(notices)
 
 
@@ -68,7 +68,7 @@ def excluded_ids(model: Model, exclude: Iterable[str], unknown: Unknown) -> tupl
         f"The model never saw {quote_some(strays)} as a source{model.near_misses(strays)}. "
         "Only ids that are spelled exactly alike are excluded."
     )
-    return set(ids), [Notice("unknown_sources", message)]
+    return set(ids), [Notice("unknown_sources", message, some_sources(strays) | {"taken_as": "not_excluded"})]
 
 
 def per_source(

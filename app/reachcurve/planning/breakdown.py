@@ -5,7 +5,7 @@ from __future__ import annotations
 from math import isnan
 
 from reachcurve.model.model import Model
-from reachcurve.notices import Notice, quote_some
+from reachcurve.notices import Notice, quote_some, some_sources
 from reachcurve.planning.limits import THIN_CASCADES
 from reachcurve.planning.offer import Offer
 from reachcurve.planning.results import Breakdown, Seed
@@ -39,7 +39,8 @@ def break_down(offer: Offer, rows: list[int]) -> Breakdown:
 def warnings_for(offer: Offer, rows: list[int], caveats: tuple[Notice, ...]) -> tuple[Notice, ...]:
     found = [*offer.warnings, *caveats]
     if unpriced := offer.names(offer.unpriced(rows)):
-        found.append(Notice("missing_costs", f"The total cost is unknown, as costs lacks {quote_some(unpriced)}."))
+        message = f"The total cost is unknown, as there is no cost for {quote_some(unpriced)}."
+        found.append(Notice("missing_costs", message, some_sources(unpriced)))
     return (*found, *thin_picks(offer.model, offer.names(rows[len(offer.pinned) :])))
 
 
@@ -50,7 +51,7 @@ def thin_picks(model: Model, picks: list[str]) -> list[Notice]:
         f"Picked on fewer than {THIN_CASCADES} cascades each: {quote_some(thin)}. Picking the "
         "best-looking sources favours those that were lucky, so expect less than estimated, or try them again first."
     )
-    return [Notice("thin_picks", message)] if thin else []
+    return [Notice("thin_picks", message, some_sources(thin) | {"fewer_than": THIN_CASCADES})] if thin else []
 
 
 def cascades_seen(offer: Offer, rows: list[int]) -> list[int]:

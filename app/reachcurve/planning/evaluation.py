@@ -127,8 +127,9 @@ def _time_to(offer: Offer, target: float) -> tuple[float | None, list[Notice]]:
     times = np.unique([0, offer.deadline, *ahead])
     values = campaign.curve(times).influence
     if values[-1] < level:
-        message = f"The plan does not reach {target:.7g}: by t = {times[-1]:g} it has {values[-1]:.7g}."
-        return None, [Notice("target_unreachable", message)]
+        t, most = float(times[-1]), float(values[-1])
+        message = f"The plan does not reach {target:.7g}: by t = {t:g} it has {most:.7g}."
+        return None, [Notice("target_unreachable", message, {"target": target, "most": most, "t": t, "of": "plan"})]
     for _ in range(_REFINEMENTS):
         first = min(int(np.searchsorted(values, level)), len(times) - 1)
         times = np.linspace(times[max(first - 1, 0)], times[first], _GRID)

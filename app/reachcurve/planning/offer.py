@@ -14,7 +14,7 @@ from reachcurve.arrays import BoolArray, FloatArray, IndexArray
 from reachcurve.errors import InvalidInput
 from reachcurve.limits import MAX_SEEDS
 from reachcurve.model.model import Model, Unknown, distinct_sources
-from reachcurve.notices import Notice, quote_some
+from reachcurve.notices import Notice, advise, quote_some, some_sources
 from reachcurve.planning.arguments import (
     amount,
     by_id,
@@ -98,12 +98,8 @@ class Offer:
         if costs is not None:
             prices = _prices(costs, row_of, len(model_rows))
             if strays := [source for source in costs if source not in row_of and source not in model.index_of]:
-                warnings.append(
-                    Notice(
-                        "unused_costs",
-                        f"Priced, but unknown to the model: {quote_some(strays)}{model.near_misses(strays)}.",
-                    )
-                )
+                message = f"Priced, but unknown to the model: {quote_some(strays)}{model.near_misses(strays)}."
+                warnings.append(Notice("unused_costs", message))
         said = tuple(dict.fromkeys(warnings))
         return cls(model, deadline, unknown, ids, model_rows, objective, free, pinned, prices, amounts, delays, said)
 
@@ -114,8 +110,10 @@ class Offer:
             return self
         free = self.free.copy()
         free[rows] = False
-        message = f"Not considered, as they have no cost: {quote_some(self.names(rows))}. One of them may do better."
-        return replace(self, free=free, warnings=(*self.warnings, Notice("unpriced_left_out", message)))
+        ids = self.names(rows)
+        message = f"Not considered, as they have no cost: {quote_some(ids)}. One of them may do better."
+        left_out = Notice("unpriced_left_out", message, some_sources(ids))
+        return replace(self, free=free, warnings=(*self.warnings, left_out))
 
     @property
     def considered(self) -> int:
@@ -149,9 +147,10 @@ class Offer:
         if self.prices is None or (budget is None and target is None):
             return problem
         if unpriced := self.names([*self.unpriced(self.pinned), *self.unpriced(np.flatnonzero(self.free))]):
+            goal = "target" if budget is None else "budget"
+            cause = f"costs has no entry for {quote_some(unpriced)}, and a {goal} needs one for each candidate"
             raise InvalidInput(
-                f"costs has no entry for {quote_some(unpriced)}, and a {'target' if budget is None else 'budget'} "
-                "needs one for each candidate; add them, exclude them, or pass unpriced=exclude",
+                *advise(cause, "add them, exclude them, or pass {}", "unpriced=exclude", **some_sources(unpriced)),
                 code="missing_cost",
                 field="costs",
             )

@@ -86,11 +86,13 @@ def _shortfalls(
             "target_unreachable",
             f"The target is {target:.7g}, but all candidates together reach {solution.unreachable:.7g} by "
             f"t = {offer.deadline:g}. Lower it, or allow more time or more candidates.",
+            {"target": float(target or 0), "most": solution.unreachable, "t": offer.deadline, "of": "candidates"},
         )
     elif target is not None and reason != "target":
         limits = f"{problem.k:,} sources" + (" and the budget" if problem.budget < np.inf else "")
         verdict = "was found that reaches" if problem.meets_target(solution.bound) else "reaches"
-        yield Notice("target_not_met", f"No plan within {limits} {verdict} {target:.7g}; this is the closest found.")
+        message = f"No plan within {limits} {verdict} {target:.7g}; this is the closest found."
+        yield Notice("target_not_met", message, {"target": float(target)})
     if reason == "budget" and not solution.choice.rows:
         adding = np.flatnonzero(problem.free & (problem.objective.alone > 0))
         cheapest = adding[problem.costs[adding].argmin()]
@@ -98,6 +100,7 @@ def _shortfalls(
             "nothing_affordable",
             f"The budget is {problem.budget:.12g}, and the cheapest source that reaches anyone, "
             f"{quote(offer.ids[cheapest])}, costs {problem.costs[cheapest]:.12g}.",
+            {"source": offer.ids[cheapest], "cost": float(problem.costs[cheapest])},
         )
     notable = (1 + _NOTABLE) * solution.choice.value
     if reason == "no_gain" and solution.bound > notable and (most := most_reach(problem)) > notable:
@@ -105,6 +108,7 @@ def _shortfalls(
             "small_gains_left",
             "Each source left out adds under a thousandth of the reach, but all candidates together reach "
             f"{most:.7g}. A target takes such small gains too.",
+            {"most": most},
         )
     if solution.cut_short:
         yield SEARCH_LIMITED

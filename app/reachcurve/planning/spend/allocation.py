@@ -10,7 +10,7 @@ import numpy as np
 from reachcurve.arrays import FloatArray
 from reachcurve.errors import InvalidInput
 from reachcurve.model.model import Model, PerSource, Unknown
-from reachcurve.notices import Notice, quote_some
+from reachcurve.notices import Notice, quote_some, some_sources
 from reachcurve.planning.arguments import amount, per_source
 from reachcurve.planning.breakdown import thin_picks
 from reachcurve.planning.limits import SPLIT_COST_TOLERANCE, SPLIT_TOLERANCE, TARGET_TOLERANCE
@@ -53,7 +53,8 @@ def allocate_budget(
     market = terms.market.without_choices_that_money_does_not_decide()
     if budget is not None and (least := market.cost(market.low)) > budget * (1 + SAME_COST):
         raise InvalidInput(
-            f"the mins in limits cost {least:.12g}, but the budget is {budget:.12g}; raise it, or lower them",
+            f"the mins cost {least:.12g}, but the budget is {budget:.12g}; raise it, or lower them",
+            {"cost": least},
             code="mins_over_budget",
             field="budget",
         )
@@ -107,7 +108,8 @@ def _search(
             f"The target is {target:.7g}, but all candidates at their max reach {most:.7g} by t = {deadline:g}. "
             "Lower it, or allow more time, more candidates or larger amounts."
         )
-        return best_split(market, money), None, [Notice("target_unreachable", message)]
+        facts = {"target": target, "most": most, "t": deadline, "of": "amounts"}
+        return best_split(market, money), None, [Notice("target_unreachable", message, facts)]
     cheapest = cheapest_split(market, min(target, most * (1 - TARGET_TOLERANCE / 2)))
     if cheapest.cost <= money * (1 + SAME_COST):
         bound = best_split(market, cheapest.cost).bound
@@ -115,17 +117,17 @@ def _search(
     if (split := best_split(market, money)).value >= target * (1 - TARGET_TOLERANCE):
         return split, cheapest.bound, []
     message = f"The budget does not reach {target:.7g}: the cheapest split found that does costs {cheapest.cost:.7g}."
-    return split, None, [Notice("target_not_met", message)]
+    return split, None, [Notice("target_not_met", message, {"target": target, "cost": cheapest.cost})]
 
 
 def _unspent(terms: Terms, market: Market, split: Split, budget: float) -> Iterator[Notice]:
     if (left := budget - split.cost) <= SPLIT_TOLERANCE * budget:
         return
-    if (waiting := (split.amounts == 0) & (market.high > 0)).any():
-        why = f"the smallest worthwhile amount of {quote_some(list(compress(terms.ids, waiting)))} does not fit"
+    if waiting := list(compress(terms.ids, (split.amounts == 0) & (market.high > 0))):
+        why = f"the smallest worthwhile amount of {quote_some(waiting)} does not fit"
     else:
         why = "every source that reaches anyone by the deadline is at its max, by default the largest amount tried"
-    yield Notice("budget_unspent", f"{left:,.7g} of the budget is left: {why}.")
+    yield Notice("budget_unspent", f"{left:,.7g} of the budget is left: {why}.", some_sources(waiting) | {"left": left})
 
 
 def _shares(terms: Terms, amounts: FloatArray) -> tuple[Share, ...]:
@@ -135,6 +137,7 @@ def _shares(terms: Terms, amounts: FloatArray) -> tuple[Share, ...]:
     held[amounts <= market.low] = "min"
     held[amounts <= market.smallest] = "smallest"
     held[amounts >= market.high] = "max"
+    held[(amounts <= market.low) & (amounts > response.most[market.rows])] = "min"  # the max only rose with the min
     held[amounts == 0] = None
     tried = (values[market.rows] for values in (response.usual, response.least, response.most))
     shares = map(Share, terms.ids, *(values.tolist() for values in (amounts, costs, held, *tried)))

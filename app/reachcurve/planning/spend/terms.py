@@ -11,7 +11,7 @@ import numpy as np
 from reachcurve.arrays import FloatArray
 from reachcurve.errors import InvalidInput
 from reachcurve.model.model import Model, PerSource, Unknown
-from reachcurve.notices import Notice, quote, quote_some
+from reachcurve.notices import Notice, advise, quote, quote_some, some_sources
 from reachcurve.planning.arguments import amount, by_id, excluded_ids, known_ids, per_source, price
 from reachcurve.planning.limits import MAX_SPLIT_SOURCES
 from reachcurve.planning.outlook import Campaign
@@ -68,8 +68,11 @@ class Terms:
         most = model.dose_response.most[activation.rows]
         ranges = _ranges(ids, limits, most, unit_prices, amount("smallest_spend", smallest_spend))
         if dropped := list(compress(ids, (ranges[1] == 0) & _given(ids, limits, "max", most).astype(bool))):
-            message = f"Left out, as the smallest worthwhile amount is above their max: {quote_some(dropped)}."
-            warnings.append(Notice("smallest_above_max", f"{message} The default max is the largest amount tried."))
+            message = (
+                f"Left out, as the smallest worthwhile amount is above their max: {quote_some(dropped)}. "
+                "The default max is the largest amount tried."
+            )
+            warnings.append(Notice("smallest_above_max", message, some_sources(dropped)))
         market = Market(
             Reach.of(model.at(deadline, activation)), model.dose_response, activation.rows, unit_prices, *ranges
         )
@@ -89,11 +92,9 @@ class Terms:
 
 def require_amounts(model: Model) -> None:
     if np.isnan(model.dose_response.usual).all():
-        raise InvalidInput(
-            "no cascade recorded an amount, so the model knows no return on spend; "
-            "train on cascades with `amounts`, or pick whole sources with /seeds",
-            code="no_amounts",
-        )
+        cause = "no cascade recorded an amount, so the model knows no return on spend"
+        advice = "train on cascades that have amounts, or pick whole sources with {}"
+        raise InvalidInput(*advise(cause, advice, "/seeds"), code="no_amounts")
 
 
 def with_amounts(model: Model, ids: Iterable[str]) -> tuple[tuple[str, ...], list[Notice]]:
@@ -102,8 +103,9 @@ def with_amounts(model: Model, ids: Iterable[str]) -> tuple[tuple[str, ...], lis
     recorded = ~np.isnan(model.dose_response.usual[model.rows(ids, "typical")])
     if recorded.all():
         return ids, []
-    message = f"Left out, as no cascade recorded an amount for them: {quote_some(list(compress(ids, ~recorded)))}."
-    return tuple(compress(ids, recorded)), [Notice("no_amounts", message)]
+    others = list(compress(ids, ~recorded))
+    message = f"Left out, as no cascade recorded an amount for them: {quote_some(others)}."
+    return tuple(compress(ids, recorded)), [Notice("no_amounts", message, some_sources(others))]
 
 
 def _on_offer(
@@ -131,6 +133,7 @@ def _checked(source: str, given: Mapping[str, float | None]) -> dict[str, float]
     if limits.get("min", 0) > limits.get("max", np.inf):
         raise InvalidInput(
             f"{name} has a min of {limits['min']:.12g}, above its max of {limits['max']:.12g}",
+            {"source": source},
             code="min_above_max",
             field="limits",
         )
