@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from datetime import UTC, datetime
 from functools import cached_property
 from numbers import Real
@@ -17,11 +17,11 @@ from reachcurve.cascade import FIELDS, Cascade
 from reachcurve.errors import InvalidInput
 from reachcurve.limits import MAX_TIME
 from reachcurve.notices import quote, quote_some
+from reachcurve.time_units import EARLIEST_EPOCH
 
 Column = NDArray[Any]
 
 MOST_CASCADES, MOST_VALUES = 5_000, 250_000  # of a batch that is cut from a stream; a larger cascade is one alone
-EARLIEST_EPOCH = 5e8  # 1985 in seconds
 EPOCH_ADVICE = "looks like an epoch time. Give offsets from the cascade's start, or ISO 8601 times beside `start`"
 
 _TYPES: dict[str, tuple[type, str]] = {
@@ -64,6 +64,10 @@ class CascadeBatch:
             return self.columns[name]
         field = FIELDS[name]
         return np.full(self.offsets(field.per)[-1], np.nan if field.numeric else None)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Without what is cached."""
+        return {field.name: getattr(self, field.name) for field in fields(self)}
 
     def __iter__(self) -> Iterator[Cascade]:
         return map(Cascade, *(self.nested(name, arrays=True) for name in FIELDS))
@@ -146,21 +150,21 @@ class CascadeBatch:
             if not isinstance(cascade, Cascade):
                 raise InvalidInput(f"cascade {number}: it is {quote(cascade)}; give a reachcurve.Cascade")
         try:
-            fields = {name: list(map(attrgetter(name), given)) for name in FIELDS}
-            return cls.from_nested(fields).checked(running=running)
+            nested = {name: list(map(attrgetter(name), given)) for name in FIELDS}
+            return cls.from_nested(nested).checked(running=running)
         except BadCascade as error:
             raise InvalidInput(f"cascade {first + error.index}: {error}", field=error.field) from None
 
     @classmethod
-    def from_nested(cls, fields: Mapping[str, Sequence[Any]]) -> "CascadeBatch":
+    def from_nested(cls, nested: Mapping[str, Sequence[Any]]) -> "CascadeBatch":
         """The inverse of `nested`, for all fields. Only types and lengths are checked."""
-        _check_types("sources", _flat("sources", fields["sources"])[0], _offsets(list(map(len, fields["sources"]))))
-        sources = [own if len(own) < 2 else dict.fromkeys(own) for own in fields["sources"]]
+        _check_types("sources", _flat("sources", nested["sources"])[0], _offsets(list(map(len, nested["sources"]))))
+        sources = [own if len(own) < 2 else dict.fromkeys(own) for own in nested["sources"]]
         ids, sizes = _flat("sources", sources)
-        times, n_events = _flat("events", fields["events"])
+        times, n_events = _flat("events", nested["events"])
         columns = {"sources": _objects(ids), "events": _column("events", times, _offsets(n_events))}
         named = np.zeros(len(sources), bool)
-        for name, given in fields.items():
+        for name, given in nested.items():
             if name in columns or not (has := np.array([own is not None for own in given], bool)).any():
                 continue
             if FIELDS[name].per == "cascade":
@@ -191,7 +195,7 @@ class CascadeBatch:
         ordered = replace(self, columns=columns, named=named)._in_order()
         return ordered._each_person_once(on_repeats) if named.any() else ordered
 
-    def _refuse(self, name: str, wrong: BoolArray, cause: str | Callable[[int], str]) -> None:
+    def refuse(self, name: str, wrong: BoolArray, cause: str | Callable[[int], str]) -> None:
         """Raises for the first wrong value of a column. `cause` may depend on that value's place."""
         if wrong.any():
             at, per = int(wrong.argmax()), FIELDS[name].per
@@ -200,10 +204,10 @@ class CascadeBatch:
             raise BadCascade(index, name, label, self[name][at], cause if isinstance(cause, str) else cause(at))
 
     def _check_ranges(self) -> None:
-        self._refuse("window", self["window"] <= 0, "; give a number above 0")
+        self.refuse("window", self["window"] <= 0, "; give a number above 0")
         for name, column in self.columns.items():
             if FIELDS[name].numeric and name != "window":
-                self._refuse(name, (column < 0) | (column > MAX_TIME), f"; give a number from 0 to {MAX_TIME:.0e}")
+                self.refuse(name, (column < 0) | (column > MAX_TIME), f"; give a number from 0 to {MAX_TIME:.0e}")
 
     def _check_within_window(self, name: str, unit: str) -> None:
         windows = self["window"][self.cascade_of_event if name == "events" else self.cascade_of_source]
@@ -216,7 +220,7 @@ class CascadeBatch:
                 advice = f"It {EPOCH_ADVICE}"
             return f", past the window of {windows[at]:g} {unit}".rstrip() + f". {advice}"
 
-        self._refuse(name, self[name] > windows, cause)
+        self.refuse(name, self[name] > windows, cause)
 
     def _check_periods(self) -> None:
         if (both := self.named & self.has("counts")).any():
@@ -224,7 +228,7 @@ class CascadeBatch:
             cause = ", but it has both `counts` and `reached`. A period's count has no single responder; give one"
             raise BadCascade(index, "counts", None, self.nested("counts")[index], cause)
         ends, first = self["events"], np.diff(self.cascade_of_event, prepend=-1) > 0
-        self._refuse(
+        self.refuse(
             "events",
             self.filled("counts") & (ends <= np.where(first, 0, np.roll(ends, 1))),
             lambda at: (

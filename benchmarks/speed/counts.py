@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.speed import Figure, Options
-from reachcurve.formats.reading import Placed, placed
+from reachcurve.formats.reading import Given, Reading, validated
 from reachcurve.schemas.training import TrainSettings
 from reachcurve.service import export, ingest, jobs
 from reachcurve.service.runner import run_job
@@ -32,7 +32,7 @@ def measure(options: Options) -> Iterable[Figure]:
     yield Figure(f"{name}: memory", many / few, f"{many:.1f} / {few:.1f} MB", at_most=1.5)
 
 
-def _cascades(count: int, mean: int) -> Iterator[Placed]:
+def _cascades(count: int, mean: int) -> Iterator[Given]:
     """The same sets and the same shares of the responses, whatever the mean."""
     rng = np.random.default_rng(0)
     reach, days = rng.lognormal(0, 0.7, _SOURCES), np.arange(1, _DAYS + 1)
@@ -40,7 +40,7 @@ def _cascades(count: int, mean: int) -> Iterator[Placed]:
     rates = np.outer([reach[members].sum() for members in sets], np.exp(-days / 5)) * rng.gamma(10, 1, (count, _DAYS))
     for number, (members, counts) in enumerate(zip(sets, (mean * rates / rates.mean()).round(), strict=True)):
         fields = {"sources": members.tolist(), "events": days.tolist(), "counts": counts.tolist(), "window": _DAYS}
-        yield placed(f"cascade {number}", fields)
+        yield validated(f"cascade {number}", fields)
 
 
 def _seconds(n_cascades: int, mean: int) -> float:
@@ -50,7 +50,7 @@ def _seconds(n_cascades: int, mean: int) -> float:
         with closing(Database(settings)) as database:
             migrate(database)
             started = time.process_time()
-            ingest.ingest(database, ingest.Upload("counts"), _cascades(n_cascades, mean))
+            ingest.ingest(database, ingest.Upload("counts"), Reading().records(_cascades(n_cascades, mean)))
             job = jobs.submit(database, settings, "counts", TrainSettings())
             run_job(database, settings, job.id)
             sum(map(len, export.export_cascades(database, "counts", None, "csv")))

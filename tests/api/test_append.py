@@ -33,7 +33,7 @@ def test_a_version_keeps_what_it_was_trained_on_and_the_cascade_is_not_new(api, 
     with database.read() as connection:
         dataset = datasets.find(connection, "default")
         assert cascades.new_between(connection, dataset.id, 1, 3) == [
-            cascades.find(connection, dataset.id, "new").serial
+            *cascades.find(connection, dataset.id, "new").serials
         ]
     assert (dataset.arrivals, dataset.cascades, dataset.events, dataset.named_events) == (2, 2, 4, 1)
 

@@ -4,9 +4,8 @@ import gzip
 import json
 
 from reachcurve import limits
-from reachcurve.formats import json_cascades
+from reachcurve.formats import json_files, reading
 from reachcurve.formats.kinds import FORMATS
-from reachcurve.service import ingest
 from tests.support.api import JSON, NDJSON, lines, ok, refused
 
 GOOD = b'{"sources": ["a"], "events": [1]}'
@@ -54,7 +53,7 @@ def nothing_is_stored(api):
 
 
 def test_a_bad_third_line_is_named_and_nothing_is_stored(api, monkeypatch):
-    monkeypatch.setattr(ingest, "_BATCH_CASCADES", 1)
+    monkeypatch.setattr(reading, "MOST_CASCADES", 1)
     for line, cause in BAD_LINES:
         five = [GOOD, GOOD, line, GOOD, GOOD]
         detail = refused(api.post("/cascades", content=b"\n".join(five), headers=NDJSON), 422)
@@ -74,7 +73,7 @@ def test_a_body_of_the_wrong_kind_is_explained(api):
         (GOOD + b"\n" + GOOD, JSON, 422, "application/x-ndjson"),
         (b"[\n" + GOOD + b"\n]", NDJSON, 422, "application/json"),
         (b'{"cascades": [], "time_unit": "days"}', JSON, 422, "'time_unit' beside"),
-        (GOOD.decode().encode("utf-16"), NDJSON, 422, "not UTF-8"),
+        (GOOD.decode().encode("utf-16-le"), NDJSON, 422, "not UTF-8"),
         (GOOD, {}, 415, "missing"),
         (GOOD, {"Content-Type": "application/x-www-form-urlencoded"}, 415, "application/json"),
         (GOOD, {"Content-Type": "text/plain"}, 415, "format="),
@@ -93,7 +92,7 @@ def test_uploads_past_a_limit_are_refused(api, monkeypatch):
     crowded = {"sources": ["a"], "events": [1] * (limits.MAX_EVENTS + 1)}
     assert "at most 1000000" in refused(api.post("/cascades", json=crowded), 422)
 
-    monkeypatch.setattr(json_cascades, "MAX_LINE_BYTES", 100)
+    monkeypatch.setattr(json_files, "MAX_LINE_BYTES", 100)
     assert "line 2 is longer" in refused(api.post("/cascades", content=GOOD + b"\n" + GOOD * 9, headers=NDJSON), 413)
     monkeypatch.setitem(FORMATS, "ndjson", FORMATS["ndjson"]._replace(limit=1000, advice="split it"))
     assert "split it" in refused(api.post("/cascades", content=iter([GOOD + b"\n"] * 50), headers=NDJSON), 413)

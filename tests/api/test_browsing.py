@@ -50,7 +50,7 @@ def test_put_and_delete_keep_the_totals(api):
     assert ok(api.put("/cascades/y", json={"sources": ["b"], "events": [3]}), 201)["total"] == 2
     assert ok(api.put("/cascades/x", json={"id": "x", "sources": ["c"], "events": [1]}))["replaced"] == 1
     assert "make them equal" in refused(api.put("/cascades/x", json={"id": "y", "sources": ["c"], "events": []}), 422)
-    assert "exactly one" in refused(api.put("/cascades/x", json=[]), 422)
+    assert "exactly one" in refused(api.put("/cascades/x", json=[{"sources": [], "events": []}] * 2), 422)
     assert api.delete("/cascades/y").status_code == 204
     refused(api.delete("/cascades/y"), 404)
     refused(api.get("/cascades/y"), 404)

@@ -3,12 +3,8 @@
 import json
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from reachcurve import read_cascades
-from reachcurve.formats.records import Findings, Normaliser, as_given
-from reachcurve.schemas.cascades import CascadeIn
 from reachcurve.service import browse, export
 from tests.api.test_upload import content
 from tests.support.api import NDJSON, codes, lines, ok, refused
@@ -83,21 +79,6 @@ def test_values_and_names_follow_their_events_into_order(api):
     assert content(api.stored()) == [NAMED, merged, PLAIN]
 
 
-@given(st.lists(st.tuples(st.sampled_from([0.0, 1.0, 2.5]), st.sampled_from([None, "p", "q"]), st.integers(0, 3))))
-def test_a_record_is_that_of_going_through_the_sorted_events_one_by_one(rows):
-    expected = []
-    for time, name, value in sorted(rows, key=lambda row: (row[0], row[1] or "", row[2])):
-        if earlier := next((kept for kept in expected if name and kept[1] == name), None):
-            earlier[2] += value
-        else:
-            expected.append([time, name, value])
-    events, reached, values = ([row[at] for row in rows] for at in range(3))
-    cascade = CascadeIn(sources=["a"], events=events, reached=reached, values=values)
-    got = as_given(Normaliser("days", "days", None, Findings()).record("", cascade))
-    names = got["reached"] or [None] * len(expected)
-    assert list(map(list, zip(got["events"], names, got["values"] or [], strict=True))) == expected
-
-
 @on_one_database
 def test_delays_are_converted_like_all_times(api):
     api.upload(PLAIN, time_unit="hours")
@@ -125,19 +106,19 @@ def test_each_field_is_part_of_the_content(api):
 @on_one_database
 def test_an_error_names_the_cascade_the_field_and_the_value(api):
     for change, field, cause in [
-        ({"counts": [1, 2]}, "counts", "counts has 2 numbers for 3 events"),
-        ({"values": [1]}, "values", "values has 1 numbers for 3 events"),
-        ({"counts": None, "values": []}, "values", "values has 0 numbers for 3 events"),
+        ({"counts": [1, 2]}, "counts", "it has 2 numbers for 3 events"),
+        ({"values": [1]}, "values", "it has 1 numbers for 3 events"),
+        ({"counts": None, "values": []}, "values", "it has 0 numbers for 3 events"),
         ({"counts": [1, -2, 3]}, "counts", "counts[1] is -2"),
         ({"values": [1, 2, "3"]}, "values", "values[2] is '3'"),
-        ({"events": [1, 3, 2]}, "events[2]", "events[2] is 2, not after events[1], which is 3"),
+        ({"events": [1, 3, 2]}, "events[2]", "events[2] is 2, not after the one before, which is 3"),
         ({"events": [0, 1, 2]}, "events[0]", "events[0] is 0, not after the start"),
         ({"reached": ["p", "q", "r"]}, "counts", "both `counts` and `reached`"),
         ({"amounts": {"tv": 5}}, "amounts", "amounts['tv'] is 5, but 'tv' is not among"),
         ({"amounts": {"mail": -1}}, "amounts", "amounts.mail is -1"),
         ({"sources": [], "amounts": None}, "delays", "a control has none"),
         ({"delays": {"radio": 4}}, "delays", "delays['radio'] is 4, past the window of 3"),
-        ({"delays": {"radio": "1w"}}, "delays", "delays['radio'] is 1w, past the window of 3"),
+        ({"delays": {"radio": "1w"}}, "delays", "delays['radio'] is '1w', past the window of 3"),
         ({"delays": {"radio": "2"}}, "delays['radio']", "a number without quotes"),
         ({"delays": {"radio": "soon"}}, None, "delays['radio'] is 'soon'"),
     ]:

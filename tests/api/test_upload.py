@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from reachcurve.service import ingest
+from reachcurve.formats import reading
 from reachcurve.service.revision import Revision
 from tests.support.api import JSON, NDJSON, codes, lines, ok, refused
 
@@ -66,7 +66,7 @@ def test_observed_until_gives_windows_to_dated_cascades_without_one(api):
     assert [cascade["window"] for cascade in api.stored()] == [24, 5, None]
     for until, cause in [
         ("2025-03-31T00:30:00", "time zone"),
-        ("2025-03-29T00:00:00Z", "not before observed_until"),
+        ("2025-03-29T00:00:00Z", "not before the end"),
         ("2025-03-30T00:00:00Z", "past the window"),
         ("2025-03-31T00:30:00 01:00", "%2B"),
     ]:
@@ -116,7 +116,7 @@ def test_the_same_id_with_other_content_is_a_conflict_or_an_update(api, change):
 
 @pytest.mark.parametrize("batch", [1, 2, 100])
 def test_an_id_repeated_within_an_upload_however_it_is_batched(api, monkeypatch, batch):
-    monkeypatch.setattr(ingest, "_BATCH_CASCADES", batch)
+    monkeypatch.setattr(reading, "MOST_CASCADES", batch)
     second, third = {**ONE, "sources": ["c"]}, {**ONE, "sources": ["d"], "events": [1]}
     assert "earlier in this upload" in refused(api.post("/cascades", json=[ONE, TWO, second]), 409)
     assert ok(api.get("/datasets"))["datasets"] == []
@@ -143,7 +143,7 @@ def test_looking_up_ids_does_not_read_the_upload_again_for_every_batch(api, data
         return finish(revision)
 
     monkeypatch.setattr(Revision, "finish", counting)
-    monkeypatch.setattr(ingest, "_BATCH_CASCADES", 500)
+    monkeypatch.setattr(reading, "MOST_CASCADES", 500)
     api.upload([{**ONE, "id": str(n)} for n in range(5000)])
     assert rows_read[0] < 5000
 

@@ -12,14 +12,13 @@ from hypothesis import strategies as st
 from reachcurve.errors import InvalidInput, TooLarge
 from reachcurve.formats import text
 from reachcurve.formats.export import to_csv, to_ndjson, to_parquet
-from reachcurve.formats.files import _as_shown, read_file
-from reachcurve.formats.kinds import FORMATS, file_kind
+from reachcurve.formats.files import read_file
+from reachcurve.formats.kinds import FORMATS, File, file_kind
 from reachcurve.formats.readers import read
 from reachcurve.formats.reading import Reading
-from reachcurve.formats.records import CascadeRecord, as_cascade
 from reachcurve.formats.spreadsheet import protect, unprotect, write_csv
 from reachcurve.limits import MIB
-from reachcurve.schemas.files import ReadOptions
+from reachcurve.schemas.cascades import CascadeOut
 
 LINE = '{"id": "x", "sources": ["a"], "events": [36], "time_unit": "hours"}\n'
 TRICKY = ["null", "[]", '["a"]', "[1, 2]", "Total", "#N/A", "#NOT CALCULATED", "1.5E+15", "cascade", "'=1", "\ufeff"]
@@ -51,8 +50,8 @@ def cascades(draw):
 
 
 def records(format, content):
-    reading = Reading(ReadOptions(format=format))
-    return [record[1:] for record in reading.records(read(io.BytesIO(content), reading))]
+    (found,) = read(File(io.BytesIO(content), format), Reading())
+    return found.fields(), found.digests
 
 
 @pytest.mark.parametrize(("format", "write"), [("csv", to_csv), ("parquet", to_parquet)])
@@ -61,7 +60,7 @@ def records(format, content):
 def test_an_export_reads_back_unchanged(format, write, stored):
     sent = "\n".join(json.dumps({"id": id, "time_unit": "days", **fields}) for id, fields in stored.items())
     expected = records("ndjson", sent.encode())
-    shown = [_as_shown(record[0], as_cascade(CascadeRecord("", *record))) for record in expected]
+    shown = [CascadeOut(**fields) for fields in expected[0]]
     in_use = [name for name in ("counts", "values", "amounts", "delays") if any(getattr(c, name) for c in shown)]
     assert records(format, b"".join(write(shown, "days", in_use))) == expected
     assert records("ndjson", b"".join(to_ndjson(shown, "days"))) == expected

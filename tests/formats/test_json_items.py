@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from pydantic_core import from_json
 
 from reachcurve.errors import InvalidInput
-from reachcurve.formats import json_items as module
-from reachcurve.formats.json_items import json_items, parse_line
+from reachcurve.formats import json_files as module
+from reachcurve.formats.json_files import json_items, parse_line
 
 TEXTS = st.text('\\",[]{}é', max_size=4)
 VALUES = st.recursive(

@@ -16,6 +16,7 @@ SAVED = {
     "clean": CLEAN,
     "byte-order mark and CRLF": "\ufeff" + CLEAN.replace("\n", "\r\n"),
     "CR and no last line end": CLEAN.replace("\n", "\r").rstrip(),
+    "Excel's Unicode text": CLEAN.replace(",", "\t").encode("utf-16"),
     "tabs": CLEAN.replace(",", "\t"),
     "semicolons": "sep=;\n" + SEMICOLONS,
     "decimal commas": SEMICOLONS.replace(".", ","),
@@ -41,7 +42,7 @@ def test_every_way_of_saving_gives_the_same_cascades(files, content):
 
 
 def test_another_encoding_is_asked_for(files):
-    for encoding in ("cp1252", "utf-16", "utf-16-le"):
+    for encoding in ("cp1252", "utf-16-le"):
         assert "encoding=" in files.refusal(CLEAN.encode(encoding))
         assert files.cascades(CLEAN.encode(encoding), encoding=encoding) == CASCADES
     assert files.refusal(CLEAN.encode("cp1252")).startswith("line 2 ")

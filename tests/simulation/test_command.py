@@ -4,8 +4,8 @@ import pytest
 import typer
 from typer.testing import CliRunner
 
+from reachcurve import read_cascades
 from reachcurve.cli.simulate import WorldName, simulate
-from reachcurve.formats.json_cascades import read_ndjson
 from reachcurve.simulation import SHOPS, WORLDS
 
 
@@ -22,9 +22,9 @@ def test_the_command_offers_every_world():
 @pytest.mark.parametrize("world", WORLDS)
 def test_the_service_reads_the_file(world, tmp_path):
     result = run(world, "--sets", 30, "--repeats", 2, "--output", tmp_path / "out.jsonl")
-    with (tmp_path / "out.jsonl").open("rb") as file:
-        cascades = [cascade for _, cascade in read_ndjson(file)]
-    assert len({cascade.id for cascade in cascades}) == 60
+    read = read_cascades(tmp_path / "out.jsonl")
+    cascades = read.cascades
+    assert len(set(read.ids)) == 60
     assert f"60 cascades, {sum(len(cascade.reached) for cascade in cascades):,} events" in result.stderr
 
 

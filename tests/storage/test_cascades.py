@@ -4,14 +4,14 @@ import pytest
 from sqlalchemy import func, select
 
 from reachcurve.errors import Conflict
-from reachcurve.formats.reading import placed
+from reachcurve.formats.reading import Reading, validated
 from reachcurve.service import browse, ingest
 from reachcurve.storage.tables import cascades
 
 
 def upload(database, numbers, events, name="default", replace=False):
-    given = [placed(f"line {n}", {"id": n, "sources": [f"s{len(events)}"], "events": events}) for n in numbers]
-    result = ingest.ingest(database, ingest.Upload(name, replace=replace), given)
+    given = [validated(f"line {n}", {"id": n, "sources": [f"s{len(events)}"], "events": events}) for n in numbers]
+    result = ingest.ingest(database, ingest.Upload(name, replace=replace), Reading().records(given))
     return result.accepted, result.replaced, result.duplicates, result.total
 
 

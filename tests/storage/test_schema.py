@@ -8,8 +8,7 @@ from alembic.runtime.migration import MigrationContext
 from sqlalchemy import func, select, text
 
 from reachcurve.errors import SchemaMismatch
-from reachcurve.formats.records import Findings, Normaliser
-from reachcurve.schemas.cascades import CascadeIn
+from reachcurve.formats.reading import Reading, validated
 from reachcurve.schemas.sources import SourceIn
 from reachcurve.schemas.training import TrainSettings
 from reachcurve.service import attributes, ingest, jobs
@@ -60,7 +59,8 @@ def test_a_schema_from_a_later_release_is_left_alone(database):
 
 
 def test_migrating_again_keeps_every_row_and_deleting_a_data_set_leaves_none(database, settings):
-    ingest.ingest(database, ingest.Upload("d", idempotency_key="k"), [("", CascadeIn(sources=["a"], events=[1]))])
+    given = Reading().records([validated("", {"sources": ["a"], "events": [1]})])
+    ingest.ingest(database, ingest.Upload("d", idempotency_key="k"), given)
     attributes.store(database, "d", [SourceIn(id="a", attributes={})])
     run_job(database, settings, jobs.submit(database, settings, "d", TrainSettings(n_features=8)).id)
     with database.write() as connection:
@@ -73,8 +73,17 @@ def test_migrating_again_keeps_every_row_and_deleting_a_data_set_leaves_none(dat
 
 def test_the_digest_of_a_cascade_never_changes():
     # Stored digests decide what is a duplicate, so a new recipe would turn every re-upload into a conflict.
-    cascade = CascadeIn(sources=["b", "東"], events=[2, 0.5], window=4, start="2025-01-02T03:04Z", reached=["p", "q"])
-    assert (
-        Normaliser("days", "days", None, Findings()).record("", cascade).digest.hex()
-        == "2126454b009a2d0a66e5f723794201f8"
-    )
+    named = {
+        "sources": ["b", "東"],
+        "events": [2, 0.5],
+        "window": 4,
+        "start": "2025-01-02T03:04Z",
+        "reached": ["p", "q"],
+    }
+    counted = {"sources": ["b", "a"], "events": [1, 2], "counts": [3, 0.5], "values": [0, 9]}
+    counted |= {"amounts": {"b": 1, "a": 2}, "delays": {"b": 1}}
+    records = Reading(dataset_unit="days").records_of([validated("", named), validated("", counted)])
+    assert [digest.hex() for digest in records.digests] == [
+        "2126454b009a2d0a66e5f723794201f8",
+        "30004f534b8e4af5eb90433f4e3fb263",
+    ]

@@ -10,9 +10,9 @@ from reachcurve.api.bodies import JSON, NDJSON, consume_in_thread, limited, medi
 from reachcurve.api.context import DEFAULT_PAGE, Cursor, Dataset, Limit, ModelVersion, TextId, Use
 from reachcurve.api.uploads import TABLE_TYPES, refusal_of_a_file, table_format_of, takes_options
 from reachcurve.errors import InvalidInput
-from reachcurve.formats.json_sources import read_json_sources, read_ndjson_sources
+from reachcurve.formats.json_files import read_json_sources, read_ndjson_sources
 from reachcurve.formats.kinds import FORMATS
-from reachcurve.formats.records import Findings
+from reachcurve.formats.reading import Findings
 from reachcurve.formats.source_tables import AttributeTable
 from reachcurve.limits import MAX_ID_BYTES
 from reachcurve.schemas.fields import DEFAULT_DATASET, checked

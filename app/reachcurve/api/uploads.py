@@ -9,16 +9,17 @@ from fastapi import Query, Request, Response
 from pydantic import BaseModel
 from python_multipart import parse_form
 from python_multipart.exceptions import FormParserError
-from python_multipart.multipart import Field, File
+from python_multipart.multipart import Field
+from python_multipart.multipart import File as Part
 
 from reachcurve.api.bodies import consume_in_thread, content_type, is_gzipped, limited, media_type
 from reachcurve.api.context import Services
 from reachcurve.api.problems import problem
 from reachcurve.errors import InvalidInput, TooLarge, UnsupportedFormat
-from reachcurve.formats.kinds import FORMATS, file_kind
-from reachcurve.formats.opening import TableFile
+from reachcurve.formats.kinds import FORMATS, File, file_kind
 from reachcurve.formats.readers import read
-from reachcurve.formats.reading import Placed, Reading
+from reachcurve.formats.reading import Reading
+from reachcurve.formats.records import Records
 from reachcurve.limits import MIB
 from reachcurve.notices import quote
 from reachcurve.schemas.files import Format, TableFormat, parameter_type
@@ -70,7 +71,7 @@ def table_format_of(request: Request, given: TableFormat | None) -> TableFormat:
 
 
 async def read_upload(
-    request: Request, use: Services, reading: Reading, store: Callable[[Iterator[Placed]], Result]
+    request: Request, use: Services, reading: Reading, store: Callable[[Iterator[Records]], Result]
 ) -> Result:
     reader, gzipped = FORMATS[reading.options.format or "csv"], is_gzipped(request)
     form = request.headers["content-type"] if content_type(request, [*_FORMAT_OF, *_VAGUE, FORM]) == FORM else None
@@ -79,23 +80,25 @@ async def read_upload(
 
     def consume(body: BinaryIO) -> Result:
         with ExitStack() as stack:
-            file = _files_of(body, form, reading, stack) if form else TableFile(body, None, gzipped=gzipped)
-            return store(stack.enter_context(closing(read(file.body, reading, gzipped=file.gzipped))))
+            file = (
+                _files_of(body, form, reading, stack) if form else File(body, reading.options.format or "csv", gzipped)
+            )
+            return store(stack.enter_context(closing(read(file, reading))))
 
     return await consume_in_thread(limited(request, reader.limit, reader.advice), consume, use.upload_threads)
 
 
-def _files_of(body: BinaryIO, form: str, reading: Reading, stack: ExitStack) -> TableFile:
+def _files_of(body: BinaryIO, form: str, reading: Reading, stack: ExitStack) -> File:
     """The file of `responses`. That of `campaigns`, if there is one, is left in `reading`."""
-    files: dict[str, TableFile] = {}
+    files: dict[str, File] = {}
 
-    def refuse(part: Field | File) -> None:
+    def refuse(part: Field | Part) -> None:
         name = quote((part.field_name or b"").decode(errors="replace"))
         raise InvalidInput(
             f"the form has {name}; it takes two files, responses and campaigns. Parameters go in the address"
         )
 
-    def keep(part: File) -> None:
+    def keep(part: Part) -> None:
         stack.callback(part.close)
         name = (part.field_name or b"").decode(errors="replace")
         if name not in ("responses", "campaigns") or name in files:
@@ -104,7 +107,7 @@ def _files_of(body: BinaryIO, form: str, reading: Reading, stack: ExitStack) -> 
         if part.size > (reader := FORMATS[kind.format]).limit:
             raise TooLarge(f"the file of {name} is larger than {reader.limit // MIB:,} MiB; {reader.advice}")
         part.file_object.seek(0)
-        files[name] = TableFile(part.file_object, kind.format, gzipped=kind.gzipped)
+        files[name] = File(part.file_object, kind.format, kind.gzipped)
 
     try:
         parse_form({"Content-Type": form.encode("latin-1")}, body, refuse, keep)
@@ -112,7 +115,6 @@ def _files_of(body: BinaryIO, form: str, reading: Reading, stack: ExitStack) -> 
         raise InvalidInput(f"the form cannot be read: {error}") from None
     if "responses" not in files:
         raise InvalidInput("the form has no whole file named responses", field="responses")
-    reading.options = reading.options.model_copy(update={"format": files["responses"].format})
     reading.campaigns = files.get("campaigns")
     if reading.campaigns and reading.campaigns.format not in _TABLES:
         raise InvalidInput("the file of campaigns must be a table", field="campaigns")

@@ -66,6 +66,7 @@ def _attributes(file: Path | None) -> tuple["Attributes | None", list[Notice]]:
 
 
 def _fit(contents: "FileContents", training: Training, attributes: "Attributes | None") -> "Model":
+    from reachcurve.batch import batches
     from reachcurve.cli.terminal import progress_bar
     from reachcurve.formats.times import SECONDS, parse_duration
     from reachcurve.schemas.training import LearnerSettings
@@ -77,9 +78,8 @@ def _fit(contents: "FileContents", training: Training, attributes: "Attributes |
     learner = learner_for(checked(LearnerSettings, **settings), contents.time_unit)
     with progress_bar("Training") as on_progress:
         model = learner.fit(contents.cascades, on_progress, attributes=attributes)
-    for cascade in contents.cascades:
-        if cascade.start is not None:
-            calendar.add(cascade.start, cascade)
+    for batch in batches(contents.cascades):
+        calendar.add(batch)
     advice = "upload them again with ?observed_until=TIME&on_conflict=replace", "pass observed_until=TIME"
     recent = [replace(found, message=found.message.replace(*advice)) for found in calendar.warnings(model.horizon)]
     return replace(model, report=replace(model.report, warnings=(*model.report.warnings, *recent)))

@@ -9,7 +9,7 @@ from decimal import Decimal
 from typing import Literal
 
 from reachcurve.errors import InvalidInput
-from reachcurve.formats.records import Findings
+from reachcurve.formats.reading import Findings
 from reachcurve.formats.times import looks_like_epoch
 from reachcurve.notices import advise
 from reachcurve.schemas.fields import TimeUnit

@@ -1,6 +1,7 @@
 """Tables in CSV and TSV. The separator is the one under which a row near the top is a header."""
 
 import csv
+import io
 import itertools
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
@@ -9,8 +10,8 @@ from typing import BinaryIO
 from reachcurve.errors import InvalidInput, TooLarge
 from reachcurve.formats.grid import FindHeader, Grid, Row
 from reachcurve.formats.id_cells import TOTAL
-from reachcurve.formats.records import Findings
-from reachcurve.formats.text import lines
+from reachcurve.formats.reading import Findings
+from reachcurve.formats.text import blocks
 from reachcurve.limits import MAX_COLUMNS, MAX_HEADER_ROW, MAX_ROW_BYTES, MAX_TABLE_ROWS, MIB
 from reachcurve.notices import quote
 
@@ -19,7 +20,9 @@ _SEPARATORS = ",;\t|"
 
 @contextmanager
 def open_delimited(body: BinaryIO, encoding: str | None, find: FindHeader, findings: Findings) -> Iterator[Grid]:
-    with closing(lines(body, encoding, MAX_ROW_BYTES)) as text:
+    with closing(
+        line for _, block in blocks(body, encoding, MAX_ROW_BYTES) for line in io.StringIO(block, newline="")
+    ) as text:
         top = list(itertools.islice(text, MAX_HEADER_ROW))
         found = {separator: find(_top_rows(top, separator)) for separator in _SEPARATORS}
         separator = max(found, key=lambda separator: found[separator][0])

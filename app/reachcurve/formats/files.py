@@ -10,11 +10,9 @@ from reachcurve.cascade import Cascade
 from reachcurve.errors import InvalidInput
 from reachcurve.formats.export import table_of
 from reachcurve.formats.frames import Library, to_frame
-from reachcurve.formats.kinds import PathOrFrame, file_kind, is_frame, opened
-from reachcurve.formats.opening import TableFile
+from reachcurve.formats.kinds import File, PathOrFrame, file_kind, is_frame, opened
 from reachcurve.formats.readers import read
-from reachcurve.formats.reading import Reading
-from reachcurve.formats.records import Findings, as_cascade
+from reachcurve.formats.reading import Findings, Reading
 from reachcurve.formats.source_tables import AttributeTable, read_cost_table
 from reachcurve.notices import Notice, quote
 from reachcurve.schemas.cascades import CascadeOut
@@ -23,7 +21,6 @@ from reachcurve.schemas.files import (
     AttributeOptions,
     CostOptions,
     CostTable,
-    Format,
     ReadOptions,
     TableFound,
     TableOptions,
@@ -104,30 +101,27 @@ def read_file(
     path: PathOrFrame, options: ReadOptions | None = None, campaigns: PathOrFrame | None = None
 ) -> FileContents:
     """Events come sorted, as offsets in `time_unit`. A cascade that is repeated under its id counts once."""
-    options = options or ReadOptions()
+    reading = Reading(options or ReadOptions())
     cascades, ids, digests = [], [], dict[str, bytes]()
     with ExitStack() as stack:
 
-        def opened_as(path: PathOrFrame, format: Format | None) -> TableFile:
+        def opened_as(path: PathOrFrame) -> File:
             if is_frame(path):
-                return TableFile(path, "parquet")  # whose cells have types too
-            kind = file_kind(path, format)
-            return TableFile(stack.enter_context(opened(path)), kind.format, gzipped=kind.gzipped)
+                return File(path, "parquet")  # whose cells have types too
+            kind = file_kind(path, reading.options.format)
+            return File(stack.enter_context(opened(path)), kind.format, kind.gzipped)
 
-        file = opened_as(path, options.format)
-        reading = Reading(options.model_copy(update={"format": file.format}))
-        reading.campaigns = None if campaigns is None else opened_as(campaigns, options.format)
-        given = stack.enter_context(closing(read(file.body, reading, gzipped=file.gzipped)))
-        for record in reading.records(given):
-            if record.id is not None:
-                if digests.get(record.id) == record.digest:
-                    continue
-                if digests.setdefault(record.id, record.digest) != record.digest:
-                    raise InvalidInput(
-                        f"{record.place}: id {quote(record.id)} came earlier with other content; give it another id"
-                    )
-            cascades.append(as_cascade(record))
-            ids.append(record.id)
+        file = opened_as(path)
+        reading.campaigns = None if campaigns is None else opened_as(campaigns)
+        for records in stack.enter_context(closing(read(file, reading))):
+            for place, id, digest, cascade in zip(
+                records.places, records.ids, records.digests, records.batch, strict=True
+            ):
+                if id not in digests:
+                    cascades.append(cascade)
+                    ids.append(id)
+                if id is not None and digests.setdefault(id, digest) != digest:
+                    raise InvalidInput(f"{place}: id {quote(id)} came earlier with other content; give it another id")
     warnings = reading.findings.notices()
     if reading.unit_assumed:
         warnings.append(reading.assumption())

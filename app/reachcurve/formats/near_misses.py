@@ -3,7 +3,7 @@
 import re
 import unicodedata
 
-from reachcurve.formats.records import Findings
+from reachcurve.formats.reading import Findings
 from reachcurve.notices import quote
 
 _MOST_COMPARED = 200_000

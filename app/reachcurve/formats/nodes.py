@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import TypeVar
 
-from reachcurve.formats.records import Findings
+from reachcurve.formats.reading import Findings
 
 When = TypeVar("When")
 

@@ -8,7 +8,7 @@ from typing import BinaryIO
 from reachcurve.errors import InvalidInput, TooLarge
 from reachcurve.formats.calendars import Span, calendar_of, to_date
 from reachcurve.formats.nodes import first_times, split_at_start
-from reachcurve.formats.reading import Placed, Reading, placed
+from reachcurve.formats.reading import Given, Reading, validated
 from reachcurve.formats.text import lines
 from reachcurve.formats.times import elapsed, looks_like_epoch
 from reachcurve.limits import MAX_EVENTS, MAX_ID_BYTES, MAX_LINE_BYTES, MAX_NODE_NAMES, MAX_SOURCES
@@ -28,7 +28,7 @@ _LINES = {
 }
 
 
-def read_forest(body: BinaryIO, reading: Reading) -> Iterator[Placed]:
+def read_forest(body: BinaryIO, reading: Reading) -> Iterator[Given]:
     for place, line in _lines(body, reading):
         if _TURNED_ROUND.match(line):
             acts = [pair.split() for pair in _split(",", line.rstrip(", "), place)]
@@ -42,11 +42,11 @@ def read_forest(body: BinaryIO, reading: Reading) -> Iterator[Placed]:
             yield _cascade(place, None, [(node.strip(), _number(time, place)) for node, _, time in pairs], reading)
 
 
-def read_netinf(body: BinaryIO, reading: Reading) -> Iterator[Placed]:
+def read_netinf(body: BinaryIO, reading: Reading) -> Iterator[Given]:
     return _named(body, reading, lambda line: (None, line))
 
 
-def read_infopath(body: BinaryIO, reading: Reading) -> Iterator[Placed]:
+def read_infopath(body: BinaryIO, reading: Reading) -> Iterator[Given]:
     def cut(line: str) -> tuple[str | None, str]:
         id, _, rest = line.partition(";")
         return id.strip(), rest
@@ -54,7 +54,7 @@ def read_infopath(body: BinaryIO, reading: Reading) -> Iterator[Placed]:
     return _named(body, reading, cut)
 
 
-def read_deephawkes(body: BinaryIO, reading: Reading) -> Iterator[Placed]:
+def read_deephawkes(body: BinaryIO, reading: Reading) -> Iterator[Given]:
     for place, line in _lines(body, reading):
         if not line:
             continue
@@ -79,10 +79,10 @@ def read_deephawkes(body: BinaryIO, reading: Reading) -> Iterator[Placed]:
         fields_read = {"id": id, "sources": [root], "events": list(map(float, later.values())), "reached": list(later)}
         if looks_like_epoch(float(began)):  # files of citations have a year there, and other units
             fields_read |= {"start": to_date(began, "seconds", place).isoformat(), "time_unit": "seconds"}
-        yield placed(place, fields_read)
+        yield validated(place, fields_read)
 
 
-def _named(body: BinaryIO, reading: Reading, cut: Callable[[str], tuple[str | None, str]]) -> Iterator[Placed]:
+def _named(body: BinaryIO, reading: Reading, cut: Callable[[str], tuple[str | None, str]]) -> Iterator[Given]:
     """Lines of `id,name`, a blank line, then cascades. The names may be left out altogether."""
     names = _Names(use=reading.options.node_names is not False)
     in_table, any_cascade = True, False
@@ -148,7 +148,7 @@ class _Names:
         return self._names.get(id, id)
 
 
-def _cascade(place: str, id: str | None, acts: Sequence[Act], reading: Reading) -> Placed:
+def _cascade(place: str, id: str | None, acts: Sequence[Act], reading: Reading) -> Given:
     start, sources, later = split_at_start(first_times(acts, place, reading.findings))
     fields: dict[str, object] = {"id": id, "sources": sources, "reached": list(later)}
     span = Span(float(start), float(max(time for _, time in acts)), whole=False, digits=False)
@@ -159,13 +159,12 @@ def _cascade(place: str, id: str | None, acts: Sequence[Act], reading: Reading) 
     ):
         began = to_date(start, calendar, place)
         events = [elapsed(began, to_date(time, calendar, place), reading.unit, "time") for time in later.values()]
-        return placed(place, {**fields, "events": events, "start": began.isoformat(), "time_unit": reading.unit})
-    return placed(place, {**fields, "events": [float(time - start) for time in later.values()]})
+        return validated(place, {**fields, "events": events, "start": began.isoformat(), "time_unit": reading.unit})
+    return validated(place, {**fields, "events": [float(time - start) for time in later.values()]})
 
 
 def _lines(body: BinaryIO, reading: Reading) -> Iterator[tuple[str, str]]:
-    for number, line in enumerate(lines(body, reading.options.encoding, MAX_LINE_BYTES), 1):
-        yield f"line {number}", line.strip()
+    return ((f"line {number}", line) for number, line in lines(body, reading.options.encoding, MAX_LINE_BYTES))
 
 
 def _split(separator: str, line: str, place: str, per_node: int = 1) -> list[str]:

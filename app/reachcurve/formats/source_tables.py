@@ -9,10 +9,10 @@ from typing import Any
 from reachcurve.errors import InvalidInput, TooLarge
 from reachcurve.formats.grid import Found, Row, Table, row_as_header
 from reachcurve.formats.id_cells import NOT_CALCULATED, TOTAL, read_id
-from reachcurve.formats.json_sources import checked_source
+from reachcurve.formats.json_files import checked_source
 from reachcurve.formats.near_misses import NearMisses
 from reachcurve.formats.opening import TableFile, open_grid
-from reachcurve.formats.records import Findings
+from reachcurve.formats.reading import Findings
 from reachcurve.formats.spellings import (
     CURRENCIES,
     MAYBE_NO_VALUE,

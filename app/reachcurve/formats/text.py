@@ -1,39 +1,69 @@
 """Bytes to lines of text, and gzip to bytes, within limits."""
 
+import codecs
 import gzip
-import io
 import re
+import tempfile
 import zlib
-from collections.abc import Generator
-from typing import IO, BinaryIO
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from typing import Any, BinaryIO
+
+import webencodings
 
 from reachcurve.errors import InvalidInput, TooLarge
+from reachcurve.formats.kinds import FORMATS, File
 from reachcurve.limits import MAX_INFLATION, MAX_JSON_UPLOAD_BYTES, MIB
 from reachcurve.notices import advise
 from reachcurve.schemas.layout import Ambiguous
 
-_UNDECODED = re.compile("[\ud800-\udfff]")
+_LINE_END = re.compile(r"\r\n?|\n")
+_JOINED = re.compile("(?<![^\r\n])\ufeff")  # files that were joined end to end each begin with a byte-order mark
+_ENCODINGS = ("utf-8", "cp1252", "utf-16", "cp1250", "cp1251", "mac_roman", "shift_jis", "gb18030")
 
 
-def lines(body: BinaryIO, encoding: str | None, longest: int) -> Generator[str]:
-    """Each line with its line end, whichever kind that is."""
-    number = 0
-    # Undecodable bytes are kept as surrogates, so that the error can name their line.
-    with io.TextIOWrapper(body, encoding=encoding or "utf-8", errors="surrogateescape", newline="") as text:
-        try:
-            while line := text.readline(longest + 1):
-                number += 1
-                if not line.isascii():
-                    if _UNDECODED.search(line):
-                        raise _undecodable(number, encoding)
-                    line = line.removeprefix("\ufeff")  # on any line, as files get joined end to end
-                if len(line) > longest:
-                    raise TooLarge(f"line {number} is longer than {longest // MIB} MiB; check the file's format")
-                if number == 1 and "\0" in line:
-                    raise _undecodable(number, encoding)
-                yield line
-        except UnicodeError:
-            raise _undecodable(number + 1, encoding) from None
+def blocks(body: BinaryIO, encoding: str | None, longest: int) -> Iterator[tuple[int, str]]:
+    """Whole lines with their ends, about a MiB at a time, after the number of the first one.
+
+    A byte-order mark outranks `encoding`.
+    """
+    name, number, rest = encoding or "utf-8", 1, ""
+    chunks = iter(partial(body.read, min(MIB, longest)), b"")
+    try:
+        for text in webencodings.iter_decode(chunks, webencodings.Encoding(name, codecs.lookup(name)), "strict")[0]:
+            text = rest + text
+            first_end = _LINE_END.search(text, max(len(rest) - 1, 0))
+            if (first_end.start() if first_end else len(text)) > longest:
+                raise TooLarge(f"line {number} is longer than {longest // MIB} MiB; check the file's format")
+            if number == 1 and "\0" in text[: first_end.start() if first_end else None]:
+                raise UnicodeError
+            cut = max(text.rfind("\n"), text.rfind("\r", 0, -1)) + 1  # a last \r may be half of a line end
+            block, rest = text[:cut], text[cut:]
+            if block:
+                yield number, _JOINED.sub("", block) if "\ufeff" in block else block
+                number += n_line_ends(block)
+    except UnicodeError as error:
+        read = error.object[: error.start].decode("latin-1") if isinstance(error, UnicodeDecodeError) else ""
+        raise _undecodable(number + n_line_ends(rest + read), encoding) from None
+    if rest:
+        yield number, rest.removeprefix("\ufeff")
+
+
+def lines(body: BinaryIO, encoding: str | None, longest: int) -> Iterator[tuple[int, str]]:
+    """Each line after its number, without the spaces around it."""
+    for number, block in blocks(body, encoding, longest):
+        yield from enumerate(map(str.strip, split_lines(block)), number)
+
+
+def split_lines(block: str) -> list[str]:
+    """Without their ends. Unlike in `str.splitlines`, only a carriage return or a line feed ends a line."""
+    plain = block.replace("\r\n", "\n").replace("\r", "\n") if "\r" in block else block
+    return plain.removesuffix("\n").split("\n")
+
+
+def n_line_ends(text: str) -> int:
+    return text.count("\n") + (text.count("\r") - text.count("\r\n") if "\r" in text else 0)
 
 
 def _undecodable(number: int, encoding: str | None) -> Ambiguous:
@@ -42,20 +72,26 @@ def _undecodable(number: int, encoding: str | None) -> Ambiguous:
         "A workbook needs {}, and a compressed body Content-Encoding: gzip"
     )
     worded = advise(f"line {number} is not {encoding or 'UTF-8'} text", advice, "encoding=cp1252", "format=xlsx")
-    usual = ["utf-8", "cp1252", "utf-16", "cp1250", "cp1251", "mac_roman", "shift_jis", "gb18030"]
-    return Ambiguous.about("encoding", [name for name in usual if name != (encoding or "utf-8")], worded)
+    return Ambiguous.about("encoding", [name for name in _ENCODINGS if name != (encoding or "utf-8")], worded)
 
 
-def inflate(packed: BinaryIO, into: IO[bytes], limit: int) -> None:
-    """All of it before any is parsed: inflating is far quicker, so that a body past a limit is refused soon."""
-    try:
-        with gzip.GzipFile(fileobj=packed, mode="rb") as inflated:
-            while chunk := inflated.read(MIB):
-                into.write(chunk)
-                if into.tell() > limit:
-                    raise TooLarge(f"the gzip data inflates to more than {limit // MIB:,} MiB; split the file")
-                if into.tell() > max(MAX_JSON_UPLOAD_BYTES, MAX_INFLATION * packed.tell()):
-                    raise TooLarge(f"the gzip data inflates more than {MAX_INFLATION} times; send it uncompressed")
-    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-        raise InvalidInput(f"the gzip data is damaged or cut short, or is not gzip: {error}") from None
-    into.seek(0)
+@contextmanager
+def inflated(file: File) -> Iterator[Any]:
+    """The file's body. It is inflated before any is parsed, which is far slower, so a limit is met soon."""
+    if not file.gzipped:
+        yield file.body
+        return
+    limit = FORMATS[file.format].limit
+    with tempfile.TemporaryFile() as plain:
+        try:
+            with gzip.GzipFile(fileobj=file.body, mode="rb") as packed:
+                while chunk := packed.read(MIB):
+                    plain.write(chunk)
+                    if plain.tell() > limit:
+                        raise TooLarge(f"the gzip data inflates to more than {limit // MIB:,} MiB; split the file")
+                    if plain.tell() > max(MAX_JSON_UPLOAD_BYTES, MAX_INFLATION * file.body.tell()):
+                        raise TooLarge(f"the gzip data inflates more than {MAX_INFLATION} times; send it uncompressed")
+        except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+            raise InvalidInput(f"the gzip data is damaged or cut short, or is not gzip: {error}") from None
+        plain.seek(0)
+        yield plain

@@ -7,8 +7,8 @@ from decimal import Decimal
 from reachcurve.errors import InvalidInput
 from reachcurve.limits import MAX_TIME
 from reachcurve.notices import quote
+from reachcurve.time_units import EARLIEST_EPOCH, TimeUnit
 from reachcurve.time_units import SECONDS as SECONDS
-from reachcurve.time_units import TimeUnit
 
 # Each word as a multiple of a time unit. A month has no fixed length, so it is not here.
 UNIT_WORDS: dict[str, tuple[TimeUnit, Decimal]] = {
@@ -29,7 +29,6 @@ _ISO_DURATION = re.compile(r"P((?:[\d.]+[WD])*)(?:T((?:[\d.]+[HMS])+))?")
 _STARTS_WITH_A_DATE = re.compile(r"\d{4}-\d\d-\d\d([Tt ]|$)|\d{8}T")
 _UTC = re.compile(r"(?<=\d) ?UTC$")
 _LENGTHS = {unit: timedelta(seconds=seconds) for unit, seconds in SECONDS.items()}
-_EARLIEST_EPOCH = 5e8  # 1985 in seconds
 
 
 def parse_time(text: str, field: str) -> datetime:
@@ -92,7 +91,7 @@ def convert(value: float, given: TimeUnit, wanted: TimeUnit) -> float:
 
 
 def looks_like_epoch(offset: float) -> bool:
-    return offset >= _EARLIEST_EPOCH
+    return offset >= EARLIEST_EPOCH
 
 
 def _tidy(value: float) -> float:

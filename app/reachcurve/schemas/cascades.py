@@ -1,14 +1,16 @@
 """Cascades and data sets."""
 
+from collections.abc import Callable, Iterable
 from datetime import datetime
-from typing import Annotated
+from typing import Annotated, Any
 
-from pydantic import AfterValidator, BaseModel, Field
+from pydantic import AfterValidator, BaseModel, Field, JsonValue, create_model
 from pydantic_core import core_schema
 
+from reachcurve.cascade import FIELDS
 from reachcurve.limits import MAX_EVENTS, MAX_QUANTITY, MAX_SOURCES, MAX_TIME
 from reachcurve.notices import Notice
-from reachcurve.schemas.fields import Duration, Id, IdList, Strict, TimeUnit, one_of
+from reachcurve.schemas.fields import Duration, Shape, Strict, TimeUnit, one_of
 from reachcurve.schemas.layout import Layout, RowCounts, of_a_table
 
 _OFFSET = core_schema.float_schema(strict=True, allow_inf_nan=False, ge=0, le=MAX_TIME)
@@ -24,63 +26,88 @@ def as_total(responses: float) -> int | float:
 Total = Annotated[int | float, AfterValidator(as_total)]
 EventTime = Annotated[
     float | str,
-    one_of(_OFFSET, _TEXT, expected=f"an event must be a number from 0 to {MAX_TIME:.0e}, or an ISO 8601 time"),
-]
-Delay = Annotated[
-    float | str,
-    one_of(_OFFSET, _TEXT, expected=f"a delay must be a number from 0 to {MAX_TIME:.0e}, or a duration such as 2d"),
+    one_of(
+        _OFFSET, _TEXT, expected=f"a time must be a number from 0 to {MAX_TIME:.0e}, or a text such as an ISO 8601 time"
+    ),
 ]
 Quantity = Annotated[float, Field(ge=0, le=MAX_QUANTITY)]
+# The limits on ids are checked for a whole batch at once, which is many times quicker.
+_ANY_ID = Annotated[
+    str,
+    one_of(
+        core_schema.str_schema(strict=True, min_length=0),  # a length makes pydantic refuse a lone surrogate
+        core_schema.no_info_after_validator_function(str, core_schema.int_schema(strict=True)),
+        expected="an id must be a string of valid Unicode, or a whole number",
+    ),
+]
+_GIVEN = {"id": _ANY_ID, "time": EventTime, "quantity": Quantity, "date": str, "object": dict[str, JsonValue]}
+_SHOWN = {"id": str, "time": float, "quantity": float, "date": str, "object": dict[str, JsonValue]}
 _FOR_EACH_EVENT = Field(max_length=MAX_EVENTS, fail_fast=True)
 _FOR_EACH_SOURCE = Field(max_length=MAX_SOURCES, fail_fast=True)
+
+
+def _type_of(name: str, *, given: bool) -> Any:
+    """Of an optional field of a cascade, in a request or in an answer."""
+    field = FIELDS[name]
+    one: Any = (_GIVEN if given else _SHOWN)[field.kind]
+    if field.per == "cascade":
+        return Duration if given and field.kind == "time" else one
+    if field.per == "source":
+        return Annotated[dict[_ANY_ID, one], _FOR_EACH_SOURCE] if given else dict[str, one]
+    many = list[one] if field.numeric else list[one | None]
+    return Annotated[many, _FOR_EACH_EVENT] if given else many
+
+
+def with_fields(names: Iterable[str] = FIELDS, *, given: bool) -> Callable[[type[Shape]], type[Shape]]:
+    """Adds the fields of a cascade that a model does not declare itself, as optional ones."""
+
+    def add(model: type[Shape]) -> type[Shape]:
+        added: dict[str, Any] = {
+            name: (_type_of(name, given=given) | None, Field(None, description=FIELDS[name].description))
+            for name in names
+            if name not in model.model_fields
+        }
+        return create_model(model.__name__, __base__=model, __doc__=model.__doc__, __module__=model.__module__, **added)
+
+    return add
 
 
 class Responses(Strict):
     events: Annotated[list[EventTime], _FOR_EACH_EVENT] = Field(
         description="When each response came: offsets from the start, or ISO 8601 times beside `start`."
     )
-    window: Duration | None = Field(None, description="How long it was watched. Later times are unknown, not zero.")
-    reached: Annotated[list[Id | None], _FOR_EACH_EVENT] | None = Field(
-        None, description="Who responded: one id for each event, or null for a responder without a name."
-    )
-    counts: Annotated[list[Quantity], _FOR_EACH_EVENT] | None = Field(
-        None, description="For each event, the responses in the period that ends then and began at the event before."
-    )
-    values: Annotated[list[Quantity], _FOR_EACH_EVENT] | None = Field(
-        None, description="For each event, what it was worth; with `counts`, what its period was worth."
-    )
     time_unit: TimeUnit | None = Field(None, description="The unit of this cascade's numbers. Default: the upload's.")
 
 
+@with_fields(["window", *(name for name, field in FIELDS.items() if field.per == "event")], given=True)
 class Addition(Responses):
     """New responses of a stored cascade, or a longer window, or both."""
 
     events: Annotated[list[EventTime], _FOR_EACH_EVENT] = Field([], description="Timed from the cascade's start.")
 
 
+@with_fields(given=True)
 class CascadeIn(Responses):
-    id: Id | None = Field(None, description="Makes a second upload of this cascade harmless. Default: a new one.")
-    sources: IdList = Field(description="The set that was activated. Empty for a control: a time with no campaign.")
-    start: str | None = Field(None, description="When the cascade began, in ISO 8601.")
-    amounts: Annotated[dict[Id, Quantity], _FOR_EACH_SOURCE] | None = Field(
-        None, description="How much of each source ran. One that is not listed ran at its usual amount."
-    )
-    delays: Annotated[dict[Id, Delay], _FOR_EACH_SOURCE] | None = Field(
-        None, description="When each source began, after the cascade's start: a number or a duration. Default: 0."
-    )
+    """Dates are in ISO 8601. A delay may also be a duration such as 2d, or a date if the cascade has a `start`."""
+
+    id: _ANY_ID | None = Field(None, description="Makes a second upload of this cascade harmless. Default: a new one.")
+    sources: Annotated[list[_ANY_ID], _FOR_EACH_SOURCE] = Field(description=FIELDS["sources"].description)
 
 
+@with_fields(given=False)
 class CascadeOut(BaseModel):
+    """Times are in the data set's unit."""
+
     id: str
     sources: list[str]
-    events: list[float] = Field(description="Rising offsets in the data set's unit.")
+    events: list[float] = Field(description="Rising offsets from the start.")
     window: float | None
     start: str | None
     reached: list[str | None] | None
     counts: list[float] | None = None
     values: list[float] | None = None
     amounts: dict[str, float] | None = None
-    delays: dict[str, float] | None = Field(default=None, description="In the data set's unit.")
+    delays: dict[str, float] | None = None
 
 
 class CascadePage(BaseModel):
@@ -120,15 +147,9 @@ class AppendResult(BaseModel):
     warnings: list[Notice]
 
 
-class CascadesWith(BaseModel):
-    """How many cascades have each optional field."""
-
-    start: int = 0
-    reached: int = 0
-    counts: int = 0
-    values: int = 0
-    amounts: int = 0
-    delays: int = 0
+OPTIONAL_FIELDS = [name for name in FIELDS if name not in ("sources", "events", "window")]
+_COUNTS: dict[str, Any] = dict.fromkeys(OPTIONAL_FIELDS, (int, 0))
+CascadesWith = create_model("CascadesWith", __doc__="How many cascades have each optional field.", **_COUNTS)
 
 
 class DatasetOut(BaseModel):

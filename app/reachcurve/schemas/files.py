@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, get_args, get_origin
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from reachcurve.notices import Notice
-from reachcurve.schemas.cascades import Total, UploadResult
+from reachcurve.schemas.cascades import CascadeOut, Total, UploadResult
 from reachcurve.schemas.layout import DecimalMark, Encoding, Glimpse, HeaderRow, Layout, Names, RowCounts, from_text
 
 Format = Literal["json", "ndjson", "csv", "tsv", "xlsx", "parquet", "netinf", "infopath", "forest", "deephawkes"]
@@ -100,17 +100,10 @@ class TableFound(BaseModel):
     other_sheets: list[str]
 
 
-class PreviewedCascade(BaseModel):
-    id: str | None
-    sources: list[str] = Field(description="The first 20; so too each other list, `amounts` and `delays`.")
-    events: list[float]
-    window: float | None
-    start: str | None
-    reached: list[str | None] | None
-    counts: list[float] | None = None
-    values: list[float] | None = None
-    amounts: dict[str, float] | None = None
-    delays: dict[str, float] | None = None
+class PreviewedCascade(CascadeOut):
+    """Each list and object has only its first 20 entries."""
+
+    id: str | None  # type: ignore[assignment]
     n_sources: int
     n_events: int
 

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
-from reachcurve.limits import MAX_PAGE, MAX_PAGE_BYTES
+from reachcurve.cascade import Cascade
 from reachcurve.notices import Notice
 from reachcurve.schemas.track_record import AccuracyOut
 from reachcurve.service.backtests import read_date
 from reachcurve.service.lookup import check_revision_is_kept, existing_dataset, existing_version
 from reachcurve.service.registry import Served
-from reachcurve.service.training import as_cascade
+from reachcurve.service.training import pages
 from reachcurve.storage import cascades
 from reachcurve.storage.database import Database
 from reachcurve.track_record.accuracy import accuracy
@@ -24,20 +24,15 @@ def of_version(database: Database, name: str, served: Served, top: float, observ
         version = existing_version(connection, dataset, served.model_version)
         new = cascades.new_between(connection, dataset.id, version.revision, dataset.revision)
 
-    def rows(revision: int, after: int) -> Iterator[cascades.Stored]:
-        more = True
-        while more:
-            with database.read() as connection:
-                page, more = cascades.page_within(connection, dataset.id, revision, after, MAX_PAGE, MAX_PAGE_BYTES)
-            yield from page
-            after = page[-1].serial if page else after
+    def rows(revision: int, after: int) -> Iterator[tuple[int, str, Cascade]]:
+        return (row for page in pages(database, dataset.id, revision, after) for row in page.rows())
 
     serials, has_rivals = set(new[-MAX_SCORED:]), model.report.data.cascades <= MAX_RIVAL_CASCADES
-    later = (row for row in rows(dataset.revision, min(serials) - 1) if row.serial in serials) if serials else ()
+    later = rows(dataset.revision, min(serials) - 1) if serials else ()
     found = accuracy(
         model,
-        (Named(row.id, as_cascade(row)) for row in later),
-        trained_on=map(as_cascade, rows(version.revision, 0)) if has_rivals else (),
+        (Named(id, cascade) for serial, id, cascade in later if serial in serials),
+        trained_on=(cascade for _, _, cascade in rows(version.revision, 0)) if has_rivals else (),
         time_unit=dataset.time_unit,
         horizon=version.settings["horizon"],
         top=top,

@@ -9,8 +9,7 @@ from typing import Any, NamedTuple
 from pydantic_core import to_json
 
 from reachcurve.errors import Conflict, InvalidInput
-from reachcurve.formats.reading import Reading, placed
-from reachcurve.formats.records import CascadeRecord, Findings, Normaliser, as_given, unpacked
+from reachcurve.formats.reading import Findings, Reading, validated
 from reachcurve.limits import MAX_LINE_BYTES, MIB
 from reachcurve.notices import quote
 from reachcurve.schemas.cascades import Addition, AppendResult
@@ -19,6 +18,8 @@ from reachcurve.service.lookup import existing_dataset, no_such_cascade
 from reachcurve.service.revision import Revision
 from reachcurve.storage import cascades
 from reachcurve.storage.database import Database
+
+Fields = dict[str, Any]  # of a cascade, as an upload gives them
 
 _BESIDE_EVENTS = ("reached", "counts", "values")
 _USE_PUT = "To change what is stored, replace the cascade with PUT /cascades/{id}"
@@ -44,51 +45,49 @@ def append(
             return first
         if (row := cascades.find(connection, dataset.id, id)) is None:
             raise no_such_cascade(name, id)
-        stored, reading.dataset_unit = row.record, dataset.time_unit
-        fields = dict(addition) | {"id": id, "sources": stored.sources, "start": stored.start}
-        (given,) = reading.records([placed(place, fields)])
+        (stored,), reading.dataset_unit = row.fields(), dataset.time_unit
+        fields = dict(addition) | {"id": id, "sources": stored["sources"], "start": stored["start"]}
+        (given,) = reading.records_of([validated(place, fields)]).fields()
         new, repeats = _new_events(place, stored, given, all_new=key is not None, findings=reading.findings)
-        longer = placed(place, _joined(place, stored, new, _window(place, stored, given)))
-        same_unit = Normaliser(dataset.time_unit, dataset.time_unit, None, findings := Findings())
-        record = same_unit.record(*longer)
-        if record.digest != stored.digest:
+        whole = Reading(dataset_unit=dataset.time_unit)
+        longer = whole.records_of([validated(place, _joined(place, stored, new, _window(place, stored, given)))])
+        if longer.digests[0] != row.stored_digests[0]:
             revision = Revision(connection, dataset)
-            revision.store([[record]], replace=True, findings=findings)
+            revision.store([longer], replace=True, findings=whole.findings)
             revision.finish()
         # Of the whole cascade, only a person who is now named twice is news.
-        repeated = [notice for notice in findings.notices() if notice.code == "repeated_responses"]
+        repeated = [notice for notice in whole.findings.notices() if notice.code == "repeated_responses"]
         result = AppendResult(
             dataset=name,
             time_unit=dataset.time_unit,
-            added=record.responses - stored.responses,
+            added=longer.responses[0] - row.responses[0],
             duplicates=repeats,
-            events=record.responses,
-            window=record.window,
+            events=longer.responses[0],
+            window=longer.encoded["window"][0],
             warnings=list(dict.fromkeys([*reading.findings.notices(), *repeated])),
         )
         return idempotency.remember(connection, dataset.id, key, fingerprint, result)
 
 
-def _events(record: CascadeRecord) -> Iterator[_Event]:
-    given = as_given(record)
+def _events(given: Fields) -> Iterator[_Event]:
     return map(_Event, given["events"], *(given[name] or itertools.repeat(None) for name in _BESIDE_EVENTS))
 
 
-def _latest(record: CascadeRecord) -> float:
-    return float(unpacked(record.events)[-1]) if record.events else 0.0
+def _latest(given: Fields) -> float:
+    return float(given["events"][-1]) if given["events"] else 0.0
 
 
 def _new_events(
-    place: str, stored: CascadeRecord, given: CascadeRecord, *, all_new: bool, findings: Findings
+    place: str, stored: Fields, given: Fields, *, all_new: bool, findings: Findings
 ) -> tuple[list[_Event], float]:
     """Those to add, and the number of responses that were repeats."""
     _check_same_kind(place, stored, given)
     offered = Counter(_events(given))
-    if all_new and given.counts is None:
+    if all_new and given["counts"] is None:
         return list(offered.elements()), 0
     repeats = offered & Counter(filter(offered.__contains__, _events(stored)))
     new = list((offered - repeats).elements())
-    if given.counts is not None:
+    if given["counts"] is not None:
         _check_later_periods(place, stored, new)
     else:
         _check_first_values(place, stored, new)
@@ -101,14 +100,14 @@ def _new_events(
     return new, sum(n * (1 if event.responses is None else event.responses) for event, n in repeats.items())
 
 
-def _check_same_kind(place: str, stored: CascadeRecord, given: CascadeRecord) -> None:
+def _check_same_kind(place: str, stored: Fields, given: Fields) -> None:
     for name in ("counts", "values"):
-        if stored.events and given.events and (has := bool(getattr(stored, name))) != bool(getattr(given, name)):
+        if stored["events"] and given["events"] and (has := bool(stored[name])) != bool(given[name]):
             cause = f"is stored with `{name}`, so give them here too" if has else f"has no `{name}`, so give none here"
             raise Conflict(f"{place} {cause}. {_USE_PUT}", field=name)
 
 
-def _check_later_periods(place: str, stored: CascadeRecord, new: list[_Event]) -> None:
+def _check_later_periods(place: str, stored: Fields, new: list[_Event]) -> None:
     """A period inside the stored ones would count its responses a second time."""
     if new and new[0].time <= _latest(stored):
         raise Conflict(
@@ -118,9 +117,9 @@ def _check_later_periods(place: str, stored: CascadeRecord, new: list[_Event]) -
         )
 
 
-def _check_first_values(place: str, stored: CascadeRecord, new: list[_Event]) -> None:
+def _check_first_values(place: str, stored: Fields, new: list[_Event]) -> None:
     """A person's later value is added to their first response, after which a retry could not be told from it."""
-    people = set(filter(None, stored.reached or ()))
+    people = set(filter(None, stored["reached"] or ()))
     if again := next((event for event in new if event.value and event.name in people), None):
         raise Conflict(
             f"{place} already has a response of {quote(again.name)}, and the value {again.value:.15g} may be a repeat "
@@ -129,9 +128,9 @@ def _check_first_values(place: str, stored: CascadeRecord, new: list[_Event]) ->
         )
 
 
-def _window(place: str, stored: CascadeRecord, given: CascadeRecord) -> float | None:
+def _window(place: str, stored: Fields, given: Fields) -> float | None:
     """It never shrinks, so that requests may overtake each other."""
-    window = max(stored.window or 0, given.window or 0) or None
+    window = max(stored["window"] or 0, given["window"] or 0) or None
     latest = max(_latest(stored), _latest(given))
     if window is not None and latest > window:
         advice = "Give the `window` for which it has been watched by now, or observed_until"
@@ -141,14 +140,14 @@ def _window(place: str, stored: CascadeRecord, given: CascadeRecord) -> float | 
     return window
 
 
-def _joined(place: str, stored: CascadeRecord, new: list[_Event], window: float | None) -> dict[str, Any]:
-    fields: dict[str, Any] = {**as_given(stored), "window": window}
+def _joined(place: str, stored: Fields, new: list[_Event], window: float | None) -> dict[str, Any]:
+    fields: dict[str, Any] = {**stored, "window": window}
     if new:
         times, *beside = map(list, zip(*new, strict=True))
         for name, added in zip(_BESIDE_EVENTS, beside, strict=True):
             column = (fields[name] or [None] * len(fields["events"])) + added
             fields[name] = None if column.count(None) == len(column) else column
-        fields["events"] += times
+        fields["events"] = stored["events"] + times
     if len(to_json(fields)) > MAX_LINE_BYTES:  # its export would not load
         raise InvalidInput(f"{place} would take more than {MAX_LINE_BYTES // MIB} MiB; store it as `counts` instead")
     return fields

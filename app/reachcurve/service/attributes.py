@@ -9,13 +9,12 @@ from pydantic_core import to_json
 from sqlalchemy import Connection
 
 from reachcurve.errors import InvalidInput, NotFound
-from reachcurve.formats.reading import Reading
-from reachcurve.formats.records import Findings
+from reachcurve.formats.reading import Findings, Reading
+from reachcurve.formats.spool import spooled
 from reachcurve.limits import MAX_ATTRIBUTES, MAX_DESCRIBED_SOURCES
 from reachcurve.notices import Notice, quote, quote_some
 from reachcurve.schemas.sources import SourceIn, SourcesResult
 from reachcurve.service.lookup import existing_dataset
-from reachcurve.service.spool import spooled
 from reachcurve.storage import attributes, datasets, sources
 from reachcurve.storage.attributes import Values
 from reachcurve.storage.database import Database

@@ -15,7 +15,7 @@ from reachcurve.notices import quote
 from reachcurve.schemas.track_record import BacktestOut
 from reachcurve.schemas.training import BacktestJob, ReplaySettings
 from reachcurve.service.lookup import existing_dataset, existing_job
-from reachcurve.service.training import as_cascade, attributes_of, learner_of, snapshot
+from reachcurve.service.training import attributes_of, learner_of, snapshot
 from reachcurve.storage import cascades, datasets, jobs
 from reachcurve.storage.database import Database
 from reachcurve.storage.datasets import Dataset
@@ -43,8 +43,9 @@ def check(connection: Connection, dataset: Dataset, asked: ReplaySettings) -> No
 
 def run(database: Database, job: Job, on_progress: Callable[[float], None]) -> Backtest:
     asked = BacktestJob.model_validate(job.backtest)
+    pages = snapshot(database, job, lambda: on_progress(0.0))
     return backtest(
-        (Named(row.id, as_cascade(row)) for row in snapshot(database, job, lambda: on_progress(0.0))),
+        (Named(id, cascade) for page in pages for _, id, cascade in page.rows()),
         learner_of(job),
         time_unit=job.time_unit,
         cuts=_cuts(asked),

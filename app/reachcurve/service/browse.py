@@ -5,7 +5,6 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field, TypeAdapter
 
-from reachcurve.formats.records import as_given
 from reachcurve.limits import MAX_PAGE_BYTES
 from reachcurve.schemas.cascades import CascadeOut, CascadePage, DatasetList, DatasetOut
 from reachcurve.schemas.fields import Id
@@ -47,7 +46,7 @@ def get_cascade(database: Database, name: str, id: str) -> CascadeOut:
         found = cascades.find(connection, existing_dataset(connection, name).id, id)
     if found is None:
         raise no_such_cascade(name, id)
-    return shown(found)
+    return shown(found)[0]
 
 
 def list_cascades(
@@ -68,8 +67,8 @@ def list_cascades(
         revision, after = position or (listed.revision, 0)
         rows, more = cascades.page_within(connection, dataset.id, revision, after, limit, MAX_PAGE_BYTES, window_below)
         check_revision_is_kept(connection, dataset, revision)
-    next_cursor = write_cursor((revision, rows[-1].serial)) if more and rows else None
-    return CascadePage(time_unit=dataset.time_unit, cascades=[shown(row) for row in rows], next_cursor=next_cursor)
+    next_cursor = write_cursor((revision, rows.serials[-1])) if more and rows else None
+    return CascadePage(time_unit=dataset.time_unit, cascades=shown(rows), next_cursor=next_cursor)
 
 
 def list_sources(
@@ -127,5 +126,5 @@ def rank_sources(
     )
 
 
-def shown(row: cascades.Stored) -> CascadeOut:
-    return CascadeOut(**as_given(row.record))
+def shown(rows: cascades.Stored) -> list[CascadeOut]:
+    return [CascadeOut(**fields) for fields in rows.fields()]

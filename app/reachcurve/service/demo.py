@@ -7,9 +7,9 @@ from typing import Literal
 import numpy as np
 
 from reachcurve.errors import Conflict
-from reachcurve.formats.reading import Placed, Reading
+from reachcurve.formats.reading import Given, Reading, validated
 from reachcurve.notices import quote
-from reachcurve.schemas.cascades import CascadeIn, UploadResult
+from reachcurve.schemas.cascades import UploadResult
 from reachcurve.schemas.files import ReadOptions
 from reachcurve.service.ingest import Upload, ingest
 from reachcurve.simulation.audiences import SHOP
@@ -34,12 +34,11 @@ def load(database: Database, name: str, kind: Kind = "responders") -> UploadResu
                 f"data set {quote(name)} holds other cascades, and the demo would mix its own in; "
                 "name a new one with ?dataset="
             )
-    return ingest(
-        database, Upload(name, Reading(ReadOptions(time_unit="days" if kind == "spend" else "hours"))), iter(made)
-    )
+    reading = Reading(ReadOptions(time_unit="days" if kind == "spend" else "hours"))
+    return ingest(database, Upload(name, reading), reading.records(made))
 
 
-def _with_responders() -> Iterator[Placed]:
+def _with_responders() -> Iterator[Given]:
     """One to three channels each, with who responded, which shows how the audiences overlap."""
     rng = np.random.default_rng(0)
     for number in range(1, _CAMPAIGNS + 1):
@@ -50,10 +49,11 @@ def _with_responders() -> Iterator[Placed]:
         events = first[people].round(3).tolist()
         reached: list[str | None] = [f"customer-{person}" for person in people]
         id, start = f"demo-{number}", _LAST_START - (_CAMPAIGNS - number) * timedelta(hours=_WINDOW)
-        yield id, CascadeIn(id=id, sources=sources, events=events, reached=reached, window=window, start=str(start))
+        fields = {"sources": sources, "events": events, "reached": reached, "window": window}
+        yield validated(id, {"id": id, "start": str(start), **fields})
 
 
-def _with_spend() -> Iterator[Placed]:
+def _with_spend() -> Iterator[Given]:
     """Orders and revenue by the day, with spend, late starts, and a few fortnights with no campaign."""
     rng = np.random.default_rng(0)
     made = shop_history(DEMO_SHOP, rng, _SPEND_CAMPAIGNS)
@@ -64,4 +64,4 @@ def _with_spend() -> Iterator[Placed]:
         daily = {name: np.asarray(getattr(cascade, name))[:days].tolist() for name in ("events", "counts", "values")}
         terms = {name: getattr(cascade, name) for name in ("sources", "amounts", "delays")}
         id, start = f"spend-demo-{number}", _LAST_START - (len(history) - number) * timedelta(days=DEMO_SHOP.days)
-        yield id, CascadeIn.model_validate({"id": id, "start": str(start), "window": days, **terms, **daily})
+        yield validated(id, {"id": id, "start": str(start), "window": days, **terms, **daily})

@@ -3,15 +3,16 @@
 import logging
 import secrets
 from collections.abc import Iterator
+from typing import Any
 
 from sqlalchemy import Connection
 
 from reachcurve import logs
 from reachcurve.errors import InvalidInput
-from reachcurve.formats.records import CascadeRecord, Findings, Normaliser, as_given
+from reachcurve.formats.reading import Reading
+from reachcurve.formats.records import Records
 from reachcurve.limits import MAX_PAGE, MAX_PAGE_BYTES
 from reachcurve.notices import Notice, quote_some
-from reachcurve.schemas.cascades import CascadeIn
 from reachcurve.schemas.erasure import Erasure, ErasureResult, Pruning, PruningResult
 from reachcurve.service.attributes import Change
 from reachcurve.service.lookup import existing_dataset
@@ -76,6 +77,10 @@ def _compact(database: Database) -> Iterator[Notice]:
         )
 
 
+def _people_in(row: dict[str, Any]) -> list[str | None]:
+    return [*row["sources"], *(row["reached"] or ())]
+
+
 class _Eraser:
     def __init__(self, connection: Connection, dataset: Dataset, asked: Erasure) -> None:
         self._connection, self._dataset = connection, dataset
@@ -95,10 +100,10 @@ class _Eraser:
         if named_there_alone:  # one who has attributes is still a source
             named_there_alone.difference_update(history.described_sources(connection, dataset.id))
         if self._people or named_there_alone:
-            for row in self._rows():
-                named_there_alone.difference_update(row.sources, row.reached or ())
-                if not self._people.isdisjoint([*row.sources, *(row.reached or ())]):
-                    self._rewrite(row)
+            for serial, row in self._rows():
+                named_there_alone.difference_update(_people_in(row))
+                if not self._people.isdisjoint(_people_in(row)):
+                    self._rewrite(serial, row)
         self._revision.finish()
         versions = [
             version.version
@@ -139,46 +144,44 @@ class _Eraser:
         if not self._cascades:
             return set()
         named: set[str] = set()
-        for row in self._rows(self._cascades):
-            named.update(filter(None, row.reached or ()))
-            self._sources_of_erased.update(row.sources)
-            self._found_people |= self._people.intersection([*row.sources, *(row.reached or ())])
+        for _, row in self._rows(self._cascades):
+            named.update(filter(None, row["reached"] or ()))
+            self._sources_of_erased.update(row["sources"])
+            self._found_people |= self._people.intersection(_people_in(row))
         self._revision.remove(list(cascades.current(self._connection, self._dataset.id, self._cascades).values()))
         for id, revision in history.erase_cascades(self._connection, self._dataset.id, self._cascades):
             self._found_cascades.add(id)
             self._first_revision = min(self._first_revision, revision)
         return named
 
-    def _rows(self, ids: set[str] | None = None) -> Iterator[cascades.Stored]:
-        """Of all revisions."""
+    def _rows(self, ids: set[str] | None = None) -> Iterator[tuple[int, dict[str, Any]]]:
+        """Of all revisions: each one's serial and fields."""
         after, more = 0, True
         while more:
             wanted = cascades.ever_stored(self._dataset.id, after, ids)
             rows, more = cascades.read_within(self._connection, wanted, MAX_PAGE, MAX_PAGE_BYTES)
-            yield from rows
-            after = rows[-1].serial if rows else after
+            yield from zip(rows.serials, rows.fields(), strict=True)
+            after = rows.serials[-1] if rows else after
 
-    def _rewrite(self, row: cascades.Stored) -> None:
-        self._found_sources |= self._people.intersection(row.sources)
-        self._found_people |= self._people.intersection([*row.sources, *(row.reached or ())])
-        self._changed.add(row.id)
-        record = self._without_people(row.record)
-        current = cascades.current(self._connection, self._dataset.id, [row.id]).get(row.id)
-        if current is not None and current.serial == row.serial:
+    def _rewrite(self, serial: int, row: dict[str, Any]) -> None:
+        self._found_sources |= self._people.intersection(row["sources"])
+        self._found_people |= self._people.intersection(_people_in(row))
+        self._changed.add(row["id"])
+        record = self._without_people(row)
+        current = cascades.current(self._connection, self._dataset.id, [row["id"]]).get(row["id"])
+        if current is not None and current.serial == serial:
             self._revision.recount(current, record)
-        revision = cascades.rewrite(self._connection, self._dataset.id, row.serial, record)
+        revision = cascades.rewrite(self._connection, self._dataset.id, serial, record)
         self._first_revision = min(self._first_revision, revision)
 
-    def _without_people(self, record: CascadeRecord) -> CascadeRecord:
+    def _without_people(self, row: dict[str, Any]) -> Records:
         """A response loses its name. A source cannot, so it gets an alias."""
-        fields = as_given(record)
-        renamed = {id: self._aliases[id] if id in self._people else id for id in record.sources}
-        fields["sources"] = list(renamed.values())
-        fields["reached"] = record.reached and [None if id in self._people else id for id in record.reached]
+        renamed = {id: self._aliases[id] if id in self._people else id for id in row["sources"]}
+        fields = row | {"sources": list(renamed.values()), "time_unit": None}
+        fields["reached"] = row["reached"] and [None if id in self._people else id for id in row["reached"]]
         for name in ("amounts", "delays"):
-            fields[name] = fields[name] and {renamed[id]: number for id, number in fields[name].items()}
-        unit = self._dataset.time_unit
-        return Normaliser(unit, unit, None, Findings()).record("", CascadeIn.model_construct(**fields))
+            fields[name] = row[name] and {renamed[id]: number for id, number in row[name].items()}
+        return Reading(dataset_unit=self._dataset.time_unit).records_of([("", fields)])
 
     def _redact_version(self, version: models.Version, unnamed_now: set[str], dry_run: bool) -> bool:
         """Whether it named any of them."""

@@ -71,6 +71,5 @@ def _cascades(database: Database, dataset: Dataset, revision: int) -> Iterator[C
         with database.read() as connection:
             rows, more = cascades.page_within(connection, dataset.id, revision, after, _PAGE_ROWS, MAX_PAGE_BYTES)
             check_revision_is_kept(connection, dataset, revision)  # breaks the stream, so a part is not taken for all
-        for row in rows:
-            yield shown(row)
-            after = row.serial
+        yield from shown(rows)
+        after = rows.serials[-1] if rows else after

@@ -1,5 +1,6 @@
 """Forecasts from a model in memory, of cascades in a request or in the database."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -7,14 +8,13 @@ from typing import Any
 from reachcurve.arrays import FloatArray
 from reachcurve.cascade import Cascade
 from reachcurve.errors import InvalidInput
-from reachcurve.formats.records import CascadeRecord, Findings, Normaliser, as_cascade
+from reachcurve.formats.reading import Findings, Reading, Worded
 from reachcurve.formats.times import in_unit
 from reachcurve.limits import MAX_FORECAST_VALUES
 from reachcurve.model.forecast import Forecast, outcome_law
 from reachcurve.notices import Notice
 from reachcurve.schemas.forecasts import (
     CampaignForecast,
-    CampaignIn,
     ForecastAnswer,
     ForecastBatch,
     ForecastQuestion,
@@ -36,17 +36,30 @@ _EVENT_COST = 50
 
 @dataclass(frozen=True)
 class StoredRequest:
-    record: CascadeRecord
+    record: cascades.Stored
     question: ForecastQuestion
+
+
+class _ByPlace(Findings):
+    """Keeps each cascade's warnings apart."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.of: dict[str, Findings] = defaultdict(Findings)
+
+    def add_each(self, code: str, places: Sequence[str], worded: Worded) -> None:
+        for place in places:
+            self.of[place].add(code, place, worded)
 
 
 def batch(served: Served, request: ForecastRequest) -> ForecastBatch:
     times = _times(served, request, len(request.cascades))
-    read = [_read(served, f"cascades[{index}]", given) for index, given in enumerate(request.cascades)]
-    found = served.model.forecast([each for each, _ in read], times, request.quantiles, request.target, request.unknown)
+    reading = Reading(dataset_unit=served.time_unit, findings=(findings := _ByPlace()), running=True)
+    records = reading.records_of([(f"cascades[{index}]", vars(given)) for index, given in enumerate(request.cascades)])
+    found = served.model.forecast(list(records.batch), times, request.quantiles, request.target, request.unknown)
     results = [
-        CampaignForecast.model_construct(**_shown(served, given.id, forecast, notices))
-        for given, forecast, (_, notices) in zip(request.cascades, found, read, strict=True)
+        CampaignForecast.model_construct(**_shown(served, id, forecast, findings.of[place].notices()))
+        for id, place, forecast in zip(records.ids, records.places, found, strict=True)
     ]
     return ForecastBatch(**_asked(served, request, times), results=results)
 
@@ -57,20 +70,19 @@ def new_campaign(served: Served, request: NewCampaignRequest) -> ForecastAnswer:
 
 
 def stored(served: Served, request: StoredRequest) -> ForecastAnswer:
-    cascade, notices = as_cascade(request.record), []
+    cascade, notices = next(iter(request.record.batch)), []
     if cascade.window is None:
         meaning = "and no events, so it is taken as not begun"
         if len(cascade.events):
             cascade = replace(cascade, window=max(served.model.horizon, float(cascade.events[-1])) or 1.0)
             meaning = f"so it is taken as watched up to t = {cascade.window:g}, as in training"
         notices.append(Notice("no_window", f"This cascade has no window, {meaning}. If it is running, give `window`."))
-    return _one(served, request.question, request.record.id, cascade, notices)
+    return _one(served, request.question, request.record.ids[0], cascade, notices)
 
 
-def find_record(database: Database, dataset: str, id: str) -> CascadeRecord | None:
+def find_record(database: Database, dataset: str, id: str) -> cascades.Stored | None:
     with database.read() as connection:
-        found = cascades.find(connection, existing_dataset(connection, dataset).id, id)
-    return found.record if found else None
+        return cascades.find(connection, existing_dataset(connection, dataset).id, id)
 
 
 def batch_cost(served: Served, request: ForecastRequest) -> int:
@@ -83,7 +95,8 @@ def new_campaign_cost(served: Served, request: NewCampaignRequest) -> int:
 
 
 def stored_cost(served: Served, request: StoredRequest) -> int:
-    return _cost(served, request.question, [request.record.sources], len(request.record.events) // 8)
+    batch = request.record.batch
+    return _cost(served, request.question, batch.nested("sources"), len(batch["events"]))
 
 
 def _cost(served: Served, question: ForecastQuestion, sets: Sequence[Sequence[str]], events: int) -> int:
@@ -103,17 +116,6 @@ def _times(served: Served, question: ForecastQuestion, n_cascades: int) -> Float
             code="too_many_values",
         )
     return times
-
-
-def _read(served: Served, place: str, given: CampaignIn) -> tuple[Cascade, list[Notice]]:
-    """As an upload is read. Delays are read apart, without the window, as a source may be still to start."""
-    reader = Normaliser(served.time_unit, served.time_unit, None, Findings())
-    if not given.delays:
-        return as_cascade(reader.record(place, given)), reader.findings.notices()
-    record = reader.record(place, given.model_copy(update={"delays": None}))
-    bare: dict[str, object] = {"events": [], **dict.fromkeys(("window", "reached", "counts", "values", "amounts"))}
-    delays = reader.record(place, given.model_copy(update=bare)).delays
-    return as_cascade(record._replace(delays=delays)), reader.findings.notices()
 
 
 def _one(

@@ -2,16 +2,15 @@
 
 import hashlib
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from sqlalchemy import Connection
 
 from reachcurve.errors import Conflict, InvalidInput
-from reachcurve.formats.reading import Placed, Reading
-from reachcurve.formats.records import CascadeRecord, as_record
-from reachcurve.limits import MIB
-from reachcurve.notices import Notice, quote
+from reachcurve.formats.reading import Reading
+from reachcurve.formats.records import Records
+from reachcurve.formats.spool import spooled
+from reachcurve.notices import Notice, advise, quote
 from reachcurve.schemas.cascades import UploadResult
 from reachcurve.schemas.fields import TimeUnit
 from reachcurve.schemas.files import Preview
@@ -19,15 +18,9 @@ from reachcurve.service import idempotency
 from reachcurve.service.lookup import existing_dataset, no_such_cascade
 from reachcurve.service.preview import Tally
 from reachcurve.service.revision import Revision, totals_of
-from reachcurve.service.spool import spooled
 from reachcurve.storage import cascades, datasets, layouts
 from reachcurve.storage.database import Database
 from reachcurve.storage.datasets import Dataset
-
-Batches = Iterator[list[CascadeRecord]]
-
-_BATCH_CASCADES = 5000
-_BATCH_BYTES = 4 * MIB
 
 
 @dataclass(frozen=True)
@@ -39,10 +32,12 @@ class Upload:
     new_dataset: bool = False  # refuse a data set that exists
 
 
-def ingest(database: Database, upload: Upload, given: Iterable[Placed]) -> UploadResult:
-    """Store all of the cascades, or none."""
-    with _spooled(_records(database, upload, given), upload.replace) as (batches, fingerprint):
-        key = upload.idempotency_key
+def ingest(database: Database, upload: Upload, given: Iterable[Records]) -> UploadResult:
+    """Store all of the cascades, or none. `given` must be lazy: how it is read depends on the data set."""
+    _prepare(database, upload)
+    key = upload.idempotency_key
+    with spooled(given) as batches:
+        fingerprint = b"" if key is None else _fingerprint(batches, upload.replace)
         with database.write() as connection:
             dataset, created = datasets.lock_or_create(connection, upload.dataset, upload.reading.unit)
             if first := idempotency.first_answer(connection, dataset.id, key, fingerprint, UploadResult):
@@ -51,25 +46,31 @@ def ingest(database: Database, upload: Upload, given: Iterable[Placed]) -> Uploa
             return idempotency.remember(connection, dataset.id, key, fingerprint, result)
 
 
-def dry_run(database: Database, upload: Upload, given: Iterable[Placed]) -> Preview:
+def dry_run(database: Database, upload: Upload, given: Iterable[Records]) -> Preview:
     """The same steps, rolled back, so that the counts and the refusals are those of the upload itself."""
+    _prepare(database, upload)
     tally = Tally()
-    records = tally.counted(_records(database, upload, given))
-    with _spooled(records, upload.replace) as (batches, _), database.write() as connection:
+    with spooled(tally.counted(given)) as batches, database.write() as connection:
         dataset, created = datasets.lock_or_create(connection, upload.dataset, upload.reading.unit)
         result = _store(connection, dataset, created, upload, batches)
         connection.rollback()
     return tally.preview(result, upload.reading)
 
 
-def put_cascade(database: Database, upload: Upload, id: str, given: Iterable[Placed]) -> UploadResult:
+def put_cascade(database: Database, upload: Upload, id: str, given: Iterable[Records]) -> UploadResult:
     """Create or replace the one cascade with this id."""
-    found = [cascade for _, cascade in given]
-    if len(found) != 1:
-        raise InvalidInput(f"the body holds {len(found):,} cascades; give exactly one, or use POST /cascades")
-    if found[0].id not in (None, id):
-        raise InvalidInput(f"id is {quote(found[0].id)} in the body but {quote(id)} in the address; make them equal")
-    return ingest(database, upload, [("the cascade", found[0].model_copy(update={"id": id}))])
+
+    def the_one() -> Iterator[Records]:
+        found = list(given)
+        if (count := sum(map(len, found))) != 1:
+            raise InvalidInput(
+                *advise(f"the body holds {count:,} cascades", "give exactly one, or use {}", "POST /cascades")
+            )
+        if (named := found[0].ids[0]) not in (None, id):
+            raise InvalidInput(f"id is {quote(named)} in the body but {quote(id)} in the address; make them equal")
+        yield Records(found[0].batch, [id], ["the cascade"])
+
+    return ingest(database, upload, the_one())
 
 
 def delete_cascade(database: Database, name: str, id: str) -> None:
@@ -88,7 +89,8 @@ def delete_dataset(database: Database, name: str) -> None:
         datasets.remove(connection, existing_dataset(connection, name, lock=True))
 
 
-def _records(database: Database, upload: Upload, given: Iterable[Placed]) -> Iterator[CascadeRecord]:
+def _prepare(database: Database, upload: Upload) -> None:
+    """Tells the reader the data set's unit and layouts."""
     with database.read() as connection:
         existing = datasets.find(connection, upload.dataset)
         upload.reading.remembered = layouts.find(connection, existing.id) if existing else ()
@@ -96,7 +98,6 @@ def _records(database: Database, upload: Upload, given: Iterable[Placed]) -> Ite
         raise _name_taken(upload.dataset)
     if existing and not existing.unit_is_open:
         upload.reading.dataset_unit = existing.time_unit
-    return upload.reading.records(given)
 
 
 def _name_taken(name: str) -> Conflict:
@@ -104,7 +105,9 @@ def _name_taken(name: str) -> Conflict:
     return Conflict(message, code="name_taken", field="dataset")
 
 
-def _store(connection: Connection, dataset: Dataset, created: bool, upload: Upload, batches: Batches) -> UploadResult:
+def _store(
+    connection: Connection, dataset: Dataset, created: bool, upload: Upload, batches: Iterable[Records]
+) -> UploadResult:
     if upload.new_dataset and not created:
         raise _name_taken(dataset.name)
     unit, findings = upload.reading.unit, upload.reading.findings
@@ -134,35 +137,15 @@ def _store(connection: Connection, dataset: Dataset, created: bool, upload: Uplo
     )
 
 
-@contextmanager
-def _spooled(records: Iterable[CascadeRecord], replace: bool) -> Iterator[tuple[Batches, bytes]]:
-    """The records in batches, read back from disk, and a fingerprint of them all."""
-    fingerprint = hashlib.blake2b(b"replace" if replace else b"refuse", digest_size=16)
-
-    def plain(batch: list[CascadeRecord]) -> list[tuple[object, ...]]:
-        fingerprint.update(b"".join([record.digest + f"{record.id or ''}\0".encode() for record in batch]))
-        return list(map(tuple, batch))
-
-    with spooled(map(plain, _batches(records))) as stored:
-        yield (list(map(as_record, rows)) for rows in stored), fingerprint.digest()
-
-
-def _batches(records: Iterable[CascadeRecord]) -> Batches:
-    batch: list[CascadeRecord] = []
-    size = 0
-    for record in records:
-        batch.append(record)
-        size += len(record.events) * (1 if record.reached is None else 10) + 64 * len(record.sources)  # an id as text
-        if len(batch) == _BATCH_CASCADES or size >= _BATCH_BYTES:
-            yield batch
-            batch, size = [], 0
-    if batch:
-        yield batch
+def _fingerprint(batches: Iterable[Records], replace: bool) -> bytes:
+    hashed = hashlib.blake2b(b"replace" if replace else b"refuse", digest_size=16)
+    for records in batches:
+        pairs = zip(records.digests, records.ids, strict=True)
+        hashed.update(b"".join([digest + f"{id or ''}\0".encode() for digest, id in pairs]))
+    return hashed.digest()
 
 
 def _unit_assumed(unit: TimeUnit) -> Notice:
-    return Notice(
-        "time_unit_assumed",
-        f"No time_unit was given, so this data set counts in {unit}. If that is wrong, delete the data set and "
-        "upload again with ?time_unit=seconds, minutes, days or years.",
-    )
+    cause = f"No unit was given, so this data set counts in {unit}"
+    advice = "If that is wrong, delete the data set and upload again with {}: seconds, minutes, days or years."
+    return Notice("time_unit_assumed", *advise(cause, advice, "time_unit", unit=unit))

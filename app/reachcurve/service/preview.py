@@ -2,18 +2,15 @@
 
 from collections.abc import Iterable, Iterator
 from itertools import islice
+from typing import Any
 
 from reachcurve.formats.reading import Reading
-from reachcurve.formats.records import CascadeRecord, unpacked
+from reachcurve.formats.records import Records
 from reachcurve.schemas.cascades import UploadResult
 from reachcurve.schemas.files import Preview, PreviewedCascade
 
 _FIRST_CASCADES = 5
 _FIRST_VALUES = 20
-
-
-def _first_numbers(packed: bytes | None) -> list[float] | None:
-    return None if packed is None else unpacked(packed)[:_FIRST_VALUES].tolist()
 
 
 class Tally:
@@ -23,32 +20,17 @@ class Tally:
         self._latest: float | None = None
         self._first: list[PreviewedCascade] = []
 
-    def counted(self, records: Iterable[CascadeRecord]) -> Iterator[CascadeRecord]:
-        for record in records:
-            events = unpacked(record.events)
-            self._cascades += 1
-            self._events += record.responses
-            self._sources.update(record.sources)
-            if len(events):
-                self._latest = max(self._latest or 0.0, float(events[-1]))
-            if len(self._first) < _FIRST_CASCADES:
-                self._first.append(
-                    PreviewedCascade(
-                        id=record.id,
-                        sources=record.sources[:_FIRST_VALUES],
-                        events=events[:_FIRST_VALUES].tolist(),
-                        window=record.window,
-                        start=record.start,
-                        reached=record.reached and record.reached[:_FIRST_VALUES],
-                        counts=_first_numbers(record.counts),
-                        values=_first_numbers(record.values),
-                        amounts=record.amounts and dict(islice(record.amounts.items(), _FIRST_VALUES)),
-                        delays=record.delays and dict(islice(record.delays.items(), _FIRST_VALUES)),
-                        n_sources=len(record.sources),
-                        n_events=len(events),
-                    )
-                )
-            yield record
+    def counted(self, given: Iterable[Records]) -> Iterator[Records]:
+        for records in given:
+            self._cascades += len(records)
+            self._events += sum(records.responses)
+            self._sources.update(records.batch["sources"].tolist())
+            if len(events := records.batch["events"]):
+                self._latest = max(self._latest or 0.0, float(events.max()))
+            for fields in records.take(range(min(len(records), _FIRST_CASCADES - len(self._first)))).fields():
+                sizes = {"n_sources": len(fields["sources"]), "n_events": len(fields["events"])}
+                self._first.append(PreviewedCascade(**{name: _head(value) for name, value in fields.items()}, **sizes))
+            yield records
 
     def preview(self, result: UploadResult, reading: Reading) -> Preview:
         # Nothing was stored, so there is no data set to delete first.
@@ -64,3 +46,9 @@ class Tally:
             latest_event=self._latest,
             first_cascades=self._first,
         )
+
+
+def _head(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _head(own) for key, own in islice(value.items(), _FIRST_VALUES)}
+    return value[:_FIRST_VALUES] if isinstance(value, list) else value

@@ -12,7 +12,7 @@ from reachcurve.learning.progress import Progress
 from reachcurve.model.comparison import forecast_deviances, forecast_errors, has_outcome
 from reachcurve.model.weights_file import load_model
 from reachcurve.schemas.training import Retraining
-from reachcurve.service.training import as_cascade, attributes_of, learner_of, snapshot
+from reachcurve.service.training import attributes_of, learner_of, snapshot
 from reachcurve.settings import FEWEST_NEW_CASCADES, Settings
 from reachcurve.storage import cascades, datasets, jobs, models
 from reachcurve.storage.database import Database
@@ -67,9 +67,9 @@ def trial(database: Database, job: Job, on_progress: Callable[[float], None]) ->
     learner, (fitting, scoring, judging) = learner_of(job), Progress(on_progress).split(*_STEPS)
 
     def the_rest() -> Iterator[Cascade]:
-        for row in snapshot(database, job, lambda: on_progress(0.0)):
-            cascade = as_cascade(row)
-            if row.serial in serials and has_outcome(cascade, learner.measure):
+        pages = snapshot(database, job, lambda: on_progress(0.0))
+        for serial, _, cascade in (row for page in pages for row in page.rows()):
+            if serial in serials and has_outcome(cascade, learner.measure):
                 held_out.append(cascade)
             else:
                 yield cascade

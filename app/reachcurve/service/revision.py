@@ -3,17 +3,19 @@
 import itertools
 import uuid
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import cast
 
+import numpy as np
 from sqlalchemy import Connection
 
 from reachcurve.errors import Conflict
-from reachcurve.formats.records import CascadeRecord, Findings
-from reachcurve.notices import Notice, quote
-from reachcurve.schemas.cascades import CascadesWith, Totals, as_total
+from reachcurve.formats.reading import Findings
+from reachcurve.formats.records import Records
+from reachcurve.notices import Notice, advise, quote
+from reachcurve.schemas.cascades import OPTIONAL_FIELDS, Totals, as_total
 from reachcurve.storage import cascades, datasets, sources
 from reachcurve.storage.cascades import Current
 from reachcurve.storage.datasets import Dataset
@@ -33,10 +35,11 @@ class _Tally:
     def responses(self) -> float:
         return as_total(float(self.single + self.counted))
 
-    def add(self, records: Collection[CascadeRecord]) -> None:
-        self.single += sum([len(record.events) for record in records if record.counts is None]) // 8
-        self.counted += sum([Fraction(record.responses) for record in records if record.counts is not None])
-        self.named += sum([record.named for record in records if record.reached])
+    def add(self, records: Records) -> None:
+        counted = records.batch.has("counts")
+        self.single += int(np.diff(records.batch.event_offsets)[~counted].sum())
+        self.counted += sum(map(Fraction, itertools.compress(records.responses, counted.tolist())))
+        self.named += int(records.batch.n_filled("reached").sum())
 
     def remove(self, cascade: Current) -> None:
         self.single -= cascade.n_events if cascade.total_count is None else 0
@@ -62,19 +65,20 @@ class _Loss:
 
 
 class _Ahead:
-    """Batches, of which the next can be read early, while the database is busy with the last."""
+    """Batches, of which the next can be made ready early, while the database is busy with the last."""
 
-    def __init__(self, batches: Iterable[Sequence[CascadeRecord]]) -> None:
+    def __init__(self, batches: Iterable[Records]) -> None:
         self._batches = iter(batches)
-        self._next: Sequence[CascadeRecord] = ()
+        self._next: Records | None = None
 
-    def fetch(self) -> None:
-        self._next = self._next or next(self._batches, ())
+    def fetch(self) -> object:
+        self._next = self._next or next(self._batches, None)
+        return self._next and self._next.digests
 
-    def take(self) -> Sequence[CascadeRecord]:
+    def take(self) -> Records | None:
         self.fetch()
-        batch, self._next = self._next, ()
-        return batch
+        records, self._next = self._next, None
+        return records
 
 
 class Revision:
@@ -91,74 +95,69 @@ class Revision:
         self._all_new = True  # as far as is known
         self.added = self.replaced = self.duplicates = 0
 
-    def store(self, batches: Iterable[Sequence[CascadeRecord]], *, replace: bool, findings: Findings) -> None:
-        ahead, last = _Ahead(batches), cascades.last_serial(self._connection, self._dataset.id)
-        while batch := ahead.take():
-            if self._all_new and len(batch) >= _WORTH_A_TRY:
-                named = (new if new.id is not None else new._replace(id=next(self._new_ids)) for new in batch)
+    def store(self, batches: Iterable[Records], *, replace: bool, findings: Findings) -> None:
+        connection, dataset_id = self._connection, self._dataset.id
+        ahead = _Ahead(records.with_ids(self._new_ids) for records in batches)
+        last = cascades.last_serial(connection, dataset_id)
+        while records := ahead.take():
+            tried = self._all_new and len(records) >= _WORTH_A_TRY
+            if tried:
                 self._all_new = cascades.add_if_all_new(
-                    self._connection, self._dataset.id, self._number, last, named, ahead.fetch
+                    connection, dataset_id, self._number, last, records, ahead.fetch
                 )
-                if self._all_new:
-                    self._count(batch)
-                    last += len(batch)
-                    continue
-            if fresh := self._merge(batch, replace, findings):
-                cascades.add(self._connection, self._dataset.id, self._number, last, fresh, ahead.fetch)
-                self._count(fresh)
-                last += len(fresh)
+            if not (tried and self._all_new) and (records := self._fresh(records, replace, findings)):
+                cascades.add(connection, dataset_id, self._number, last, records, ahead.fetch)
+            self._count(records)
+            last += len(records)
 
-    def _merge(self, batch: Sequence[CascadeRecord], replace: bool, findings: Findings) -> Collection[CascadeRecord]:
-        """Removes the cascades that the batch replaces, and returns those of it that are to be stored."""
+    def _fresh(self, records: Records, replace: bool, findings: Findings) -> Records:
+        """Removes the cascades that these replace, and returns those of them that are to be stored."""
         # Earlier batches are visible to this transaction, so memory need not hold the upload's ids.
-        stored = cascades.current(self._connection, self._dataset.id, {r.id for r in batch if r.id is not None})
-        fresh: dict[str, CascadeRecord] = {}
+        ids, digests = cast(Sequence[str], records.ids), records.digests
+        stored, named = (
+            cascades.current(self._connection, self._dataset.id, set(ids)),
+            records.batch.n_filled("reached"),
+        )
+        fresh: dict[str, int] = {}
         outdated: list[Current] = []
-        for record in batch:
-            if record.id is None:
-                id = next(self._new_ids)
-                fresh[id] = record._replace(id=id)
-                continue
-            earlier = fresh.get(record.id) or stored.get(record.id)
-            if earlier is not None and earlier.digest == record.digest:
-                self.duplicates += 1
-                continue
-            if earlier is not None:
-                repeated = isinstance(earlier, CascadeRecord) or earlier.added_in == self._number
+        for at, id in enumerate(ids):
+            old = None if id in fresh else stored.get(id)
+            if id in fresh or old:
+                if digests[at] == (old.digest if old else digests[fresh[id]]):
+                    self.duplicates += 1
+                    continue
+                repeated = old is None or old.added_in == self._number
                 if not replace:
-                    raise _clash(record, repeated)
-                if repeated:
-                    findings.add("repeated_id", record.place)
+                    raise _clash(records.places[at], id, repeated)
+                if old is None or repeated:
+                    message = "its id came earlier in this upload with other content. The later one was kept."
+                    findings.add("repeated_id", records.places[at], message)
                 else:
                     self.replaced += 1
-                    self._compare(cast(Current, earlier), record)
-                if isinstance(earlier, Current):
-                    outdated.append(earlier)
-            fresh[record.id] = record
+                    responses = old.n_events if old.total_count is None else old.total_count
+                    self._lost_responses.note(id, responses, records.responses[at])
+                    self._lost_names.note(id, old.named, int(named[at]))
+                outdated += [old] if old else []
+            fresh[id] = at
         self.remove(outdated)
-        return fresh.values()
+        return records if len(fresh) == len(records) else records.take(list(fresh.values()))
 
-    def _compare(self, stored: Current, record: CascadeRecord) -> None:
-        responses = stored.n_events if stored.total_count is None else stored.total_count
-        self._lost_responses.note(record.id, responses, record.responses)
-        self._lost_names.note(record.id, stored.named, record.named)
-
-    def _count(self, added: Collection[CascadeRecord]) -> None:
+    def _count(self, added: Records) -> None:
+        batch = added.batch
         self.added += len(added)
         self._totals.add(added)
-        column = dict(zip(CascadeRecord._fields, zip(*added, strict=True), strict=True))
-        self._sources.update(itertools.chain.from_iterable(column["sources"]))
-        self._cascades_with["controls"] += column["sources"].count([])
-        self._cascades_with.update({name: len(added) - column[name].count(None) for name in CascadesWith.model_fields})
+        self._sources.update(batch["sources"].tolist())
+        self._cascades_with["controls"] += int((np.diff(batch.source_offsets) == 0).sum())
+        self._cascades_with.update({name: int(batch.has(name).sum()) for name in OPTIONAL_FIELDS})
 
     def remove(self, outdated: Sequence[Current]) -> None:
         cascades.retire(self._connection, self._dataset.id, [cascade.serial for cascade in outdated], self._number)
         self._discount(outdated)
 
-    def recount(self, old: Current, new: CascadeRecord) -> None:
+    def recount(self, old: Current, new: Records) -> None:
         """For a row that an erasure rewrites in its place."""
         self._discount([old])
-        self._count([new])
+        self._count(new)
         self.replaced += 1
 
     def _discount(self, outdated: Sequence[Current]) -> None:
@@ -211,9 +210,7 @@ def totals_of(dataset: Dataset) -> Totals:
     return Totals(cascades=dataset.cascades, events=dataset.responses, named_events=dataset.named_events)
 
 
-def _clash(record: CascadeRecord, repeated: bool) -> Conflict:
+def _clash(place: str, id: str, repeated: bool) -> Conflict:
     where = "came earlier in this upload" if repeated else "is already stored"
-    return Conflict(
-        f"{record.place}: id {quote(record.id)} {where} with other content. "
-        "Give it another id, or pass on_conflict=replace to keep the later one"
-    )
+    cause = f"{place}: id {quote(id)} {where} with other content"
+    return Conflict(*advise(cause, "Give it another id, or pass {} to keep the later one", "on_conflict=replace"))

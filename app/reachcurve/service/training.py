@@ -5,17 +5,17 @@ import json
 from array import array
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from datetime import datetime, timedelta
+from datetime import timedelta
 
 import numpy as np
 
+from reachcurve.batch import MOST_CASCADES, CascadeBatch
 from reachcurve.cascade import Attributes, Cascade
 from reachcurve.errors import InvalidInput
-from reachcurve.formats import records
 from reachcurve.formats.times import SECONDS, in_unit
 from reachcurve.learning.learner import Learner
 from reachcurve.learning.settings import HalfLife
-from reachcurve.model.background import seconds as since_1970
+from reachcurve.limits import MAX_PAGE_BYTES
 from reachcurve.model.model import Model
 from reachcurve.notices import Notice
 from reachcurve.schemas.fields import TimeUnit
@@ -24,7 +24,6 @@ from reachcurve.storage import attributes, cascades
 from reachcurve.storage.database import Database
 from reachcurve.storage.jobs import Job
 
-_PAGE = 5000
 _LONGEST_HALF_LIFE = 1e13  # seconds: about the most that a timedelta holds, and as good as none
 
 
@@ -39,12 +38,10 @@ def train(database: Database, job: Job, on_progress: Callable[[float], None]) ->
     calendar = Calendar(SECONDS[job.time_unit])
 
     def read() -> Iterator[Cascade]:
-        for row in snapshot(database, job, lambda: on_progress(0.0)):
-            cascade = as_cascade(row)
-            digests.append(row.digest)
-            if cascade.start is not None:
-                calendar.add(cascade.start, cascade)
-            yield cascade
+        for page in snapshot(database, job, lambda: on_progress(0.0)):
+            digests.extend(page.stored_digests)
+            calendar.add(page.batch)
+            yield from page.batch
 
     known = attributes_of(database, job)
     model = learner_of(job).fit(read(), on_progress, attributes=known)
@@ -81,20 +78,22 @@ def attributes_of(database: Database, job: Job) -> Attributes:
         return attributes.snapshot(connection, job.dataset_id, job.revision)
 
 
-def as_cascade(row: cascades.Stored) -> Cascade:
-    return records.as_cascade(row.record)
-
-
 def snapshot(database: Database, job: Job, between_pages: Callable[[], None]) -> Iterator[cascades.Stored]:
-    after = 0
-    while True:
+    return pages(database, job.dataset_id, job.revision, 0, between_pages)
+
+
+def pages(
+    database: Database, dataset_id: int, revision: int, after: int = 0, between_pages: Callable[[], None] = lambda: None
+) -> Iterator[cascades.Stored]:
+    """The cascades of a revision that follow serial `after`, in bounded batches. No transaction stays open."""
+    more = True
+    while more:
         between_pages()
         with database.read() as connection:
-            rows = cascades.page(connection, job.dataset_id, job.revision, after, _PAGE)
-        yield from rows
-        if len(rows) < _PAGE:
-            return
-        after = rows[-1].serial
+            page, more = cascades.page_within(connection, dataset_id, revision, after, MOST_CASCADES, MAX_PAGE_BYTES)
+        if page:
+            yield page
+            after = page.serials[-1]
 
 
 class Calendar:
@@ -105,12 +104,13 @@ class Calendar:
         self._last_time = -np.inf
         self._open_starts = array("d")
 
-    def add(self, start: datetime, cascade: Cascade) -> None:
-        moment = since_1970(start)
-        known_for = cascade.window or (cascade.events[-1] if len(cascade.events) else 0.0)
-        self._last_time = max(self._last_time, moment + known_for * self._unit)
-        if cascade.window is None:
-            self._open_starts.append(moment)
+    def add(self, batch: CascadeBatch) -> None:
+        starts, windows = batch.start_seconds(), batch["window"]
+        latest = np.zeros(len(batch))
+        latest[batch.cascade_of_event] = batch["events"]  # the last is the latest
+        ends = starts + np.where(np.isnan(windows), latest, windows) * self._unit
+        self._last_time = np.fmax.reduce(ends, initial=self._last_time)
+        self._open_starts.extend(starts[np.isnan(windows) & ~np.isnan(starts)].tolist())
 
     def warnings(self, horizon: float) -> Iterator[Notice]:
         slack = 1e-3  # seconds, for rounding

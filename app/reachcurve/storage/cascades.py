@@ -1,45 +1,41 @@
 """Cascades: bulk writes, and reads of any revision."""
 
-import itertools
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import compress, count, repeat
 from typing import Any, NamedTuple, cast
 
+import numpy as np
 import psycopg
 from psycopg.types.string import BytesBinaryDumper
-from pydantic_core import from_json, to_json
-from sqlalchemy import ColumnElement, Connection, and_, bindparam, exc, func, select, update
+from pydantic_core import from_json
+from sqlalchemy import (
+    BigInteger,
+    ColumnElement,
+    Connection,
+    Double,
+    Integer,
+    LargeBinary,
+    Text,
+    and_,
+    bindparam,
+    exc,
+    func,
+    select,
+    update,
+)
 
-from reachcurve.formats.records import CascadeRecord
+from reachcurve.cascade import Cascade
+from reachcurve.formats.records import Records, decode
+from reachcurve.schemas.cascades import OPTIONAL_FIELDS
 from reachcurve.storage.database import is_postgresql
-from reachcurve.storage.tables import byte_length, cascades, in_revision
+from reachcurve.storage.tables import COLUMN_OF, byte_length, cascades, in_revision
 
-_COPIED = {
-    "dataset_id": "int8",
-    "serial": "int8",
-    "added_in": "int8",
-    "id": "text",
-    "sources": "text",
-    "events": "bytea",
-    "n_events": "int4",
-    "watched_for": "float8",
-    "start": "text",
-    "reached": "text",
-    "digest": "bytea",
-    "counts": "bytea",
-    "event_values": "bytea",
-    "amounts": "text",
-    "delays": "text",
-    "total_count": "float8",
-    "n_unnamed": "int4",
-}
-_OPTIONAL = {
-    "counts": cascades.c.counts,
-    "values": cascades.c.event_values,
-    "amounts": cascades.c.amounts,
-    "delays": cascades.c.delays,
-}
-_SOMETIMES = {"start": cascades.c.start, "reached": cascades.c.reached, **_OPTIONAL}
+_WRITTEN = [column for column in cascades.c if column.name != "removed_in"]
+_BINARY_TYPES = {BigInteger: "int8", Integer: "int4", Double: "float8", LargeBinary: "bytea", Text: "text"}
+_FIELDS = {name: cascades.c[column] for name, column in COLUMN_OF.items()}
+_SOMETIMES = {name: _FIELDS[name] for name in OPTIONAL_FIELDS}
 _HAS = ", ".join(f"{column.name} IS NOT NULL" for column in _SOMETIMES.values())
 
 # One probe for each id. Asking for a range in order leaves only the index of ids to answer, under `by_index`.
@@ -64,23 +60,16 @@ class Current(NamedTuple):
     fields: list[str]  # the optional ones that it has
 
 
-class Stored(NamedTuple):
-    serial: int
-    id: str
-    sources: list[str]
-    events: bytes
-    window: float | None
-    start: str | None
-    reached: list[str | None] | None
-    digest: bytes
-    counts: bytes | None
-    values: bytes | None
-    amounts: dict[str, float] | None
-    delays: dict[str, float] | None
+@dataclass(frozen=True)
+class Stored(Records):
+    """Cascades as they were read back, in the order of their serials."""
 
-    @property
-    def record(self) -> CascadeRecord:
-        return CascadeRecord("", *self[1:])
+    ids: Sequence[str]
+    serials: Sequence[int]
+    stored_digests: Sequence[bytes]
+
+    def rows(self) -> Iterator[tuple[int, str, Cascade]]:
+        return zip(self.serials, self.ids, self.batch, strict=True)
 
 
 def last_serial(connection: Connection, dataset_id: int) -> int:
@@ -95,54 +84,42 @@ def add(
     dataset_id: int,
     revision: int,
     after: int,
-    records: Iterable[CascadeRecord],
+    records: Records,
     meanwhile: Callable[[], object] = lambda: None,
 ) -> None:
     """With the serials that follow `after`. `meanwhile` runs once all is sent, as PostgreSQL is still busy then."""
-    # Made one at a time, while PostgreSQL stores the ones before.
-    rows = (_row(dataset_id, serial, revision, record) for serial, record in enumerate(records, after + 1))
+    place = {"dataset_id": repeat(dataset_id), "serial": count(after + 1), "added_in": repeat(revision)}
+    columns = {**place, **_contents(records)}
+    used = [column for column in _WRITTEN if column.name in place or columns[column.name].count(None) < len(records)]
+    names, rows = ", ".join(column.name for column in used), zip(*(columns[c.name] for c in used), strict=False)
     if is_postgresql(connection):
         driver = cast(psycopg.Connection[Any], connection.connection.driver_connection)
-        statement = f"COPY cascades ({', '.join(_COPIED)}) FROM STDIN (FORMAT BINARY)"
         with driver.cursor() as cursor:
             cursor.adapters.register_dumper(bytes, BytesBinaryDumper)  # compiled, unlike the default for bytea
-            with cursor.copy(statement) as copy:
-                copy.set_types(list(_COPIED.values()))
+            with cursor.copy(f"COPY cascades ({names}) FROM STDIN (FORMAT BINARY)") as copy:
+                copy.set_types([_BINARY_TYPES[type(column.type)] for column in used])
                 for row in rows:
                     copy.write_row(row)
                 meanwhile()
     else:
-        statement = f"INSERT INTO cascades ({', '.join(_COPIED)}) VALUES ({', '.join('?' * len(_COPIED))})"
-        connection.exec_driver_sql(statement, list(rows))
+        connection.exec_driver_sql(f"INSERT INTO cascades ({names}) VALUES ({', '.join('?' * len(used))})", list(rows))
 
 
-def _row(dataset_id: int, serial: int, revision: int, record: CascadeRecord) -> tuple[object, ...]:
-    _, id, sources, events, window, start, reached, digest, counts, values, amounts, delays = record
-    return (
-        dataset_id,
-        serial,
-        revision,
-        id,
-        to_json(sources).decode(),
-        events,
-        len(events) // 8,
-        window,
-        start,
-        None if reached is None else to_json(reached).decode(),
-        digest,
-        counts,
-        values,
-        None if amounts is None else to_json(amounts).decode(),
-        None if delays is None else to_json(delays).decode(),
-        None if counts is None else record.responses,
-        None if reached is None else reached.count(None),
-    )
+def _contents(records: Records) -> dict[str, Any]:
+    """A list of values for each column that says what the cascades are."""
+    batch, sizes = records.batch, np.diff(records.batch.event_offsets)
+    return {COLUMN_OF[name]: values for name, values in records.encoded.items()} | {
+        "id": list(records.ids),
+        "digest": records.digests,
+        "n_events": sizes.tolist(),
+        "total_count": np.where(batch.has("counts"), records.responses, np.array(None)).tolist(),
+        "n_unnamed": np.where(batch.named, sizes - batch.n_filled("reached"), np.array(None)).tolist(),
+    }
 
 
-def rewrite(connection: Connection, dataset_id: int, serial: int, record: CascadeRecord) -> int:
-    """Change a row in all the revisions that have it, for an erasure. Returns the first of them."""
-    c, values = cascades.c, dict(zip(_COPIED, _row(dataset_id, serial, 0, record), strict=True))
-    del values["added_in"]
+def rewrite(connection: Connection, dataset_id: int, serial: int, record: Records) -> int:
+    """Change a row to this one cascade in all the revisions that have it, for an erasure. Returns the first of them."""
+    c, values = cascades.c, {name: value for name, (value,) in _contents(record).items()}
     one = update(cascades).where(c.dataset_id == dataset_id, c.serial == serial)
     with by_index(connection):
         first: int = connection.execute(one.values(values).returning(c.added_in)).scalar_one()
@@ -154,7 +131,7 @@ def add_if_all_new(
     dataset_id: int,
     revision: int,
     after: int,
-    records: Iterable[CascadeRecord],
+    records: Records,
     meanwhile: Callable[[], object],
 ) -> bool:
     """Stores nothing if an id is taken or repeated. The index must check that anyway, so it saves a look-up."""
@@ -180,7 +157,7 @@ def current(connection: Connection, dataset_id: int, ids: Collection[str]) -> di
         rows = connection.execute(query.where(c.dataset_id == dataset_id, c.removed_in.is_(None), c.id.in_(ids)))
     found = {}
     for id, serial, added_in, digest, sources, n_events, total_count, n_unnamed, *has in rows:
-        fields = list(itertools.compress(_SOMETIMES, has))
+        fields = list(compress(_SOMETIMES, has))
         named = n_events - (n_unnamed or 0) if "reached" in fields else 0
         found[id] = Current(serial, added_in, digest, from_json(sources), n_events, total_count, named, fields)
     return found
@@ -197,13 +174,7 @@ def retire(connection: Connection, dataset_id: int, serials: Collection[int], re
 def find(connection: Connection, dataset_id: int, id: str) -> Stored | None:
     c = cascades.c
     found = _read(connection, and_(c.dataset_id == dataset_id, c.removed_in.is_(None), c.id == id), 1)
-    return found[0] if found else None
-
-
-def page(connection: Connection, dataset_id: int, revision: int, after: int, limit: int) -> list[Stored]:
-    """The cascades of one revision that follow serial `after`."""
-    with by_index(connection):
-        return _read(connection, _following(dataset_id, revision, after), limit)
+    return found or None
 
 
 def page_within(
@@ -214,8 +185,8 @@ def page_within(
     limit: int,
     most_bytes: int,
     window_below: float | None = None,
-) -> tuple[list[Stored], bool]:
-    """As `page`, but only as many as take `most_bytes` in store, or one. Also tells whether more follow."""
+) -> tuple[Stored, bool]:
+    """The cascades of one revision that follow serial `after` and fit `most_bytes`, or one; and whether more follow."""
     wanted = _following(dataset_id, revision, after)
     if window_below is not None:
         wanted &= cascades.c.watched_for < window_below
@@ -230,9 +201,9 @@ def ever_stored(dataset_id: int, after: int, ids: Collection[str] | None = None)
 
 def read_within(
     connection: Connection, wanted: ColumnElement[bool], limit: int, most_bytes: int
-) -> tuple[list[Stored], bool]:
+) -> tuple[Stored, bool]:
     c = cascades.c
-    size = byte_length(connection, c.id, c.sources, c.events, c.reached, *_OPTIONAL.values())
+    size = byte_length(connection, c.id, *(column for column in _FIELDS.values() if type(column.type) is not Double))
     taken, room, more = 0, most_bytes, False
     with by_index(connection):
         with connection.scalars(select(size).where(wanted).order_by(c.serial).limit(limit + 1)) as sizes:
@@ -245,9 +216,9 @@ def read_within(
 
 
 def fields_in_use(connection: Connection, dataset_id: int, revision: int) -> list[str]:
-    """Which of counts, values, amounts and delays any cascade of the revision has."""
-    query = select(*map(func.count, _OPTIONAL.values())).where(in_revision(cascades, dataset_id, revision))
-    return [name for name, count in zip(_OPTIONAL, connection.execute(query).one(), strict=True) if count]
+    """The optional fields that any cascade of the revision has."""
+    query = select(*map(func.count, _SOMETIMES.values())).where(in_revision(cascades, dataset_id, revision))
+    return list(compress(_SOMETIMES, connection.execute(query).one()))
 
 
 def new_between(connection: Connection, dataset_id: int, earlier: int, later: int) -> list[int]:
@@ -302,24 +273,8 @@ def _following(dataset_id: int, revision: int, after: int) -> ColumnElement[bool
     return and_(in_revision(cascades, dataset_id, revision), cascades.c.serial > after)
 
 
-def _read(connection: Connection, wanted: ColumnElement[bool], limit: int) -> list[Stored]:
+def _read(connection: Connection, wanted: ColumnElement[bool], limit: int) -> Stored:
     c = cascades.c
-    query = select(c.serial, c.id, c.sources, c.events, c.watched_for, c.start, c.reached, c.digest)
-    rows = connection.execute(query.add_columns(*_OPTIONAL.values()).where(wanted).order_by(c.serial).limit(limit))
-    return [
-        Stored(
-            serial,
-            id,
-            from_json(sources),
-            events,
-            window,
-            start,
-            reached and from_json(reached),
-            digest,
-            counts,
-            values,
-            amounts and from_json(amounts),
-            delays and from_json(delays),
-        )
-        for serial, id, sources, events, window, start, reached, digest, counts, values, amounts, delays in rows
-    ]
+    query = select(c.serial, c.id, c.digest, *_FIELDS.values()).where(wanted).order_by(c.serial).limit(limit)
+    serials, ids, digests, *encoded = list(zip(*connection.execute(query), strict=True)) or [()] * (3 + len(_FIELDS))
+    return Stored(decode(dict(zip(_FIELDS, encoded, strict=True))), ids, [""] * len(ids), serials, digests)

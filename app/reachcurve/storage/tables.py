@@ -32,6 +32,10 @@ from sqlalchemy import (
     text,
 )
 
+from reachcurve.cascade import FIELDS
+
+COLUMN_OF = {name: name for name in FIELDS} | {"window": "watched_for", "values": "event_values"}  # words of SQL
+
 
 class UtcTime(TypeDecorator[datetime]):
     """SQLite drops the zone, and PostgreSQL answers in the session's."""
@@ -73,6 +77,13 @@ def _dataset_id(primary_key: bool = False) -> Column[int]:
     return Column("dataset_id", BigInteger, owner, nullable=False, primary_key=primary_key)
 
 
+def _column_of(name: str) -> Column[Any]:
+    """For a field of a cascade, as `Records.encoded` has it."""
+    field = FIELDS[name]
+    kind = {"cascade": Double, "event": LargeBinary}.get(field.per, Text) if field.numeric else Text
+    return Column(COLUMN_OF[name], kind, nullable=name not in ("sources", "events"))
+
+
 datasets = Table(
     "datasets",
     metadata,
@@ -106,17 +117,9 @@ cascades = Table(
     Column("id", _BYTEWISE, nullable=False),
     Column("added_in", BigInteger, nullable=False),
     Column("removed_in", BigInteger),
-    Column("sources", Text, nullable=False),  # a JSON list
-    Column("events", LargeBinary, nullable=False),  # little-endian float64
-    Column("n_events", Integer, nullable=False),
-    Column("watched_for", Double),
-    Column("start", Text),
-    Column("reached", Text),  # a JSON list
     Column("digest", LargeBinary, nullable=False),
-    Column("counts", LargeBinary),  # as `events`
-    Column("event_values", LargeBinary),  # as `events`
-    Column("amounts", Text),  # a JSON object
-    Column("delays", Text),  # a JSON object
+    *map(_column_of, FIELDS),
+    Column("n_events", Integer, nullable=False),
     Column("total_count", Double),  # the sum of `counts`
     Column("n_unnamed", Integer),  # the nulls in `reached`; null is 0
     Index(

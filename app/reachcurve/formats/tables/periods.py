@@ -8,7 +8,7 @@ from datetime import datetime, time
 from decimal import Decimal
 
 from reachcurve.errors import InvalidInput
-from reachcurve.formats.records import Findings
+from reachcurve.formats.reading import Findings
 from reachcurve.formats.tables.clock import WEEKDAYS, Point
 from reachcurve.formats.tables.drafts import Drafts
 from reachcurve.formats.tables.proposal import Proposal

@@ -10,7 +10,7 @@ from reachcurve.errors import InvalidInput
 from reachcurve.formats.id_cells import NOBODY, NOT_RECORDED, read_id
 from reachcurve.formats.near_misses import NearMisses
 from reachcurve.formats.nodes import first_times, split_at_start
-from reachcurve.formats.reading import Placed, placed
+from reachcurve.formats.reading import Given, validated
 from reachcurve.formats.spellings import MAYBE_NO_VALUE, NO_VALUE, Cell
 from reachcurve.formats.tables.drafts import Drafts
 from reachcurve.formats.tables.rows import Part
@@ -34,7 +34,7 @@ class Reader:
         self._from = drafts.reading.observed("observed_from")
         self.ledger = drafts.rows.ledger.continued(drafts.reading.findings)
 
-    def cascades(self) -> Iterator[Placed]:
+    def cascades(self) -> Iterator[Given]:
         findings = self._reading.findings
         ids, sources = NearMisses("cascade", findings), NearMisses("source", findings)
         for id, part in self._drafts.parts():
@@ -48,7 +48,7 @@ class Reader:
             if fields is not None:
                 ids.add([id])
                 sources.add(fields["sources"])
-                yield placed(place, {"id": id, "time_unit": self._reading.unit, **fields})
+                yield validated(place, {"id": id, "time_unit": self._reading.unit, **fields})
         ids.warn()
         sources.warn()
 

@@ -10,7 +10,7 @@ from reachcurve.errors import InvalidInput
 from reachcurve.formats.grid import Chunk, Table
 from reachcurve.formats.grouping import Groups
 from reachcurve.formats.id_cells import NOT_CALCULATED, TOTAL
-from reachcurve.formats.records import Findings
+from reachcurve.formats.reading import Findings
 from reachcurve.formats.spellings import Cell
 from reachcurve.notices import quote
 from reachcurve.schemas.layout import Layout, LeftOut, RowCounts

@@ -12,7 +12,7 @@ from reachcurve.errors import InvalidInput
 from reachcurve.formats.grid import FindHeader, Found, Grid, Row, Table, row_as_header
 from reachcurve.formats.kinds import is_frame
 from reachcurve.formats.opening import TableFile, open_grid
-from reachcurve.formats.reading import Placed, Reading
+from reachcurve.formats.reading import Given, Reading
 from reachcurve.formats.tables.cells import Times
 from reachcurve.formats.tables.drafts import Drafts
 from reachcurve.formats.tables.marks import propose_marks
@@ -30,7 +30,7 @@ _GLIMPSED_ROWS = 8
 _LONGEST_GLIMPSED = 200  # characters of a cell
 
 
-def read_tables(body: Any, reading: Reading) -> Iterator[Placed]:
+def read_tables(body: Any, reading: Reading) -> Iterator[Given]:
     """`body` is a binary file or a data frame. It is joined with `reading.campaigns`, if there is one."""
     options = reading.options
     with ExitStack() as stack:
@@ -39,7 +39,7 @@ def read_tables(body: Any, reading: Reading) -> Iterator[Placed]:
             shutil.copyfileobj(body, copy := stack.enter_context(tempfile.TemporaryFile()))  # to read it twice
             copy.flush()
             file = file._replace(body=partial(_from_the_top, copy))
-        campaigns = reading.campaigns
+        campaigns = reading.campaigns and TableFile(*reading.campaigns[:2], gzipped=reading.campaigns.gzipped)
         if options.campaigns_sheet:
             campaigns = (campaigns or file)._replace(sheet=options.campaigns_sheet)
             file = file._replace(other_sheet=None if reading.campaigns else options.campaigns_sheet)
@@ -109,7 +109,7 @@ def _find_header(rows: Sequence[Row], reading: Reading, *, of_campaigns: bool = 
     return best
 
 
-def _read(table: Table, reading: Reading) -> Iterator[Placed]:
+def _read(table: Table, reading: Reading) -> Iterator[Given]:
     if not table.n_rows:
         raise InvalidInput(f"the table has a header at {table.place(table.grid.header[0])}, but no rows below it")
     reading.glimpse = _glimpse(table)

@@ -1,4 +1,4 @@
-"""The items of a JSON list or of NDJSON, parsed one at a time: a parsed body takes up to thirty times its size."""
+"""Cascades and sources from JSON and NDJSON, parsed one at a time: a parsed body takes up to thirty times its size."""
 
 import io
 import itertools
@@ -8,12 +8,17 @@ from typing import Any, BinaryIO
 
 import numpy as np
 from numpy.typing import NDArray
+from pydantic import ValidationError
 from pydantic_core import from_json
 
 from reachcurve.errors import InvalidInput
-from reachcurve.formats.text import lines
-from reachcurve.limits import MAX_EVENTS, MAX_JSON_UPLOAD_BYTES, MAX_SOURCES, MIB
+from reachcurve.formats.reading import Given, Reading, validated
+from reachcurve.formats.text import blocks, lines
+from reachcurve.limits import MAX_EVENTS, MAX_JSON_UPLOAD_BYTES, MAX_LINE_BYTES, MAX_SOURCES, MIB
 from reachcurve.notices import quote, quote_some
+from reachcurve.schemas.cascades import CascadeIn
+from reachcurve.schemas.fields import describe
+from reachcurve.schemas.sources import SourceIn
 
 _MOST_VALUES = 3 * (MAX_EVENTS + MAX_SOURCES) + 100  # of the largest cascade that can be valid
 _MOST_FIELDS = 100  # the rest are unknown too, and each would get an error of its own
@@ -22,11 +27,49 @@ _MEND = "Mend it there; send one item a line as application/x-ndjson"
 _ONE_A_LINE = "NDJSON has one whole item on each line; send other JSON as application/json"
 
 
+def read_json(body: BinaryIO, reading: Reading) -> Iterator[Given]:
+    """One cascade, an array of them, or {"cascades": [...]}."""
+    for number, item in enumerate(json_items(body, reading.options.encoding, "cascades"), 1):
+        yield validated(f"cascade {number}", item)
+
+
+def read_ndjson(body: BinaryIO, reading: Reading) -> Iterator[Given]:
+    """One cascade a line; blank lines are skipped."""
+    validate = CascadeIn.__pydantic_validator__.validate_json  # a third quicker than through the class
+    for number, line in lines(body, reading.options.encoding, MAX_LINE_BYTES):
+        if line:
+            place = f"line {number}"
+            try:
+                cascade = vars(validate(line)) if len(line) < MIB else None
+            except ValidationError:
+                cascade = None
+            # Parsing first bounds the memory of a long line, and gives an error the cascade's id.
+            yield validated(place, parse_line(line, place)) if cascade is None else (place, cascade)
+
+
+def read_json_sources(body: BinaryIO, encoding: str | None = None) -> Iterator[SourceIn]:
+    """One source, an array of them, or {"sources": [...]}."""
+    for number, item in enumerate(json_items(body, encoding, "sources"), 1):
+        yield checked_source(f"source {number}", item)
+
+
+def read_ndjson_sources(body: BinaryIO, encoding: str | None = None) -> Iterator[SourceIn]:
+    for number, line in lines(body, encoding, MAX_LINE_BYTES):
+        if line:
+            yield checked_source(f"line {number}", parse_line(line, f"line {number}"))
+
+
+def checked_source(place: str, fields: object) -> SourceIn:
+    try:
+        return SourceIn.model_validate(fields)
+    except ValidationError as error:
+        by_id = f" (in source {quote(fields['id'])})" if isinstance(fields, dict) and "id" in fields else ""
+        raise InvalidInput(f"{place}: {describe(error.errors(include_url=False))}{by_id}") from None
+
+
 def json_items(body: BinaryIO, encoding: str | None, key: str) -> Iterator[Any]:
     """Of a body that is one item, a list of them, or an object that has the list under `key`."""
-    buffer = io.BytesIO()
-    buffer.writelines(map(str.encode, lines(body, encoding, MAX_JSON_UPLOAD_BYTES)))
-    text = buffer.getvalue()
+    text = b"".join(block.encode() for _, block in blocks(body, encoding, MAX_JSON_UPLOAD_BYTES))
     if opening := re.match(rb'\s*(\{\s*"%b"\s*:\s*)?\[(?!\s*\])' % key.encode(), text):
         closing = yield from _listed(text, opening.end())
         text = _without(text, opening.end(), closing)
