@@ -5,6 +5,7 @@ import pickle
 import httpx
 
 import reachcurve as rc
+from reachcurve.cli.wording import worded
 from reachcurve.client.errors import refusal
 from reachcurve.notices import advise, placed
 
@@ -26,3 +27,12 @@ def test_the_client_raises_the_facts_of_a_problem():
     problem = {"detail": "too low", "code": "low", "arguments": {"least": 3}}
     assert refusal(httpx.Response(422, json=problem), "the server").arguments == {"least": 3}
     assert refusal(httpx.Response(422, json={"detail": "too low"}), "the server").arguments == {}
+
+
+def test_the_command_line_puts_flags_into_advice_and_leaves_the_cause_alone():
+    said = advise(
+        "'time_unit=days' is no date", "Pass {} or {}, or see {}", "time_column=a b", "date_order", "GET /jobs"
+    )
+    assert worded(*said) == (
+        "'time_unit=days' is no date. Pass --time-column 'a b' or --date-order, or see `reachcurve jobs list`"
+    )

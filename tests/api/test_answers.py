@@ -48,6 +48,7 @@ def test_csv_has_the_numbers_and_warnings_of_json(trained):
             (s["source"], s["gain"]) for s in plan["seeds"]
         ]
         assert float(table[0]["plan_lower"]) == plan["lower"] < plan["upper"] == float(table[0]["plan_upper"])
+        assert float(table[0]["outcome_upper"]) == plan["outcome"]["upper"]
         assert float(table[-1]["running_total"]) == pytest.approx(plan["influence"])
     points = ok(trained.get("/seeds/frontier?k=2"))["points"]
     table = rows(trained.post("/seeds/frontier?format=csv", json={"k": 2}))

@@ -138,5 +138,4 @@ def test_plans_show_the_range_of_the_forecast_of_their_set(trained):
         expected = {"expected": plan["influence"], "lower": lower, "median": median, "upper": upper}
         assert plan["outcome"] == pytest.approx(expected | {"includes_baseline": False})
         assert [plan["curve"]["outcome_lower"], plan["curve"]["outcome_upper"]] == found["outcomes"][::2]
-        assert "outcome_" not in trained.get(f"{address}&format=csv").text
-        assert "outcome_upper,outcome_includes_baseline" in trained.get(f"{address}&format=csv&delay=a:1").text
+        assert "outcome_upper,outcome_includes_baseline" in trained.get(f"{address}&format=csv").text

@@ -47,6 +47,8 @@ def test_prices_limits_and_delays_move_the_split():
     ]
     assert split_of(250, limits={"radio": {"min": 90}}).amounts["radio"] == 90
     assert split_of(400, limits={"radio": {"min": 400}}).amounts == {"mail": 0, "radio": 400}
+    past_all_tried = split_of(6000, limits={"radio": {"min": 5000}}).shares[0]
+    assert (past_all_tried.most_tried < past_all_tried.amount == 5000, past_all_tried.at_limit) == (True, "min")
 
 
 def test_the_marginal_is_null_where_it_is_unbounded():

@@ -86,8 +86,8 @@ def _fit(contents: "FileContents", training: Training, attributes: "Attributes |
 
 
 def _show_learned(contents: "FileContents", model: "Model") -> None:
+    from reachcurve import figures
     from reachcurve.cli.terminal import say
-    from reachcurve.cli.views import figures
     from reachcurve.cli.views.data import show_reading
     from reachcurve.cli.views.models import VERDICTS, accuracy
 

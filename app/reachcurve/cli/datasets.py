@@ -46,7 +46,7 @@ def load_demo(
 def delete(*, yes: Yes = False, server: Server) -> None:
     """Delete the data set that --dataset names, with its cascades, jobs and versions, for good."""
     from reachcurve.cli.terminal import confirm, say
-    from reachcurve.cli.views.figures import counted
+    from reachcurve.figures import counted
 
     with server.connected() as client:
         found = client.dataset()

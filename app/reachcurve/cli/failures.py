@@ -7,7 +7,7 @@ from enum import IntEnum
 import typer
 
 from reachcurve import errors
-from reachcurve.cli.wording import as_flag, in_flags
+from reachcurve.cli.wording import as_flag, worded
 
 _MOST_CHOICES = 6
 
@@ -43,13 +43,14 @@ def _tell(error: Exception, prefix: str) -> None:
     from reachcurve.schemas.layout import Ambiguous
 
     if not isinstance(error, Ambiguous) or (error.layout is None and len(error.questions) == 1):
-        say(f"reachcurve: {in_flags(str(error) or 'out of memory', prefix)}", "red", stderr=True)
+        message = worded(str(error) or "out of memory", getattr(error, "arguments", {}), prefix)
+        say(f"reachcurve: {message}", "red", stderr=True)
         return
     count = len(error.questions)
     say(f"reachcurve: the table leaves {count} question{'s' if count > 1 else ''} open.", "red", stderr=True)
     for number, question in enumerate(error.questions, 1):
         choices = [as_flag(question.parameter, choice, prefix) for choice in question.choices[:_MOST_CHOICES]]
-        say(f"{number}. {in_flags(question.message, prefix)}.", stderr=True)
+        say(f"{number}. {worded(question.message, question.arguments, prefix)}.", stderr=True)
         say(f"   {'  or  '.join(choices)}", "bold", stderr=True)
     if error.layout is not None:
         say("Add one flag for each. If the first is right every time, --accept stands for them all.", stderr=True)

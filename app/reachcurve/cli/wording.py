@@ -4,9 +4,29 @@ import json
 import re
 import shlex
 
+from reachcurve.notices import Arguments, with_advice
 from reachcurve.schemas.files import AttributeOptions, CostOptions, ReadOptions
 from reachcurve.schemas.layout import as_text
 
+_COMMANDS = {
+    "GET /cascades": "cascades list",
+    "POST /cascades": "import",
+    "PUT /cascades/{id}": "import --on-conflict replace",
+    "GET /datasets": "datasets list",
+    "GET /sources": "sources list",
+    "POST /sources": "sources import",
+    "POST /train": "train",
+    "POST /backtest": "backtest",
+    "GET /jobs": "jobs list",
+    "GET /jobs?kind=backtest": "jobs list --kind backtest",
+    "GET /jobs/{id}": "jobs wait",
+    "POST /jobs/{id}/cancel": "jobs cancel",
+    "GET /models": "models list",
+    "POST /models/{version}/promote": "models promote",
+    "POST /erase": "erase",
+    "POST /prune": "prune",
+    "/seeds": "seeds",
+}
 _PHRASES = {
     "POST /models/{version}/promote": "`reachcurve models promote`",
     "POST /jobs/{id}/cancel": "`reachcurve jobs cancel`",
@@ -44,6 +64,22 @@ _PARAMETERS = "|".join(
 # A plain word such as `times` is a parameter only before `=`. What stands in quotes is the user's own text.
 _NAMED = re.compile(rf"([?&]|(?<![\w-]))(?:({_PARAMETERS})=|(?=[a-z]+_)({_PARAMETERS})\b)")
 _QUOTED = re.compile(r"""((?<!\w)'(?:[^'\\]|\\.)*'|(?<!\w)"(?:[^"\\]|\\.)*")""")
+
+
+def worded(message: str, arguments: Arguments, prefix: str = "") -> str:
+    """An error or a warning, with flags and commands in its advice. `prefix` goes before each flag's name."""
+    if "advice" not in arguments:
+        return in_flags(message, prefix)
+    return with_advice(arguments["cause"], arguments["advice"], [_typed(term, prefix) for term in arguments["terms"]])
+
+
+def _typed(term: str, prefix: str) -> str:
+    if term in _COMMANDS:
+        return f"`reachcurve {_COMMANDS[term]}`"
+    name, has_value, value = term.partition("=")
+    if not name.isidentifier():  # a route with no command
+        return term
+    return as_flag(name, value, prefix) if has_value else f"--{prefix}{name.replace('_', '-')}"
 
 
 def in_flags(message: str, prefix: str = "") -> str:

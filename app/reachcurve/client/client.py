@@ -8,8 +8,9 @@ from reachcurve.client.questions import QuestionMethods
 from reachcurve.client.sources import SourceMethods
 from reachcurve.client.training import TrainingMethods
 from reachcurve.errors import InvalidInput
-from reachcurve.formats.answers import Answer, Rows, answer_table
+from reachcurve.formats.answers import Answer, answer_table
 from reachcurve.formats.frames import Library, to_frame
+from reachcurve.formats.sheet import Rows
 from reachcurve.formats.spreadsheet import write_csv
 from reachcurve.formats.track_record import Record, RecordTable, record_table
 from reachcurve.notices import quote

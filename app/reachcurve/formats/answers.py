@@ -1,15 +1,18 @@
-"""Answers as CSV. Every row names its unit and version, and the last column holds the warnings."""
+"""The columns of curves, forecasts, plans and splits."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import accumulate
+from typing import Any
 
-from reachcurve.formats.id_cells import LONGEST_REPEATED, write_ids
+from reachcurve import figures
+from reachcurve.formats.sheet import Column, Part, Row, Rows, Sheet, ids, interval, prefixed, untitled
 from reachcurve.formats.spreadsheet import write_csv
-from reachcurve.notices import Notice
 from reachcurve.schemas.budgets import AllocationAnswer, ResponsesAnswer
-from reachcurve.schemas.forecasts import AtLevels, CampaignForecast, ForecastAnswer, ForecastBatch
-from reachcurve.schemas.plans import EvaluationAnswer, FrontierAnswer, OutlookAnswer, SeedsAnswer
-from reachcurve.schemas.queries import InfluenceAnswer, InfluenceBatch, SetInfluence
+from reachcurve.schemas.forecasts import CampaignForecast, ForecastAnswer, ForecastBatch
+from reachcurve.schemas.plans import EvaluationAnswer, FrontierAnswer, SeedsAnswer
+from reachcurve.schemas.queries import InfluenceAnswer, InfluenceBatch
 
 Answer = (
     InfluenceAnswer
@@ -22,19 +25,10 @@ Answer = (
     | AllocationAnswer
     | ResponsesAnswer
 )
-Cells = Sequence[str | float | None]
-Rows = tuple[Sequence[str], Iterable[Cells]]  # with their header
-Table = tuple[Sequence[str], Iterable[tuple[Iterable[Cells], Sequence[Notice]]]]  # a header, and rows with warnings
 
-_CURVE = ("set", "sources", "t", "influence", "lower", "upper")
-_BASELINE = ("baseline", "baseline_lower", "baseline_upper")
-_STANDING = ("window", "observed", "expected", "percentile", "status")
-_SEED = ("gain", "alone", "loss_if_dropped", "cost", "cascades", "included")
-_PLAN = ("influence", "lower", "upper", "cost", "upper_bound", "share_of_best")
-_CHOSEN = ("cost_lower_bound", "optimal", "stop_reason")
-_POINT = (*_PLAN, "optimal")
-_SHARE = ("amount", "cost", "at_limit", "least_tried", "most_tried")
-_SPLIT = (*_PLAN, "cost_lower_bound", "optimal")
+_STANDING = "window observed expected percentile status"
+_REACH = "influence lower upper cost"
+_CERTIFIED = f"{_REACH} upper_bound share_of_best"
 
 
 def answer_csv(answer: Answer) -> Iterator[bytes]:
@@ -42,132 +36,156 @@ def answer_csv(answer: Answer) -> Iterator[bytes]:
 
 
 def answer_table(answer: Answer) -> Rows:
-    header, parts = _table(answer)
-    last: dict[str, str | int | None] = {"time_unit": answer.time_unit}
-    last["model_version"] = answer.model_version or None  # a plan made with no server has none
-    if answer.measure == "value":
-        last["measure"] = "value"
-    rows = (
-        (*row, *last.values(), None if index else in_one_cell(warnings))
-        for part, warnings in parts
-        for index, row in enumerate(part)
-    )
-    return (*header, *last, "warnings"), rows
+    """Every row names its unit and version."""
+    sheet = sheet_of(answer)
+    origin = {"time_unit": answer.time_unit, "model_version": answer.model_version or None}  # none with no server
+    measure = {"measure": "value"} if answer.measure == "value" else {}
+    return replace(sheet, totals={**sheet.totals, **origin, **measure}).flat()
 
 
-def _table(answer: Answer) -> Table:
+def sheet_of(answer: Answer, priced: bool = False) -> Sheet:
+    """Unless sources are `priced`, each costs 1, which a terminal does not show."""
+    cost = Column("cost", "cost" if priced else None, figures.exact, place=1)
     match answer:
         case InfluenceAnswer() | InfluenceBatch():
             return _curves(answer)
         case ForecastAnswer() | ForecastBatch():
             return _forecasts(answer)
         case FrontierAnswer():
-            points = [(p.limit, write_ids(p.sources), *_fields(p, _POINT), answer.t) for p in answer.points]
-            return (answer.by, "sources", *_POINT, "t"), [(points, answer.warnings)]
+            return _frontier(answer, cost)
         case SeedsAnswer() | EvaluationAnswer():
-            return _plan(answer)
+            return _plan(answer, cost)
         case AllocationAnswer():
             return _split(answer)
         case ResponsesAnswer():
             return _responses(answer)
 
 
-def _curves(answer: InfluenceAnswer | InfluenceBatch) -> Table:
-    results = answer.results if isinstance(answer, InfluenceBatch) else [answer]
-    extra = () if answer.baseline is None else _BASELINE
-    lines = [getattr(answer, name) for name in extra]
-    parts = ((_curve(number, answer.t, result, lines), result.warnings) for number, result in enumerate(results, 1))
-    return (*_CURVE, *extra), parts
+def _rows(**columns: Sequence[Any] | None) -> list[Row]:
+    given = {name: cells for name, cells in columns.items() if cells is not None}
+    return [dict(zip(given, cells, strict=True)) for cells in zip(*given.values(), strict=True)]
 
 
-def _curve(number: int, times: list[float], result: SetInfluence, lines: list[list[float]]) -> Iterator[Cells]:
-    sources = write_ids(result.sources)
-    for values in zip(times, result.influence, result.lower, result.upper, *lines, strict=True):
-        yield number, sources, *values
-        sources = sources if len(sources) <= LONGEST_REPEATED else ""
+def _curves(answer: InfluenceAnswer | InfluenceBatch) -> Sheet:
+    columns = [*untitled("set sources"), Column("t", answer.time_unit, figures.time)]
+    columns += [Column("influence", answer.measure), *interval()]
+    if answer.baseline is not None:
+        columns += [Column("baseline", "baseline"), *untitled("baseline_lower baseline_upper")]
+    shared = {name: getattr(answer, name) for name in ("t", "baseline", "baseline_lower", "baseline_upper")}
+    parts = (
+        Part(
+            _rows(influence=curve.influence, lower=curve.lower, upper=curve.upper, **shared),
+            {"set": number, "sources": curve.sources},
+            curve.warnings,
+        )
+        for number, curve in enumerate(answer.results if isinstance(answer, InfluenceBatch) else [answer], 1)
+    )
+    return Sheet(columns, parts)
 
 
-def _forecasts(answer: ForecastAnswer | ForecastBatch) -> Table:
+def _forecasts(answer: ForecastAnswer | ForecastBatch) -> Sheet:
     """A column for each quantile. The target and the standing have columns only where there are any."""
     results = answer.results if isinstance(answer, ForecastBatch) else [answer]
-    standing = _STANDING if any(result.so_far for result in results) else ()
-    header = ["cascade", "id", "sources", "t", "expected", *(f"q{level}" for level in answer.quantiles)]
-    header += [*(() if answer.target is None else ("target", "chance")), *(f"so_far_{name}" for name in standing)]
-    return header, ((_forecast(n, answer, result, standing), result.warnings) for n, result in enumerate(results, 1))
+    quantiles = [Column(f"q{level}", f"{100 * level:g}%", figures.outcome) for level in answer.quantiles]
+    columns = [*untitled("cascade id sources"), Column("t", answer.time_unit, figures.time)]
+    columns += [Column("expected", "expected"), *quantiles]
+    if answer.target is not None:
+        columns += [Column("target"), Column("chance", f"chance of {figures.exact(answer.target)}", figures.chance)]
+    if any(result.so_far for result in results):
+        columns += [Column(f"so_far_{name}") for name in _STANDING.split()]
+
+    def part(number: int, result: CampaignForecast) -> Part:
+        outcomes = {column.name: cells for column, cells in zip(quantiles, result.outcomes, strict=True)}
+        common = {"cascade": number, "id": result.id and [result.id], "sources": result.sources}
+        so_far = prefixed("so_far", result.so_far, _STANDING) if result.so_far else {}
+        rows = _rows(t=answer.t, expected=result.expected, chance=result.chance, **outcomes)
+        return Part(rows, {**common, **so_far, "target": answer.target}, result.warnings)
+
+    return Sheet(columns, (part(number, result) for number, result in enumerate(results, 1)))
 
 
-def _forecast(number: int, asked: AtLevels, result: CampaignForecast, standing: Sequence[str]) -> Iterator[Cells]:
-    id, sources = result.id and write_ids([result.id]), write_ids(result.sources)
-    chances = [] if result.chance is None else [[asked.target] * len(asked.t), result.chance]
-    so_far = _fields(result.so_far, standing) if result.so_far else [None] * len(standing)
-    for values in zip(asked.t, result.expected, *result.outcomes, *chances, strict=True):
-        yield number, id, sources, *values, *so_far
-        sources = sources if len(sources) <= LONGEST_REPEATED else ""
+def _frontier(frontier: FrontierAnswer, cost: Column) -> Sheet:
+    columns = [
+        Column(frontier.by, frontier.by, figures.exact),
+        ids("sources", "sources", place=3),
+        Column("influence", frontier.measure),
+        *interval(),
+        cost,
+        Column("upper_bound"),
+        Column("share_of_best", "of the best, at least", figures.guaranteed, place=2),
+        Column("optimal"),
+    ]
+    rows = [vars(point) | {frontier.by: point.limit} for point in frontier.points]
+    return Sheet(columns, [Part(rows, {}, frontier.warnings)], {"t": frontier.t})
 
 
-def _plan(plan: SeedsAnswer | EvaluationAnswer) -> Table:
-    """A plan without amounts, delays, a baseline or values has the columns of the first release, and no more."""
-    of_seed = [*_SEED, *(name for name in ("amount", "delay") if any(getattr(seed, name) for seed in plan.seeds))]
-    whole = [*_PLAN, *(_CHOSEN if isinstance(plan, SeedsAnswer) else ["time_to_target"]), *_baseline(plan.baseline)]
+def _plan(plan: SeedsAnswer | EvaluationAnswer, cost: Column) -> Sheet:
+    columns = [
+        Column("rank"),
+        ids("source", "source", place=-2),
+        Column("running_total", "total"),
+        Column("gain", "adds", place=-1),
+        Column("alone", "alone"),
+        Column("loss_if_dropped"),
+        cost,
+        Column("cascades", "cascades seen", figures.number),
+        Column("included"),
+    ]
+    if any(seed.amount for seed in plan.seeds):
+        columns.append(Column("amount", "amount", figures.amount))
+    if any(seed.delay for seed in plan.seeds):
+        columns.append(Column("delay", "delay", lambda delay: figures.duration(delay, plan.time_unit)))
     totals = accumulate(seed.gain for seed in plan.seeds)
-    rows: list[Cells] = [
-        (rank, write_ids([seed.source]), total, *_fields(seed, of_seed))
+    rows = [
+        vars(seed) | {"rank": rank, "source": [seed.source], "running_total": total}
         for rank, (seed, total) in enumerate(zip(plan.seeds, totals, strict=True), 1)
     ]
-    header = ("rank", "source", "running_total", *of_seed)
-    of_plan = {"t": plan.t} | {f"plan_{name}": getattr(plan, name) for name in whole}
-    if len(of_seed) > len(_SEED) or plan.baseline is not None or plan.measure == "value":
-        of_plan |= _outcome(plan)
-    return _with_totals(header, rows, of_plan, plan.warnings)
+    own = "cost_lower_bound optimal stop_reason" if isinstance(plan, SeedsAnswer) else "time_to_target"
+    return Sheet(columns, [Part(rows, {}, plan.warnings)], _totals("plan", plan, own) | _outcome(plan))
 
 
-def _split(split: AllocationAnswer) -> Table:
+def _split(split: AllocationAnswer) -> Sheet:
     """A source that only the own split has gets a row too."""
     others = {"usual": split.usual} | ({"own": split.own} if split.own else {})
-    cells = {share.source: (*_fields(share, _SHARE), split.marginal[share.source]) for share in split.shares}
-    for source in split.own.amounts if split.own else ():
-        cells.setdefault(source, (0, 0, None, None, None, None))
-    rows: list[Cells] = [
-        (write_ids([source]), *own_cells, *(other.amounts.get(source, 0) for other in others.values()))
-        for source, own_cells in cells.items()
+    is_money = all(math.isclose(share.cost, share.amount) for share in split.shares)
+    columns = [
+        ids("source", "source"),
+        Column("amount", "amount", figures.amount, adds_up=is_money),
+        Column("cost", None if is_money else "cost", adds_up=True),
+        Column("at_limit", "", "at its {}".format, is_text=True, place=2),
+        *(Column(name, "tried", figures.amount, place=1) for name in ("least_tried", "most_tried")),
+        Column("marginal", "1 more adds", place=1),
+        *(Column(f"{kind}_amount", f"{kind} split", figures.amount, adds_up=is_money) for kind in others),
     ]
-    totals = {"t": split.t} | {f"split_{name}": getattr(split, name) for name in (*_SPLIT, *_baseline(split.baseline))}
-    totals |= {f"{kind}_{name}": getattr(other, name) for kind, other in others.items() for name in _PLAN[:4]}
-    header = ("source", *_SHARE, "marginal", *(f"{kind}_amount" for kind in others))
-    return _with_totals(header, rows, totals | _outcome(split), split.warnings)
+    shares = {share.source: vars(share) | {"marginal": split.marginal[share.source]} for share in split.shares}
+    for source in split.own.amounts if split.own else ():
+        shares.setdefault(source, {"amount": 0, "cost": 0})
+    rows = [
+        share
+        | {"source": [source]}
+        | {f"{kind}_amount": other.amounts.get(source, 0) for kind, other in others.items()}
+        for source, share in shares.items()
+    ]
+    totals = _totals("split", split, "cost_lower_bound optimal")
+    for kind, other in others.items():
+        totals |= prefixed(kind, other, _REACH)
+    return Sheet(columns, [Part(rows, {}, split.warnings)], totals | _outcome(split))
 
 
-def _responses(answer: ResponsesAnswer) -> Table:
-    header = ("source", "amount", "influence", "lower", "upper", "tried", "t")
-    parts: list[tuple[Iterable[Cells], Sequence[Notice]]] = []
+def _responses(answer: ResponsesAnswer) -> Sheet:
+    columns = [Column("source"), Column("amount", "amount", figures.amount), Column("influence", answer.measure)]
+    parts: list[Part] = []
     for curve in answer.curves:
-        source, points = (
-            write_ids([curve.source]),
-            zip(curve.amounts, curve.influence, curve.lower, curve.upper, strict=True),
-        )
-        rows = [(source, *point, curve.least_tried <= point[0] <= curve.most_tried, answer.t) for point in points]
-        parts.append((rows, (*(() if parts else answer.warnings), *curve.warnings)))
-    return header, parts or [([[None] * len(header)], answer.warnings)]
+        tried = [curve.least_tried <= amount <= curve.most_tried for amount in curve.amounts]
+        rows = _rows(amount=curve.amounts, influence=curve.influence, lower=curve.lower, upper=curve.upper, tried=tried)
+        parts.append(Part(rows, {"source": [curve.source]}, (*(() if parts else answer.warnings), *curve.warnings)))
+    return Sheet([*columns, *interval(), Column("tried")], parts or [Part([], {}, answer.warnings)], {"t": answer.t})
 
 
-def _with_totals(
-    header: Sequence[str], rows: list[Cells], totals: Mapping[str, str | float | None], warnings: Sequence[Notice]
-) -> Table:
-    rows = rows or [[None] * len(header)]  # the warnings say why there are none, and need a row
-    return (*header, *totals), [(((*row, *totals.values()) for row in rows), warnings)]
+def _totals(prefix: str, answer: SeedsAnswer | EvaluationAnswer | AllocationAnswer, own: str) -> dict[str, Any]:
+    baseline = "" if answer.baseline is None else "baseline"
+    return {"t": answer.t} | prefixed(prefix, answer, f"{_CERTIFIED} {own} {baseline}")
 
 
-def _outcome(answer: OutlookAnswer) -> dict[str, float]:
+def _outcome(answer: SeedsAnswer | EvaluationAnswer | AllocationAnswer) -> dict[str, float]:
     return {f"outcome_{name}": value for name, value in vars(answer.outcome).items()} if answer.outcome else {}
-
-
-def _baseline(baseline: float | None) -> list[str]:
-    return [] if baseline is None else ["baseline"]
-
-
-def _fields(holder: object, names: Sequence[str]) -> Cells:
-    return [getattr(holder, name) for name in names]
-
-
-def in_one_cell(warnings: Sequence[Notice]) -> str:
-    return " ".join(f"[{warning.code}] {warning.message}" for warning in warnings)

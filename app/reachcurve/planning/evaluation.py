@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from reachcurve.errors import InvalidInput
+from reachcurve.figures import number
 from reachcurve.limits import MAX_SEEDS, MAX_TIME
 from reachcurve.model.model import Model, Unknown, distinct_sources
 from reachcurve.notices import Notice
@@ -128,7 +129,7 @@ def _time_to(offer: Offer, target: float) -> tuple[float | None, list[Notice]]:
     values = campaign.curve(times).influence
     if values[-1] < level:
         t, most = float(times[-1]), float(values[-1])
-        message = f"The plan does not reach {target:.7g}: by t = {t:g} it has {most:.7g}."
+        message = f"The plan does not reach {number(target)}: by t = {number(t)} it has {number(most)}."
         return None, [Notice("target_unreachable", message, {"target": target, "most": most, "t": t, "of": "plan"})]
     for _ in range(_REFINEMENTS):
         first = min(int(np.searchsorted(values, level)), len(times) - 1)

@@ -12,6 +12,7 @@ import numpy as np
 
 from reachcurve.arrays import BoolArray, FloatArray, IndexArray
 from reachcurve.errors import InvalidInput
+from reachcurve.figures import exact
 from reachcurve.limits import MAX_SEEDS
 from reachcurve.model.model import Model, Unknown, distinct_sources
 from reachcurve.notices import Notice, advise, quote_some, some_sources
@@ -157,8 +158,8 @@ class Offer:
         problem = replace(problem, costs=np.nan_to_num(self.prices))
         if (paid := problem.cost(self.pinned)) > problem.ceiling:
             raise InvalidInput(
-                f"include ({quote_some(self.names(self.pinned))}) costs {paid:.12g}, but the budget is "
-                f"{problem.budget:.12g}; raise the budget or include fewer",
+                f"include ({quote_some(self.names(self.pinned))}) costs {exact(paid)}, but the budget is "
+                f"{exact(problem.budget)}; raise the budget or include fewer",
                 code="included_over_budget",
                 field="budget",
             )

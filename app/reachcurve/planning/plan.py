@@ -7,6 +7,7 @@ from typing import get_args
 import numpy as np
 
 from reachcurve.errors import InvalidInput
+from reachcurve.figures import exact, number
 from reachcurve.model.model import Model, Unknown
 from reachcurve.notices import Notice, quote
 from reachcurve.planning.arguments import one_of
@@ -64,7 +65,10 @@ def select_seeds(
         upper_bound, share = certified(found.influence, solution.bound, solution.optimal)
     if budget is not None:
         left = max(float(Decimal(repr(problem.budget)) - Decimal(repr(found.cost))), 0.0)
-    warnings = (*_shortfalls(offer, problem, solution, reason, target), *found.warnings)
+    warnings = (
+        *_shortfalls(offer, problem, solution, reason, None if target is None else float(target)),
+        *found.warnings,
+    )
     return Plan(
         **{**vars(found), "warnings": warnings},
         considered=offer.considered,
@@ -81,25 +85,25 @@ def select_seeds(
 def _shortfalls(
     offer: Offer, problem: Problem, solution: Solution, reason: StopReason, target: float | None
 ) -> Iterator[Notice]:
-    if solution.unreachable is not None:
+    if target is not None and solution.unreachable is not None:
         yield Notice(
             "target_unreachable",
-            f"The target is {target:.7g}, but all candidates together reach {solution.unreachable:.7g} by "
-            f"t = {offer.deadline:g}. Lower it, or allow more time or more candidates.",
-            {"target": float(target or 0), "most": solution.unreachable, "t": offer.deadline, "of": "candidates"},
+            f"The target is {number(target)}, but all candidates together reach {number(solution.unreachable)} by "
+            f"t = {number(offer.deadline)}. Lower it, or allow more time or more candidates.",
+            {"target": target, "most": solution.unreachable, "t": offer.deadline, "of": "candidates"},
         )
     elif target is not None and reason != "target":
         limits = f"{problem.k:,} sources" + (" and the budget" if problem.budget < np.inf else "")
         verdict = "was found that reaches" if problem.meets_target(solution.bound) else "reaches"
-        message = f"No plan within {limits} {verdict} {target:.7g}; this is the closest found."
-        yield Notice("target_not_met", message, {"target": float(target)})
+        message = f"No plan within {limits} {verdict} {number(target)}; this is the closest found."
+        yield Notice("target_not_met", message, {"target": target})
     if reason == "budget" and not solution.choice.rows:
         adding = np.flatnonzero(problem.free & (problem.objective.alone > 0))
         cheapest = adding[problem.costs[adding].argmin()]
         yield Notice(
             "nothing_affordable",
-            f"The budget is {problem.budget:.12g}, and the cheapest source that reaches anyone, "
-            f"{quote(offer.ids[cheapest])}, costs {problem.costs[cheapest]:.12g}.",
+            f"The budget is {exact(problem.budget)}, and the cheapest source that reaches anyone, "
+            f"{quote(offer.ids[cheapest])}, costs {exact(problem.costs[cheapest])}.",
             {"source": offer.ids[cheapest], "cost": float(problem.costs[cheapest])},
         )
     notable = (1 + _NOTABLE) * solution.choice.value
@@ -107,7 +111,7 @@ def _shortfalls(
         yield Notice(
             "small_gains_left",
             "Each source left out adds under a thousandth of the reach, but all candidates together reach "
-            f"{most:.7g}. A target takes such small gains too.",
+            f"{number(most)}. A target takes such small gains too.",
             {"most": most},
         )
     if solution.cut_short:

@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Sequence
 
 from reachcurve.cli.terminal import say, table, warn
-from reachcurve.cli.views.figures import about, contents, counted, duration, some
 from reachcurve.cli.wording import as_flag
+from reachcurve.figures import about, contents, counted, duration, exact, number, some, time
 from reachcurve.notices import quote, quote_some
 from reachcurve.schemas.cascades import AppendResult, CascadeOut, DatasetOut, UploadResult
 from reachcurve.schemas.erasure import ErasureResult, PruningResult
@@ -30,7 +30,8 @@ def _show_stored(result: UploadResult) -> None:
     holds = f"{'would hold' if dry else 'holds'} {result.total:,}, in {result.time_unit}"
     say(f"{done}. Data set {quote(result.dataset)} {holds}.")
     if result.replaced and result.before and result.after:
-        say(f"Its responses {'would go' if dry else 'went'} from {result.before.events:,} to {result.after.events:,}.")
+        before, after = number(result.before.events), number(result.after.events)
+        say(f"Its responses {'would go' if dry else 'went'} from {before} to {after}.")
     warn(result.warnings)
 
 
@@ -67,9 +68,9 @@ def _show_preview(preview: Preview) -> None:
 
 def _first_numbers(numbers: list[float] | dict[str, float]) -> str:
     if isinstance(numbers, dict):
-        texts = [f"{source} {number:.6g}" for source, number in numbers.items()]
+        texts = [f"{source} {number(each)}" for source, each in numbers.items()]
     else:
-        texts = [f"{number:.6g}" for number in numbers]
+        texts = [number(each) for each in numbers]
     return some(texts[:_FIRST_NUMBERS], len(texts), ", ")
 
 
@@ -79,9 +80,9 @@ def _cascade_row(
     return (
         id or "",
         some(sources[:_FIRST_EVENTS], n_sources, " | ") or "(control)",
-        "" if window is None else f"{window:,.6g}",
-        f"{n_events:,.12g}",
-        some([f"{time:.4g}" for time in events[:_FIRST_EVENTS]], len(events), ", "),
+        "" if window is None else time(window),
+        number(n_events),
+        some([number(each, 4) for each in events[:_FIRST_EVENTS]], len(events), ", "),
     )
 
 
@@ -127,9 +128,9 @@ def show_cascade(cascade: CascadeOut, unit: str) -> None:
         "sources": " | ".join(cascade.sources) or "none: it is a control",
         "start": cascade.start,
         "window": cascade.window and duration(cascade.window, unit),
-        "responses": f"{_responses(cascade):,.12g}",
-        "value": cascade.values and f"{sum(cascade.values):,.12g}",
-        "amounts": ", ".join(f"{id} {value:,.12g}" for id, value in (cascade.amounts or {}).items()),
+        "responses": number(_responses(cascade)),
+        "value": cascade.values and exact(sum(cascade.values)),
+        "amounts": ", ".join(f"{id} {exact(value)}" for id, value in (cascade.amounts or {}).items()),
         "delays": ", ".join(f"{id} {duration(value, unit)}" for id, value in (cascade.delays or {}).items()),
     }
     table(("", ""), [(name, fact) for name, fact in facts.items() if fact], left=(0, 1))
@@ -142,7 +143,7 @@ def _responses(cascade: CascadeOut) -> float:
 def show_append(result: AppendResult) -> None:
     skipped = f", and skipped {result.duplicates:,} already there" if result.duplicates else ""
     window = "" if result.window is None else f" in {duration(result.window, result.time_unit)}"
-    say(f"Added {counted(result.added, 'response')}{skipped}. The cascade has {result.events:,}{window}.")
+    say(f"Added {counted(result.added, 'response')}{skipped}. The cascade has {number(result.events)}{window}.")
     warn(result.warnings)
 
 
@@ -177,7 +178,7 @@ def show_datasets(datasets: Sequence[DatasetOut]) -> None:
         (
             each.name,
             each.time_unit,
-            *(f"{count:,}" for count in (each.cascades, each.controls, each.sources, each.events)),
+            *(number(count) for count in (each.cascades, each.controls, each.sources, each.events)),
             str(each.promoted_version or ""),
             ", ".join(
                 [*(name for name, count in each.cascades_with if count), *["attributes"][: len(each.attributes)]]

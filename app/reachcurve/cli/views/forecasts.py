@@ -1,13 +1,17 @@
 """Forecasts of single campaigns, and the track record."""
 
 from reachcurve.cli.terminal import say, table, warn
-from reachcurve.cli.views.figures import about, counted, duration, of_version, outcome, price, ratio, some
+from reachcurve.cli.views import of_version, show_rows
+from reachcurve.figures import about, counted, duration, outcome, ratio
+from reachcurve.formats.answers import sheet_of
+from reachcurve.formats.track_record import COLUMNS, record_rows
 from reachcurve.notices import quote, quote_some
-from reachcurve.schemas.forecasts import AtLevels, CampaignForecast, ForecastAnswer, ForecastBatch
+from reachcurve.schemas.forecasts import ForecastAnswer, ForecastBatch
 from reachcurve.schemas.track_record import AccuracyOut, BacktestOut
 from reachcurve.track_record.results import LeftOut, Rival, Score
 
 _MISSES = 3
+_TOTALS = "These are totals of one campaign, with any baseline. A column such as 5% is a quantile of its outcome."
 _STATUS = {"ahead": "Ahead", "on_track": "On track", "behind": "Behind"}
 _STANDING = {
     "better": "The model did better than the best simple rule.",
@@ -17,53 +21,36 @@ _STANDING = {
 
 
 def show_forecasts(answer: ForecastAnswer | ForecastBatch) -> None:
-    for number, result in enumerate(answer.results if isinstance(answer, ForecastBatch) else [answer]):
+    sheet, results = sheet_of(answer), answer.results if isinstance(answer, ForecastBatch) else [answer]
+    for number, (forecast, part) in enumerate(zip(results, sheet.parts, strict=True)):
         if number:
             say()
-        _show_forecast(answer, result)
-
-
-def _show_forecast(asked: AtLevels, forecast: CampaignForecast) -> None:
-    sources = quote_some(forecast.sources, 10) or "no source"
-    name = sources if forecast.id is None else f"{quote(forecast.id)}, with {sources}"
-    say(f"Forecast of {asked.measure} for {name}{of_version(asked)}", "bold")
-    if (so_far := forecast.so_far) is not None:
-        came = f"{outcome(so_far.observed)} after {duration(so_far.window, asked.time_unit)}"
-        say(f"{_STATUS[so_far.status]}: {came}, where {about(so_far.expected)} was expected before launch.")
-    header = [asked.time_unit, "expected", *(f"{100 * level:g}%" for level in asked.quantiles)]
-    columns = [[f"{t:,.6g}" for t in asked.t], [about(value) for value in forecast.expected]]
-    columns += [[outcome(value) for value in values] for values in forecast.outcomes]
-    if forecast.chance is not None:
-        header.append(f"chance of {price(asked.target)}")
-        columns.append([_chance(chance) for chance in forecast.chance])
-    table(header, zip(*columns, strict=True), left=())
-    say("These are totals of one campaign, with any baseline. A column such as 5% is a quantile of its outcome.", "dim")
-    warn(forecast.warnings)
-
-
-def _chance(chance: float) -> str:
-    """Rounding must not make a thing look certain."""
-    return "<1%" if 0 < chance < 0.01 else ">99%" if 0.99 < chance < 1 else f"{chance:.0%}"
+        sources = quote_some(forecast.sources, 10) or "no source"
+        name = sources if forecast.id is None else f"{quote(forecast.id)}, with {sources}"
+        say(f"Forecast of {answer.measure} for {name}{of_version(answer)}", "bold")
+        if (so_far := forecast.so_far) is not None:
+            came = f"{outcome(so_far.observed)} after {duration(so_far.window, answer.time_unit)}"
+            say(f"{_STATUS[so_far.status]}: {came}, where {about(so_far.expected)} was expected before launch.")
+        show_rows(sheet.columns, part.rows)
+        say(_TOTALS, "dim")
+        warn(forecast.warnings)
 
 
 def show_record(record: BacktestOut | AccuracyOut) -> None:
     if isinstance(record, BacktestOut):
         say(f"Backtest of {record.measure} in data set {quote(record.dataset)}", "bold")
-        rows = [(cut.date[:10], f"{cut.trained_on:,}", *_totals(cut.score), cut.skipped or "") for cut in record.cuts]
-        table(("cut", "trained on", "scored", "predicted", "observed", "deviance", ""), rows, left=(0, 6))
+        show_rows(COLUMNS["scores"], record_rows(record, "scores")[1:])
         say()
     else:
         say(f"Version {record.model_version} against the {record.measure} of cascades stored since", "bold")
     if record.score is not None:
         _show_score(record.score, record.correction if isinstance(record, BacktestOut) else None)
+    if misses := record_rows(record, "misses")[:_MISSES]:
+        say()
+        say("The largest misses:")
+        show_rows(COLUMNS["misses"], misses)
     _show_left_out(record.left_out)
     warn(record.warnings)
-
-
-def _totals(score: Score | None) -> list[str]:
-    if score is None:
-        return ["0", "", "", ""]
-    return [f"{score.cascades:,}", about(score.predicted), about(score.observed), about(score.deviance)]
 
 
 def _show_score(score: Score, correction: float | None) -> None:
@@ -83,13 +70,6 @@ def _show_score(score: Score, correction: float | None) -> None:
     if (picks := score.picks) is not None:
         advice = "" if correction is None else f" Multiply today's promise for such sources by {ratio(correction)}."
         say(f"The best-ranked sources promised {about(picks.promised)} and delivered {about(picks.delivered)}.{advice}")
-    misses = [
-        (miss.cascade, some(miss.sources, miss.source_count, " | "), about(miss.expected), outcome(miss.observed))
-        for miss in score.misses[:_MISSES]
-    ]
-    if misses:
-        say()
-        table(("largest misses", "sources", "expected", "observed"), misses, left=(0, 1))
 
 
 def _show_left_out(left_out: LeftOut) -> None:

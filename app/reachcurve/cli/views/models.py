@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from reachcurve.cli.terminal import say, table, warn
-from reachcurve.cli.views.figures import about, amount, between, contents, counted, duration, ratio
+from reachcurve.figures import about, amount, between, contents, counted, duration, ratio
 from reachcurve.model.report import AttributeEffect, Drift, Fitted, HeldOut
 from reachcurve.notices import quote
 from reachcurve.schemas.training import JobOut, ModelOut

@@ -9,6 +9,7 @@ import numpy as np
 
 from reachcurve.arrays import FloatArray
 from reachcurve.errors import InvalidInput
+from reachcurve.figures import exact, number
 from reachcurve.model.model import Model, PerSource, Unknown
 from reachcurve.notices import Notice, quote_some, some_sources
 from reachcurve.planning.arguments import amount, per_source
@@ -53,7 +54,7 @@ def allocate_budget(
     market = terms.market.without_choices_that_money_does_not_decide()
     if budget is not None and (least := market.cost(market.low)) > budget * (1 + SAME_COST):
         raise InvalidInput(
-            f"the mins cost {least:.12g}, but the budget is {budget:.12g}; raise it, or lower them",
+            f"the mins cost {exact(least)}, but the budget is {exact(budget)}; raise it, or lower them",
             {"cost": least},
             code="mins_over_budget",
             field="budget",
@@ -105,8 +106,8 @@ def _search(
         return best_split(market, money), None, []
     if (most := market.value(market.high)) < target * (1 - TARGET_TOLERANCE / 2):
         message = (
-            f"The target is {target:.7g}, but all candidates at their max reach {most:.7g} by t = {deadline:g}. "
-            "Lower it, or allow more time, more candidates or larger amounts."
+            f"The target is {number(target)}, but all candidates at their max reach {number(most)} by "
+            f"t = {number(deadline)}. Lower it, or allow more time, more candidates or larger amounts."
         )
         facts = {"target": target, "most": most, "t": deadline, "of": "amounts"}
         return best_split(market, money), None, [Notice("target_unreachable", message, facts)]
@@ -116,7 +117,7 @@ def _search(
         return Split(cheapest.amounts, cheapest.value, cheapest.cost, bound), cheapest.bound, []
     if (split := best_split(market, money)).value >= target * (1 - TARGET_TOLERANCE):
         return split, cheapest.bound, []
-    message = f"The budget does not reach {target:.7g}: the cheapest split found that does costs {cheapest.cost:.7g}."
+    message = f"The budget does not reach {number(target)}: the cheapest split found costs {number(cheapest.cost)}."
     return split, None, [Notice("target_not_met", message, {"target": target, "cost": cheapest.cost})]
 
 
@@ -127,7 +128,9 @@ def _unspent(terms: Terms, market: Market, split: Split, budget: float) -> Itera
         why = f"the smallest worthwhile amount of {quote_some(waiting)} does not fit"
     else:
         why = "every source that reaches anyone by the deadline is at its max, by default the largest amount tried"
-    yield Notice("budget_unspent", f"{left:,.7g} of the budget is left: {why}.", some_sources(waiting) | {"left": left})
+    yield Notice(
+        "budget_unspent", f"{number(left)} of the budget is left: {why}.", some_sources(waiting) | {"left": left}
+    )
 
 
 def _shares(terms: Terms, amounts: FloatArray) -> tuple[Share, ...]:

@@ -10,6 +10,7 @@ import numpy as np
 
 from reachcurve.arrays import FloatArray
 from reachcurve.errors import InvalidInput
+from reachcurve.figures import exact
 from reachcurve.model.model import Model, PerSource, Unknown
 from reachcurve.notices import Notice, advise, quote, quote_some, some_sources
 from reachcurve.planning.arguments import amount, by_id, excluded_ids, known_ids, per_source, price
@@ -132,7 +133,7 @@ def _checked(source: str, given: Mapping[str, float | None]) -> dict[str, float]
     limits = {key: amount(f"{name}.{key}", value) for key, value in given.items() if value is not None}
     if limits.get("min", 0) > limits.get("max", np.inf):
         raise InvalidInput(
-            f"{name} has a min of {limits['min']:.12g}, above its max of {limits['max']:.12g}",
+            f"{name} has a min of {exact(limits['min'])}, above its max of {exact(limits['max'])}",
             {"source": source},
             code="min_above_max",
             field="limits",
