@@ -4,9 +4,10 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
+import numpy as np
 import pytest
 
-from reachcurve.api import admission, work
+from reachcurve.api import admission
 from reachcurve.model.model import Model
 from reachcurve.service import queries
 from reachcurve.service.jobs import sweep
@@ -16,7 +17,7 @@ from tests.support.api import TINY_JOB, ok, refused
 from tests.support.servers import eventually
 
 ONE_DATABASE = pytest.mark.parametrize("dialect", ["sqlite"])
-SETS = {"sets": [["a"]], "t": 1}
+SETS = {"sets": [["b"]], "t": 1}
 
 
 def test_callers_at_once_cannot_overfill_the_queue(open_api):
@@ -46,16 +47,17 @@ def test_handing_a_job_back_uses_up_no_attempt(api, database, settings):
 
 @pytest.fixture
 def held(monkeypatch):
-    """POST /influence is a long query, and stands still until `release` is set."""
-    real, running, release = queries.influence_batch, [], threading.Event()
+    """The curve of b at t = 1 is a long query, and stands still until `release` is set."""
+    real, running, release = Model.influence, [], threading.Event()
 
-    def batch(*arguments):
-        running.append(True)
-        release.wait(90)
-        return real(*arguments)
+    def influence(model, sources, t=None, *arguments, **keywords):
+        if list(sources) == ["b"] and np.array_equal(t, [1]):
+            running.append(True)
+            release.wait(90)
+        return real(model, sources, t, *arguments, **keywords)
 
-    monkeypatch.setattr(queries, "influence_batch", batch)
-    monkeypatch.setattr(queries, "batch_cost", lambda *_: work.SHORT_COST + 1)
+    monkeypatch.setattr(Model, "influence", influence)
+    monkeypatch.setattr(Model, "work", lambda _, sources, times: 10**9 if times and sources != ["a"] else 1)
     return running, release
 
 
@@ -93,17 +95,14 @@ def test_a_query_does_not_wait_for_ever(trained, open_api, held, monkeypatch):
 
 @ONE_DATABASE
 def test_the_cost_decides_where_a_query_runs_and_not_its_route(trained, monkeypatch):
-    places = []
+    trained.influence(["a"], 1)  # which loads the model
+    real, places = queries.origin, []
 
-    def watched(compute):
-        def run(*arguments):
-            places.append("in turn" if admission.admitted.get() else "at once")
-            return compute(*arguments)
+    def origin(served):
+        places.append("in turn" if admission.admitted.get() else "at once")
+        return real(served)
 
-        return run
-
-    for name in ("influence", "influence_batch"):
-        monkeypatch.setattr(queries, name, watched(getattr(queries, name)))
+    monkeypatch.setattr(queries, "origin", origin)
     ok(trained.post("/influence", json=SETS))
     ok(trained.get("/influence?sources=a"))
     ok(trained.post("/influence", json={"sets": [["a"]] * 100}))
@@ -132,14 +131,12 @@ def test_writes_that_wait_for_a_lock_leave_room_for_reads(trained, database, dia
 
 
 @ONE_DATABASE
-def test_a_batch_that_is_streamed_is_the_same_json(trained, monkeypatch):
+def test_a_batch_that_is_streamed_is_the_same_json(trained):
     asked = {"sets": [["a"], [], ["a", "b"]], "t": [1, 2]}
     whole = trained.post("/influence", json=asked)
-    monkeypatch.setattr(work, "LIGHT_COST", -1)
-    monkeypatch.setattr(work, "_PIECE_BYTES", 300)
-    streamed = trained.post("/influence", json=asked)
+    streamed = trained.post("/influence", json=asked | {"sets": asked["sets"] * 500})  # several pieces
     assert ("Content-Length" in whole.headers, "Content-Length" in streamed.headers) == (True, False)
-    assert ok(streamed) == ok(whole)
+    assert ok(streamed) == ok(whole) | {"results": ok(whole)["results"] * 500}
     assert ok(trained.post("/influence", json={"sets": []}))["results"] == []
 
 

@@ -109,7 +109,7 @@ def test_input_at_the_limits_is_taken(api):
 def test_bad_addresses_are_refused(trained):
     for address, status, cause in [
         ("/influence?source_s=a", 422, "'source_s'"),
-        ("/influence?sources=a&t=-1", 422, "t[0] is '-1'"),
+        ("/influence?sources=a&t=-1", 422, "t[0] is -1"),
         ("/influence?sources=a&t=1,nan", 422, "t is 'nan'"),
         ("/influence?sources=a&t=1e999", 422, "finite"),
         ("/influence?sources=a&t=", 422, "number"),
@@ -125,7 +125,7 @@ def test_bad_addresses_are_refused(trained):
         ("/seeds", 422, "k is required"),
         ("/seeds?k=0", 422, "k is 0"),
         ("/seeds?k=1&t=nan", 422, "t is 'nan'"),
-        ("/seeds?k=1&t=-1", 422, "t is '-1'"),
+        ("/seeds?k=1&t=-1", 422, "t is -1"),
         ("/seeds?k=1&budgit=5", 422, "'budgit'"),
         ("/cascades?limit=0", 422, "limit"),
         ("/cascades?cursor=WzEsMWU5OTld", 422, "cursor"),

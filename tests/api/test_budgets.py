@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import pytest
 
-from reachcurve.api import plan_examples
+from reachcurve.api.examples import BODIES
 from reachcurve.model.report import Baseline
 from reachcurve.service.registry import Registry, Served
 from tests.support.api import ok, refused
@@ -57,8 +57,8 @@ def test_a_bad_amount_or_delay_is_refused_by_its_place(shop):
         ("mail", "sets[1] is 'mail'"),
     ]:
         assert cause in refused(shop.post("/influence", json={"sets": [[], given]}), 422)
-    assert "such as amount=radio:1200" in refused(shop.get("/influence?sources=mail&amount=5"), 422)
-    assert "two delays" in refused(shop.get("/seeds?k=1&delay=mail:1&delay=mail:2"), 422)
+    assert "like amount=radio:2" in refused(shop.get("/influence?sources=mail&amount=5"), 422)
+    assert "two values" in refused(shop.get("/seeds?k=1&delay=mail:1&delay=mail:2"), 422)
 
 
 def test_plans_take_amounts_and_delays_by_get_and_post(shop):
@@ -115,5 +115,5 @@ def test_response_curves_as_json_and_csv(shop):
 def test_every_example_is_a_valid_request(api, monkeypatch):
     model = spend_model(["newsletter", "podcast"], [50], [[0.1], [0.2]], [300, 450], [0.5] * 2, [0] * 2)
     monkeypatch.setattr(Registry, "_look_up", lambda *_: Served(1, "by hand", "days", model))
-    for example in plan_examples.ALLOCATION.values():
+    for example in BODIES["allocation"].values():
         assert ok(api.post("/allocation", json=example["value"]))["cost"] > 0

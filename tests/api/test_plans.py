@@ -1,7 +1,6 @@
 import pytest
 
-from reachcurve.api import plan_examples
-from reachcurve.api.examples import CASCADES
+from reachcurve.api.examples import BODIES, CASCADES
 from tests.support.api import JSON, codes, ok, refused
 
 
@@ -60,10 +59,10 @@ def test_conflicts_and_bad_numbers_are_refused_by_name(trained):
         for route in ("/seeds", "/seeds/frontier"):
             assert cause in refused(trained.post(route, content=body, headers=JSON), 422), body
     for address, cause in [
-        ("/seeds?k=1&cost=5", "cost is '5'"),
-        ("/seeds?k=1&cost=a:1&cost=a:2", "two prices"),
+        ("/seeds?k=1&cost=5", "like cost=radio:2"),
+        ("/seeds?k=1&cost=a:1&cost=a:2", "two values"),
         ("/seeds?k=1&cost=a:1,5", "costs.a is '1,5'"),
-        ("/seeds?target=nan", "target is nan"),
+        ("/seeds?target=nan", "target is 'nan'"),
         ("/seeds/frontier?k=2&target=3", "unknown query parameter 'target'"),
         ("/seeds/frontier?k=2&points=101", "points is 101"),
         ("/seeds/evaluate?sources=a&additions=-1", "additions is -1"),
@@ -76,7 +75,11 @@ def test_every_example_works_and_an_id_may_hold_a_colon(api):
         [*({**cascade, "amounts": None} for cascade in CASCADES), {"sources": ["ad:7, b"], "events": [1], "window": 48}]
     )
     api.train(method="tcoverage", n_features=64, population=5000)
-    shown = {"": plan_examples.SEEDS, "/frontier": plan_examples.FRONTIER, "/evaluate": plan_examples.EVALUATION}
+    shown = {
+        "": BODIES["seeds_from_a_body"],
+        "/frontier": BODIES["frontier_from_a_body"],
+        "/evaluate": BODIES["evaluate_from_a_body"],
+    }
     for route, examples in shown.items():
         for example in examples.values():
             answer = ok(api.post(f"/seeds{route}", json=example["value"]))

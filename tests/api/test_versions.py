@@ -121,12 +121,12 @@ def test_a_version_that_learned_nothing_does_not_replace_a_working_one(api):
     assert api.influence(["a"], 3)["influence"] == pytest.approx([2])
 
 
-def test_the_new_settings_reach_the_fit_and_appear_in_answers_only_when_set(api):
+def test_the_new_settings_reach_the_fit(api):
     days = [
         {"sources": ["a"], "events": [2], "values": [5], "start": f"2025-01-{day:02}T00:00Z"} for day in range(1, 9)
     ]
     api.upload(days, time_unit="days")
-    assert not {"measure", "baseline", "half_life"} & set(api.train()["settings"])
+    assert api.train()["settings"].items() >= {"measure": "responses", "baseline": None, "half_life": None}.items()
     assert api.train(measure="value", half_life="36h")["settings"]["half_life"] == "36h"
     version = ok(api.get("/models/2"))
     assert (version["measure"], version["fitted"]["drift"]["half_life_seconds"]) == ("value", 129_600)

@@ -9,10 +9,12 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from reachcurve.api.problems import problem, refuse_unread
 from reachcurve.notices import quote
+from reachcurve.schemas.operations import OPERATIONS
 from reachcurve.settings import READ_ONLY, Settings
 
 _PUBLIC_PATHS = {"/", "/docs", "/redoc", "/openapi.json", "/favicon.ico", "/healthz", "/readyz"}
 _PUBLIC_FOLDERS = ("/static/", "/static-offline-docs/")
+_QUESTIONS = {operation.path for operation in OPERATIONS}
 _LOOPBACK = {"localhost", "127.0.0.1", "::1"}
 _AUTHORITY = re.compile(r"(?:\[([0-9a-f:.]+)\]|([\w.-]+))(?::\d*)?")
 
@@ -29,7 +31,7 @@ def is_public(method: str, path: str) -> bool:
 
 def is_query(path: str) -> bool:
     """Whether a POST to this path only asks a model, and stores nothing."""
-    return path in ("/influence", "/seeds", "/allocation", "/forecast") or path.startswith("/seeds/")
+    return path in _QUESTIONS
 
 
 class Access:

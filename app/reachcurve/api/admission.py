@@ -45,6 +45,11 @@ class NeedsTurn(Exception):
         self.lane = lane
 
 
+def has_body(scope: Scope) -> bool:
+    headers = dict(scope["headers"])
+    return b"content-length" in headers or b"transfer-encoding" in headers
+
+
 class Admission:
     def __init__(self, app: ASGIApp, settings: Settings, sides: ASGIApp | None) -> None:
         self._app, self._sides = app, sides or app
@@ -65,8 +70,7 @@ class Admission:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
-        headers = dict(scope["headers"])
-        body = _Body(paced(receive) if b"content-length" in headers or b"transfer-encoding" in headers else receive)
+        body = _Body(paced(receive) if has_body(scope) else receive)
         unrouted = dict(scope)
         try:
             return await self._app(scope, body.peek, send)

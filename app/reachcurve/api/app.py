@@ -9,23 +9,7 @@ from fastapi import FastAPI
 from fastapi_offline import FastAPIOffline
 
 from reachcurve import __version__
-from reachcurve.api import (
-    budgets,
-    cascades,
-    datasets,
-    demo,
-    erasure,
-    forecasts,
-    health,
-    jobs,
-    metrics,
-    models,
-    openapi,
-    plans,
-    queries,
-    sources,
-    track_record,
-)
+from reachcurve.api import cascades, datasets, health, metrics, openapi, questions, sources, track_record, training
 from reachcurve.api.access import Access
 from reachcurve.api.addressing import Addressing
 from reachcurve.api.admission import Admission
@@ -72,7 +56,6 @@ def create_app(
         version=__version__,
         description=openapi.DESCRIPTION,
         lifespan=lifespan,
-        generate_unique_id_function=lambda route: route.name,
         swagger_ui_parameters={"tryItOutEnabled": True, "defaultModelsExpandDepth": 0, "validatorUrl": None},
     )
     _add_routes(app)
@@ -101,20 +84,6 @@ def create_side_app(settings: Settings) -> FastAPI:
 
 def _add_routes(app: FastAPI) -> None:
     handle_errors(app)
-    for resource in (
-        queries,  # routes are tried in turn, and small curves are asked for most
-        forecasts,  # before cascades, as a cascade's id may hold slashes
-        cascades,
-        jobs,
-        plans,
-        budgets,
-        track_record,
-        models,
-        datasets,
-        sources,
-        erasure,
-        demo,
-        health,
-        metrics,
-    ):
-        app.include_router(resource.router)
+    # Questions come before cascades, as a cascade's id may hold slashes.
+    for resource in (questions, cascades, training, track_record, datasets, sources, health, metrics):
+        app.routes.extend(resource.router.routes)  # an included router would be matched twice in every request

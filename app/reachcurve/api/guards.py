@@ -1,17 +1,18 @@
 """Checks that every route shares: nothing in a request is silently ignored, and no body is read without a limit."""
 
-from collections.abc import Callable, Coroutine
-from typing import Any, TypeVar, get_origin
+import inspect
+from collections.abc import Callable, Container, Coroutine
+from typing import Annotated, Any, get_args, get_origin
 
 import numpy as np
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, Request, Response, params
 from fastapi.routing import APIRoute
 from pydantic_core import from_json
 
-from reachcurve.api.access import is_query, route_path
-from reachcurve.api.admission import Lane, NeedsTurn, admitted
+from reachcurve.api.access import is_query
+from reachcurve.api.admission import Lane, NeedsTurn, admitted, has_body
 from reachcurve.api.bodies import JSON, check_stated_length, limited, media_type
-from reachcurve.api.context import DEFAULT_PAGE
+from reachcurve.api.context import DEFAULT_PAGE, Route
 from reachcurve.errors import InvalidInput, TooLarge
 from reachcurve.limits import MAX_BODY_BYTES, MAX_NAMED_SOURCES
 from reachcurve.notices import quote
@@ -22,8 +23,7 @@ MAX_BODY_VALUES = MAX_NAMED_SOURCES + 200_000  # the largest request that can be
 _LIGHT_ADDRESS_BYTES = 2048
 _LIGHT_BODY_BYTES = 4096
 _SPLIT = "split the request"
-
-Route = TypeVar("Route", bound=Callable[..., Any])
+_ELSEWHERE = params.Depends, params.Header
 
 _heavy_routes: set[Callable[..., Any]] = set()
 
@@ -34,44 +34,67 @@ def heavy(route: Route) -> Route:
     return route
 
 
-def router(tag: str) -> APIRouter:
-    return APIRouter(tags=[tag], route_class=GuardedRoute)
+def router(*tags: str) -> APIRouter:
+    return APIRouter(tags=[*tags], route_class=GuardedRoute, generate_unique_id_function=lambda route: route.name)
 
 
 class GuardedRoute(APIRoute):
+    reads_itself = False
+
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
-        handle = super().get_route_handler()
-        repeatable = {
-            field.alias: get_origin(field.field_info.annotation) is list for field in self.dependant.query_params
-        }
+        handle = self.endpoint if self.reads_itself else super().get_route_handler()
+        repeatable, takes_json = _inputs(self.endpoint, self.param_convertors)
         streams_its_body = "requestBody" in (self.openapi_extra or {})
         marked_heavy = self.endpoint in _heavy_routes
 
         async def guarded(request: Request) -> Response:
             if not admitted.get():
-                request = await _light(request, streams_its_body, marked_heavy)
+                request = await _light(request, streams_its_body, marked_heavy, is_query(self.path))
             elif not streams_its_body:
                 request = limited(request, MAX_BODY_BYTES, _SPLIT)
             _check_parameters(request, repeatable)
-            if not streams_its_body:
-                _check_body(request, await request.body(), expected=self.body_field is not None)
-            return await handle(request)
+            if not streams_its_body and has_body(request.scope) and (body := await request.body()):
+                if not takes_json and body.strip() not in (b"", b"{}", b"null"):
+                    raise InvalidInput(f"this route takes no body, but got {quote(body[:200])}; use its parameters")
+                if takes_json and not self.reads_itself:
+                    await read_json(request)  # FastAPI's own parse fails in several ways, some of which name no place
+            response: Response = await handle(request)
+            return response
 
         return guarded
 
 
-async def _light(request: Request, streams_its_body: bool, marked_heavy: bool) -> Request:
+class SelfReadingRoute(GuardedRoute):
+    """Its function takes only the request."""
+
+    reads_itself = True
+
+
+def _inputs(route: Callable[..., Any], in_path: Container[str]) -> tuple[dict[str, bool], bool]:
+    """Whether each of a route's query parameters may be repeated, and whether it takes a body."""
+    repeatable, takes_json = {}, False
+    for name, parameter in inspect.signature(route).parameters.items():
+        kind, *marks = get_args(hint) if get_origin(hint := parameter.annotation) is Annotated else [hint]
+        if any(isinstance(mark, params.Body) for mark in marks):
+            takes_json = True
+        elif not (name in in_path or kind in (Request, Response) or any(isinstance(m, _ELSEWHERE) for m in marks)):
+            repeatable[name] = get_origin(kind) is list
+    return repeatable, takes_json
+
+
+async def _light(request: Request, streams_its_body: bool, marked_heavy: bool, query: bool) -> Request:
     """The same request, if nothing that can be seen before it is parsed says that it needs a turn."""
     if streams_its_body:
         raise NeedsTurn(Lane.UPLOAD)
-    query = is_query(route_path(request.scope))
     writes = not query and request.method != "GET"
     lane = Lane.LONG_QUERY if query else Lane.HEAVY_WRITE if writes else Lane.HEAVY_READ
-    check_stated_length(request, MAX_BODY_BYTES, _SPLIT)  # so that it need not wait to be refused
+    if with_body := has_body(request.scope):
+        check_stated_length(request, MAX_BODY_BYTES, _SPLIT)  # so that it need not wait to be refused
     if marked_heavy or len(request.scope["query_string"]) > _LIGHT_ADDRESS_BYTES:
         raise NeedsTurn(lane)
     try:
-        await (request := limited(request, _LIGHT_BODY_BYTES, "")).body()
+        if with_body:
+            await (request := limited(request, _LIGHT_BODY_BYTES, "")).body()
     except TooLarge:
         raise NeedsTurn(lane) from None
     if _asks_for_a_long_page(request):
@@ -97,19 +120,17 @@ def _check_parameters(request: Request, repeatable: dict[str, bool]) -> None:
         seen.add(name)
 
 
-def _check_body(request: Request, body: bytes, *, expected: bool) -> None:
-    if not expected:
-        if body.strip() not in (b"", b"{}", b"null"):
-            raise InvalidInput(f"this route takes no body, but got {quote(body[:200])}; use its query parameters")
-    elif body:
-        media_type(request, [JSON])
-        # Parsing blocks every other request, and takes up to forty times the body's size.
-        if len(body) > MAX_BODY_VALUES and _count_values(body) > MAX_BODY_VALUES:
-            raise TooLarge(f"the body holds more than {MAX_BODY_VALUES:,} values; split the request")
-        try:  # FastAPI's own parse fails in several ways, some of them a 400 that names no place
-            from_json(body.removeprefix(b"\xef\xbb\xbf"))
-        except ValueError as error:
-            raise InvalidInput(f"the body is not valid JSON in UTF-8: {error}") from None
+async def read_json(request: Request) -> object:
+    if not (body := await request.body()):
+        raise InvalidInput("the body is required", code="missing_field")
+    media_type(request, [JSON])
+    # Parsing blocks every other request, and takes up to forty times the body's size.
+    if len(body) > MAX_BODY_VALUES and _count_values(body) > MAX_BODY_VALUES:
+        raise TooLarge(f"the body holds more than {MAX_BODY_VALUES:,} values; split the request")
+    try:
+        return from_json(body.removeprefix(b"\xef\xbb\xbf"))
+    except ValueError as error:
+        raise InvalidInput(f"the body is not valid JSON in UTF-8: {error}") from None
 
 
 def _count_values(json: bytes) -> int:

@@ -17,10 +17,10 @@ from starlette.types import Receive, Send
 
 from reachcurve import errors, logs
 from reachcurve.notices import Arguments, quote
-from reachcurve.schemas.fields import invalid
 from reachcurve.service.status import no_temporary_room
 from reachcurve.storage.database import UNAVAILABLE
 from reachcurve.storage.refusals import NO_ROOM, Refused
+from reachcurve.validation import invalid
 
 logger = logging.getLogger(__name__)
 

@@ -1,4 +1,4 @@
-"""uvicorn's fast HTTP protocol, mended in two ways. tests/api/test_internals.py holds what this relies on.
+"""uvicorn's fast HTTP protocol, mended in two ways. pyproject.toml bounds the versions that this relies on.
 
 It keeps an address or a header of any length in memory, before any key is looked at. And it drops the body of a request
 that offers an upgrade, as `curl --http2` and Java's client do with every one.

@@ -13,10 +13,10 @@ from reachcurve.errors import InvalidInput
 from reachcurve.formats.json_files import read_json_sources, read_ndjson_sources
 from reachcurve.formats.kinds import FORMATS
 from reachcurve.formats.reading import Findings
-from reachcurve.formats.source_tables import AttributeTable
-from reachcurve.limits import MAX_ID_BYTES
+from reachcurve.formats.source_tables import AttributeTable, read_cost_table
+from reachcurve.limits import MAX_BODY_BYTES, MAX_ID_BYTES
 from reachcurve.schemas.fields import DEFAULT_DATASET, checked
-from reachcurve.schemas.files import AttributeOptions, Format
+from reachcurve.schemas.files import AttributeOptions, CostOptions, CostTable, Format
 from reachcurve.schemas.layout import Ambiguous
 from reachcurve.schemas.sources import SourcePage, SourcesResult
 from reachcurve.service import attributes, browse, export
@@ -106,3 +106,20 @@ def list_sources(
 def delete_attributes(use: Use, id: TextId, dataset: Dataset = DEFAULT_DATASET) -> None:
     """Leave a source's attributes out of later training. Its cascades stay."""
     attributes.delete(use.database, dataset, id)
+
+
+_COST_TABLE = {"text/csv": {"schema": {"type": "string"}, "example": "source,cost\nnewsletter,300\npodcast,450\n"}}
+
+
+@router.post(
+    "/costs", response_model=CostTable, openapi_extra={"requestBody": {"required": True, "content": _COST_TABLE}}
+)
+@takes_options(CostOptions, *CostOptions.model_fields)
+async def read_costs(request: Request, use: Use, **given: Any) -> CostTable | Response:
+    """Turn a table of sources and prices (CSV, TSV, pasted text or .xlsx) into a plan's `costs`. Nothing is stored."""
+    options = checked(CostOptions, **given | {"format": table_format_of(request, given["format"])})
+    request = limited(request, MAX_BODY_BYTES, "keep only the columns of sources and costs")
+    try:
+        return await consume_in_thread(request, lambda body: read_cost_table(body, options), use.cost_threads)
+    except Ambiguous as error:
+        return refusal_of_a_file(error)

@@ -1,23 +1,21 @@
 """/backtest and /models/{version}/accuracy"""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from fastapi import Body, Query, Request, Response
-from fastapi.responses import StreamingResponse
 
 from reachcurve.api import examples, guards
 from reachcurve.api.bodies import JSON
-from reachcurve.api.context import Dataset, Use, VersionPath
-from reachcurve.api.jobs import JobDataset, JobId, accepted
-from reachcurve.api.parameters import OR_CSV, AnswerFormat
+from reachcurve.api.context import OR_CSV, AnswerFormat, Dataset, Use, VersionPath, as_csv, takes
+from reachcurve.api.training import JobDataset, JobId, accepted
 from reachcurve.errors import InvalidInput
-from reachcurve.formats.spreadsheet import CSV_MEDIA_TYPE
 from reachcurve.formats.track_record import Record, RecordTable, record_csv
+from reachcurve.notices import advise
 from reachcurve.schemas.fields import DEFAULT_DATASET
+from reachcurve.schemas.flat import request_of
 from reachcurve.schemas.track_record import AccuracyOut, BacktestOut, BacktestRequest
-from reachcurve.schemas.training import OBSERVED_UNTIL, TOP, JobOut
+from reachcurve.schemas.training import JobOut, Scoring
 from reachcurve.service import accuracy, backtests, jobs
-from reachcurve.track_record.limits import DEFAULT_TOP
 
 router = guards.router("Track record")
 
@@ -62,28 +60,28 @@ def get_backtest(
 
 @router.get("/models/{version}/accuracy", response_model=AccuracyOut, responses=OR_CSV)
 @guards.heavy
+@takes(Scoring)
 def model_accuracy(
     use: Use,
     version: VersionPath,
     dataset: Dataset = DEFAULT_DATASET,
-    top: Annotated[float, Query(gt=0, le=1, description=TOP)] = DEFAULT_TOP,
-    observed_until: Annotated[str | None, Query(description=OBSERVED_UNTIL)] = None,
     format: AnswerFormat = "json",
     table: Table = None,
+    **given: Any,
 ) -> Response:
     """The version's forecasts against the cascades that have come under a new id since it was trained."""
     _check_table(format, table)
-    found = accuracy.of_version(use.database, dataset, use.registry.load(dataset, version), top, observed_until)
+    scoring = request_of(Scoring, given)
+    found = accuracy.of_version(use.database, dataset, use.registry.load(dataset, version), scoring)
     return _written(found, format, table, "accuracy")
 
 
 def _check_table(format: str, table: RecordTable | None) -> None:
     if table is not None and format != "csv":
-        raise InvalidInput("table picks a table for CSV, and JSON holds them all; add format=csv", field="table")
+        raise InvalidInput(*advise("JSON holds every table", "to pick one, add {}", "format=csv"), field="table")
 
 
 def _written(record: Record, format: str, table: RecordTable | None, name: str) -> Response:
     if format == "json":
         return Response(record.model_dump_json(), media_type=JSON)
-    headers = {"Content-Disposition": f'attachment; filename="{name}-{table or "scores"}.csv"'}
-    return StreamingResponse(record_csv(record, table or "scores"), 200, headers, CSV_MEDIA_TYPE)
+    return as_csv(record_csv(record, table or "scores"), f"{name}-{table or 'scores'}")

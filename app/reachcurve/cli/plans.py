@@ -27,8 +27,9 @@ from reachcurve.cli.flags import (
 from reachcurve.cli.tables import Table
 from reachcurve.errors import InvalidInput, TooLarge
 from reachcurve.notices import Notice, quote
-from reachcurve.schemas.fields import Shape, checked
+from reachcurve.schemas.fields import checked
 from reachcurve.schemas.files import CostOptions, ReadOptions
+from reachcurve.validation import Shape
 
 if TYPE_CHECKING:
     from reachcurve.schemas.budgets import AllocationAnswer
@@ -210,7 +211,7 @@ def _request(shape: type[Shape], offer: Offer, cost_options: CostOptions, **more
 def finish(answer: Planned, earlier: list[Notice], form: Form, show: Callable[[Planned], None]) -> None:
     from reachcurve.cli.views.plans import misses_target
 
-    answer.warnings = list(dict.fromkeys([*earlier, *answer.warnings]))
+    vars(answer)["warnings"] = list(dict.fromkeys([*earlier, *answer.warnings]))
     form.print(answer, show)
     if misses_target(answer.warnings):
         raise typer.Exit(Exit.TARGET_MISSED)

@@ -1,78 +1,84 @@
-"""What a fit can be told, and the checks on it."""
+"""What a fit can be told. Each field is also a keyword of `Learner`, a field of POST /train and a flag."""
 
-import math
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from datetime import timedelta
-from numbers import Integral, Real
-from typing import Literal, get_args
+from typing import Annotated, Any, Literal
+
+from pydantic import ConfigDict, PlainValidator, create_model
 
 from reachcurve.errors import InvalidInput
 from reachcurve.limits import MAX_FEATURES, MAX_ITERATIONS, MAX_POPULATION, MAX_TIME, MIN_BANDWIDTH
 from reachcurve.model.report import Measure
-from reachcurve.notices import quote
+from reachcurve.notices import advise
+from reachcurve.validation import about, validated
 
 Method = Literal["auto", "segments", "tcoverage"]
 Holdout = Literal["random", "date"]
 HalfLife = timedelta | Literal["none"] | None
 
-DEFAULT_ITERATIONS = 5000
+HALF_LIFE = "The age at which a cascade counts half, such as 90d, or `none`. Default: as later cascades bear out."
+
+
+def _half_life(given: object) -> object:
+    if given > timedelta(0) if isinstance(given, timedelta) else given in (None, "none"):
+        return given
+    raise ValueError("give a timedelta above 0, such as timedelta(days=90), or 'none'")
 
 
 @dataclass(frozen=True, kw_only=True)
 class FitSettings:
-    method: Method = "auto"
-    horizon: float | None = None
-    population: float | None = None
-    holdout: Holdout = "random"
-    n_features: int | None = None
-    bandwidth: float | None = None
-    max_iterations: int = DEFAULT_ITERATIONS
-    random_state: int = 0
-    measure: Measure = "responses"
-    baseline: bool | None = None
-    half_life: HalfLife = None
+    method: Annotated[
+        Method,
+        about("`auto` and `segments` blend what does best on held-out cascades. `tcoverage` is the paper's method."),
+    ] = "auto"
+    measure: Annotated[Measure, about("Whether to count responses, or to add up their values.")] = "responses"
+    baseline: Annotated[bool | None, about("Learn what comes with no campaign. Default: if there are controls.")] = None
+    half_life: Annotated[HalfLife, PlainValidator(_half_life), about(HALF_LIFE)] = None
+    horizon: Annotated[
+        float | None,
+        about(
+            "Later events are left out. Default: the longest window if all cascades have one, else the latest event.",
+            gt=0,
+            le=MAX_TIME,
+        ),
+    ] = None
+    population: Annotated[float | None, about("How many could respond at all.", ge=1, le=MAX_POPULATION)] = None
+    holdout: Annotated[Holdout, about("`date` scores on the latest quarter; all cascades need a start.")] = "random"
+    n_features: Annotated[
+        int | None, about("Of `tcoverage`. Default: 8,192, or two a source if that is more.", ge=1, le=MAX_FEATURES)
+    ] = None
+    bandwidth: Annotated[
+        float | None,
+        about("Smoothing of `tcoverage`, as a share of its time axis. Default: learned.", ge=MIN_BANDWIDTH, le=1),
+    ] = None
+    max_iterations: Annotated[int, about("Of each solver.", ge=1, le=MAX_ITERATIONS)] = 5000
+    random_state: Annotated[int, about("The seed of the fit's random choices.", ge=0, lt=2**63)] = 0
 
     def __post_init__(self) -> None:
-        for name, literal in (("method", Method), ("holdout", Holdout), ("measure", Measure)):
-            if not isinstance(value := getattr(self, name), str) or value not in get_args(literal):
-                raise InvalidInput(f"{name} is {quote(value)}; give one of {', '.join(get_args(literal))}", field=name)
-        if not isinstance(self.baseline, bool | None):
-            raise InvalidInput(f"baseline is {quote(self.baseline)}; give True or False", field="baseline")
-        if not (
-            self.half_life > timedelta(0) if isinstance(self.half_life, timedelta) else self.half_life in (None, "none")
-        ):
-            wanted = "give a timedelta above 0, such as timedelta(days=90), or 'none'"
-            raise InvalidInput(f"half_life is {quote(self.half_life)}; {wanted}", field="half_life")
-        for name, kind, low, high in (
-            ("horizon", Real, math.ulp(0), MAX_TIME),
-            ("population", Real, 1, MAX_POPULATION),
-            ("n_features", Integral, 1, MAX_FEATURES),
-            ("bandwidth", Real, MIN_BANDWIDTH, 1),
-            ("max_iterations", Integral, 1, MAX_ITERATIONS),
-            ("random_state", Integral, 0, math.inf),
-        ):
-            value = getattr(self, name)
-            if value is None and getattr(FitSettings, name) is None:
-                continue
-            if isinstance(value, bool) or not (isinstance(value, kind) and low <= value <= high):  # type: ignore[operator]
-                number = "a whole number" if kind is Integral else "a number"
-                start = "above 0" if name == "horizon" else f"from {low:g}"
-                raise InvalidInput(f"{name} is {quote(value)}; give {number} {start} up to {high:,}", field=name)
+        given = {name: getattr(self, name) for name in _Rules.model_fields}
+        plain = {name: value.tolist() if hasattr(value, "tolist") else value for name, value in given.items()}
+        validated(_Rules, plain, strict=True)  # `plain` has NumPy's numbers as Python's
         if self.method == "segments" and (self.n_features or self.bandwidth):
-            raise InvalidInput("n_features and bandwidth belong to tcoverage; leave them out, or change the method")
+            advice = "leave out {} and {}, or change {}"
+            cause = "only tcoverage has features and a bandwidth"
+            raise InvalidInput(*advise(cause, advice, "n_features", "bandwidth", "method"), code="not_of_this_method")
+
+
+_TYPES: dict[str, Any] = {field.name: field.type for field in fields(FitSettings)}
+_Rules = create_model("FitSettings", __config__=ConfigDict(allow_inf_nan=False, defer_build=True), **_TYPES)
 
 
 def check_half_life(dated_cascades: int) -> None:
     if not dated_cascades:
-        message = "half_life needs cascades with a `start`, and none has one; give it, or leave half_life out"
-        raise InvalidInput(message, code="needs_dates", field="half_life")
+        cause = "a half-life needs cascades with a start, and none has one"
+        raise InvalidInput(
+            *advise(cause, "give it, or leave {} out", "half_life"), code="needs_dates", field="half_life"
+        )
 
 
 def check_population(population: float | None, largest_cascade: float) -> None:
     if population is not None and population < largest_cascade:
-        raise InvalidInput(
-            f"population is {population:,.0f}, but one cascade alone has {largest_cascade:,.0f} events; "
-            "give the number of all who could respond, or leave it out",
-            code="population_too_small",
-            field="population",
-        )
+        cause = f"the population is {population:,.0f}, but one cascade alone has {largest_cascade:,.0f} events"
+        advice = "give the number of all who could respond as {}, or leave it out"
+        facts = advise(cause, advice, "population", population=float(population), largest=float(largest_cascade))
+        raise InvalidInput(*facts, code="population_too_small", field="population")

@@ -1,14 +1,18 @@
 """What plans and splits report. It imports no NumPy, so that a client starts quickly."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Annotated, Literal
 
 from reachcurve.model.report import Measure
 from reachcurve.notices import Notice
+from reachcurve.validation import about
 
 Unpriced = Literal["error", "exclude"]
 Strategy = Literal["best", "greedy"]
 StopReason = Literal["k", "no_gain", "no_candidates", "budget", "target", "target_unreachable"]
+Considered = Annotated[int, about("How many sources the bounds range over, those in the plan counted.")]
+LeftOut = Annotated[int, about("How many of the model's sources they do not. One of those may do better.")]
+Optimal = Annotated[bool, about("Proven best among those considered. False means not proven.")]
 
 
 @dataclass(frozen=True)
@@ -37,18 +41,13 @@ class OutcomeRange:
 
 @dataclass(frozen=True)
 class Outlook:
-    """`influence` is what the campaign is expected to add to `baseline` by `t`, with its 90% interval.
-
-    `outcome` is how one run may turn out, which is far less sure. It is None for weights of format 1.
-    """
-
     t: float
     measure: Measure
-    influence: float
-    lower: float
+    influence: Annotated[float, about("What the sources are expected to add to the baseline by `t`.")]
+    lower: Annotated[float, about("With `upper`, a 90% interval for `influence`.")]
     upper: float
-    baseline: float | None
-    outcome: OutcomeRange | None
+    baseline: Annotated[float | None, about("What comes by `t` with no campaign, if that was learned.")]
+    outcome: Annotated[OutcomeRange | None, about("How one run may turn out, unless weights are format 1.")]
     curve: PlanCurve
     warnings: tuple[Notice, ...]
 
@@ -70,22 +69,20 @@ class Seed:
 class Breakdown(Outlook):
     """The gains of `seeds` sum to `influence`."""
 
-    seeds: tuple[Seed, ...]
-    cost: float | None
+    seeds: Annotated[tuple[Seed, ...], about("Each gain is over the seeds before it.")]
+    cost: Annotated[float | None, about("Without `costs`, the number of seeds. Null if a seed has no cost.")]
 
 
 @dataclass(frozen=True)
 class Plan(Breakdown):
-    """A plan that meets a target has `cost_lower_bound`; any other has `upper_bound` and `share_of_best`."""
-
     stop_reason: StopReason
     budget_left: float | None
-    upper_bound: float | None
-    share_of_best: float | None
-    cost_lower_bound: float | None
-    optimal: bool  # proven
-    considered: int  # the sources that the bounds range over
-    left_out: int  # the model's other sources
+    upper_bound: Annotated[float | None, about("No allowed plan reaches more under this model.")]
+    share_of_best: Annotated[float | None, about("`influence / upper_bound`: at least this share of the best.")]
+    cost_lower_bound: Annotated[float | None, about("If the target is met: no plan meets it for less.")]
+    optimal: Optimal
+    considered: Considered
+    left_out: LeftOut
 
 
 @dataclass(frozen=True)
@@ -103,15 +100,13 @@ class FrontierPoint:
 
 @dataclass(frozen=True)
 class Frontier:
-    """Each point is a plan of its own: a larger one need not contain a smaller one."""
-
     t: float
     measure: Measure
-    by: Literal["k", "budget"]
+    by: Annotated[Literal["k", "budget"], about("What each point's `limit` is.")]
     points: tuple[FrontierPoint, ...]
     warnings: tuple[Notice, ...]
-    considered: int  # the sources that the bounds range over
-    left_out: int  # the model's other sources
+    considered: Considered
+    left_out: LeftOut
 
 
 @dataclass(frozen=True)
@@ -132,17 +127,15 @@ class Addition:
 
 @dataclass(frozen=True)
 class Evaluation(Breakdown):
-    """`upper_bound` holds for plans of the same cost, or of the same size unless all candidates have costs."""
-
-    upper_bound: float
+    upper_bound: Annotated[float, about("No plan of this cost, or without costs of this size, reaches more.")]
     share_of_best: float
-    compared_by: Literal["cost", "count"]
-    optimal: bool  # proven, against at least one rival if the model knows any
-    considered: int  # the sources that the bound ranges over
-    left_out: int  # the model's other sources
+    compared_by: Annotated[Literal["cost", "count"], about("What the plans behind `upper_bound` share.")]
+    optimal: Annotated[bool, about("Proven best among those considered. False if there was no rival.")]
+    considered: Considered
+    left_out: LeftOut
     overlap: Overlap
-    additions: tuple[Addition, ...]
-    time_to_target: float | None
+    additions: Annotated[tuple[Addition, ...], about("Alternatives for the next pick, the best first.")]
+    time_to_target: Annotated[float | None, about("When the reach first meets `target`, if it does.")]
 
 
 @dataclass(frozen=True)
@@ -172,20 +165,18 @@ class OtherSplit:
 
 @dataclass(frozen=True)
 class Allocation(Outlook):
-    """`upper_bound` holds for the budget or, where a target is met, for the cost of this split."""
-
-    amounts: dict[str, float]
-    marginal: dict[str, float | None]  # the gain per further unit of money; None where it is unbounded
-    shares: tuple[Share, ...]  # the dearest first
+    amounts: Annotated[dict[str, float], about("For each candidate, in its own unit.")]
+    marginal: Annotated[dict[str, float | None], about("Gain from one more unit of money; null if unbounded.")]
+    shares: Annotated[tuple[Share, ...], about("Each candidate's amount, cost and limits, the dearest first.")]
     cost: float
     budget_left: float | None
-    upper_bound: float
+    upper_bound: Annotated[float, about("No allowed split of the budget, or at a target of `cost`, reaches more.")]
     share_of_best: float
-    cost_lower_bound: float | None  # if a target is met
-    optimal: bool  # proven, to within SPLIT_TOLERANCE of the reach or SPLIT_COST_TOLERANCE of the cost
-    considered: int  # the sources that the bounds range over
-    left_out: int  # the model's other sources
-    usual: OtherSplit  # the same money, in proportion to the usual amounts
+    cost_lower_bound: Annotated[float | None, about("If the target is met: no split meets it for less.")]
+    optimal: Optimal
+    considered: Considered
+    left_out: LeftOut
+    usual: Annotated[OtherSplit, about("The same money, in proportion to the usual amounts.")]
     own: OtherSplit | None
 
 

@@ -5,13 +5,11 @@ from typing import Annotated
 from pydantic import Field
 
 from reachcurve.limits import MAX_SOURCES
-from reachcurve.model.terms import Unknown
-from reachcurve.notices import Notice
 from reachcurve.planning.limits import DEFAULT_RESPONSE_POINTS, MAX_RESPONSE_POINTS
-from reachcurve.planning.results import OtherSplit, ResponseCurve, Share
-from reachcurve.schemas.fields import IdList, Strict, When
-from reachcurve.schemas.plans import CandidatesRequest, OutlookAnswer
-from reachcurve.schemas.queries import Amount, AmountById, FromModel
+from reachcurve.planning.results import Allocation, ResponseCurves
+from reachcurve.schemas.fields import IdList, Strict
+from reachcurve.schemas.plans import CandidatesRequest
+from reachcurve.schemas.queries import Amount, AmountById, Deadline, FromModel, UnknownPolicy
 
 
 class SourceLimits(Strict):
@@ -23,6 +21,11 @@ class SourceLimits(Strict):
 
 
 class AllocationRequest(CandidatesRequest):
+    """The split of `budget` among the sources that reaches most by the deadline, or the cheapest that reaches `target`.
+
+    Spend that follows demand looks more effective than it is: the model sees what came with spend, not what it caused.
+    """
+
     budget: Amount | None = Field(None, description="The most to spend.")
     target: Amount | None = Field(None, description="The reach to attain at the least cost.")
     limits: Annotated[dict[str, SourceLimits], Field(max_length=MAX_SOURCES, fail_fast=True)] | None = None
@@ -31,28 +34,20 @@ class AllocationRequest(CandidatesRequest):
     own: AmountById | None = Field(None, description="Amounts to compare with. Their cost is the default budget.")
 
 
-class AllocationAnswer(OutlookAnswer):
-    amounts: dict[str, float] = Field(description="For each candidate, in its own unit.")
-    marginal: dict[str, float | None] = Field(description="The gain from one more unit of money. Null if unbounded.")
-    shares: list[Share] = Field(description="Each candidate's amount, cost and limits, the dearest first.")
-    cost: float
-    budget_left: float | None
-    upper_bound: float = Field(description="No allowed split of the budget, or at a target of `cost`, reaches more.")
-    share_of_best: float
-    cost_lower_bound: float | None = Field(description="If the target is met: no allowed split meets it for less.")
-    optimal: bool = Field(description="Proven best among those considered, under this model. False means not proven.")
-    usual: OtherSplit = Field(description="The same money, in proportion to the usual amounts.")
-    own: OtherSplit | None
+class AllocationAnswer(FromModel, Allocation):
+    """A split of a budget, beside the usual one and any of your own."""
 
 
 class ResponsesRequest(Strict):
-    sources: IdList | None = None
-    t: When | None = None
-    points: int = Field(DEFAULT_RESPONSE_POINTS, ge=2, le=MAX_RESPONSE_POINTS)
-    unknown: Unknown = "error"
+    """What each source alone brings by the deadline at each amount, with the range of amounts that was tried."""
+
+    sources: IdList | None = Field(None, description="Default: all with recorded amounts.")
+    t: Deadline = None
+    points: int = Field(
+        DEFAULT_RESPONSE_POINTS, ge=2, le=MAX_RESPONSE_POINTS, description="Amounts on each curve, beside three marks."
+    )
+    unknown: UnknownPolicy = "error"
 
 
-class ResponsesAnswer(FromModel):
-    t: float
-    curves: list[ResponseCurve]
-    warnings: list[Notice]
+class ResponsesAnswer(FromModel, ResponseCurves):
+    """A curve for each source."""

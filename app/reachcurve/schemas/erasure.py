@@ -2,13 +2,14 @@
 
 from typing import Annotated
 
-from pydantic import BaseModel, Field
+from pydantic import Field
 
 from reachcurve.limits import MAX_ERASED_IDS
 from reachcurve.notices import Notice
-from reachcurve.schemas.fields import Id, Strict
+from reachcurve.schemas.fields import Id, Reply, Strict
+from reachcurve.schemas.flat import Spelling
 
-_Ids = Annotated[list[Id], Field(max_length=MAX_ERASED_IDS, fail_fast=True)]
+_Ids = Annotated[list[Id], Field(max_length=MAX_ERASED_IDS, fail_fast=True), Spelling.IDS]
 
 
 class Erasure(Strict):
@@ -16,7 +17,7 @@ class Erasure(Strict):
     responders: _Ids = Field([], description="Their ids go from every revision and version. The responses stay.")
 
 
-class ErasureResult(BaseModel):
+class ErasureResult(Reply):
     dataset: str
     dry_run: bool
     erased_cascades: int
@@ -34,7 +35,7 @@ class Pruning(Strict):
     )
 
 
-class PruningResult(BaseModel):
+class PruningResult(Reply):
     dataset: str
     dry_run: bool
     deleted_versions: list[int]

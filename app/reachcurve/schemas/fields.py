@@ -1,8 +1,8 @@
 """Field types that every route shares, so that nothing reaches a database that only one of the two would take."""
 
 import unicodedata
-from collections.abc import Callable, Mapping, Sequence
-from typing import Annotated, Any, TypeVar
+from collections.abc import Callable
+from typing import Annotated, Any, cast, get_args, get_origin
 
 from pydantic import (
     AfterValidator,
@@ -11,32 +11,40 @@ from pydantic import (
     Field,
     GetPydanticSchema,
     PlainSerializer,
-    ValidationError,
     WrapValidator,
 )
 from pydantic_core import CoreSchema, core_schema
 
-from reachcurve.errors import InvalidInput
 from reachcurve.limits import MAX_DATASET_NAME, MAX_ID_BYTES, MAX_SOURCES, MAX_TIME
-from reachcurve.notices import quote
+from reachcurve.schemas.flat import Spelling
 from reachcurve.time_units import TimeUnit as TimeUnit
+from reachcurve.validation import Shape as Shape
+from reachcurve.validation import describe as describe
+from reachcurve.validation import invalid as invalid
+from reachcurve.validation import validated
 
-Shape = TypeVar("Shape", bound=BaseModel)
 DEFAULT_DATASET = "default"
 
-_MOST_ERRORS = 5
 _LONGEST_DURATION = 100
-_CODES = {  # by the type of pydantic's error
-    "missing": "missing_field",
-    "extra_forbidden": "unknown_field",
-    **dict.fromkeys(["greater_than", "greater_than_equal", "less_than", "less_than_equal"], "out_of_range"),
-}
 
 
 class Strict(BaseModel):
     """A request body: no unknown field, no `true` or "7" for a number, no NaN."""
 
     model_config = ConfigDict(extra="forbid", strict=True, allow_inf_nan=False, frozen=True)
+
+
+class Reply(BaseModel):
+    """An answer. It may inherit its fields from a dataclass of the library, whose tuples then become lists."""
+
+    model_config = ConfigDict(defer_build=True)  # a client builds only what it uses
+
+    @classmethod
+    def __pydantic_init_subclass__(cls, **_: object) -> None:
+        for field in cls.model_fields.values():
+            if get_origin(field.annotation) is tuple:
+                field.annotation = cast(Any, list)[get_args(field.annotation)[0]]
+                field.default = [] if field.default == () else field.default
 
 
 def one_of(*choices: CoreSchema, expected: str) -> GetPydanticSchema:
@@ -72,7 +80,7 @@ Id = Annotated[
     ),
     AfterValidator(checked_id),
 ]
-IdList = Annotated[list[Id], Field(max_length=MAX_SOURCES, fail_fast=True)]
+IdList = Annotated[list[Id], Field(max_length=MAX_SOURCES, fail_fast=True), Spelling.IDS]
 Time = Annotated[float, Field(ge=0, le=MAX_TIME, allow_inf_nan=False)]
 Duration = Annotated[float, Field(gt=0, le=MAX_TIME, allow_inf_nan=False)]
 DatasetName = Annotated[str, Field(min_length=1, max_length=MAX_DATASET_NAME), AfterValidator(_checked_name)]
@@ -95,38 +103,4 @@ When = Annotated[
 
 def checked(shape: type[Shape], **parameters: object) -> Shape:
     """Hold parameters or keywords to the rules of the matching body, except that numbers may come as text."""
-    try:
-        return shape.model_validate(parameters, strict=False)
-    except ValidationError as error:
-        raise invalid(error.errors(include_url=False)) from None
-
-
-def invalid(errors: Sequence[Mapping[str, Any]]) -> InvalidInput:
-    """Pydantic's errors as one of ours. Its code and field are those of the first."""
-    first = errors[0]
-    code, field = _CODES.get(first["type"]), next((part for part in first["loc"] if isinstance(part, str)), None)
-    if isinstance(raised := first.get("ctx", {}).get("error"), InvalidInput):  # by a validator of ours
-        return InvalidInput(describe(errors), raised.arguments, code=raised.code, field=raised.field or field)
-    return InvalidInput(describe(errors), code=code, field=field)
-
-
-def describe(errors: Sequence[Mapping[str, Any]]) -> str:
-    """Pydantic's errors as one short text: the field, the value and what is wrong with it."""
-    text = "; ".join(_describe_one(error) for error in errors[:_MOST_ERRORS])
-    return text if len(errors) <= _MOST_ERRORS else f"{text}; and {len(errors) - _MOST_ERRORS:,} more"
-
-
-def _describe_one(error: Mapping[str, Any]) -> str:
-    *parents, last = error["loc"] or ("",)
-    if error["type"] == "extra_forbidden":
-        if last in ("dataset", "model", "format"):
-            return f"unknown field {quote(last)}: where a route takes it, it goes in the address, as ?{last}=..."
-        return f"unknown field {quote(last)}: check its spelling against /docs, or remove it"
-    place = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in (*parents, last)).lstrip(".")
-    if error["type"] == "missing":
-        return f"{place or 'the body'} is required"
-    if error["type"] in ("model_type", "model_attributes_type"):
-        return f"expected a JSON object, not {quote(error['input'])}"
-    message = error["msg"].removeprefix("Value error, ").replace(" after validation", "")
-    message = message[0].lower() + message[1:]
-    return f"{place} is {quote(error['input'])}: {message}" if place else message
+    return validated(shape, parameters, strict=False)

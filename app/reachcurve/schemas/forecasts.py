@@ -2,16 +2,18 @@
 
 from typing import Annotated, Self
 
-from pydantic import BaseModel, Field, model_validator
+from pydantic import Field, model_validator
 
 from reachcurve.limits import MAX_EVENTS, MAX_NAMED_SOURCES, MAX_QUANTILES, MAX_SETS
-from reachcurve.model.terms import DEFAULT_QUANTILES, Standing, Unknown
+from reachcurve.model.terms import DEFAULT_QUANTILES, Standing
 from reachcurve.notices import Notice
 from reachcurve.schemas.cascades import CascadeIn, EventTime
-from reachcurve.schemas.fields import Duration, Id, Strict
-from reachcurve.schemas.queries import FromModel, OneOrMoreTimes, SourceSet
+from reachcurve.schemas.fields import Duration, Id, Reply, Strict
+from reachcurve.schemas.flat import Spelling
+from reachcurve.schemas.queries import FromModel, SourceSet, Times, UnknownPolicy
 
 Level = Annotated[float, Field(gt=0, lt=1)]
+Levels = Annotated[list[Level], Field(min_length=1, max_length=MAX_QUANTILES, fail_fast=True), Spelling.COMMAS]
 
 
 class CampaignIn(CascadeIn):
@@ -25,17 +27,19 @@ class CampaignIn(CascadeIn):
 
 
 class ForecastQuestion(Strict):
-    t: OneOrMoreTimes | None = Field(None, description="From the start: numbers, or such as 36h. Default: all along.")
-    quantiles: list[Level] = Field(list(DEFAULT_QUANTILES), min_length=1, max_length=MAX_QUANTILES, fail_fast=True)
+    t: Times = None
+    quantiles: Levels = Field(list(DEFAULT_QUANTILES), description="The levels at which outcomes are wanted.")
     target: float | None = Field(None, ge=0, description="An outcome whose chance is wanted.")
-    unknown: Unknown = Field("error", description="What to do with a source that the model never saw.")
+    unknown: UnknownPolicy = "error"
 
 
 class NewCampaignRequest(ForecastQuestion, SourceSet):
-    pass
+    """How one new campaign will turn out, with the baseline."""
 
 
 class ForecastRequest(ForecastQuestion):
+    """How single campaigns will turn out, new or running, with the baseline. Nothing is stored."""
+
     cascades: list[CampaignIn] = Field(max_length=MAX_SETS, fail_fast=True)
 
     @model_validator(mode="after")
@@ -45,7 +49,7 @@ class ForecastRequest(ForecastQuestion):
         return self
 
 
-class CampaignForecast(BaseModel):
+class CampaignForecast(Reply):
     id: str | None
     sources: list[str]
     expected: list[float] = Field(description="The mean outcome by each `t`, with the baseline and what has come.")

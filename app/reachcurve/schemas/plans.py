@@ -1,39 +1,25 @@
 """Plans."""
 
-from typing import Literal
-
 from pydantic import Field
 
 from reachcurve.limits import MAX_SEEDS
-from reachcurve.model.terms import Unknown
-from reachcurve.notices import Notice
 from reachcurve.planning.limits import DEFAULT_ADDITIONS, DEFAULT_POINTS, MAX_ADDITIONS, MAX_FRONTIER_POINTS
-from reachcurve.planning.results import (
-    Addition,
-    FrontierPoint,
-    OutcomeRange,
-    Overlap,
-    PlanCurve,
-    Seed,
-    StopReason,
-    Strategy,
-    Unpriced,
-)
-from reachcurve.schemas.fields import IdList, Strict, When
-from reachcurve.schemas.queries import Amount, AmountById, FromModel, TimeById
+from reachcurve.planning.results import Evaluation, Frontier, Plan, Strategy, Unpriced
+from reachcurve.schemas.fields import IdList, Strict
+from reachcurve.schemas.queries import Amount, AmountById, Amounts, Deadline, Delays, FromModel, UnknownPolicy
 
 
 class CandidatesRequest(Strict):
-    t: When | None = Field(None, description="The deadline: a number, or such as 7d. Default: the model's horizon.")
-    candidates: IdList | None = Field(None, description="Default: every source that the model knows.")
+    t: Deadline = None
+    candidates: IdList | None = Field(None, description="The sources to pick among. Default: all that the model knows.")
     exclude: IdList = Field([], description="Never picked.")
-    unknown: Unknown = Field("error", description="What to do with a source that the model never saw.")
-    delays: TimeById | None = Field(None, description="When each source would begin, such as 2d. Default: at 0.")
+    unknown: UnknownPolicy = "error"
+    delays: Delays = None
 
 
 class OfferRequest(CandidatesRequest):
     costs: AmountById | None = Field(None, description="The price of each source. Default: each counts 1.")
-    amounts: AmountById | None = Field(None, description="How much of each source would run. Default: its usual.")
+    amounts: Amounts = None
     unpriced: Unpriced = Field("error", description="`exclude` leaves out candidates that need a cost and have none.")
 
 
@@ -45,63 +31,32 @@ class LimitsRequest(OfferRequest):
 
 
 class SeedsRequest(LimitsRequest):
+    """The sources that reach most by the deadline within `k` and `budget`, or the cheapest that reach `target`."""
+
     target: Amount | None = Field(None, description="The reach to attain at the least cost.")
 
 
 class FrontierRequest(LimitsRequest):
+    """The best plan at even steps up to `budget`, or without one up to `k`: where more stops paying."""
+
     points: int = Field(DEFAULT_POINTS, ge=1, le=MAX_FRONTIER_POINTS, description="The most steps.")
 
 
 class EvaluationRequest(OfferRequest):
+    """Your own plan: what each source brings, how they overlap, what to add next, and when it reaches `target`."""
+
     sources: IdList = Field(description="The plan. Gains are counted in this order.")
     target: Amount | None = Field(None, description="A reach whose time is wanted.")
     additions: int = Field(DEFAULT_ADDITIONS, ge=0, le=MAX_ADDITIONS, description="How many next picks to suggest.")
 
 
-class AmongCandidates(FromModel):
-    considered: int = Field(description="How many sources the bounds range over, those in the plan counted.")
-    left_out: int = Field(description="How many of the model's sources they do not. One of those may do better.")
+class SeedsAnswer(FromModel, Plan):
+    """A plan that meets a target has `cost_lower_bound`; any other has `upper_bound` and `share_of_best`."""
 
 
-class OutlookAnswer(AmongCandidates):
-    t: float
-    influence: float = Field(description="What the sources are expected to add to the baseline at or before `t`.")
-    lower: float = Field(description="With `upper`, a 90% interval for `influence`.")
-    upper: float
-    baseline: float | None = Field(description="What comes by `t` with no campaign. Null if none was learned.")
-    outcome: OutcomeRange | None = Field(
-        None, description="How one run may turn out by `t`, with the baseline. Null for weights of format 1."
-    )
-    warnings: list[Notice]
-    curve: PlanCurve
+class FrontierAnswer(FromModel, Frontier):
+    """Each point is a plan of its own: a larger one need not contain a smaller one."""
 
 
-class BreakdownAnswer(OutlookAnswer):
-    seeds: list[Seed] = Field(description="Each gain is over the seeds before it; the gains sum to `influence`.")
-    cost: float | None = Field(description="Without `costs`, the number of seeds. Null if a seed has no cost.")
-
-
-class SeedsAnswer(BreakdownAnswer):
-    stop_reason: StopReason
-    budget_left: float | None
-    upper_bound: float | None = Field(description="No allowed plan reaches more under this model. Null at a target.")
-    share_of_best: float | None = Field(description="`influence / upper_bound`: at least this share of the best.")
-    cost_lower_bound: float | None = Field(description="If the target is met: no plan meets it for less.")
-    optimal: bool = Field(description="Proven best among those considered, under this model. False means not proven.")
-
-
-class FrontierAnswer(AmongCandidates):
-    t: float
-    by: Literal["k", "budget"] = Field(description="What each point's `limit` is.")
-    points: list[FrontierPoint]
-    warnings: list[Notice]
-
-
-class EvaluationAnswer(BreakdownAnswer):
-    upper_bound: float = Field(description="No plan of this cost, or without costs of this size, reaches more.")
-    share_of_best: float
-    compared_by: Literal["cost", "count"] = Field(description="What the plans behind `upper_bound` have in common.")
-    optimal: bool = Field(description="Proven best among those considered. False if there was no rival.")
-    overlap: Overlap
-    additions: list[Addition] = Field(description="Alternatives for the next pick, the best first.")
-    time_to_target: float | None = Field(description="When the reach first meets `target`. Null if it does not.")
+class EvaluationAnswer(FromModel, Evaluation):
+    """A given plan, against the best of the same cost or size."""

@@ -3,29 +3,36 @@
 from collections.abc import Callable
 from typing import Annotated, Self
 
-from pydantic import BaseModel, BeforeValidator, Field, GetPydanticSchema, WrapValidator, model_validator
+from pydantic import BeforeValidator, Field, GetPydanticSchema, WrapValidator, model_validator
 
 from reachcurve.limits import MAX_NAMED_SOURCES, MAX_SETS, MAX_SOURCES, MAX_TIMES
 from reachcurve.model.report import Measure
 from reachcurve.model.terms import Unknown
 from reachcurve.notices import Notice
 from reachcurve.planning.limits import MAX_AMOUNT
-from reachcurve.schemas.fields import IdList, Strict, TimeUnit, When
+from reachcurve.schemas.fields import IdList, Reply, Strict, TimeUnit, When
+from reachcurve.schemas.flat import Spelling
 
-TimeList = Annotated[list[When], Field(min_length=1, max_length=MAX_TIMES, fail_fast=True)]
+TimeList = Annotated[list[When], Field(min_length=1, max_length=MAX_TIMES, fail_fast=True), Spelling.COMMAS]
 OneOrMoreTimes = Annotated[
     TimeList,
     BeforeValidator(lambda t: t if isinstance(t, list) else [t], json_schema_input_type=When | TimeList),
 ]
 Amount = Annotated[float, Field(ge=0, le=MAX_AMOUNT, allow_inf_nan=False)]
-AmountById = Annotated[dict[str, Amount], Field(max_length=MAX_SOURCES, fail_fast=True)]
-TimeById = Annotated[dict[str, When], Field(max_length=MAX_SOURCES, fail_fast=True)]
+AmountById = Annotated[dict[str, Amount], Field(max_length=MAX_SOURCES, fail_fast=True), Spelling.PAIRS]
+TimeById = Annotated[dict[str, When], Field(max_length=MAX_SOURCES, fail_fast=True), Spelling.PAIRS]
+
+Amounts = Annotated[AmountById | None, Field(description="How much of each source runs. Default: its usual amount.")]
+Delays = Annotated[TimeById | None, Field(description="When each source begins, such as 2d. Default: at 0.")]
+Deadline = Annotated[When | None, Field(description="The deadline: a number, or such as 7d. Default: the horizon.")]
+Times = Annotated[OneOrMoreTimes | None, Field(description="Numbers, or such as 36h. Default: all up to the horizon.")]
+UnknownPolicy = Annotated[Unknown, Field(description="What to do with a source that the model never saw.")]
 
 
 class SourceSet(Strict):
-    sources: IdList
-    amounts: AmountById | None = Field(None, description="How much of each source runs. Default: its usual amount.")
-    delays: TimeById | None = Field(None, description="When each source begins, such as 2d. Default: at 0.")
+    sources: IdList = Field(description="The sources that run.")
+    amounts: Amounts = None
+    delays: Delays = None
 
 
 def _list_or_object(given: object, as_ids: Callable[[object], list[str]]) -> list[str] | SourceSet:
@@ -45,14 +52,18 @@ def ids_of(given: list[str] | SourceSet) -> list[str]:
 
 
 class SetRequest(SourceSet):
-    t: TimeList | None
-    unknown: Unknown
+    """What this set is expected to bring at or before each time, beyond what comes with no campaign."""
+
+    t: Times = None
+    unknown: UnknownPolicy = "error"
 
 
 class InfluenceRequest(Strict):
+    """One curve for each set, all from the same version."""
+
     sets: list[SetIn] = Field(max_length=MAX_SETS, fail_fast=True)
-    t: OneOrMoreTimes | None = Field(None, description="Numbers, or such as 36h. Default: the whole curve.")
-    unknown: Unknown = Field("error", description="What to do with a source that the model never saw.")
+    t: Times = None
+    unknown: UnknownPolicy = "error"
 
     @model_validator(mode="after")
     def _bounded(self) -> Self:
@@ -61,14 +72,14 @@ class InfluenceRequest(Strict):
         return self
 
 
-class FromModel(BaseModel):
+class FromModel(Reply):
     model_version: int
     model_id: str
     time_unit: TimeUnit
-    measure: Measure = Field("responses", description="What the answer counts: responses, or their value.")
+    measure: Measure = Field(description="What the answer counts: responses, or their value.")
 
 
-class SetInfluence(BaseModel):
+class SetInfluence(Reply):
     sources: list[str]
     influence: list[float] = Field(description="What the sources are expected to add to the baseline by each `t`.")
     lower: list[float] = Field(

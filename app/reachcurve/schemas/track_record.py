@@ -2,39 +2,33 @@
 
 from datetime import datetime
 
-from pydantic import BaseModel, Field
+from pydantic import Field
 
-from reachcurve.model.report import Measure
-from reachcurve.notices import Notice
-from reachcurve.schemas.fields import TimeUnit
+from reachcurve.schemas.fields import Reply, TimeUnit
 from reachcurve.schemas.training import LearnerSettings, ReplaySettings
-from reachcurve.track_record.results import Cut, LeftOut, Score, Scored
+from reachcurve.track_record.results import Accuracy, Backtest
 
 
 class BacktestRequest(ReplaySettings, LearnerSettings):
     """The settings of POST /train but `promote`, and where to cut."""
 
 
-class _Record(BaseModel):
+class _Record(Reply):
     dataset: str
     revision: int = Field(description="Of the data set, when its cascades were read.")
-    measure: Measure
     time_unit: TimeUnit
-    forecasts: list[Scored] = Field(description="By date. Of very many, an even sample.")
-    left_out: LeftOut
-    warnings: list[Notice]
 
 
-class BacktestOut(_Record):
+class BacktestOut(_Record, Backtest):
+    """`score` is over all `cuts`. Multiply the promise of today's best-ranked sources by `correction`."""
+
     job_id: str
     finished_at: datetime
     settings: BacktestRequest
-    score: Score = Field(description="Over all cuts.")
-    cuts: list[Cut]
-    correction: float = Field(description="Multiply the promise of today's best-ranked sources by this.")
 
 
-class AccuracyOut(_Record):
+class AccuracyOut(_Record, Accuracy):
+    """`score` is null until a new campaign can be scored."""
+
     model_version: int
     model_id: str
-    score: Score | None = Field(description="Null until a new campaign can be scored.")

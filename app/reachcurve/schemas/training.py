@@ -4,23 +4,18 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, Field, computed_field, model_validator
+from pydantic import Field, computed_field, model_validator
 from pydantic_core import core_schema
 
-from reachcurve.learning.settings import DEFAULT_ITERATIONS, FitSettings, Holdout, Method
-from reachcurve.limits import MAX_FEATURES, MAX_ITERATIONS, MAX_POPULATION, MIN_BANDWIDTH
-from reachcurve.model.report import Convergence, DataUsed, Fitted, HeldOut, Measure, Verdict, verdict_of
+from reachcurve.learning.settings import HALF_LIFE, FitSettings
+from reachcurve.model.report import DataUsed, Report, Verdict
 from reachcurve.notices import Notice
-from reachcurve.schemas.fields import Duration, Strict, TimeUnit, When, one_of
+from reachcurve.schemas.fields import Reply, Strict, TimeUnit, When, one_of
 from reachcurve.track_record.limits import DEFAULT_CUTS, DEFAULT_TOP, MAX_CUTS
 
 JobState = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 JobKind = Literal["training", "backtest"]
 
-TOP = "The share of sources that count as the best-ranked."
-OBSERVED_UNTIL = "The date at which the records end, in ISO 8601, if windows reach past it."
-
-DateText = Annotated[str, Field(max_length=100)]
 Cuts = Annotated[
     int | list[str],
     one_of(
@@ -31,50 +26,8 @@ Cuts = Annotated[
 ]
 
 
-class LearnerSettings(Strict):
-    method: Method = Field(
-        "auto",
-        description="`auto` and `segments` blend the candidates that do best on held-out cascades, and `tcoverage` is "
-        "the paper's method.",
-    )
-    # These three are left out of answers unless they are set: the first release's client refuses unknown settings.
-    measure: Measure = Field(
-        "responses",
-        exclude_if=lambda measure: measure == "responses",
-        description="Whether answers count responses, or add up their `values`.",
-    )
-    baseline: bool | None = Field(
-        None,
-        exclude_if=lambda baseline: baseline is None,
-        description="Learn what comes with no campaign. Default: if there are controls.",
-    )
-    half_life: When | None = Field(
-        None,
-        exclude_if=lambda half_life: half_life is None,
-        description="How fast old cascades lose weight: a number, such as 90d, or `none`. "
-        "Default: as far as later cascades bear out.",
-    )
-    horizon: Duration | None = Field(
-        None,
-        description="Later events are left out. Default: the longest window if all cascades have one, "
-        "else the latest event.",
-    )
-    population: float | None = Field(None, ge=1, le=MAX_POPULATION, description="How many could respond at all.")
-    holdout: Holdout = Field("random", description="`date` scores on the latest quarter; all cascades need a `start`.")
-    n_features: int | None = Field(
-        None,
-        ge=1,
-        le=MAX_FEATURES,
-        description="Of `tcoverage`. Default: 8,192, or two for each source if that is more.",
-    )
-    bandwidth: float | None = Field(
-        None,
-        ge=MIN_BANDWIDTH,
-        le=1,
-        description="Smoothing of `tcoverage`, as a share of the warped time axis. Default: cross-validated.",
-    )
-    max_iterations: int = Field(DEFAULT_ITERATIONS, ge=1, le=MAX_ITERATIONS)
-    random_state: int = Field(0, ge=0, lt=2**63)
+class LearnerSettings(Strict, FitSettings):
+    half_life: When | None = Field(None, description=HALF_LIFE)  # type: ignore[assignment]
 
     @model_validator(mode="after")
     def _fit_together(self) -> Self:
@@ -88,16 +41,21 @@ class TrainSettings(LearnerSettings):
     )
 
 
-class ReplaySettings(Strict):
+class Scoring(Strict):
+    top: float = Field(DEFAULT_TOP, gt=0, le=1, description="The share of sources that count as the best-ranked.")
+    observed_until: Annotated[str, Field(max_length=100)] | None = Field(
+        None, description="The date at which the records end, in ISO 8601, if windows reach past it."
+    )
+
+
+class ReplaySettings(Scoring):
     cuts: Cuts = Field(
         DEFAULT_CUTS,
         description="Dates in ISO 8601, or how many cuts should split the later half of the cascades evenly.",
     )
-    top: float = Field(DEFAULT_TOP, gt=0, le=1, description=TOP)
-    observed_until: DateText | None = Field(None, description=OBSERVED_UNTIL)
 
 
-class BacktestJob(BaseModel):
+class BacktestJob(Reply):
     """What was asked beside the training settings and, once the job has succeeded, the chief figures."""
 
     cuts: int | list[str]
@@ -109,7 +67,7 @@ class BacktestJob(BaseModel):
     predicted_over_observed: float | None = None
 
 
-class Retraining(BaseModel):
+class Retraining(Reply):
     against_version: int = Field(description="The version that was promoted when the job was queued.")
     outcome: Literal["promoted", "worse", "too_few_cascades", "superseded"] | None = Field(
         None, description="Null until the job succeeds. `superseded`: another version was promoted meanwhile."
@@ -121,7 +79,7 @@ class Retraining(BaseModel):
     against_deviance: float | None = Field(None, description="That version's.")
 
 
-class JobOut(BaseModel):
+class JobOut(Reply):
     id: str
     dataset: str
     state: JobState
@@ -141,7 +99,7 @@ class JobOut(BaseModel):
     finished_at: datetime | None
 
 
-class JobPage(BaseModel):
+class JobPage(Reply):
     jobs: list[JobOut]
     next_cursor: str | None
 
@@ -154,31 +112,24 @@ class DataRecord(DataUsed):
     fingerprint: str
 
 
-class ModelOut(BaseModel):
+class ModelOut(Reply, Report):
     id: str = Field(description="Never reused, unlike a deleted data set's name: key caches by it.")
     dataset: str
     version: int
     promoted: bool
-    method: str
-    measure: Measure = "responses"
-    horizon: float
-    time_unit: TimeUnit
+    time_unit: TimeUnit = Field()
     settings: TrainSettings = Field(description="As asked; `fitted` has what was chosen for the rest.")
     data: DataRecord
-    fitted: Fitted
-    held_out: HeldOut | None = Field(description="Null if there were too few cascades to hold any out.")
-    convergence: Convergence
-    warnings: list[Notice]
     job_id: str
     reachcurve_version: str
     created_at: datetime
 
-    @computed_field(description="What the warnings amount to.")  # type: ignore[prop-decorator]
+    @computed_field(description="What its checks and warnings amount to.")  # type: ignore[prop-decorator]
     @property
     def verdict(self) -> Verdict:
-        return verdict_of(self.warnings, self.held_out)
+        return super().verdict
 
 
-class ModelPage(BaseModel):
+class ModelPage(Reply):
     models: list[ModelOut]
     next_cursor: str | None

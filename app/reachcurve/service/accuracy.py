@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from reachcurve.cascade import Cascade
 from reachcurve.notices import Notice
 from reachcurve.schemas.track_record import AccuracyOut
+from reachcurve.schemas.training import Scoring
 from reachcurve.service.backtests import read_date
 from reachcurve.service.lookup import check_revision_is_kept, existing_dataset, existing_version
 from reachcurve.service.registry import Served
@@ -16,9 +17,9 @@ from reachcurve.track_record.limits import MAX_RIVAL_CASCADES, MAX_SCORED
 from reachcurve.track_record.timeline import Named
 
 
-def of_version(database: Database, name: str, served: Served, top: float, observed_until: str | None) -> AccuracyOut:
+def of_version(database: Database, name: str, served: Served, scoring: Scoring) -> AccuracyOut:
     """Only cascades under a new id count: one that was appended to or replaced has shown the version how it began."""
-    end, model = read_date(observed_until, "observed_until"), served.model
+    end, model = read_date(scoring.observed_until, "observed_until"), served.model
     with database.read() as connection:
         dataset = existing_dataset(connection, name)
         version = existing_version(connection, dataset, served.model_version)
@@ -35,7 +36,7 @@ def of_version(database: Database, name: str, served: Served, top: float, observ
         trained_on=(cascade for _, _, cascade in rows(version.revision, 0)) if has_rivals else (),
         time_unit=dataset.time_unit,
         horizon=version.settings["horizon"],
-        top=top,
+        top=scoring.top,
         observed_until=end,
     )
     with database.read() as connection:

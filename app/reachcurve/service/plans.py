@@ -1,5 +1,6 @@
 """Plans and splits of a budget from a model in memory. A request's fields are the planner's arguments."""
 
+from collections.abc import Callable
 from typing import Any
 
 from pydantic import BaseModel
@@ -12,17 +13,14 @@ from reachcurve.planning.frontier import plan_frontier
 from reachcurve.planning.plan import select_seeds
 from reachcurve.planning.spend.allocation import allocate_budget
 from reachcurve.planning.spend.responses import response_curves
-from reachcurve.schemas.budgets import AllocationAnswer, AllocationRequest, ResponsesAnswer, ResponsesRequest
+from reachcurve.schemas import operations
+from reachcurve.schemas.budgets import AllocationRequest, ResponsesRequest
 from reachcurve.schemas.fields import TimeUnit
+from reachcurve.schemas.operations import Answered, Asked, Operation
 from reachcurve.schemas.plans import (
     CandidatesRequest,
-    EvaluationAnswer,
-    EvaluationRequest,
-    FrontierAnswer,
     FrontierRequest,
     OfferRequest,
-    SeedsAnswer,
-    SeedsRequest,
 )
 from reachcurve.service.queries import delays_in, origin
 from reachcurve.service.registry import Served
@@ -35,28 +33,21 @@ _SOLVER_PASSES = 100  # over the candidates, in one convex problem
 _SOLVES_FOR_A_TARGET = 8
 
 
-def seeds(served: Served, request: SeedsRequest) -> SeedsAnswer:
-    return SeedsAnswer(**origin(served) | vars(select_seeds(served.model, **arguments(request, served.time_unit))))
+def _served(
+    planner: Callable[..., object], operation: Operation[Asked, Answered]
+) -> Callable[[Served, Asked], Answered]:
+    def answer(served: Served, request: Asked) -> Answered:
+        found = planner(served.model, **arguments(request, served.time_unit))
+        return operation.answer(**origin(served) | vars(found))
+
+    return answer
 
 
-def frontier(served: Served, request: FrontierRequest) -> FrontierAnswer:
-    found = plan_frontier(served.model, **arguments(request, served.time_unit))
-    return FrontierAnswer(**origin(served) | vars(found))
-
-
-def evaluation(served: Served, request: EvaluationRequest) -> EvaluationAnswer:
-    found = evaluate_plan(served.model, **arguments(request, served.time_unit))
-    return EvaluationAnswer(**origin(served) | vars(found))
-
-
-def allocation(served: Served, request: AllocationRequest) -> AllocationAnswer:
-    found = allocate_budget(served.model, **arguments(request, served.time_unit))
-    return AllocationAnswer(**origin(served) | vars(found))
-
-
-def responses(served: Served, request: ResponsesRequest) -> ResponsesAnswer:
-    found = response_curves(served.model, **arguments(request, served.time_unit))
-    return ResponsesAnswer(**origin(served) | vars(found))
+seeds = _served(select_seeds, operations.SEEDS)
+frontier = _served(plan_frontier, operations.FRONTIER)
+evaluation = _served(evaluate_plan, operations.EVALUATE)
+allocation = _served(allocate_budget, operations.ALLOCATE)
+responses = _served(response_curves, operations.RESPONSES)
 
 
 def arguments(request: BaseModel, time_unit: TimeUnit) -> dict[str, Any]:

@@ -8,7 +8,7 @@ from reachcurve.errors import InvalidInput
 from reachcurve.formats.times import in_unit
 from reachcurve.limits import MAX_VALUES
 from reachcurve.model.model import Curve, Model, Unknown
-from reachcurve.notices import quote
+from reachcurve.notices import placed, quote
 from reachcurve.schemas.fields import TimeUnit
 from reachcurve.schemas.queries import (
     InfluenceAnswer,
@@ -43,7 +43,9 @@ def influence_batch(served: Served, request: InfluenceRequest) -> InfluenceBatch
         try:
             curve = _curve(served, given, times, request.unknown)
         except InvalidInput as error:
-            raise type(error)(f"sets[{index}]: {error}", code=error.code, field=error.field) from None
+            raise type(error)(
+                *placed(f"sets[{index}]", str(error), error.arguments), code=error.code, field=error.field
+            ) from None
         results.append(SetInfluence(**_shown(curve)))
     shared = curve if results else served.model.influence([], times)
     return InfluenceBatch(**origin(served), **_at_times(shared), results=results)

@@ -1,14 +1,24 @@
-"""/train and /jobs"""
+"""/train, /jobs and /models"""
 
 from typing import Annotated
 
 from fastapi import Body, Path, Query, Request, Response
 
 from reachcurve.api import examples, guards
-from reachcurve.api.context import DEFAULT_PAGE, Cursor, Dataset, Limit, Services, TextId, Use
+from reachcurve.api.context import (
+    DEFAULT_PAGE,
+    Cursor,
+    Dataset,
+    DoomedVersion,
+    Limit,
+    Services,
+    TextId,
+    Use,
+    VersionPath,
+)
 from reachcurve.schemas.fields import DEFAULT_DATASET, DatasetName
-from reachcurve.schemas.training import JobKind, JobOut, JobPage, JobState, TrainSettings
-from reachcurve.service import jobs
+from reachcurve.schemas.training import JobKind, JobOut, JobPage, JobState, ModelOut, ModelPage, TrainSettings
+from reachcurve.service import jobs, versions
 
 router = guards.router("Training")
 
@@ -63,3 +73,47 @@ def get_job(use: Use, id: JobId, dataset: JobDataset = None) -> JobOut:
 def cancel_job(use: Use, id: JobId, dataset: JobDataset = None) -> JobOut:
     """A cancelled job makes no version. One that has already succeeded or failed is a 409."""
     return jobs.cancel(use.database, id, dataset)
+
+
+_BINARY = "application/octet-stream"
+
+
+@router.get("/models")
+def list_models(
+    use: Use, dataset: Dataset = DEFAULT_DATASET, cursor: Cursor = None, limit: Limit = DEFAULT_PAGE
+) -> ModelPage:
+    """Newest first."""
+    page = versions.list_models(use.database, dataset, cursor, limit)
+    use.registry.forget(dataset)
+    return page
+
+
+@router.get("/models/{version}")
+def get_model(use: Use, version: VersionPath, dataset: Dataset = DEFAULT_DATASET) -> ModelOut:
+    """Its settings, the data that it used, what was chosen, and how the fit converged."""
+    model = versions.get_model(use.database, dataset, version)
+    use.registry.forget(dataset)
+    return model
+
+
+@router.post("/models/{version}/promote")
+def promote_model(use: Use, version: VersionPath, dataset: Dataset = DEFAULT_DATASET) -> ModelOut:
+    """Serve this version by default. To roll back, promote an earlier one."""
+    model = versions.promote(use.database, dataset, version)
+    use.registry.forget(dataset)
+    return model
+
+
+@router.get("/models/{version}/weights", response_class=Response, responses={200: {"content": {_BINARY: {}}}})
+@guards.heavy
+def download_weights(use: Use, version: VersionPath, dataset: Dataset = DEFAULT_DATASET) -> Response:
+    """An .npz file with no pickle, for `reachcurve.load_model` or `numpy.load`."""
+    headers = {"Content-Disposition": f'attachment; filename="reachcurve-model-{version}.npz"'}
+    return Response(versions.get_weights(use.database, dataset, version), headers=headers, media_type=_BINARY)
+
+
+@router.delete("/models/{version}", status_code=204)
+def delete_model(use: Use, version: DoomedVersion, dataset: Dataset = DEFAULT_DATASET) -> None:
+    """Delete a version for good. Its number is never used again. The promoted version is a 409."""
+    versions.delete(use.database, dataset, version)
+    use.registry.evict(dataset, version)

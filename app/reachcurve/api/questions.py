@@ -1,0 +1,162 @@
+"""The routes that ask a model. The estimated cost decides where the work runs, and what it waits for.
+
+A cost counts numbers read, at about 10 ns each. An estimate within a factor of three will do.
+"""
+
+import inspect
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Annotated, Any, Generic, TypeVar, cast
+
+from fastapi import Body, Path, Request, Response
+from fastapi.concurrency import run_in_threadpool
+from fastapi.responses import StreamingResponse
+from pydantic import BaseModel
+
+from reachcurve.api import examples, guards
+from reachcurve.api.admission import Lane, NeedsTurn, admitted
+from reachcurve.api.bodies import JSON
+from reachcurve.api.context import OR_CSV, AnswerFormat, Dataset, ModelVersion, Services, TextId, Use, as_csv, takes
+from reachcurve.formats.answers import Answer, answer_csv
+from reachcurve.schemas import operations as ask
+from reachcurve.schemas.fields import DEFAULT_DATASET, Strict, checked
+from reachcurve.schemas.flat import flat_fields, request_of
+from reachcurve.schemas.forecasts import ForecastAnswer, ForecastQuestion
+from reachcurve.schemas.operations import Operation
+from reachcurve.service import browse, forecasts, plans, queries
+from reachcurve.service.lookup import no_such_cascade
+from reachcurve.service.registry import Served
+from reachcurve.validation import validated
+
+Asked = TypeVar("Asked")
+
+LIGHT_COST = 200_000  # runs at once on the event loop, as handing it over would take as long
+SHORT_COST = 10_000_000  # never waits behind a longer one
+
+_PIECE_BYTES = 128 * 1024
+
+router = guards.router()
+
+
+@dataclass(frozen=True)
+class Work(Generic[Asked]):
+    """`cost` runs on the event loop, so it must be quick and must not touch the database."""
+
+    run: Callable[[Served, Asked], BaseModel]
+    cost: Callable[[Served, Asked], int]
+    tag: str
+    file_name: str
+
+
+WORK: dict[Operation[Any, Any], Work[Any]] = {  # routes are tried in turn, and small curves are asked for most
+    ask.CURVE: Work(queries.influence, queries.influence_cost, "Curves", "curve"),
+    ask.CURVES: Work(queries.influence_batch, queries.batch_cost, "Curves", "curves"),
+    ask.FORECAST: Work(forecasts.new_campaign, forecasts.new_campaign_cost, "Forecasts", "forecast"),
+    ask.FORECASTS: Work(forecasts.batch, forecasts.batch_cost, "Forecasts", "forecasts"),
+    ask.SEEDS: Work(plans.seeds, plans.cost, "Plans", "plan"),
+    ask.FRONTIER: Work(plans.frontier, plans.cost, "Plans", "frontier"),
+    ask.EVALUATE: Work(plans.evaluation, plans.cost, "Plans", "evaluation"),
+    ask.ALLOCATE: Work(plans.allocation, plans.allocation_cost, "Budgets", "split"),
+    ask.RESPONSES: Work(plans.responses, plans.responses_cost, "Budgets", "responses"),
+}
+
+
+class Address(Strict):
+    """What every question has in its address, even in a POST."""
+
+    dataset: Dataset = DEFAULT_DATASET
+    model: ModelVersion = None
+    format: AnswerFormat = "json"
+
+
+def _add_route(operation: Operation[Strict, Any], work: Work[Any], method: str, name: str) -> None:
+    """Its signature only describes it. One check of the whole request is far quicker than one for each parameter."""
+    flats = flat_fields(operation.request) if method == "GET" else ()
+
+    async def route(request: Request) -> Response:
+        query = request.query_params
+        address = checked(Address, **{name: query[name] for name in _IN_ADDRESS if name in query})
+        if method == "GET":
+            given = {flat.name: query.getlist(flat.name) if flat.repeats else query.get(flat.name) for flat in flats}
+            asked = request_of(operation.request, given)
+        else:
+            asked = validated(operation.request, await guards.read_json(request))
+        return await _answer(request.app.state.services, work, asked, address)
+
+    body = Annotated[operation.request, Body(openapi_examples=examples.BODIES.get(name))]  # type: ignore[name-defined]
+    described = takes(operation.request) if method == "GET" else takes(body=body)
+    router.add_api_route(
+        operation.path,
+        takes(Address)(described(route)),
+        methods=[method],
+        name=name,
+        tags=[work.tag],
+        description=inspect.getdoc(operation.request),
+        response_model=operation.answer,
+        responses=OR_CSV,
+        route_class_override=guards.SelfReadingRoute,
+    )
+
+
+_IN_ADDRESS = tuple(Address.model_fields)
+for _operation, _work in WORK.items():
+    for _method, _name in _operation.routes:
+        _add_route(_operation, _work, _method, _name)
+
+
+@router.get("/cascades/{id:text}/forecast", tags=["Forecasts"], response_model=ForecastAnswer, responses=OR_CSV)
+@guards.heavy
+@takes(ForecastQuestion, Address)
+async def forecast_stored(
+    request: Request,
+    use: Use,
+    id: Annotated[TextId, Path(openapi_examples=examples.example("spring-1"))],  # one that no other example deletes
+    **given: Any,
+) -> Response:
+    """How a stored cascade will turn out, from its responses up to its window."""
+    question, address, dataset = request_of(ForecastQuestion, given), request_of(Address, given), given["dataset"]
+    record = await run_in_threadpool(forecasts.find_record, use.database, dataset, id)
+    if record is None or not request.scope["raw_path"].endswith(b"/forecast"):
+        # The address is also that of a cascade whose id ends in /forecast.
+        if await run_in_threadpool(forecasts.find_record, use.database, dataset, f"{id}/forecast") is None:
+            raise no_such_cascade(dataset, f"{id}/forecast" if record else id)
+        cascade = await run_in_threadpool(browse.get_cascade, use.database, dataset, f"{id}/forecast")
+        return Response(cascade.model_dump_json(), media_type=JSON)
+    stored = forecasts.StoredRequest(record, question)
+    work = Work(forecasts.stored, forecasts.stored_cost, "Forecasts", "forecast")
+    return await _answer(use, work, stored, address)
+
+
+async def _answer(use: Services, work: Work[Asked], asked: Asked, address: Address) -> Response:
+    """Unless the work is light, the route starts again in a side process: it must change nothing before this call."""
+    version = address.dataset, address.model
+    served = use.registry.cached(*version) or await run_in_threadpool(use.registry.load, *version)
+
+    def respond() -> Response:
+        result = work.run(served, asked)
+        if address.format == "csv":
+            return as_csv(answer_csv(cast(Answer, result)), work.file_name)
+        if admitted.get() and isinstance(getattr(result, "results", None), list):
+            return StreamingResponse(_json_in_pieces(result), media_type=JSON)
+        return Response(_json(result), media_type=JSON)
+
+    if admitted.get():
+        return await run_in_threadpool(respond)
+    if (numbers := work.cost(served, asked)) > LIGHT_COST:
+        raise NeedsTurn(Lane.SHORT_QUERY if numbers <= SHORT_COST else Lane.LONG_QUERY)
+    return respond()
+
+
+def _json_in_pieces(batch: Any) -> Iterator[bytes]:
+    """A batch's `results` can take a hundred megabytes as text, which need never be in memory at once."""
+    piece = bytearray(_json(batch, exclude={"results"}).removesuffix(b"}") + b',"results":[')
+    for index, result in enumerate(batch.results):
+        piece += (b"," if index else b"") + _json(result)
+        if len(piece) >= _PIECE_BYTES:
+            yield bytes(piece)
+            piece.clear()
+    yield bytes(piece + b"]}")
+
+
+def _json(value: BaseModel, exclude: set[str] | None = None) -> bytes:
+    return value.__pydantic_serializer__.to_json(value, by_alias=True, exclude=exclude)
