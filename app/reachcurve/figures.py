@@ -54,7 +54,7 @@ def chance(share: float) -> str:
 def parts(values: Sequence[float]) -> list[str]:
     """Parts of a whole, rounded alike so that they add up to it: the largest remainders are rounded up."""
     total = math.fsum(values)
-    decimals = max(2 - math.floor(math.log10(total)), 0) if total > 0 else 0
+    decimals = max(2 - math.floor(math.log10(total) + 1e-9), 0) if total > 0 else 0
     units = [value * 10**decimals for value in values]
     whole = [math.floor(each) for each in units]
     by_remainder = sorted(range(len(units)), key=lambda at: whole[at] - units[at])

@@ -46,6 +46,14 @@ def test_attributes_are_merged_or_replaced_and_each_revision_stays(api, database
     assert [type(revision["a"]["verified"]) for revision in history[1:3]] == [bool, float]
 
 
+def test_attributes_that_match_no_source_are_named(api):
+    assert ok(post(api, {"early": {"x": 1}}), 201)["warnings"] == []  # there is no cascade to match yet
+    api.upload({"sources": ["a"], "events": [1]}, time_unit="days")
+    (warning,) = ok(post(api, {"b": {"x": 1}, "c": {"x": 2}}), 201)["warnings"]
+    assert (warning["code"], warning["arguments"]) == ("unmatched_sources", {"sources": ["b", "c"], "count": 2})
+    assert ok(post(api, {"a": {"x": 1}, "d": {"x": 2}}), 201)["warnings"] == []
+
+
 def test_a_source_is_listed_while_it_has_cascades_or_attributes(api):
     ok(post(api, {"a": {"x": 1}, "new": {"x": 2}}), 201)
     answer = api.upload({"id": "c", "sources": ["a", "b"], "events": [1]}, time_unit="days")
@@ -79,7 +87,7 @@ def test_an_export_holds_the_attributes_of_now_or_of_a_version(api):
 def test_likely_slips_get_a_warning(api):
     api.upload({"sources": ["mail"], "events": [1]})
     answer = ok(post(api, {"Mail": {"followers": 1200}, "b": {"followers": "1.2k"}}), 201)
-    assert codes(answer) == ["mixed_attribute", "similar_ids"]
+    assert codes(answer) == ["mixed_attribute", "similar_ids", "unmatched_sources"]
     texts = {"c": {"n": "1200", "topic": "food"}, "d": {"topic": "Food "}}
     assert codes(ok(post(api, texts, dataset="texts"), 201)) == ["number_as_text", "similar_values"]
     assert codes(ok(post(api, {"e": {"code": "007", "topic": "food"}}, dataset="texts"), 201)) == []

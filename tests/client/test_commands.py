@@ -45,7 +45,7 @@ def test_a_plan_from_a_file_keeps_the_warnings_of_every_step(run):
     assert {"time_unit_assumed", "no_cost", "recent_cascades", "beyond_horizon"} <= set(found)
     assert all(f"[{code}]" in run(*arguments, "--csv").stdout for code in found[:1] + found[-1:])
     text = run(*arguments).stdout
-    assert text.count("Warning: ") == len(found)
+    assert text.count("Warning: ") == len(set(found) - {"thin_data"})  # the warning of thin picks says it
     assert "pass --observed-until TIME" in text
 
 

@@ -37,6 +37,15 @@ def test_square_roots_share_a_budget_as_their_squares():
     assert split.curve.influence[-1] == split.influence
 
 
+def test_the_usual_split_keeps_to_the_smallest_spend_so_it_never_beats_the_best():
+    assert min(split_of(100).usual.amounts.values()) > 0
+    for smallest in (30, 60, 100, 150):
+        split = split_of(100, smallest_spend=smallest)
+        assert all(given == 0 or given >= smallest * (1 - 1e-9) for given in split.usual.amounts.values())
+        assert split.usual.cost == pytest.approx(split.cost)
+        assert split.usual.influence <= split.influence * (1 + 1e-6)
+
+
 def test_prices_limits_and_delays_move_the_split():
     assert split_of(500, prices={"mail": 4}).amounts == about({"mail": 62.5, "radio": 250})
     assert split_of(200, delays={"mail": 5}).amounts == about({"mail": 100, "radio": 100})

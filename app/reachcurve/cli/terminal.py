@@ -11,7 +11,7 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, T
 from rich.table import Column, Table
 from rich.text import Text
 
-from reachcurve.cli.wording import worded
+from reachcurve.cli.wording import without_repeats, worded
 from reachcurve.errors import ReachcurveError
 from reachcurve.notices import Notice
 
@@ -30,7 +30,7 @@ def say(text: str = "", style: str = "", *, stderr: bool = False) -> None:
 
 def warn(warnings: Iterable[Notice], about: str = "") -> None:
     """Beside the numbers, so that output which is saved keeps them."""
-    for warning in warnings:
+    for warning in without_repeats(list(warnings)):
         say(f"Warning{about}: {worded(warning.message, warning.arguments)}", "yellow")
 
 

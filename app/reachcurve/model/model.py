@@ -27,7 +27,7 @@ from reachcurve.model.report import Baseline, Measure, Report
 from reachcurve.model.snapshot import Snapshot
 from reachcurve.model.terms import DEFAULT_QUANTILES
 from reachcurve.model.terms import Unknown as Unknown
-from reachcurve.notices import Notice, quote, quote_some
+from reachcurve.notices import Notice, advise, quote, quote_some, some_sources
 
 PerSource = Mapping[str, float]
 
@@ -197,9 +197,11 @@ class Model:
             return Activation(rows, None, waits, None, ids, notices)
         doses = np.where(np.isnan(given), 1.0, np.where(given == 0, 0.0, self.dose_response.dose(rows, given)))
         if np.isnan(doses).any():
+            lacking = list(compress(ids, np.isnan(doses)))
             raise InvalidInput(
-                f"no cascade recorded an amount for {quote_some(list(compress(ids, np.isnan(doses))))}, so the model "
-                "knows no return on one. Leave the amount out, or train on cascades with `amounts`",
+                f"no cascade recorded an amount for {quote_some(lacking)}, so the model "
+                "knows no return on one. Leave the amount out, or train on cascades that have amounts",
+                some_sources(lacking),
                 code="no_amounts",
                 field="amounts",
             )
@@ -229,30 +231,33 @@ class Model:
         rows = self.rows(ids, unknown)
         if not ids or rows[rows.argmax()] < known:
             return ids, rows, ()
-        unseen = quote_some([source for source in ids if source not in self.index_of])
-        near = self.near_misses(ids)
+        strays = [source for source in ids if source not in self.index_of]
+        unseen, near = quote_some(strays), self.near_misses(ids)
+        facts = some_sources(strays) | {"similar": some_sources(self._similar(ids)), "taken_as": unknown}
         if unknown == "error":
-            raise UnknownSource(
-                f"the model never saw {unseen} as a source{near}. "
+            advice = (
                 "Check the spelling, train on cascades that have it, "
-                "or pass unknown=ignore to leave it out or unknown=typical to take it for an average source",
-                field="sources",
+                "or pass {} to leave it out or {} to take it for an average source"
             )
+            cause = f"the model never saw {unseen} as a source{near}"
+            raise UnknownSource(*advise(cause, advice, "unknown=ignore", "unknown=typical", **facts), field="sources")
         if unknown == "ignore":
-            left_out = Notice("unknown_sources", f"Left out, as the model never saw them: {unseen}{near}.")
+            left_out = Notice("unknown_sources", f"Left out, as the model never saw them: {unseen}{near}.", facts)
             return tuple(source for source in ids if source in self.index_of), rows[rows < known], (left_out,)
         typical, said = known + len(self.responder_ids), []
         if inferred := list(compress(ids, (rows >= known) & (rows < typical))):
             said.append(f"Never sources, so judged by what followed their own responses: {quote_some(inferred)}.")
         if strangers := list(compress(ids, rows == typical)):
             said.append(f"Never seen, and taken for average sources: {quote_some(strangers)}{near}.")
-        return ids, rows, (Notice("unknown_sources", " ".join(said)),)
+        return ids, rows, (Notice("unknown_sources", " ".join(said), facts),)
 
     def near_misses(self, ids: Iterable[str]) -> str:
         """A clause that names the known ids which differ from unknown ones only in case or spaces, if any do."""
+        return f", though it knows {quote_some(near)}" if (near := self._similar(ids)) else ""
+
+    def _similar(self, ids: Iterable[str]) -> list[str]:
         wanted = {id.strip().casefold() for id in ids if id not in self.index_of}
-        near = sorted(source for folded in wanted for source in self._by_folded_id.get(folded, ()))
-        return f", though it knows {quote_some(near)}" if near else ""
+        return sorted(source for folded in wanted for source in self._by_folded_id.get(folded, ()))
 
     @cached_property
     def _by_folded_id(self) -> dict[str, list[str]]:

@@ -12,7 +12,7 @@ from reachcurve.errors import InvalidInput, NotFound
 from reachcurve.formats.reading import Findings, Reading
 from reachcurve.formats.spool import spooled
 from reachcurve.limits import MAX_ATTRIBUTES, MAX_DESCRIBED_SOURCES
-from reachcurve.notices import Notice, quote, quote_some
+from reachcurve.notices import Notice, quote, quote_some, some_sources
 from reachcurve.schemas.sources import SourceIn, SourcesResult
 from reachcurve.service.lookup import existing_dataset
 from reachcurve.storage import attributes, datasets, sources
@@ -48,6 +48,7 @@ def store(
         if (total := attributes.count(connection, dataset.id)) > MAX_DESCRIBED_SOURCES:
             raise _too_many_sources()
         warnings = [*findings.notices(), *change.mixed(), *_similar_names(names), *_near_misses(connection, dataset)]
+        warnings += change.unmatched()
         if dry_run:
             connection.rollback()
     return SourcesResult(
@@ -78,9 +79,14 @@ class Change:
         self._kinds = defaultdict(Counter[str], {name: Counter(n) for name, n in dataset.attribute_kinds.items()})
         self._changed = False
         self.accepted = self.replaced = self.duplicates = 0
+        self._first_ids: list[str] = []
+        self._any_ran = False
 
     def store(self, batch: list[tuple[str, Values]], replace: bool) -> None:
         stored = attributes.current(self._connection, self._dataset.id, [id for id, _ in batch])
+        if not self._any_ran:
+            self._first_ids = self._first_ids or [id for id, _ in batch]
+            self._any_ran = any(sources.counts(self._connection, self._dataset.id, [id for id, _ in batch]).values())
         fresh: dict[str, Values] = {}
         for id, given in batch:
             earlier = fresh.get(id, stored.get(id))
@@ -119,6 +125,17 @@ class Change:
                 "mixed_attribute",
                 f"{quote_some(names)} is a number for some sources and a text for others. Give numbers without quotes "
                 "or units, such as 1200 for '1.2k', and null for a value that is not known.",
+            )
+
+    def unmatched(self) -> Iterator[Notice]:
+        """A model learns what attributes mean from the sources that ran."""
+        if self._dataset.cascades and not self._any_ran:
+            ids = self._first_ids
+            yield Notice(
+                "unmatched_sources",
+                f"No cascade has any of these sources, such as {quote_some(ids[:3])}. Unless they are all new, check "
+                "that their ids are spelled as in the cascades.",
+                some_sources(ids) | {"count": self.accepted + self.duplicates},
             )
 
     def _retire(self, outdated: Mapping[str, Values]) -> None:

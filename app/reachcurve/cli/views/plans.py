@@ -29,7 +29,8 @@ def show_curves(answer: InfluenceAnswer | InfluenceBatch) -> None:
     for number, (rows, common, warnings) in enumerate(sheet.parts):
         if number:
             say()
-        say(f"Expected {what} {quote_some(common['sources'], 10) or 'no source'}{of_version(answer)}", "bold")
+        which = f"set {common['set']}: " if isinstance(answer, InfluenceBatch) else ""  # two may have the same sources
+        say(f"Expected {what} {which}{quote_some(common['sources'], 10) or 'no source'}{of_version(answer)}", "bold")
         show_rows(sheet.columns, rows, _bars(rows, max(row["influence"] for row in rows)))
         if answer.baseline is not None:
             say("The sources add that to the baseline, which comes with no campaign.", "dim")
@@ -110,9 +111,12 @@ def show_split(split: AllocationAnswer) -> None:
     _show_table(split, True)
     _show_outlook(split)
     _show_cost(round(split.cost, 2), round(split.budget_left or 0, 2) or None)
-    say(f"The same money in the usual proportions adds {_other(split.usual)}.")
+    money = "The same money" if math.isclose(split.usual.cost, split.cost) else f"A spend of {about(split.usual.cost)}"
+    say(f"{money} in the usual proportions adds {_other(split.usual)}.")
     if split.own:
         say(f"Your own split costs {exact(split.own.cost)}, and adds {_other(split.own)}.")
+        if split.own.influence > split.upper_bound * (1 + 1e-6) and split.own.cost <= split.cost * (1 + 1e-6):
+            say("It does better only because it does not keep to the limits.")
     say("The target is not met." if misses_target(split.warnings) else _certificate(split, "split", True))
     say(_CAUSE, "dim")
     warn(split.warnings)

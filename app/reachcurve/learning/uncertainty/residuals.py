@@ -8,12 +8,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from reachcurve.arrays import FloatArray, sum_by
+from reachcurve.figures import about
 from reachcurve.learning.data.binned import Binned
 from reachcurve.learning.data.design import Design
 from reachcurve.learning.likelihood import Effects
 from reachcurve.learning.marginals.marginals import Marginals
 from reachcurve.model.blend import Blend
-from reachcurve.notices import Notice, quote_some
+from reachcurve.notices import Notice, quote_some, some_sources
 
 _LEAST_CASCADES = 5
 _MOST_QUERIES = 500
@@ -74,10 +75,12 @@ class Residuals:
         gross = np.flatnonzero((misses > _GROSS_MISS * self.errors[:, -1]) & (misses > _GROSS_SHARE * seen))
         if len(gross):
             worst = gross[misses[gross].argmax()]
-            names = quote_some([source_ids[source] for source in self.design.members[[worst]].indices.tolist()])
+            ids = [source_ids[source] for source in self.design.members[[worst]].indices.tolist()]
+            expected, came = float(worth * predicted[worst]), float(worth * seen[worst])
             yield Notice(
                 "poor_fit",
-                f"The model misses the average of {len(gross):,} often-run set(s): for {names} it gives "
-                f"{worth * predicted[worst]:.3g}, and the cascades {worth * seen[worst]:.3g}. Sources may reinforce or "
+                f"The model misses the average of {len(gross):,} often-run set(s): for {quote_some(ids)} it gives "
+                f"{about(expected)}, and the cascades {about(came)}. Sources may reinforce or "
                 "put off one another, which it cannot express, or the campaigns may differ in more than their sources.",
+                some_sources(ids) | {"predicted": expected, "observed": came},
             )

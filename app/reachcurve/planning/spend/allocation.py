@@ -1,5 +1,6 @@
 """The best split of a budget, or the cheapest way to a target."""
 
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 from decimal import Decimal
 from itertools import compress
@@ -148,15 +149,30 @@ def _shares(terms: Terms, amounts: FloatArray) -> tuple[Share, ...]:
 
 
 def _usual_amounts(market: Market, money: float) -> FloatArray:
-    """One multiple of the usual amounts, held within each source's min and max, that costs this money."""
+    """The usual proportions as an allowed split: sources go, the least first, until none is below its smallest."""
     usual = market.response.usual[market.rows]
-    bends = np.concatenate([market.low / usual, market.high / usual])
-    order, rates = np.argsort(bends), np.concatenate([market.prices * usual, -market.prices * usual])
-    if not len(bends):
+    optional = np.flatnonzero((market.low == 0) & (market.smallest > 0) & (market.high > 0))
+    optional = optional[np.argsort(usual[optional] / market.smallest[optional], kind="stable")]
+
+    def without(count: int) -> FloatArray:
+        high = market.high.copy()
+        high[optional[:count]] = 0
+        return _scaled(usual, market.low, high, market.prices, money)
+
+    def is_allowed(count: int) -> bool:
+        return bool(without(count)[optional[count]] >= market.smallest[optional[count]] * (1 - SAME_COST))
+
+    return without(bisect_left(range(len(optional)), True, key=is_allowed))
+
+
+def _scaled(usual: FloatArray, low: FloatArray, high: FloatArray, prices: FloatArray, money: float) -> FloatArray:
+    """One multiple of the usual amounts, held between `low` and `high`, that costs this money."""
+    if not len(bends := np.concatenate([low / usual, high / usual])):
         return usual
+    order, rates = np.argsort(bends), np.concatenate([prices * usual, -prices * usual])
     bends, rising = bends[order], np.maximum(np.cumsum(rates[order]), 0)
-    spent = market.cost(market.low) + np.append(0, np.cumsum(rising[:-1] * np.diff(bends)))
-    return np.asarray(np.clip(np.interp(money, spent, bends) * usual, market.low, market.high))
+    spent = low @ prices + np.append(0, np.cumsum(rising[:-1] * np.diff(bends)))
+    return np.asarray(np.clip(np.interp(money, spent, bends) * usual, low, high))
 
 
 def _own_split(terms: Terms, own: PerSource) -> OtherSplit:
