@@ -10,7 +10,7 @@ import typer
 from typer.testing import CliRunner
 
 from reachcurve import Client
-from reachcurve.cli.commands import app
+from reachcurve.cli.commands import application
 from tests.support.processes import Launcher
 
 ROOT = Path(__file__).parents[2]
@@ -23,7 +23,7 @@ PAIR = [{"sources": ["a"], "events": [1, 2, 3, 4]}, {"sources": ["b"], "events":
 def all_commands():
     """By their names as typed, such as `models list`."""
     found = {}
-    for name, command in typer.main.get_command(app).commands.items():
+    for name, command in typer.main.get_command(application()).commands.items():
         inner = getattr(command, "commands", None)
         found |= {f"{name} {word}": each for word, each in inner.items()} if inner else {name: command}
     return found
@@ -65,7 +65,9 @@ def run(url, dataset, tmp_path, monkeypatch):
         monkeypatch.delenv(name, raising=False)
 
     def run(*arguments, code=0):
-        result = CliRunner().invoke(app, [str(argument) for argument in arguments], catch_exceptions=False)
+        result = CliRunner().invoke(
+            application(str(arguments[0])), [str(argument) for argument in arguments], catch_exceptions=False
+        )
         assert result.exit_code == code, result.output
         return result
 

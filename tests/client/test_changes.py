@@ -7,7 +7,7 @@ from typer.testing import CliRunner
 
 import reachcurve as rc
 from reachcurve.cli import terminal
-from reachcurve.cli.commands import app
+from reachcurve.cli.commands import application
 from tests.client.conftest import PAIR, QUICK_FLAGS
 
 ID = "../spring 1/forecast?"
@@ -34,7 +34,7 @@ def test_nothing_goes_for_good_without_consent(run, client, monkeypatch):
     assert "Would erase 1 cascade" in run("erase", "--cascade=x", "--dry-run").stdout
     monkeypatch.setattr(terminal, "is_interactive", lambda: True)
     for answer, code, left in (("n\n", 1, 3), ("\n", 1, 3), ("y\n", 0, 2)):
-        result = CliRunner().invoke(app, ["erase", "--cascade=x"], input=answer)
+        result = CliRunner().invoke(application(), ["erase", "--cascade=x"], input=answer)
         assert (result.exit_code, "Would erase" in result.stderr, client.dataset().cascades) == (code, True, left)
     assert json.loads(run("erase", "--responder=ann", "--yes", "--json").stdout)["changed_cascades"] == 2
     assert client.cascade("y").reached != ["ann"]

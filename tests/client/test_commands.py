@@ -146,9 +146,10 @@ def test_training_shows_a_bar_on_a_terminal_and_ctrl_c_cancels_it(run, client, u
     assert (process.returncode, job["state"]) == (130, "cancelled")
 
 
-def test_help_loads_nothing_slow():
-    command = [sys.executable, "-X", "importtime", BIN / "reachcurve", "--help"]
+@pytest.mark.parametrize("arguments", [["--help"], ["influence", "a"]], ids=str)
+def test_help_and_questions_load_nothing_slow(arguments, run, trained):
+    command = [sys.executable, "-X", "importtime", BIN / "reachcurve", *arguments]
     result = subprocess.run(command, capture_output=True, text=True, check=True)
     loaded = {line.rpartition("|")[2].strip() for line in result.stderr.splitlines()}
     assert "typer" in loaded
-    assert not loaded & {"numpy", "scipy", "sqlalchemy", "fastapi", "httpx", "openpyxl", "celery"}
+    assert not loaded & {"numpy", "scipy", "sqlalchemy", "fastapi", "polars", "openpyxl", "celery"}

@@ -68,10 +68,9 @@ FOR_MACHINES = {"GET /metrics"}
 # The client pages by itself, has one data set, and gives files and tables through methods of their own.
 ELSEWHERE = {"cursor", "limit", "dataset", "format", "table"}
 OTHER_FLAGS = {
-    "source": ["sources"],
     "limits": ["min", "max", "smallest"],
     "time_unit": ["events"],  # times are typed with their units
-    **{f"{name}s": [name] for name in ("amount", "delay", "price", "candidate", "cascade", "responder")},
+    **{f"{name}s": [name] for name in ("source", "amount", "delay", "price", "candidate", "cascade", "responder")},
 }
 
 

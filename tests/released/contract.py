@@ -10,7 +10,7 @@ import typer
 
 import reachcurve
 from reachcurve.api.app import create_app
-from reachcurve.cli.commands import app
+from reachcurve.cli.commands import application
 from reachcurve.settings import Settings
 
 MODEL_MEMBERS = ("influence", "forecast")  # its other methods are not public
@@ -62,7 +62,7 @@ def all_commands():
         for name in command.list_commands(None):
             yield from below(command.get_command(None, name), [*words, name])
 
-    return dict(below(typer.main.get_command(app), []))
+    return dict(below(typer.main.get_command(application()), []))
 
 
 def _commands():

@@ -9,8 +9,8 @@ import pytest
 from sqlalchemy import text
 from typer.testing import CliRunner
 
-from reachcurve.cli.commands import app
-from reachcurve.cli.startup import prepare_database
+from reachcurve.cli.commands import application
+from reachcurve.cli.server import prepare_database
 from reachcurve.settings import Settings
 from reachcurve.storage.database import Database
 from reachcurve.storage.schema import migrate
@@ -22,7 +22,9 @@ ONE = {"sources": ["a"], "events": [1]}
 
 
 def migrating(url):
-    result = CliRunner().invoke(app, ["migrate"], env={"REACHCURVE_DATABASE_URL": url}, catch_exceptions=False)
+    result = CliRunner().invoke(
+        application(), ["migrate"], env={"REACHCURVE_DATABASE_URL": url}, catch_exceptions=False
+    )
     return result.exit_code, result.output
 
 

@@ -12,7 +12,7 @@ from urllib.parse import quote
 import pytest
 from typer.testing import CliRunner
 
-from reachcurve.cli.commands import app
+from reachcurve.cli.commands import application
 from reachcurve.limits import MAX_NDJSON_UPLOAD_BYTES
 from tests.support.api import NDJSON, TINY_JOB, lines, ok, shop_cascades
 from tests.support.processes import Launcher, begin_upload
@@ -124,7 +124,7 @@ def test_the_demo_does_not_mix_with_real_data(served):
 def test_a_wrong_setting_is_one_plain_message(command, environment, cause, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     environment = {name: value.format(port=free_port()) for name, value in environment.items()}
-    result = CliRunner().invoke(app, [command], env=environment, catch_exceptions=False)
+    result = CliRunner().invoke(application(), [command], env=environment, catch_exceptions=False)
     assert result.exit_code == 1
     assert cause in result.output
     assert "secret" not in result.output

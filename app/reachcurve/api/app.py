@@ -9,7 +9,7 @@ from fastapi import FastAPI
 from fastapi_offline import FastAPIOffline
 
 from reachcurve import __version__
-from reachcurve.api import cascades, datasets, health, metrics, openapi, questions, sources, track_record, training
+from reachcurve.api import cascades, datasets, monitoring, openapi, questions, sources, track_record, training
 from reachcurve.api.access import Access
 from reachcurve.api.addressing import Addressing
 from reachcurve.api.admission import Admission
@@ -18,6 +18,7 @@ from reachcurve.api.observation import Observation
 from reachcurve.api.page import add_page
 from reachcurve.api.problems import handle_errors
 from reachcurve.api.sides import Sides
+from reachcurve.api.workers import Siblings
 from reachcurve.queues import NoQueue, Queue
 from reachcurve.queues.celery import CeleryQueue
 from reachcurve.queues.local import LocalQueue
@@ -33,15 +34,19 @@ def queue_for(database: Database, settings: Settings) -> Queue:
 
 
 def create_app(
-    settings: Settings, open_queue: Callable[[Database, Settings], Queue] = queue_for, side_processes: int = 0
+    settings: Settings,
+    open_queue: Callable[[Database, Settings], Queue] = queue_for,
+    side_processes: int = 0,
+    siblings: Siblings | None = None,
 ) -> FastAPI:
     """Without side processes, heavy requests run in this one."""
-    sides = Sides(settings, side_processes)
+    sides, metrics = Sides(settings, side_processes), monitoring.Metrics(siblings.pids if siblings else None)
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
         with closing(Database(settings)) as database, closing(open_queue(database, settings)) as queue:
-            registry = Registry(database, settings.cached_models)
+            shared = siblings.last_change if siblings else None
+            registry = Registry(database, settings.cached_models, last_change=shared, on_size=metrics.cached_models.set)
             app.state.services = Services(settings, database, registry, queue)
             await sides.start()
             tidying = asyncio.create_task(registry.keep_tidy())
@@ -59,11 +64,11 @@ def create_app(
         swagger_ui_parameters={"tryItOutEnabled": True, "defaultModelsExpandDepth": 0, "validatorUrl": None},
     )
     _add_routes(app)
-    app.state.metrics = metrics.Metrics()
+    app.state.metrics = metrics
     app.add_middleware(Admission, settings, sides if side_processes else None)
     app.add_middleware(Access, settings)
     app.add_middleware(Addressing, settings.root_path)
-    app.add_middleware(Observation, app.state.metrics)  # the last one added sees a request first
+    app.add_middleware(Observation, metrics)  # the last one added sees a request first
     add_page(app)
 
     document = _documents.get(needs_key := bool(settings.api_keys))
@@ -85,5 +90,5 @@ def create_side_app(settings: Settings) -> FastAPI:
 def _add_routes(app: FastAPI) -> None:
     handle_errors(app)
     # Questions come before cascades, as a cascade's id may hold slashes.
-    for resource in (questions, cascades, training, track_record, datasets, sources, health, metrics):
+    for resource in (questions, cascades, training, track_record, datasets, sources, monitoring):
         app.routes.extend(resource.router.routes)  # an included router would be matched twice in every request

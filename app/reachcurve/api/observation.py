@@ -8,7 +8,7 @@ import time
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from reachcurve import logs
-from reachcurve.api.metrics import Metrics
+from reachcurve.api.monitoring import Metrics
 
 logger = logging.getLogger("reachcurve.request")
 
@@ -38,11 +38,11 @@ class Observation:
                 message["headers"] = [*others, (b"x-request-id", id)]
             await send(message)
 
-        self._metrics.in_flight += 1
+        self._metrics.in_flight.inc()
         try:
             return await self._app(scope, receive, send_with_id)
         finally:
-            self._metrics.in_flight -= 1
+            self._metrics.in_flight.dec()
             self._record(scope, status, time.perf_counter() - started)
 
     def _record(self, scope: Scope, status: int, seconds: float) -> None:

@@ -56,7 +56,7 @@ def list_jobs(
 ) -> JobPage:
     """Newest first."""
     page = jobs.list_jobs(use.database, dataset, kind, state, cursor, limit)
-    use.registry.forget(dataset)
+    use.registry.forget()
     return page
 
 
@@ -65,7 +65,7 @@ def get_job(use: Use, id: JobId, dataset: JobDataset = None) -> JobOut:
     """Once this shows `succeeded`, queries to the same process get the new version, if it was promoted."""
     job = jobs.get_job(use.database, id, dataset)
     if job.state == "succeeded":
-        use.registry.forget(job.dataset)
+        use.registry.forget()
     return job
 
 
@@ -84,7 +84,7 @@ def list_models(
 ) -> ModelPage:
     """Newest first."""
     page = versions.list_models(use.database, dataset, cursor, limit)
-    use.registry.forget(dataset)
+    use.registry.forget()
     return page
 
 
@@ -92,7 +92,7 @@ def list_models(
 def get_model(use: Use, version: VersionPath, dataset: Dataset = DEFAULT_DATASET) -> ModelOut:
     """Its settings, the data that it used, what was chosen, and how the fit converged."""
     model = versions.get_model(use.database, dataset, version)
-    use.registry.forget(dataset)
+    use.registry.forget()
     return model
 
 
@@ -100,7 +100,7 @@ def get_model(use: Use, version: VersionPath, dataset: Dataset = DEFAULT_DATASET
 def promote_model(use: Use, version: VersionPath, dataset: Dataset = DEFAULT_DATASET) -> ModelOut:
     """Serve this version by default. To roll back, promote an earlier one."""
     model = versions.promote(use.database, dataset, version)
-    use.registry.forget(dataset)
+    use.registry.forget()
     return model
 
 

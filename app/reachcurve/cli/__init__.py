@@ -1,5 +1,6 @@
 """The `reachcurve` command."""
 
+import gc
 import io
 import os
 import sys
@@ -11,6 +12,10 @@ def main() -> None:
         os.environ.setdefault(f"{library}_NUM_THREADS", "1")
     if isinstance(sys.stdout, io.TextIOWrapper):  # an id must not fail where the terminal lacks its letters
         sys.stdout.reconfigure(errors="backslashreplace")
-    from reachcurve.cli.commands import app
+    gc.disable()  # imports make no garbage, and looking for it would take a tenth of a short command's time
+    from reachcurve.cli.commands import application
 
+    app = application(sys.argv[1] if sys.argv[1:] else "")
+    gc.freeze()
+    gc.enable()
     app(prog_name="reachcurve")

@@ -1,23 +1,25 @@
-"""From a file to a model in this process, for the commands that need no server."""
+"""From a file to a plan in this process, with no server. What needs NumPy is imported late, so that --help is quick."""
 
-from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from reachcurve.cli.flags import Form, Training
+from reachcurve import figures
+from reachcurve.cli.flags import CascadeFile, Form, Reading, Training
+from reachcurve.cli.plans import CostFlags, Costs, Goal, Limits, Spend, finish, with_a_goal, with_costs, with_limits
 from reachcurve.cli.tables import Table, tell_accepted
+from reachcurve.cli.terminal import progress_bar, say
+from reachcurve.cli.views.data import show_reading
+from reachcurve.cli.views.models import VERDICTS, accuracy
+from reachcurve.cli.views.plans import show_plan, show_split
 from reachcurve.errors import InvalidInput, TooLarge
-from reachcurve.notices import Notice, quote
-from reachcurve.schemas.fields import checked
-from reachcurve.schemas.files import ReadOptions
+from reachcurve.notices import Notice, placed, quote
+from reachcurve.schemas.plans import CandidatesRequest
 
 if TYPE_CHECKING:
     from reachcurve.cascade import Attributes
-    from reachcurve.formats.files import FileContents
-    from reachcurve.model.model import Model
-    from reachcurve.schemas.plans import CandidatesRequest
     from reachcurve.service.registry import Served
 
 AttributeFile = Annotated[
@@ -25,31 +27,82 @@ AttributeFile = Annotated[
 ]
 
 
-def learn(
+def plan(
+    file: CascadeFile,
+    *,
+    goal: Goal,
+    costs: Costs = None,
+    attributes: AttributeFile = None,
+    form: Form,
+    table: Table,
+    training: Training,
+    options: Reading,
+    of_costs: CostFlags,
+) -> None:
+    """From a file of past cascades to a choice of sources in one step, with no server. Nothing is stored."""
+    from reachcurve.service import plans
+
+    goal, about_costs = with_costs(with_a_goal(goal), costs, of_costs)
+    served, warnings = _learn(file, table, options, attributes, training, goal, form)
+    with progress_bar("Planning"):
+        answer = plans.seeds(served, goal)
+    finish(answer, [*warnings, *about_costs], form, partial(show_plan, priced=goal.costs is not None))
+
+
+def split(
+    file: CascadeFile,
+    *,
+    spend: Spend,
+    limits: Limits,
+    attributes: AttributeFile = None,
+    form: Form,
+    table: Table,
+    training: Training,
+    options: Reading,
+) -> None:
+    """From an export with spend to a split of a budget in one step, with no server. Nothing is stored."""
+    from reachcurve.service import plans
+
+    spend = with_limits(spend, limits)
+    served, warnings = _learn(file, table, options, attributes, training, spend, form)
+    with progress_bar("Planning"):
+        answer = plans.allocation(served, spend)
+    finish(answer, warnings, form, show_split)
+
+
+def _learn(
     file: Path,
     table: Table,
-    options: ReadOptions,
+    options: Reading,
     attributes: Path | None,
     training: Training,
-    request: "CandidatesRequest",
+    request: CandidatesRequest,
     form: Form,
 ) -> tuple["Served", list[Notice]]:
     """The model as a server would hold it, but with no version; and the warnings of reading and training."""
-    from reachcurve.cli import terminal
+    from reachcurve.batch import batches
     from reachcurve.formats.files import read_file
     from reachcurve.service.plans import arguments
     from reachcurve.service.registry import Served
+    from reachcurve.service.training import fit, learner_for
 
-    with terminal.progress_bar("Reading"):
+    with progress_bar("Reading"):
         contents, accepted = table.read(read_file, file, options)
         described, warnings = _attributes(attributes)
-    arguments(request, contents.time_unit)  # refuses a wrong time before the slow step
-    warnings = [*contents.warnings, *warnings]
+    unit, warnings = contents.time_unit, [*contents.warnings, *warnings]
+    arguments(request, unit)  # refuses a wrong time before the slow step
     tell_accepted(accepted, warnings, for_people=form.for_people)
-    model = _fit(contents, training, described)
+    with progress_bar("Training") as on_progress:
+        model = fit(learner_for(training, unit), batches(contents.cascades), unit, described, on_progress, stored=False)
     if form.for_people:
-        _show_learned(contents, model)
-    return Served(0, "", contents.time_unit, model), [*warnings, *model.report.warnings]
+        used = model.report.data
+        say(f"Learned from {figures.contents(used.cascades, used.sources, used.events)}.")
+        if contents.table is not None:
+            show_reading(contents.layout, contents.table.other_columns, contents.rows, contents.table.sheet)
+        say(f"Held out: {accuracy(model.report.held_out, model.measure)}.")
+        say(f"The model is {VERDICTS[model.report.verdict]}.")
+        say()
+    return Served(0, "", unit, model), [*warnings, *model.report.warnings]
 
 
 def _attributes(file: Path | None) -> tuple["Attributes | None", list[Notice]]:
@@ -62,39 +115,5 @@ def _attributes(file: Path | None) -> tuple["Attributes | None", list[Notice]]:
     except (InvalidInput, TooLarge) as error:
         advice = "Only `reachcurve sources import` takes flags for such a table"
         raise InvalidInput(f"in the attributes {quote(file.name)}: {error}. {advice}") from None
-    return found.attributes, [replace(each, message=f"In the attributes: {each.message}") for each in found.warnings]
-
-
-def _fit(contents: "FileContents", training: Training, attributes: "Attributes | None") -> "Model":
-    from reachcurve.batch import batches
-    from reachcurve.cli.terminal import progress_bar
-    from reachcurve.formats.times import SECONDS, parse_duration
-    from reachcurve.schemas.training import LearnerSettings
-    from reachcurve.service.training import Calendar, learner_for
-
-    settings, calendar = training.settings(), Calendar(SECONDS[contents.time_unit])
-    if training.horizon is not None:
-        settings["horizon"] = parse_duration(training.horizon, contents.time_unit, "horizon")
-    learner = learner_for(checked(LearnerSettings, **settings), contents.time_unit)
-    with progress_bar("Training") as on_progress:
-        model = learner.fit(contents.cascades, on_progress, attributes=attributes)
-    for batch in batches(contents.cascades):
-        calendar.add(batch)
-    advice = "upload them again with ?observed_until=TIME&on_conflict=replace", "pass observed_until=TIME"
-    recent = [replace(found, message=found.message.replace(*advice)) for found in calendar.warnings(model.horizon)]
-    return replace(model, report=replace(model.report, warnings=(*model.report.warnings, *recent)))
-
-
-def _show_learned(contents: "FileContents", model: "Model") -> None:
-    from reachcurve import figures
-    from reachcurve.cli.terminal import say
-    from reachcurve.cli.views.data import show_reading
-    from reachcurve.cli.views.models import VERDICTS, accuracy
-
-    used, found = model.report.data, contents.table
-    say(f"Learned from {figures.contents(used.cascades, used.sources, used.events)}.")
-    if found is not None:
-        show_reading(contents.layout, found.other_columns, contents.rows, found.sheet)
-    say(f"Held out: {accuracy(model.report.held_out, model.measure)}.")
-    say(f"The model is {VERDICTS[model.report.verdict]}.")
-    say()
+    notices = [Notice(each.code, *placed("In the attributes", each.message, each.arguments)) for each in found.warnings]
+    return found.attributes, notices

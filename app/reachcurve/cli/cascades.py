@@ -6,8 +6,24 @@ from typing import Annotated, Literal
 
 import typer
 
-from reachcurve.cli.flags import AsJson, CascadeFile, DryRun, Force, Limit, Server, SoFar, given, report
+from reachcurve.cli import terminal
+from reachcurve.cli.flags import (
+    AsJson,
+    CascadeFile,
+    DryRun,
+    Force,
+    Limit,
+    Reading,
+    SoFar,
+    given,
+    report,
+    report_all,
+)
 from reachcurve.cli.tables import Table, tell_accepted
+from reachcurve.cli.terminal import say
+from reachcurve.cli.views.data import show_append, show_cascade, show_cascades, show_layouts, show_upload
+from reachcurve.client import Client
+from reachcurve.formats.times import parse_duration
 from reachcurve.notices import quote
 from reachcurve.schemas.cascades import UploadResult
 from reachcurve.schemas.files import ReadOptions
@@ -34,13 +50,11 @@ def import_file(
         str | None, typer.Option(metavar="KEY", help="A repeat with this key stores nothing more.")
     ] = None,
     as_json: AsJson = False,
-    server: Server,
+    client: Client,
     table: Table,
-    options: ReadOptions,
+    options: Reading,
 ) -> None:
     """Store a file of past cascades on the server: all of it, or none."""
-    from reachcurve.cli import terminal
-    from reachcurve.cli.views.data import show_upload
 
     def send(file: Path, options: ReadOptions, campaigns: Path | None) -> UploadResult:
         with terminal.progress_bar("Sending", "Reading") as on_progress:
@@ -50,8 +64,7 @@ def import_file(
                 return client.preview_file(file, on_progress=on_progress, **how)
             return client.upload_file(file, idempotency_key=idempotency_key, on_progress=on_progress, **how)
 
-    with server.connected() as client:
-        result, accepted = table.read(send, file, options)
+    result, accepted = table.read(send, file, options)
     tell_accepted(accepted, result.warnings, for_people=not as_json)
     report(result, as_json, show_upload)
 
@@ -76,22 +89,19 @@ def export(
     ] = None,
     force: Force = False,
     as_json: AsJson = False,
-    server: Server,
+    client: Client,
 ) -> None:
     """Save the cascades as a file that loads back unchanged, or save a model's weights."""
-    from reachcurve.cli import terminal
-
     ending = file.suffix.lower()
     if (format := format or ("npz" if ending == ".npz" else ENDINGS.get(ending))) is None:
         raise typer.BadParameter(f"end the file's name in {', '.join(ENDINGS)} or .npz, or give --format")
-    with server.connected() as client:
-        check_free(file, force)
-        with terminal.progress_bar("Exporting"):
-            if format == "npz":
-                client.download_model(file, model)
-            else:
-                client.export(file, format, model=model)
-        tell_saved(file, format, "weights" if format == "npz" else "cascades", as_json)
+    check_free(file, force)
+    with terminal.progress_bar("Exporting"):
+        if format == "npz":
+            client.download_model(file, model)
+        else:
+            client.export(file, format, model=model)
+    tell_saved(file, format, "weights" if format == "npz" else "cascades", as_json)
 
 
 def check_free(file: Path, force: bool) -> None:
@@ -100,7 +110,6 @@ def check_free(file: Path, force: bool) -> None:
 
 
 def tell_saved(file: Path, format: str, what: str, as_json: bool) -> None:
-    from reachcurve.cli import terminal
 
     size = file.stat().st_size
     if as_json:
@@ -117,29 +126,18 @@ def list_cascades(
     model: MadeVersion = None,
     limit: Limit = None,
     as_json: AsJson = False,
-    server: Server,
+    client: Client,
 ) -> None:
     """The cascades, in the order stored."""
-    from reachcurve.cli import terminal
-    from reachcurve.cli.views.data import show_cascades
-    from reachcurve.formats.times import parse_duration
-
-    with server.connected() as client:
-        unit = client.dataset().time_unit
-        below = None if window_below is None else parse_duration(window_below, unit, "--window-below")
-        found = islice(client.cascades(model=model, window_below=below), limit)
-        if as_json:
-            terminal.print_json({"time_unit": unit, "cascades": [each.model_dump(mode="json") for each in found]})
-        else:
-            show_cascades(found, unit)
+    unit = client.dataset().time_unit
+    below = None if window_below is None else parse_duration(window_below, unit, "--window-below")
+    found = islice(client.cascades(model=model, window_below=below), limit)
+    report_all("cascades", found, as_json, lambda listed: show_cascades(listed, unit), time_unit=unit)
 
 
-def show(id: CascadeId, *, as_json: AsJson = False, server: Server) -> None:
+def show(id: CascadeId, *, as_json: AsJson = False, client: Client) -> None:
     """One cascade. --json has every event."""
-    from reachcurve.cli.views.data import show_cascade
-
-    with server.connected() as client:
-        report(client.cascade(id), as_json, lambda cascade: show_cascade(cascade, client.dataset().time_unit))
+    report(client.cascade(id), as_json, lambda cascade: show_cascade(cascade, client.dataset().time_unit))
 
 
 def append(
@@ -153,41 +151,28 @@ def append(
         str | None, typer.Option(metavar="KEY", help="Count every response as new, but only once for this key.")
     ] = None,
     as_json: AsJson = False,
-    server: Server,
+    client: Client,
 ) -> None:
     """Add responses to a running cascade, and lengthen its window. Those that are stored already are skipped."""
-    from reachcurve.cli.views.data import show_append
-
     if not given(so_far) and observed_until is None:
         raise typer.BadParameter("say what is new: --events, --window or both")
-    with server.connected() as client:
-        fields = so_far.fields(client.dataset().time_unit)
-        result = client.append(id, observed_until=observed_until, idempotency_key=idempotency_key, **fields)
+    fields = so_far.fields(client.dataset().time_unit)
+    result = client.append(id, observed_until=observed_until, idempotency_key=idempotency_key, **fields)
     report(result, as_json, show_append)
 
 
-def delete(id: CascadeId, *, server: Server) -> None:
+def delete(id: CascadeId, *, client: Client) -> None:
     """Leave a cascade out of later training. Versions keep it; `reachcurve erase` is for that."""
-    from reachcurve.cli.terminal import say
-
-    with server.connected() as client:
-        client.delete_cascade(id)
+    client.delete_cascade(id)
     say(f"Deleted cascade {quote(id)}.")
 
 
-def list_layouts(*, as_json: AsJson = False, server: Server) -> None:
+def list_layouts(*, as_json: AsJson = False, client: Client) -> None:
     """How the data set's tables were read, the latest first. A table with the same columns is read the same way."""
-    from reachcurve.cli.views.data import show_layouts
-    from reachcurve.schemas.layout import LayoutList
-
-    with server.connected() as client:
-        report(LayoutList(layouts=client.layouts()), as_json, lambda found: show_layouts(found.layouts))
+    report_all("layouts", client.layouts(), as_json, show_layouts)
 
 
-def forget_layouts(*, server: Server) -> None:
+def forget_layouts(*, client: Client) -> None:
     """Have the next table asked about anew. The cascades stay."""
-    from reachcurve.cli.terminal import say
-
-    with server.connected() as client:
-        client.forget_layouts()
+    client.forget_layouts()
     say("The data set's layouts are forgotten.")

@@ -1,108 +1,93 @@
-"""Commands and their flags. Each imports what it needs, so that --help is quick."""
+"""Every command, by its place in --help."""
 
-import tempfile
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from importlib import import_module
+from typing import Annotated
 
 import typer
-from pydantic import ValidationError
 
 from reachcurve import __version__
-from reachcurve.cli import budgets, cascades, curves, datasets, models, plans, sources, track_record
-from reachcurve.cli.groups import Command, with_groups
-from reachcurve.cli.simulate import simulate
-from reachcurve.errors import InvalidInput, ReachcurveError
+from reachcurve.cli.signatures import Command, spread
 
-if TYPE_CHECKING:
-    from reachcurve.settings import Settings
+# A command is the path of its function, so that running one loads no other's module.
+COMMANDS = {
+    "With no server running": {
+        "plan": "alone.plan",
+        "split": "alone.split",
+        "simulate": "simulate.simulate",
+        "demo": "operating.demo",
+    },
+    "A server's data": {
+        "import": "cascades.import_file",
+        "export": "cascades.export",
+        "erase": "datasets.erase",
+        "prune": "datasets.prune",
+        "cascades list": "cascades.list_cascades",
+        "cascades show": "cascades.show",
+        "cascades append": "cascades.append",
+        "cascades delete": "cascades.delete",
+        "sources list": "sources.list_sources",
+        "sources import": "sources.import_attributes",
+        "sources export": "sources.export_attributes",
+        "sources delete": "sources.delete_attributes",
+        "layouts list": "cascades.list_layouts",
+        "layouts forget": "cascades.forget_layouts",
+        "datasets list": "datasets.list_datasets",
+        "datasets show": "datasets.show",
+        "datasets demo": "datasets.load_demo",
+        "datasets delete": "datasets.delete",
+    },
+    "A server's models": {
+        "train": "models.train",
+        "backtest": "track_record.backtest",
+        "models list": "models.list_models",
+        "models show": "models.show",
+        "models promote": "models.promote",
+        "models accuracy": "track_record.accuracy",
+        "models delete": "models.delete",
+        "jobs list": "models.list_jobs",
+        "jobs show": "models.show_job",
+        "jobs wait": "models.wait_for_job",
+        "jobs cancel": "models.cancel_job",
+    },
+    "Ask a server": {
+        "influence": "curves.influence",
+        "forecast": "curves.forecast",
+        **{name: f"plans.{name}" for name in ("seeds", "frontier", "evaluate", "allocate", "responses")},
+    },
+    "Run a server": {
+        **{name: f"operating.{name}" for name in ("serve", "worker", "migrate", "backup")},
+        "health": "datasets.health",
+    },
+}
+_GROUPS = {
+    "cascades": "List, show, append to and delete cascades.",
+    "sources": "List sources, and import, export and delete their attributes.",
+    "layouts": "List or forget how the data set's tables were read.",
+    "datasets": "List, show and delete data sets, or fill one with a demo.",
+    "models": "List, show, promote, score and delete model versions.",
+    "jobs": "List, show, wait for and cancel trainings and backtests.",
+}
 
-app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
-_ALONE, _OPERATING = "With no server running", "Run a server"
-_DATA, _LEARNING, _ASKING = "A server's data", "A server's models", "Ask a server"
+def application(first_word: str = "") -> typer.Typer:
+    """With only the commands that begin with this word, if any do."""
+    app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, callback=_options)
+    every = [(panel, name.split(), path) for panel, commands in COMMANDS.items() for name, path in commands.items()]
+    groups: dict[str, typer.Typer] = {}
+    for panel, (first, *rest), path in [each for each in every if each[1][0] == first_word] or every:
+        if not rest:
+            app.command(first, rich_help_panel=panel)(_loaded(path))
+            continue
+        if first not in groups:
+            groups[first] = typer.Typer(no_args_is_help=True, help=_GROUPS[first])
+            app.add_typer(groups[first], name=first, rich_help_panel=panel)
+        groups[first].command(rest[0])(_loaded(path))
+    return app
 
 
-def _add(panel: str, **commands: Command) -> None:
-    for name, command in commands.items():
-        app.command(name.removesuffix("_"), rich_help_panel=panel)(with_groups(command))
-
-
-def _add_group(panel: str, title: str, help: str, **commands: Command) -> None:
-    group = typer.Typer(no_args_is_help=True, help=help)
-    for name, command in commands.items():
-        group.command(name.removesuffix("_"))(with_groups(command))
-    app.add_typer(group, name=title, rich_help_panel=panel)
-
-
-_add(_ALONE, plan=plans.plan, split=budgets.split, simulate=simulate)
-_add(_DATA, import_=cascades.import_file, export=cascades.export, erase=datasets.erase, prune=datasets.prune)
-_add(_LEARNING, train=models.train, backtest=track_record.backtest)
-_add(_ASKING, influence=curves.influence, forecast=curves.forecast)
-_add(_ASKING, seeds=plans.seeds, frontier=plans.frontier, evaluate=plans.evaluate)
-_add(_ASKING, allocate=budgets.allocate, responses=budgets.responses)
-_add(_OPERATING, health=datasets.health)
-_add_group(
-    _DATA,
-    "cascades",
-    "List, show, append to and delete cascades.",
-    list=cascades.list_cascades,
-    show=cascades.show,
-    append=cascades.append,
-    delete=cascades.delete,
-)
-_add_group(
-    _DATA,
-    "sources",
-    "List sources, and import, export and delete their attributes.",
-    list=sources.list_sources,
-    import_=sources.import_attributes,
-    export=sources.export_attributes,
-    delete=sources.delete_attributes,
-)
-_add_group(
-    _DATA,
-    "layouts",
-    "List or forget how the data set's tables were read.",
-    list=cascades.list_layouts,
-    forget=cascades.forget_layouts,
-)
-_add_group(
-    _DATA,
-    "datasets",
-    "List, show and delete data sets, or fill one with a demo.",
-    list=datasets.list_datasets,
-    show=datasets.show,
-    demo=datasets.load_demo,
-    delete=datasets.delete,
-)
-_add_group(
-    _LEARNING,
-    "models",
-    "List, show, promote, score and delete model versions.",
-    list=models.list_models,
-    show=models.show,
-    promote=models.promote,
-    accuracy=track_record.accuracy,
-    delete=models.delete,
-)
-_add_group(
-    _LEARNING,
-    "jobs",
-    "List, show, wait for and cancel trainings and backtests.",
-    list=models.list_jobs,
-    show=models.show_job,
-    wait=models.wait_for_job,
-    cancel=models.cancel_job,
-)
-
-LOOPBACK = "127.0.0.1"
-Host = Annotated[str, typer.Option(help="Where to listen. Beyond loopback, set REACHCURVE_API_KEYS first.")]
-Port = Annotated[int, typer.Option(min=0, max=65_535, help="0 picks a free port.")]
-DataDir = Annotated[
-    Path | None, typer.Option(file_okay=False, help="Where SQLite keeps its file.", show_default="./reachcurve-data")
-]
+def _loaded(path: str) -> Command:
+    module, function = path.split(".")
+    return spread(getattr(import_module(f"reachcurve.cli.{module}"), function))
 
 
 def _print_version(wanted: bool) -> None:
@@ -111,112 +96,7 @@ def _print_version(wanted: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
-def reachcurve(
+def _options(
     version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
 ) -> None:
     """Learn from past cascades how many responses a set of sources brings by time t, and which sources to pick."""
-
-
-@app.command(rich_help_panel=_OPERATING)
-def serve(
-    host: Host = LOOPBACK,
-    port: Port = 8000,
-    data_dir: DataDir = None,
-    root_path: Annotated[str | None, typer.Option(help="The prefix under which a proxy shows this server.")] = None,
-) -> None:
-    """Serve the API: on SQLite with a local job process, unless REACHCURVE_* settings name servers."""
-    from reachcurve.cli.server import run_server
-
-    with _plain_errors():
-        run_server(_settings(data_dir, root_path), host, port)
-
-
-@app.command(rich_help_panel=_OPERATING)
-def worker(concurrency: Annotated[int, typer.Option(min=1, help="Jobs at a time; each uses one core.")] = 1) -> None:
-    """Run training jobs from Redis. Needs REACHCURVE_DATABASE_URL and REACHCURVE_BROKER_URL."""
-    from reachcurve import logs
-    from reachcurve.cli.startup import prepare_database
-    from reachcurve_worker.app import run_worker
-
-    with _plain_errors():
-        settings = _settings(None)
-        if not settings.broker_url:
-            raise InvalidInput(
-                "a worker needs REACHCURVE_DATABASE_URL and REACHCURVE_BROKER_URL. "
-                "Without them `reachcurve serve` runs jobs itself"
-            )
-        logs.configure(settings.log_level)
-        prepare_database(settings)
-    run_worker(settings, concurrency)
-
-
-@app.command(rich_help_panel=_OPERATING)
-def migrate(data_dir: DataDir = None) -> None:
-    """Bring the database schema up to date."""
-    from reachcurve.storage import schema
-    from reachcurve.storage.database import Database
-
-    with _plain_errors(), closing(Database(_settings(data_dir))) as database:
-        schema.migrate(database)
-    typer.echo("The schema is up to date.")
-
-
-@app.command(rich_help_panel=_OPERATING)
-def backup(
-    folder: Annotated[Path, typer.Argument(help="A new folder. To restore, serve a copy of it with --data-dir.")],
-    data_dir: DataDir = None,
-) -> None:
-    """Copy the SQLite database as of one moment, even while it is being served. For PostgreSQL use pg_dump."""
-    from reachcurve.storage.backup import back_up
-
-    with _plain_errors():
-        back_up(_settings(data_dir), folder)
-    typer.echo(f"Backed up to {folder}.")
-
-
-@app.command(rich_help_panel=_ALONE)
-def demo(
-    host: Host = LOOPBACK,
-    port: Port = 8000,
-    data_dir: Annotated[
-        Path | None, typer.Option(file_okay=False, help="Keep the demo here.", show_default="a temporary folder")
-    ] = None,
-) -> None:
-    """Serve simulated campaigns, train on them, and print a curve, a plan and a split of a budget."""
-    from reachcurve.cli.demo import tour
-    from reachcurve.cli.server import run_server
-    from reachcurve.settings import Settings
-
-    with _plain_errors(), tempfile.TemporaryDirectory(prefix="reachcurve-demo-") as scratch:
-        folder = data_dir or Path(scratch)
-        settings = Settings(database_url=None, broker_url=None, api_keys=(), log_level="warning", data_dir=folder)
-        run_server(settings, host, port, tour)
-
-
-def _settings(data_dir: Path | None, root_path: str | None = None) -> "Settings":
-    from reachcurve.settings import Settings
-
-    flags: dict[str, Any] = {"data_dir": data_dir, "root_path": root_path}
-    return Settings(**{name: value for name, value in flags.items() if value is not None})
-
-
-@contextmanager
-def _plain_errors() -> Iterator[None]:
-    """What a user can mend is one line and exit code 1, not a traceback."""
-    from reachcurve.storage.database import UNAVAILABLE
-
-    try:
-        yield
-    except ValidationError as error:  # of settings; their values may hold passwords, so they are not shown
-        names = ["".join(f"REACHCURVE_{part}: ".upper() for part in found["loc"]) for found in error.errors()]
-        reasons = [found["msg"].removeprefix("Value error, ") for found in error.errors()]
-        message = "; ".join(name + reason for name, reason in zip(names, reasons, strict=True))
-    except UNAVAILABLE as error:
-        message = f"the database is unavailable: {getattr(error, 'orig', error)}"
-    except (ReachcurveError, OSError) as error:
-        message = str(error)
-    else:
-        return
-    typer.echo(f"reachcurve: {message}", err=True)
-    raise typer.Exit(1)

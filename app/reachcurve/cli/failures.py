@@ -7,7 +7,10 @@ from enum import IntEnum
 import typer
 
 from reachcurve import errors
+from reachcurve.cli.terminal import say
 from reachcurve.cli.wording import as_flag, worded
+from reachcurve.client.errors import AccessDenied, Unavailable
+from reachcurve.schemas.layout import Ambiguous
 
 _MOST_CHOICES = 6
 
@@ -39,9 +42,6 @@ def explained(flag_prefix: str = "") -> Iterator[None]:
 
 def _tell(error: Exception, prefix: str) -> None:
     """A table's questions come all at once, each with the flags that answer it."""
-    from reachcurve.cli.terminal import say
-    from reachcurve.schemas.layout import Ambiguous
-
     if not isinstance(error, Ambiguous) or (error.layout is None and len(error.questions) == 1):
         message = worded(str(error) or "out of memory", getattr(error, "arguments", {}), prefix)
         say(f"reachcurve: {message}", "red", stderr=True)
@@ -57,7 +57,6 @@ def _tell(error: Exception, prefix: str) -> None:
 
 
 def _code(error: Exception) -> Exit:
-    from reachcurve.client.errors import AccessDenied, Unavailable
 
     codes: dict[tuple[type[Exception], ...], Exit] = {
         (errors.InvalidInput, errors.TooLarge, errors.UnsupportedFormat): Exit.BAD_INPUT,

@@ -1,217 +1,161 @@
-"""Choosing sources: `reachcurve seeds`, `frontier` and `evaluate` ask a server, and `plan` reads a file."""
+"""Asking a server for plans and splits. `alone.py` makes the same from a file."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar
+from typing import Annotated, TypeVar
 
 import typer
 
-from reachcurve.cli.alone import AttributeFile, learn
 from reachcurve.cli.curves import spaces_advised
 from reachcurve.cli.failures import Exit, explained
-from reachcurve.cli.flags import (
-    Amounts,
-    CascadeFile,
-    Delays,
-    Form,
-    Server,
-    Training,
-    Unknown,
-    Version,
-    by_source,
-    flag,
-    given,
-)
-from reachcurve.cli.tables import Table
+from reachcurve.cli.flags import Flags, Form, Version, flag, given
+from reachcurve.cli.terminal import progress_bar
+from reachcurve.cli.views import plans as views
+from reachcurve.client import Client
 from reachcurve.errors import InvalidInput, TooLarge
-from reachcurve.notices import Notice, quote
+from reachcurve.notices import Notice, placed, quote
+from reachcurve.schemas.budgets import AllocationAnswer, AllocationRequest, ResponsesRequest
 from reachcurve.schemas.fields import checked
-from reachcurve.schemas.files import CostOptions, ReadOptions
-from reachcurve.validation import Shape
+from reachcurve.schemas.files import CostOptions
+from reachcurve.schemas.flat import pairs
+from reachcurve.schemas.plans import (
+    EvaluationAnswer,
+    EvaluationRequest,
+    FrontierAnswer,
+    FrontierRequest,
+    OfferRequest,
+    SeedsAnswer,
+    SeedsRequest,
+)
 
-if TYPE_CHECKING:
-    from reachcurve.schemas.budgets import AllocationAnswer
-    from reachcurve.schemas.plans import EvaluationAnswer, FrontierAnswer, SeedsAnswer, SeedsRequest
+Planned = TypeVar("Planned", bound=SeedsAnswer | FrontierAnswer | EvaluationAnswer | AllocationAnswer)
+Offer = TypeVar("Offer", bound=OfferRequest)
 
-Planned = TypeVar("Planned", bound="SeedsAnswer | FrontierAnswer | EvaluationAnswer | AllocationAnswer")
+_PLAN, _SPLIT = "The plan", "The split"
+_POINTS_ON_A_SCREEN = 6
 
-_PLAN = "The plan"
-
-Deadline = Annotated[
-    str | None, flag(_PLAN, "The deadline, such as 7d.", "--t", "-t", metavar="TIME", show_default="the horizon")
-]
-Target = Annotated[float | None, flag(_PLAN, "The responses, or the value, to get at the least cost.")]
+Goal = Annotated[SeedsRequest, Flags(_PLAN)]
+Spend = Annotated[AllocationRequest, Flags(_SPLIT, without=("limits",))]
+Costs = Annotated[Path | None, flag(_PLAN, "A table of sources and their prices. --cost outranks it.", metavar="FILE")]
+CostFlags = Annotated[CostOptions, Flags("Reading the costs (most tables need none)", "costs_")]
 
 
-@dataclass(frozen=True)
-class Among:
-    t: Deadline = None
-    candidate: Annotated[list[str] | None, flag(_PLAN, "Pick only among these. Repeatable.", metavar="ID")] = None
-    exclude: Annotated[list[str] | None, flag(_PLAN, "Never picked. Repeatable.", metavar="ID")] = None
-    delay: Delays = None
-    unknown: Unknown = "error"
-
-    def fields(self) -> dict[str, Any]:
-        """Those that were set, under the API's names."""
-        fields = given(self)
-        fields["candidates"] = fields.pop("candidate", None)
-        for name in ("delay", "amount", "price"):
-            if name in fields:
-                fields[f"{name}s"] = by_source(name, fields.pop(name))
-        return fields
+def _for_each(help: str) -> object:
+    return flag(_SPLIT, f"{help} Repeatable.", metavar="ID:X")
 
 
 @dataclass(frozen=True)
-class Offer(Among):
-    costs: Annotated[Path | None, flag(_PLAN, "A table of sources and their prices.", metavar="FILE")] = None
-    cost: Annotated[
-        list[str] | None, flag(_PLAN, "One source's price, which outranks --costs. Repeatable.", metavar="ID:X")
-    ] = None
-    unpriced: Annotated[
-        Literal["error", "exclude"], flag(_PLAN, "What to do with a candidate that needs a price and has none.")
-    ] = "error"
-    amount: Amounts = None
-
-    @property
-    def priced(self) -> bool:
-        return self.costs is not None or bool(self.cost)
-
-
-@dataclass(frozen=True)
-class Goal(Offer):
-    k: Annotated[int | None, flag(_PLAN, "The most sources to pick.", "--k", "-k", min=1, metavar="N")] = None
-    budget: Annotated[float | None, flag(_PLAN, "The most to spend. Needs --costs or --cost.")] = None
-    include: Annotated[list[str] | None, flag(_PLAN, "Always in the plan. Repeatable.", metavar="ID")] = None
-    strategy: Annotated[Literal["best", "greedy"], flag(_PLAN, "greedy is quicker, with a looser bound.")] = "best"
-
-    def __post_init__(self) -> None:
-        if self.budget is not None and not self.priced:
-            raise typer.BadParameter(
-                "give --costs FILE too, a table of sources and their prices. "
-                "To choose how much to spend on each, use `reachcurve split` or `reachcurve allocate`"
-            )
+class Limits:
+    min: Annotated[list[str] | None, _for_each("A source's least amount.")] = None
+    max: Annotated[list[str] | None, _for_each("A source's largest amount, instead of the largest tried.")] = None
+    smallest: Annotated[list[str] | None, _for_each("A source gets nothing, or at least this amount.")] = None
 
 
 def seeds(
-    *, goal: Goal, target: Target = None, model: Version = None, form: Form, server: Server, cost_options: CostOptions
+    *, goal: Goal, costs: Costs = None, model: Version = None, form: Form, client: Client, of_costs: CostFlags
 ) -> None:
     """Pick the sources that bring most within --k or --budget, or the cheapest that bring --target."""
-    from reachcurve.cli.terminal import progress_bar
-    from reachcurve.cli.views.plans import show_plan
-
-    request, warnings = _seeds_request(goal, target, cost_options)
-    with server.connected() as client, progress_bar("Planning"):
-        answer = client.select_seeds(model=model, **request.model_dump(exclude_defaults=True))
-    finish(answer, warnings, form, partial(show_plan, priced=goal.priced))
-
-
-def plan(
-    file: CascadeFile,
-    *,
-    goal: Goal,
-    target: Target = None,
-    attributes: AttributeFile = None,
-    form: Form,
-    table: Table,
-    training: Training,
-    options: ReadOptions,
-    cost_options: CostOptions,
-) -> None:
-    """From a file of past cascades to a choice of sources in one step, with no server. Nothing is stored."""
-    from reachcurve.cli.terminal import progress_bar
-    from reachcurve.cli.views.plans import show_plan
-    from reachcurve.service import plans
-
-    request, of_costs = _seeds_request(goal, target, cost_options)
-    with explained():
-        served, warnings = learn(file, table, options, attributes, training, request, form)
-        with progress_bar("Planning"):
-            answer = plans.seeds(served, request)
-    finish(answer, [*warnings, *of_costs], form, partial(show_plan, priced=goal.priced))
+    goal, warnings = with_costs(with_a_goal(goal), costs, of_costs)
+    with progress_bar("Planning"):
+        answer = client.select_seeds(model=model, **given(goal))
+    finish(answer, warnings, form, partial(views.show_plan, priced=goal.costs is not None))
 
 
 def frontier(
     *,
-    goal: Goal,
-    points: Annotated[int | None, flag(_PLAN, "The most steps.", metavar="N", show_default="20")] = None,
+    goal: Annotated[FrontierRequest, Flags(_PLAN)],
+    costs: Costs = None,
     model: Version = None,
     form: Form,
-    server: Server,
-    cost_options: CostOptions,
+    client: Client,
+    of_costs: CostFlags,
 ) -> None:
     """The best plan at even steps up to --budget, or without one up to --k: where more stops paying."""
-    from reachcurve.cli.terminal import progress_bar
-    from reachcurve.cli.views.plans import show_frontier
-    from reachcurve.schemas.plans import FrontierRequest
-
     if goal.k is None and goal.budget is None:
         raise typer.BadParameter("say how far to go: --k 5 or --budget 1000")
-    request, warnings = _request(FrontierRequest, goal, cost_options, points=points)
-    with server.connected() as client, progress_bar("Planning"):
-        answer = client.plan_frontier(model=model, **request.model_dump(exclude_defaults=True))
-    finish(answer, warnings, form, partial(show_frontier, priced=goal.priced))
+    goal, warnings = with_costs(goal, costs, of_costs)
+    with progress_bar("Planning"):
+        answer = client.plan_frontier(model=model, **given(goal))
+    finish(answer, warnings, form, partial(views.show_frontier, priced=goal.costs is not None))
 
 
 def evaluate(
-    sources: Annotated[list[str], typer.Argument(metavar="SOURCE...", help="The plan: one id each, commas and all.")],
     *,
-    offer: Offer,
-    target: Annotated[float | None, flag(_PLAN, "A reach whose time is wanted.")] = None,
-    additions: Annotated[int | None, flag(_PLAN, "Next picks to suggest.", metavar="N", show_default="5")] = None,
+    own: Annotated[EvaluationRequest, Flags(_PLAN)],
+    costs: Costs = None,
     model: Version = None,
     form: Form,
-    server: Server,
-    cost_options: CostOptions,
+    client: Client,
+    of_costs: CostFlags,
 ) -> None:
     """Your own plan: what each source brings, how it compares with the best, and what to add next."""
-    from reachcurve.cli.terminal import progress_bar
-    from reachcurve.cli.views.plans import show_evaluation
-    from reachcurve.schemas.plans import EvaluationRequest
-
-    request, warnings = _request(
-        EvaluationRequest, offer, cost_options, sources=sources, target=target, additions=additions
-    )
-    with server.connected() as client, spaces_advised(sources), progress_bar("Planning"):
-        answer = client.evaluate_plan(model=model, **request.model_dump(exclude_defaults=True))
-    finish(answer, warnings, form, partial(show_evaluation, priced=offer.priced))
+    if not own.sources:
+        raise typer.BadParameter("name the sources of your plan")
+    own, warnings = with_costs(own, costs, of_costs)
+    with spaces_advised(own.sources), progress_bar("Planning"):
+        answer = client.evaluate_plan(model=model, **given(own))
+    finish(answer, warnings, form, partial(views.show_evaluation, priced=own.costs is not None))
 
 
-def _seeds_request(goal: Goal, target: float | None, options: CostOptions) -> tuple["SeedsRequest", list[Notice]]:
-    from reachcurve.schemas.plans import SeedsRequest
+def allocate(*, spend: Spend, limits: Limits, model: Version = None, form: Form, client: Client) -> None:
+    """Split --budget among the sources so that it brings most, or find the cheapest way to --target."""
+    spend = with_limits(spend, limits)
+    with progress_bar("Planning"):
+        answer = client.allocate_budget(model=model, **spend.model_dump(exclude_none=True))
+    finish(answer, [], form, views.show_split)
 
-    if goal.k is None and goal.budget is None and target is None:
+
+def responses(
+    *, asked: Annotated[ResponsesRequest, Flags()], model: Version = None, form: Form, client: Client
+) -> None:
+    """What each source alone adds at each amount, with the range that was tried. A screen gets 6 points."""
+    if form.for_people and "points" not in asked.model_fields_set:
+        asked = asked.model_copy(update={"points": _POINTS_ON_A_SCREEN})
+    with spaces_advised(asked.sources):
+        form.print(client.response_curves(model=model, **given(asked)), views.show_responses)
+
+
+def with_a_goal(goal: SeedsRequest) -> SeedsRequest:
+    if goal.k is None and goal.budget is None and goal.target is None:
         raise typer.BadParameter("say what to plan for: --k 5, --budget 1000 or --target 200")
-    return _request(SeedsRequest, goal, options, target=target)
+    return goal
 
 
-def _request(shape: type[Shape], offer: Offer, cost_options: CostOptions, **more: Any) -> tuple[Shape, list[Notice]]:
-    """Checked before any slow step."""
+def with_costs(offer: Offer, file: Path | None, options: CostOptions) -> tuple[Offer, list[Notice]]:
+    if file is None:
+        if given(options) or (getattr(offer, "budget", None) is not None and not offer.costs):
+            raise typer.BadParameter(
+                "give --costs FILE too, a table of sources and their prices. "
+                "To choose how much to spend on each, use `reachcurve split` or `reachcurve allocate`"
+            )
+        return offer, []
     from reachcurve.formats.files import read_costs
 
-    if offer.costs is None and given(cost_options):
-        raise typer.BadParameter("give --costs FILE too, a table of sources and their prices")
-    fields, warnings = offer.fields() | {name: value for name, value in more.items() if value is not None}, []
-    if offer.costs is not None:
-        with explained("costs-"):
-            try:
-                table = read_costs(offer.costs, **given(cost_options))
-            except (InvalidInput, TooLarge) as error:
-                error.args = (f"in the costs {quote(offer.costs.name)}: {error}",)
-                raise
-        fields["costs"] = table.costs
-        warnings = [replace(warning, message=f"In the costs: {warning.message}") for warning in table.warnings]
-    if single := by_source("cost", fields.pop("cost", None)):
-        fields["costs"] = fields.get("costs", {}) | single
-    with explained():
-        return checked(shape, **fields), warnings
+    with explained("costs-"):
+        try:
+            table = read_costs(file, **given(options))
+        except (InvalidInput, TooLarge) as error:
+            message, error.arguments = placed(f"in the costs {quote(file.name)}", str(error), error.arguments)
+            error.args = (message,)
+            raise
+    warnings = [Notice(each.code, *placed("In the costs", each.message, each.arguments)) for each in table.warnings]
+    return checked(type(offer), **given(offer) | {"costs": table.costs | (offer.costs or {})}), warnings
+
+
+def with_limits(spend: AllocationRequest, limits: Limits) -> AllocationRequest:
+    if spend.budget is None and spend.target is None and not spend.own:
+        raise typer.BadParameter("say what to split for: --budget 5000, --target 800, or your --own amounts")
+    by_source: dict[str, dict[str, str]] = {}
+    for name, texts in given(limits).items():
+        for source, value in pairs(name, texts).items():
+            by_source.setdefault(source, {})[name] = value
+    return checked(AllocationRequest, **given(spend), limits=by_source or None)
 
 
 def finish(answer: Planned, earlier: list[Notice], form: Form, show: Callable[[Planned], None]) -> None:
-    from reachcurve.cli.views.plans import misses_target
-
     vars(answer)["warnings"] = list(dict.fromkeys([*earlier, *answer.warnings]))
     form.print(answer, show)
-    if misses_target(answer.warnings):
+    if views.misses_target(answer.warnings):
         raise typer.Exit(Exit.TARGET_MISSED)

@@ -7,7 +7,10 @@ from typing import Annotated, Literal
 import typer
 
 from reachcurve.cli.cascades import ENDINGS, MadeVersion, Tabular, check_free, tell_saved
-from reachcurve.cli.flags import AsJson, DryRun, Force, Limit, Server, Version, given, report
+from reachcurve.cli.flags import AsJson, DryRun, Flags, Force, Limit, Version, given, report, report_all
+from reachcurve.cli.terminal import say
+from reachcurve.cli.views.data import show_attributes_stored, show_sources
+from reachcurve.client import Client
 from reachcurve.notices import quote
 from reachcurve.schemas.files import AttributeOptions
 
@@ -19,18 +22,11 @@ def list_sources(
     model: Version = None,
     limit: Limit = None,
     as_json: AsJson = False,
-    server: Server,
+    client: Client,
 ) -> None:
     """Each source with its cascades, its reach alone by the horizon, and its attributes."""
-    from reachcurve.cli import terminal
-    from reachcurve.cli.views.data import show_sources
-
-    with server.connected() as client:
-        found = islice(client.sources(search=search, order=order, model=model), limit)
-        if as_json:
-            terminal.print_json({"sources": [each.model_dump(mode="json") for each in found]})
-        else:
-            show_sources(found)
+    found = islice(client.sources(search=search, order=order, model=model), limit)
+    report_all("sources", found, as_json, show_sources)
 
 
 def import_attributes(
@@ -41,14 +37,11 @@ def import_attributes(
     ] = False,
     dry_run: DryRun = False,
     as_json: AsJson = False,
-    server: Server,
-    options: AttributeOptions,
+    client: Client,
+    options: Annotated[AttributeOptions, Flags("Reading the table (most need none)")],
 ) -> None:
     """Store attributes such as followers or topic. The next version can then forecast sources that never ran."""
-    from reachcurve.cli.views.data import show_attributes_stored
-
-    with server.connected() as client:
-        result = client.upload_sources(file, replace=replace, dry_run=dry_run, **given(options))
+    result = client.upload_sources(file, replace=replace, dry_run=dry_run, **given(options))
     report(result, as_json, show_attributes_stored)
 
 
@@ -59,21 +52,17 @@ def export_attributes(
     model: MadeVersion = None,
     force: Force = False,
     as_json: AsJson = False,
-    server: Server,
+    client: Client,
 ) -> None:
     """Save the attributes as a file that loads back unchanged."""
     if (format := format or ENDINGS.get(file.suffix.lower())) is None:
         raise typer.BadParameter(f"end the file's name in {', '.join(ENDINGS)}, or give --format")
-    with server.connected() as client:
-        check_free(file, force)
-        client.export_sources(file, format, model=model)
-        tell_saved(file, format, "attributes", as_json)
+    check_free(file, force)
+    client.export_sources(file, format, model=model)
+    tell_saved(file, format, "attributes", as_json)
 
 
-def delete_attributes(id: Annotated[str, typer.Argument(metavar="SOURCE")], *, server: Server) -> None:
+def delete_attributes(id: Annotated[str, typer.Argument(metavar="SOURCE")], *, client: Client) -> None:
     """Leave a source's attributes out of later training. Its cascades stay."""
-    from reachcurve.cli.terminal import say
-
-    with server.connected() as client:
-        client.delete_attributes(id)
+    client.delete_attributes(id)
     say(f"Deleted the attributes of {quote(id)}.")

@@ -12,12 +12,13 @@ from typing import Annotated, Protocol, TypeVar
 import typer
 
 from reachcurve.cli.flags import flag, given, read_json
+from reachcurve.cli.terminal import say
 from reachcurve.cli.wording import as_flag
 from reachcurve.errors import InvalidInput, ReachcurveError
 from reachcurve.notices import Notice, quote
 from reachcurve.schemas.fields import checked
 from reachcurve.schemas.files import ReadOptions
-from reachcurve.schemas.layout import Layout
+from reachcurve.schemas.layout import Ambiguous, Layout
 
 _PANEL = "The table"
 _TOSS_UPS = ("date_order", "decimal", "count_from", "missing_days")  # where they are asked about, no cell settles them
@@ -48,7 +49,6 @@ class Table:
 
     def read(self, reader: Reader[Result], file: Path, options: ReadOptions) -> tuple[Result, dict[str, str]]:
         """The result, and the answers that were accepted, by parameter."""
-        from reachcurve.cli.terminal import say
 
         self._check_saving()
         accepted: dict[str, str] = {}
@@ -69,7 +69,6 @@ class Table:
         self, read: Callable[[ReadOptions], Result], options: ReadOptions, accepted: dict[str, str]
     ) -> Result:
         """An answer can raise a new question. One that the user gave, or that did not help, is never replaced."""
-        from reachcurve.schemas.layout import Ambiguous
 
         while True:
             try:
@@ -109,8 +108,6 @@ class Table:
 
 def tell_accepted(answers: dict[str, str], warnings: list[Notice], *, for_people: bool) -> None:
     """As a line of text, or else as a warning, so that JSON and CSV keep it too."""
-    from reachcurve.cli.terminal import say
-
     if answers and for_people:
         say(_accepted_line(answers))
     elif answers:

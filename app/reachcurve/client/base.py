@@ -1,11 +1,12 @@
 """What all of a client's methods share: one server, one data set, and the ways to ask, send and save."""
 
+import inspect
 import os
 import shutil
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import IO, Any, Literal, Self
+from typing import IO, Any, Literal, Self, TypeVar
 from urllib.parse import quote
 
 from pydantic import BaseModel
@@ -15,10 +16,13 @@ from reachcurve.client.transport import Shape, Transport
 from reachcurve.errors import InvalidInput
 from reachcurve.schemas.cascades import DatasetOut
 from reachcurve.schemas.fields import DEFAULT_DATASET
+from reachcurve.schemas.flat import bare
 
 FilePath = str | os.PathLike[str]
 When = float | str
+Library = Literal["pandas", "polars"]
 Params = Mapping[str, Any]
+Method = TypeVar("Method", bound=Callable[..., Any])
 
 _SLOWEST_BYTES_A_SECOND = 100_000  # at which a server reads and stores an upload
 
@@ -110,6 +114,25 @@ class Base:
         """The file is not touched until all has come, so a part is never taken for the whole."""
         with self._downloaded(route, **params) as whole, open(path, "wb") as file:
             shutil.copyfileobj(whole, file)
+
+
+def takes(shape: type[BaseModel]) -> Callable[[Method], Method]:
+    """Shows a method's `**` as the fields of its request, for `help()` and for completion in notebooks."""
+
+    def declare(method: Method) -> Method:
+        signature = inspect.signature(method)
+        own = {name: each for name, each in signature.parameters.items() if each.kind is not each.VAR_KEYWORD}
+        added = [
+            inspect.Parameter(
+                name, inspect.Parameter.KEYWORD_ONLY, default=field.default, annotation=bare(field.annotation)
+            )
+            for name, field in shape.model_fields.items()
+            if name not in own
+        ]
+        method.__signature__ = signature.replace(parameters=[*own.values(), *added])  # type: ignore[attr-defined]
+        return method
+
+    return declare
 
 
 def segment(name: str | int) -> str:

@@ -17,9 +17,7 @@ from pydantic import BaseModel
 from reachcurve.cascade import Cascade
 from reachcurve.client.transport import to_json
 from reachcurve.errors import InvalidInput
-from reachcurve.formats.frames import frame_grid
 from reachcurve.formats.kinds import FORMATS, PathOrFrame, file_kind, is_frame, opened
-from reachcurve.formats.spellings import Cell
 from reachcurve.limits import MAX_INFLATION, MIB
 from reachcurve.schemas.files import Format
 
@@ -94,6 +92,8 @@ def as_form(responses: PathOrFrame, campaigns: PathOrFrame, format: Format | Non
 @contextmanager
 def _as_csv(frame: Any) -> Iterator[IO[bytes]]:
     """A data frame travels as CSV, for which neither side needs an optional extra."""
+    from reachcurve.formats.frames import frame_grid
+
     grid = frame_grid(frame)
     with tempfile.TemporaryFile() as file:
         text = io.TextIOWrapper(file, "utf-8", errors="replace", newline="")
@@ -104,7 +104,7 @@ def _as_csv(frame: Any) -> Iterator[IO[bytes]]:
         yield file
 
 
-def _written(cell: Cell) -> object:
+def _written(cell: object) -> object:
     if isinstance(cell, datetime):
         return cell.isoformat().removesuffix("T00:00:00")
     if isinstance(cell, timedelta):

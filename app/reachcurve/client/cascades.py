@@ -8,7 +8,7 @@ from datetime import datetime
 from typing import Any, Literal
 
 from reachcurve.cascade import Cascade
-from reachcurve.client.base import Base, FilePath, When, segment
+from reachcurve.client.base import Base, FilePath, Library, When, segment
 from reachcurve.client.bodies import (
     Body,
     Cascades,
@@ -23,8 +23,6 @@ from reachcurve.client.bodies import (
 )
 from reachcurve.client.transport import to_json
 from reachcurve.errors import InvalidInput
-from reachcurve.formats.export import table_of
-from reachcurve.formats.frames import Library, to_frame
 from reachcurve.formats.kinds import PathOrFrame, is_frame
 from reachcurve.formats.times import parse_duration
 from reachcurve.limits import MAX_PAGE
@@ -170,6 +168,9 @@ class CascadeMethods(Base):
 
     def cascades_frame(self, library: Library = "pandas", *, model: int | None = None) -> Any:
         """The columns of an export as a data frame, which `upload` takes back."""
+        from reachcurve.formats.export import table_of
+        from reachcurve.formats.frames import to_frame
+
         unit, cascades = self.dataset().time_unit, list(self.cascades(model=model))
         in_use = {name for cascade in cascades for name, value in cascade if value is not None}
         return to_frame(*table_of(cascades, unit, in_use), library)

@@ -2,14 +2,13 @@
 
 from typing import Any, get_args
 
-from reachcurve.client.base import FilePath
+from reachcurve.client.base import FilePath, Library
 from reachcurve.client.cascades import CascadeMethods
 from reachcurve.client.questions import QuestionMethods
 from reachcurve.client.sources import SourceMethods
 from reachcurve.client.training import TrainingMethods
 from reachcurve.errors import InvalidInput
 from reachcurve.formats.answers import Answer, answer_table
-from reachcurve.formats.frames import Library, to_frame
 from reachcurve.formats.sheet import Rows
 from reachcurve.formats.spreadsheet import write_csv
 from reachcurve.formats.track_record import Record, RecordTable, record_table
@@ -29,6 +28,8 @@ class Client(CascadeMethods, SourceMethods, TrainingMethods, QuestionMethods):
     @staticmethod
     def to_frame(answer: Answer | Record, library: Library = "pandas", table: RecordTable | None = None) -> Any:
         """The same table as a data frame of pandas or Polars."""
+        from reachcurve.formats.frames import to_frame
+
         return to_frame(*_table(answer, table), library)
 
 

@@ -1,6 +1,7 @@
 """The way to a server: proxies and trusted authorities from the environment."""
 
 import ipaddress
+import ssl
 import urllib.request
 
 import httpx
@@ -11,8 +12,11 @@ from reachcurve.errors import InvalidInput
 def connections_to(base: httpx.URL) -> httpx.HTTPTransport:
     """Only this address's proxy is set up, so settings that are meant for other hosts cannot make the client fail."""
     proxy = proxy_for(base)
+    uses_tls = base.scheme == "https" or proxy is not None  # loading the authorities takes longer than a request
     try:
-        return httpx.HTTPTransport(proxy=proxy, trust_env=base.scheme == "https" or proxy is not None)
+        return httpx.HTTPTransport(
+            proxy=proxy, trust_env=uses_tls, verify=uses_tls or ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+        )
     except ImportError:
         raise InvalidInput("the environment names a SOCKS proxy; `pip install 'httpx[socks]'` to use it") from None
     except OSError as error:

@@ -5,13 +5,15 @@ from contextlib import contextmanager
 from typing import Any
 
 from reachcurve.cascade import Cascade
-from reachcurve.client.base import Base, When, segment
+from reachcurve.client.base import Base, Params, When, segment, takes
 from reachcurve.client.bodies import Cascades, OneCascade, fields_of
-from reachcurve.client.transport import Shape
 from reachcurve.errors import InvalidInput
-from reachcurve.model.model import Unknown, distinct_sources
+from reachcurve.model.terms import Unknown
+from reachcurve.notices import quote
+from reachcurve.schemas import operations as ask
 from reachcurve.schemas.budgets import AllocationAnswer, ResponsesAnswer
 from reachcurve.schemas.forecasts import ForecastAnswer, ForecastBatch
+from reachcurve.schemas.operations import Answered, Operation
 from reachcurve.schemas.plans import EvaluationAnswer, FrontierAnswer, SeedsAnswer
 from reachcurve.schemas.queries import InfluenceAnswer, InfluenceBatch
 
@@ -30,7 +32,7 @@ class QuestionMethods(Base):
         model: int | None = None,
     ) -> InfluenceAnswer:
         """The curve of a set at one time, at several, or without `t` up to the horizon."""
-        asked: Iterable[str] = distinct_sources(sources)
+        asked: Iterable[str] = _ids(sources)
         if amounts is not None or delays is not None:
             asked = {"sources": asked, "amounts": amounts, "delays": delays}
         with _alone("sets", "sources"):
@@ -46,30 +48,34 @@ class QuestionMethods(Base):
         model: int | None = None,
     ) -> InfluenceBatch:
         """One result for each set, all from the same version. A set may be a dict of `sources`, `amounts`, `delays`."""
-        listed = [given if _has_terms(given) else distinct_sources(given) for given in sets]
-        return self._question(InfluenceBatch, "/influence", model, {"sets": listed, "t": t, "unknown": unknown})
+        listed = [given if _has_terms(given) else _ids(given) for given in sets]
+        return self._question(ask.CURVES, model, {"sets": listed, "t": t, "unknown": unknown})
 
+    @takes(ask.SEEDS.request)
     def select_seeds(
         self, k: int | None = None, t: When | None = None, *, model: int | None = None, **fields: Any
     ) -> SeedsAnswer:
         """As `reachcurve.select_seeds`, with the same keywords; so too the next four."""
-        return self._question(SeedsAnswer, "/seeds", model, {"k": k, "t": t, **fields})
+        return self._question(ask.SEEDS, model, {"k": k, "t": t, **fields})
 
+    @takes(ask.FRONTIER.request)
     def plan_frontier(
         self, k: int | None = None, t: When | None = None, *, model: int | None = None, **fields: Any
     ) -> FrontierAnswer:
-        return self._question(FrontierAnswer, "/seeds/frontier", model, {"k": k, "t": t, **fields})
+        return self._question(ask.FRONTIER, model, {"k": k, "t": t, **fields})
 
+    @takes(ask.EVALUATE.request)
     def evaluate_plan(
         self, sources: Iterable[str], t: When | None = None, *, model: int | None = None, **fields: Any
     ) -> EvaluationAnswer:
-        fields = {"sources": distinct_sources(sources), "t": t, **fields}
-        return self._question(EvaluationAnswer, "/seeds/evaluate", model, fields)
+        fields = {"sources": _ids(sources), "t": t, **fields}
+        return self._question(ask.EVALUATE, model, fields)
 
+    @takes(ask.ALLOCATE.request)
     def allocate_budget(
         self, budget: float | None = None, t: When | None = None, *, model: int | None = None, **fields: Any
     ) -> AllocationAnswer:
-        return self._question(AllocationAnswer, "/allocation", model, {"budget": budget, "t": t, **fields})
+        return self._question(ask.ALLOCATE, model, {"budget": budget, "t": t, **fields})
 
     def response_curves(
         self,
@@ -82,8 +88,8 @@ class QuestionMethods(Base):
     ) -> ResponsesAnswer:
         params: dict[str, Any] = {"t": t, "points": points, "unknown": unknown, "model": model}
         if sources is not None:  # an empty `sources` tells an empty list from the default, which is all
-            params |= {"source": list(distinct_sources(sources)), "sources": ""}
-        return self._ask(ResponsesAnswer, "GET", "/allocation/responses", params)
+            params |= {"source": _ids(sources), "sources": ""}
+        return self._ask(ResponsesAnswer, "GET", ask.RESPONSES.path, params)
 
     def forecast(
         self,
@@ -120,7 +126,7 @@ class QuestionMethods(Base):
         if isinstance(cascades, str | Mapping | Cascade):
             raise InvalidInput("forecast_many takes a list of cascades; for one use forecast", field="cascades")
         fields = {"t": t, "quantiles": quantiles, "target": target, "unknown": unknown}
-        return self._question(ForecastBatch, "/forecast", model, {"cascades": map(fields_of, cascades), **fields})
+        return self._question(ask.FORECASTS, model, {"cascades": map(fields_of, cascades), **fields})
 
     def forecast_stored(
         self,
@@ -136,8 +142,8 @@ class QuestionMethods(Base):
         params = {"t": _joined(t), "quantiles": _joined(quantiles), "target": target, "unknown": unknown}
         return self._ask(ForecastAnswer, "GET", f"/cascades/{segment(id)}/forecast", params | {"model": model})
 
-    def _question(self, shape: type[Shape], path: str, model: int | None, fields: Mapping[str, Any]) -> Shape:
-        return self._ask(shape, "POST", path, {"model": model}, fields=fields)
+    def _question(self, asked: Operation[Any, Answered], model: int | None, fields: Params) -> Answered:
+        return self._ask(asked.answer, "POST", asked.path, {"model": model}, fields=fields)
 
 
 @contextmanager
@@ -146,9 +152,20 @@ def _alone(batch: str, name: str) -> Iterator[None]:
     try:
         yield
     except InvalidInput as error:
-        message = str(error).replace(f"{batch}[0]: ", "", 1).replace(f"{batch}[0].", "", 1)
+        first = f"{batch}[0]"
+
+        def alone(text: str) -> str:
+            return text.replace(f"{first}: ", "", 1).replace(f"{first}.", "", 1).replace(first, name, 1)
+
+        facts = {key: alone(fact) if key == "cause" else fact for key, fact in error.arguments.items()}
         field = name if error.field == batch else error.field
-        raise type(error)(message.replace(f"{batch}[0]", name, 1), code=error.code, field=field) from None
+        raise type(error)(alone(str(error)), facts, code=error.code, field=field) from None
+
+
+def _ids(sources: Iterable[str]) -> list[str]:
+    if isinstance(sources, str) or not isinstance(sources, Iterable):
+        raise InvalidInput(f"sources is {quote(sources)}; give a list of ids, such as ['radio']", field="sources")
+    return list(sources)
 
 
 def _has_terms(given: object) -> bool:

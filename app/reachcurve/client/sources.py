@@ -6,11 +6,10 @@ from pathlib import Path
 from typing import Any, Literal
 
 from reachcurve.cascade import Attributes
-from reachcurve.client.base import Base, FilePath, segment
+from reachcurve.client.base import Base, FilePath, Library, segment
 from reachcurve.client.bodies import Body, as_file, as_ndjson, is_path
 from reachcurve.client.cascades import ExportFormat
 from reachcurve.errors import InvalidInput
-from reachcurve.formats.frames import Library, to_frame
 from reachcurve.formats.kinds import PathOrFrame, file_kind, is_frame
 from reachcurve.limits import MAX_PAGE
 from reachcurve.schemas.fields import checked
@@ -52,6 +51,8 @@ class SourceMethods(Base):
 
     def attributes_frame(self, library: Library = "pandas", *, model: int | None = None) -> Any:
         """A data frame with a row for each source that has attributes."""
+        from reachcurve.formats.frames import to_frame
+
         self.dataset()
         with self._downloaded("/sources", format="ndjson", model=model) as file:
             sources = [SourceIn.model_validate_json(line) for line in file]

@@ -3,31 +3,32 @@
 import time
 from collections.abc import Iterable, Iterator
 from datetime import date, timedelta
-from typing import Any, BinaryIO, cast
+from typing import TYPE_CHECKING, Any, BinaryIO, cast
 
-from reachcurve.client.base import Base, FilePath, When, segment
+from reachcurve.client.base import Base, FilePath, segment, takes
 from reachcurve.client.bodies import OnProgress, unwatched
 from reachcurve.client.errors import JobFailed
 from reachcurve.errors import Conflict
-from reachcurve.formats.times import parse_duration
-from reachcurve.model.model import Model
-from reachcurve.model.weights_file import load_model
-from reachcurve.schemas.track_record import AccuracyOut, BacktestOut
-from reachcurve.schemas.training import JobKind, JobOut, JobPage, JobState, ModelOut, ModelPage
+from reachcurve.notices import quote
+from reachcurve.schemas.track_record import AccuracyOut, BacktestOut, BacktestRequest
+from reachcurve.schemas.training import JobKind, JobOut, JobPage, JobState, ModelOut, ModelPage, TrainSettings
+
+if TYPE_CHECKING:
+    from reachcurve.model.model import Model
 
 _FIRST_POLL, _SLOWEST_POLL = 0.05, 1.0
 
 
 class TrainingMethods(Base):
-    def train(self, *, horizon: When | None = None, **settings: Any) -> JobOut:
+    @takes(TrainSettings)
+    def train(self, **settings: Any) -> JobOut:
         """Start a job, which `wait` follows. `settings` are the fields of POST /train; only those given are sent."""
-        return self._start("/train", horizon, settings)
+        return self._start("/train", settings)
 
-    def backtest(
-        self, *, cuts: int | Iterable[str | date] | None = None, horizon: When | None = None, **settings: Any
-    ) -> JobOut:
+    @takes(BacktestRequest)
+    def backtest(self, *, cuts: int | Iterable[str | date] | None = None, **settings: Any) -> JobOut:
         """Start a job that replays history, for `wait` and `backtest_result`. `settings` are as in POST /backtest."""
-        return self._start("/backtest", horizon, settings | {"cuts": cuts})
+        return self._start("/backtest", settings | {"cuts": cuts})
 
     def backtest_result(self, job: JobOut | str | None = None) -> BacktestOut:
         """Default: that of the data set's newest backtest that has succeeded."""
@@ -57,7 +58,7 @@ class TrainingMethods(Base):
         if job.state != "succeeded":
             work = "training" if job.kind == "training" else "the backtest"
             message = f"{work} was cancelled" if job.state == "cancelled" else f"{work} failed: {job.error}"
-            raise JobFailed(message, code=f"job_{job.state}")
+            raise JobFailed(message, {"job_id": job.id}, code=f"job_{job.state}")
         on_progress(1.0)
         return job
 
@@ -80,8 +81,10 @@ class TrainingMethods(Base):
         """Save a version's weights, for `reachcurve.load_model`."""
         self._save(path, f"{self._model_path(version)}/weights")
 
-    def load_model(self, version: int | None = None) -> Model:
+    def load_model(self, version: int | None = None) -> "Model":
         """A version as a `Model`, which answers with no server."""
+        from reachcurve.model.weights_file import load_model
+
         with self._downloaded(f"{self._model_path(version)}/weights") as file:
             return load_model(cast(BinaryIO, file))
 
@@ -92,16 +95,15 @@ class TrainingMethods(Base):
         """Delete a version for good. The promoted one is a Conflict."""
         self._delete(f"/models/{segment(version)}")
 
-    def _start(self, route: str, horizon: When | None, settings: dict[str, Any]) -> JobOut:
-        if isinstance(horizon, str):
-            horizon = parse_duration(horizon, self.dataset().time_unit, "horizon")
+    def _start(self, route: str, settings: dict[str, Any]) -> JobOut:
         if isinstance(half_life := settings.get("half_life"), timedelta):  # as `Learner` takes it
             settings["half_life"] = f"{half_life.total_seconds()}s"
-        return self._ask(JobOut, "POST", route, fields={**settings, "horizon": horizon}, repeatable=False)
+        return self._ask(JobOut, "POST", route, fields=settings, repeatable=False)
 
     def _model_path(self, version: int | None) -> str:
         if version is None and (version := self.dataset().promoted_version) is None:
-            raise Conflict(f"data set {self._dataset!r} has no promoted model; train one, or name a version")
+            cause = f"data set {quote(self._dataset)} has no promoted model"
+            raise Conflict(f"{cause}; train one, or name a version", {"dataset": self._dataset})
         return f"/models/{segment(version)}"
 
 

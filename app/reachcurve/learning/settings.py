@@ -17,6 +17,7 @@ Holdout = Literal["random", "date"]
 HalfLife = timedelta | Literal["none"] | None
 
 HALF_LIFE = "The age at which a cascade counts half, such as 90d, or `none`. Default: as later cascades bear out."
+HORIZON = "Later events are left out. Default: the longest window if all cascades have one, else the latest event."
 
 
 def _half_life(given: object) -> object:
@@ -34,14 +35,7 @@ class FitSettings:
     measure: Annotated[Measure, about("Whether to count responses, or to add up their values.")] = "responses"
     baseline: Annotated[bool | None, about("Learn what comes with no campaign. Default: if there are controls.")] = None
     half_life: Annotated[HalfLife, PlainValidator(_half_life), about(HALF_LIFE)] = None
-    horizon: Annotated[
-        float | None,
-        about(
-            "Later events are left out. Default: the longest window if all cascades have one, else the latest event.",
-            gt=0,
-            le=MAX_TIME,
-        ),
-    ] = None
+    horizon: Annotated[float | None, about(HORIZON, gt=0, le=MAX_TIME)] = None
     population: Annotated[float | None, about("How many could respond at all.", ge=1, le=MAX_POPULATION)] = None
     holdout: Annotated[Holdout, about("`date` scores on the latest quarter; all cascades need a start.")] = "random"
     n_features: Annotated[

@@ -113,7 +113,17 @@ def _parts(annotation: Any) -> Iterator[Any]:
         yield annotation
 
 
+def bare(annotation: Any) -> Any:
+    """A type without its rules, as a signature shows it."""
+    origin, parts = get_origin(annotation), get_args(annotation)
+    if origin is Annotated:
+        return bare(parts[0])
+    if origin in (Union, UnionType):
+        return Union[tuple(map(bare, parts))]  # noqa: UP007
+    return origin[tuple(map(bare, parts))] if origin in (list, dict) else annotation
+
+
 def _kind(annotation: Any) -> Any:
     """Text, unless the field takes nothing but one kind of plain value."""
-    kinds = [part for part in _parts(annotation) if isinstance(part, type) or get_origin(part)]
-    return kinds[0] if len(kinds) == 1 and (kinds[0] in (bool, int, float) or get_origin(kinds[0]) is Literal) else str
+    first, *others = _parts(bare(annotation))
+    return first if not others and (first in (bool, int, float) or get_origin(first) is Literal) else str

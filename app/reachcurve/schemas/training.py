@@ -7,7 +7,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, computed_field, model_validator
 from pydantic_core import core_schema
 
-from reachcurve.learning.settings import HALF_LIFE, FitSettings
+from reachcurve.learning.settings import HALF_LIFE, HORIZON, FitSettings
 from reachcurve.model.report import DataUsed, Report, Verdict
 from reachcurve.notices import Notice
 from reachcurve.schemas.fields import Reply, Strict, TimeUnit, When, one_of
@@ -27,11 +27,14 @@ Cuts = Annotated[
 
 
 class LearnerSettings(Strict, FitSettings):
+    """Times may be durations, which are read once the data set's unit is known."""
+
     half_life: When | None = Field(None, description=HALF_LIFE)  # type: ignore[assignment]
+    horizon: When | None = Field(None, description=HORIZON)  # type: ignore[assignment]
 
     @model_validator(mode="after")
     def _fit_together(self) -> Self:
-        FitSettings(**self.model_dump(include=LearnerSettings.model_fields.keys() - {"half_life"}))
+        FitSettings(**self.model_dump(include=LearnerSettings.model_fields.keys() - {"half_life", "horizon"}))
         return self
 
 

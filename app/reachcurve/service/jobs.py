@@ -61,7 +61,8 @@ def submit(
                 "wait for some to start, or cancel some with POST /jobs/{id}/cancel"
             )
         backtest = None if replay is None else replay.model_dump(include=set(ReplaySettings.model_fields))
-        job = jobs.add(connection, dataset, request.model_dump(), settings.wake_again, backtest=backtest)
+        asked = request.model_dump() | {"horizon": learner.horizon}
+        job = jobs.add(connection, dataset, asked, settings.wake_again, backtest=backtest)
     logger.info("job queued", extra=logs.fields(job_id=job.id, dataset=name))
     return _shown(job)
 

@@ -7,18 +7,22 @@ id, which never changes its meaning.
 
 import asyncio
 import io
+import secrets
 import threading
 import time
+from collections.abc import Callable
 from contextlib import suppress
+from ctypes import c_int64
 from dataclasses import dataclass
+from typing import NamedTuple
 
-from cachetools import LRUCache, TLRUCache
+from cachetools import LRUCache
 from sqlalchemy.exc import DBAPIError
 
 from reachcurve.errors import Conflict, NotFound
 from reachcurve.model.model import Model
 from reachcurve.model.weights_file import load_model
-from reachcurve.notices import quote
+from reachcurve.notices import advise, quote
 from reachcurve.schemas.fields import TimeUnit
 from reachcurve.service.lookup import existing_dataset, existing_version
 from reachcurve.service.versions import read_weights
@@ -37,53 +41,56 @@ class Served:
     model: Model
 
 
+class _Pointer(NamedTuple):
+    last_change: int  # when its look-up began
+    expires: float
+    served: Served
+
+
 class Registry:
-    def __init__(self, database: Database, capacity: int, *, remembers_pointers: bool = True) -> None:
-        self._database = database
-        self._remembers_pointers = remembers_pointers
-        # A pointer is a version with the time at which it must be checked again.
-        self._pointers: TLRUCache[tuple[str, int | None], tuple[float, Served]]
-        self._pointers = TLRUCache(2 * capacity, ttu=lambda _key, pointer, _now: pointer[0])
+    def __init__(
+        self,
+        database: Database,
+        capacity: int,
+        *,
+        remembers_pointers: bool = True,
+        last_change: c_int64 | None = None,
+        on_size: Callable[[int], None] = lambda _: None,
+    ) -> None:
+        """Processes that share `last_change` follow each other's changes at once."""
+        self._database, self._remembers_pointers, self._on_size = database, remembers_pointers, on_size
+        self._last_change = c_int64() if last_change is None else last_change
+        self._pointers: dict[tuple[str, int | None], _Pointer] = {}
         self._loaded = LRUCache[tuple[str, int, str], Served](capacity)  # by data set, version and model id
-        self._forgotten = 0
         self._caches_lock = threading.Lock()
         self._loading_lock = threading.Lock()
 
-    @property
-    def size(self) -> int:
-        return len(self._loaded)
-
     def cached(self, name: str, version: int | None) -> Served | None:
-        """Never waits for the database, so the event loop may call it."""
-        with self._caches_lock:
-            pointer = self._pointers.get((name, version))
-        return pointer[1] if pointer else None
+        """Never waits, so the event loop may call it."""
+        pointer = self._pointers.get((name, version))
+        if pointer and pointer.last_change == self._last_change.value and time.monotonic() < pointer.expires:
+            return pointer.served
+        return None
 
     def load(self, name: str, version: int | None) -> Served:
         """The given version, or the promoted one."""
         if served := self.cached(name, version):
             return served
-        expires, forgotten = time.monotonic() + POINTER_SECONDS, self._forgotten
-        served = self._look_up(name, version)
-        with self._caches_lock:
-            # After a `forget`, this answer may be older than what a caller has been told.
-            if self._remembers_pointers and forgotten == self._forgotten:
-                self._pointers[name, version] = expires, served
-        return served
+        pointer = _Pointer(self._last_change.value, time.monotonic() + POINTER_SECONDS, self._look_up(name, version))
+        if self._remembers_pointers and pointer.last_change == self._last_change.value:
+            self._pointers[name, version] = pointer
+        return pointer.served
 
-    def forget(self, name: str | None = None) -> None:
-        """Call before telling anyone of a change to the data set's versions, or without a name to those of any."""
-        with self._caches_lock:
-            self._forgotten += 1
-            for key in [key for key in self._pointers if name in (None, key[0])]:
-                with suppress(KeyError):  # it has just expired
-                    del self._pointers[key]
+    def forget(self) -> None:
+        """Call before telling anyone of a change to any versions. The stamp is never one that a pointer has."""
+        self._last_change.value = secrets.randbits(63)
+        self._pointers = {}
 
     def evict(self, name: str, version: int | None = None) -> None:
         """Free a deleted version, or all of a deleted data set's."""
         with self._caches_lock:
             self._unload(name, version)
-        self.forget(name)
+        self.forget()
 
     def drop_deleted(self) -> None:
         """Free what another process has deleted or erased from. It was not served, but it holds people's ids."""
@@ -115,7 +122,8 @@ class Registry:
         with self._database.read() as connection:
             dataset = datasets.find(connection, name) if asked is None else existing_dataset(connection, name)
             if dataset is None or (version := asked or dataset.promoted_version) is None:
-                raise Conflict(f"data set {quote(name)} has no trained model to serve; {_next_step(dataset)}")
+                cause = f"data set {quote(name)} has no trained model to serve"
+                raise Conflict(*advise(cause, *_next_step(dataset), dataset=name))
             id = existing_version(connection, dataset, version).id
         # Many requests arrive together after a promotion; one reads the weights. Loaded models skip the queue.
         if served := self._reuse(name, version, id):
@@ -129,6 +137,8 @@ class Registry:
             with self._caches_lock:
                 self._unload(name, version)  # what had this number before an erasure
                 self._loaded[name, version, id] = served
+                self._on_size(len(self._loaded))
+                self._pointers = {}  # or one would keep a model that has just been pushed out
             return served
 
     def _reuse(self, name: str, version: int, model_id: str) -> Served | None:
@@ -138,11 +148,12 @@ class Registry:
     def _unload(self, name: str, version: int | None) -> None:
         for key in [key for key in self._loaded if key[0] == name and version in (None, key[1])]:
             del self._loaded[key]
+        self._on_size(len(self._loaded))
 
 
-def _next_step(dataset: datasets.Dataset | None) -> str:
+def _next_step(dataset: datasets.Dataset | None) -> tuple[str, ...]:
     if dataset is None:
-        return "it does not exist yet. Check ?dataset=, or POST /cascades and then POST /train"
+        return "it does not exist yet. Check {}, or use {} and then {}", "dataset", "POST /cascades", "POST /train"
     if dataset.last_version:
-        return "promote one with POST /models/{version}/promote, or name one with ?model="
-    return "POST /train, and wait for its job to succeed"
+        return "promote one with {}, or name one with {}", "POST /models/{version}/promote", "model"
+    return "use {}, and wait for its job to succeed", "POST /train"

@@ -3,7 +3,7 @@
 import hashlib
 import json
 from array import array
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from datetime import timedelta
 
@@ -17,7 +17,7 @@ from reachcurve.learning.learner import Learner
 from reachcurve.learning.settings import HalfLife
 from reachcurve.limits import MAX_PAGE_BYTES
 from reachcurve.model.model import Model
-from reachcurve.notices import Notice
+from reachcurve.notices import Notice, advise
 from reachcurve.schemas.fields import TimeUnit
 from reachcurve.schemas.training import LearnerSettings, TrainSettings
 from reachcurve.storage import attributes, cascades
@@ -35,21 +35,38 @@ class Trained:
 
 def train(database: Database, job: Job, on_progress: Callable[[float], None]) -> Trained:
     digests: list[bytes] = []
-    calendar = Calendar(SECONDS[job.time_unit])
 
-    def read() -> Iterator[Cascade]:
+    def read() -> Iterator[CascadeBatch]:
         for page in snapshot(database, job, lambda: on_progress(0.0)):
             digests.extend(page.stored_digests)
-            calendar.add(page.batch)
-            yield from page.batch
+            yield page.batch
 
     known = attributes_of(database, job)
-    model = learner_of(job).fit(read(), on_progress, attributes=known)
-    warnings = (*model.report.warnings, *calendar.warnings(model.horizon))
-    report = replace(model.report, warnings=warnings, time_unit=job.time_unit)
+    model = fit(learner_of(job), read(), job.time_unit, known, on_progress, stored=True)
     described = json.dumps(known, sort_keys=True).encode() if known else b""
-    fingerprint = hashlib.sha256(job.time_unit.encode() + b"".join(sorted(digests)) + described).hexdigest()
-    return Trained(replace(model, report=report), fingerprint)
+    return Trained(model, hashlib.sha256(job.time_unit.encode() + b"".join(sorted(digests)) + described).hexdigest())
+
+
+def fit(
+    learner: Learner,
+    batches: Iterable[CascadeBatch],
+    unit: TimeUnit,
+    known: Attributes | None,
+    on_progress: Callable[[float], None],
+    *,
+    stored: bool,
+) -> Model:
+    """With the time unit, and with what only that can show. `stored` says that the cascades are a data set's."""
+    calendar = Calendar(SECONDS[unit])
+
+    def read() -> Iterator[Cascade]:
+        for batch in batches:
+            calendar.add(batch)
+            yield from batch
+
+    model = learner.fit(read(), on_progress, attributes=known)
+    warnings = (*model.report.warnings, *calendar.warnings(model.horizon, stored))
+    return replace(model, report=replace(model.report, warnings=warnings, time_unit=unit))
 
 
 def learner_of(job: Job) -> Learner:
@@ -68,9 +85,9 @@ def learner_for(settings: LearnerSettings, unit: TimeUnit) -> Learner:
         if seconds == 0:
             raise InvalidInput("half_life is 0; give a time above 0, such as 90d, or 'none'", field="half_life")
         half_life = timedelta(seconds=min(max(seconds, 1e-6), _LONGEST_HALF_LIFE))
-    return Learner(
-        **settings.model_dump(include=LearnerSettings.model_fields.keys() - {"half_life"}), half_life=half_life
-    )
+    horizon = None if settings.horizon is None else in_unit(settings.horizon, unit, "horizon")
+    given = settings.model_dump(include=LearnerSettings.model_fields.keys() - {"half_life", "horizon"})
+    return Learner(**given, half_life=half_life, horizon=horizon)
 
 
 def attributes_of(database: Database, job: Job) -> Attributes:
@@ -112,12 +129,11 @@ class Calendar:
         self._last_time = np.fmax.reduce(ends, initial=self._last_time)
         self._open_starts.extend(starts[np.isnan(windows) & ~np.isnan(starts)].tolist())
 
-    def warnings(self, horizon: float) -> Iterator[Notice]:
+    def warnings(self, horizon: float, stored: bool) -> Iterator[Notice]:
         slack = 1e-3  # seconds, for rounding
         if count := int((np.asarray(self._open_starts) + horizon * self._unit > self._last_time + slack).sum()):
-            yield Notice(
-                "recent_cascades",
-                f"{count:,} cascade(s) without a window started less than a horizon before the data's last time. "
-                "If they were still running, late values are too low: upload them again with "
-                "?observed_until=TIME&on_conflict=replace, or train with a shorter horizon.",
-            )
+            cause = f"{count:,} cascade(s) without a window started less than a horizon before the data's last time"
+            mend = "upload them again with {} and {}" if stored else "pass {}"
+            advice = f"If they were still running, late values are too low: {mend}, or train with a shorter horizon."
+            terms = ["observed_until=TIME", "on_conflict=replace"][: 1 + stored]
+            yield Notice("recent_cascades", *advise(cause, advice, *terms, count=count))

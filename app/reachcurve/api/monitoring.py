@@ -1,19 +1,22 @@
-"""/metrics. No label takes its value from a caller, so the number of series is bounded."""
+"""/healthz, /readyz and /metrics. No label takes its value from a caller, so the number of series is bounded."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
+from typing import Literal
 
 from fastapi import Request, Response
-from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, Info, ProcessCollector, generate_latest
-from prometheus_client.core import GaugeMetricFamily, Metric
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector, generate_latest
+from prometheus_client.core import GaugeMetricFamily, InfoMetricFamily, Metric
+from prometheus_client.multiprocess import MultiProcessCollector
 from prometheus_client.registry import Collector
+from pydantic import BaseModel
 
 from reachcurve import __version__
 from reachcurve.api import guards
 from reachcurve.api.context import Services, Use
 from reachcurve.errors import SchemaMismatch
-from reachcurve.service.status import check_writable, read_status
+from reachcurve.service.status import check_ready, check_writable, read_status
 from reachcurve.storage.database import UNAVAILABLE
 
 router = guards.router("Health")
@@ -24,15 +27,13 @@ _SECONDS = (0.001, 0.005, 0.025, 0.1, 0.5, 2.5, 10, 60)
 
 
 class Metrics:
-    """This process's own."""
+    """This process's own or, under `serve --workers`, the sums over the processes with these `pids`."""
 
-    def __init__(self) -> None:
-        self.registry = registry = CollectorRegistry()
-        self.in_flight = 0
-        ProcessCollector(registry=registry)
-        Info("reachcurve_build", "The release.", registry=registry).info({"version": __version__})
-        in_flight = Gauge("reachcurve_http_requests_in_flight", "Requests running or waiting.", registry=registry)
-        in_flight.set_function(lambda: self.in_flight)
+    def __init__(self, pids: Iterable[int] | None = None) -> None:
+        self._pids, self._registry = pids, (registry := CollectorRegistry())
+        gauge = partial(Gauge, registry=registry, multiprocess_mode="livesum")
+        self.in_flight = gauge("reachcurve_http_requests_in_flight", "Requests running or waiting.")
+        self.cached_models = gauge("reachcurve_cached_models", "Models in memory.")
         labels = ["method", "route"]
         requests = Counter("reachcurve_http_requests", "Requests answered.", [*labels, "status"], registry=registry)
         seconds = Histogram(
@@ -46,6 +47,19 @@ class Metrics:
         counter, histogram = self._series(method if method in _METHODS else "other", route, status)
         counter.inc()
         histogram.observe(seconds)
+
+    def collect(self) -> Iterator[Metric]:
+        yield InfoMetricFamily("reachcurve_build", "The release.", {"version": __version__})
+        if self._pids is None:
+            yield from (*self._registry.collect(), *ProcessCollector(registry=None).collect())
+            return
+        yield from MultiProcessCollector(None).collect()  # type: ignore[no-untyped-call]
+        families: dict[str, Metric] = {}
+        for slot, pid in enumerate(self._pids):
+            for own in ProcessCollector(pid=partial(int, pid), registry=None).collect():
+                family = families.setdefault(own.name, Metric(own.name, own.documentation, own.type))
+                family.samples += [sample._replace(labels={"worker": str(slot)}) for sample in own.samples]
+        yield from families.values()
 
 
 class _Stored(Collector):
@@ -61,7 +75,6 @@ class _Stored(Collector):
             check_writable(self._use.database)
             ready = True
         yield GaugeMetricFamily("reachcurve_database_up", "1 if /readyz would pass.", float(ready))
-        yield GaugeMetricFamily("reachcurve_cached_models", "Models in memory.", self._use.registry.size)
         if status is None:
             return
         jobs = GaugeMetricFamily("reachcurve_jobs", "Stored jobs.", labels=["state"])
@@ -78,5 +91,22 @@ class _Stored(Collector):
 @router.get("/metrics", response_class=Response, responses={200: {"content": {"text/plain": {}}}})
 def metrics(request: Request, use: Use) -> Response:
     """For Prometheus. It answers even while the database is down."""
-    text = generate_latest(request.app.state.metrics.registry) + generate_latest(_Stored(use))
+    text = generate_latest(request.app.state.metrics) + generate_latest(_Stored(use))
     return Response(text, media_type=_TEXT_FORMAT)
+
+
+class Health(BaseModel):
+    status: Literal["ok"]
+
+
+@router.get("/healthz")
+async def alive() -> Health:
+    """The process lives."""
+    return Health(status="ok")
+
+
+@router.get("/readyz")
+def ready(use: Use) -> Health:
+    """Its database answers, has this release's schema and takes writes, and its temporary folder has room."""
+    check_ready(use.database)
+    return Health(status="ok")
