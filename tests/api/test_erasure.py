@@ -6,7 +6,10 @@ import zipfile
 from datetime import timedelta
 from pathlib import Path
 
+import psycopg
 import pytest
+from alembic.operations import Operations
+from alembic.runtime.migration import MigrationContext
 from sqlalchemy import select
 
 from reachcurve import load_model
@@ -14,6 +17,7 @@ from reachcurve.service import registry, runner
 from reachcurve.service.redaction import Aliases, ids_in, redacted, redacted_weights
 from reachcurve.storage import jobs, tables
 from reachcurve.storage.tables import metadata, model_weights
+from reachcurve_migrations.versions import r0005_no_statistics
 from tests.api.test_upload import content
 from tests.support.api import NDJSON, TINY_JOB, codes, ok, refused
 
@@ -23,12 +27,16 @@ CASCADES = [
     {"id": "second", "sources": [ADA, "mail"], "events": [3], "reached": ["cy"], "amounts": {ADA: 5}},
     {"id": "secret-offer", "sources": ["mail"], "events": [1, 4], "reached": [BOB, "cy"]},
 ]
+CSV = {"Content-Type": "text/csv"}
+STATISTICS = "SELECT most_common_vals::text, histogram_bounds::text FROM pg_stats WHERE schemaname = current_schema()"
 RELEASED = Path(__file__).parents[1] / "released"
 
 
 def all_that_is_stored(database, settings):
     with database.read() as connection:
         found = [repr(connection.execute(select(table)).all()).encode() for table in metadata.sorted_tables]
+        if settings.database_url:
+            found.append(repr(connection.exec_driver_sql(STATISTICS).all()).encode())
         for npz in connection.scalars(select(model_weights.c.npz)):
             with zipfile.ZipFile(io.BytesIO(npz)) as archive:
                 found += [archive.read(name).replace(b"\0", b"") for name in archive.namelist()]
@@ -122,9 +130,68 @@ def test_the_people_of_erased_cascades_leave_backtests_too_unless_they_are_still
     api.influence([ADA], "1")
 
 
-@pytest.mark.parametrize("dialect", ["sqlite"])
-def test_deleting_the_last_data_set_leaves_no_bytes_of_it(api, database, settings):
+def analyze(database, settings):
+    if settings.database_url:
+        with database.write() as connection:
+            connection.exec_driver_sql("ANALYZE")
+
+
+def test_a_person_with_a_column_of_spend_leaves_layouts_keys_statistics_and_logs(api, database, settings, caplog):
+    caplog.set_level("DEBUG", "reachcurve")
+    rows = "".join(f"c{n},1,3,5,{n}\n" for n in range(30))
+    layout = {
+        "time_unit": "days",
+        "count_column": "orders",
+        "amount_columns": f"mail spend|{ADA} spend",
+        "count_from": 1,
+    }
+    table, headers = f"campaign,day,orders,mail spend,{ADA} spend\n{rows}", CSV | {"Idempotency-Key": f"for-{ADA}"}
+    ok(api.post("/cascades", params=layout, content=table, headers=headers), 201)
+    ok(api.post("/cascades", content="cascade,source,time\nother,mail,1\n", headers=CSV), 201)
+    analyze(database, settings)
+    assert erase(api, responders=[ADA])["erased_responders"] == 1
+    assert ADA.encode() not in all_that_is_stored(database, settings)
+    assert [known["header"] for known in ok(api.get("/layouts"))["layouts"]] == [["cascade", "source", "time"]]
+    retry = ok(api.post("/cascades", params=layout, content=table, headers=headers), 201)
+    assert codes(retry) == ["key_before_erasure"]
+    assert ADA not in repr([vars(record) for record in caplog.records if record.name.startswith("reachcurve")])
+
+
+@pytest.mark.parametrize("dialect", ["postgresql"])
+def test_sending_many_stored_cascades_again_provokes_no_error_that_the_database_would_log(api):
+    many, failures = [{"id": f"c{n}", "sources": ["a"], "events": [1]} for n in range(600)], []
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(psycopg.errors.UniqueViolation, "__init__", lambda *said, **_: failures.append(said))
+        assert api.upload(many + many, time_unit="days")["duplicates"] == api.upload(many)["duplicates"] == 600
+    assert failures == []
+
+
+@pytest.mark.parametrize("dialect", ["postgresql"])
+def test_the_upgrade_drops_the_statistics_that_were_taken_before(api, database, settings):
+    api.upload([{"sources": [ADA], "events": [1], "reached": [BOB]}] * 30, time_unit="days")
+    with database.write() as connection:
+        for column in ("sources", "reached"):
+            connection.exec_driver_sql(f"ALTER TABLE cascades ALTER {column} SET STATISTICS -1")
+        connection.exec_driver_sql("ANALYZE")
+        assert BOB in repr(connection.exec_driver_sql(STATISTICS).all())
+        with Operations.context(MigrationContext.configure(connection)):
+            r0005_no_statistics.upgrade()
+        assert "@example.org" not in repr(connection.exec_driver_sql(STATISTICS).all())
+
+
+def test_an_export_that_names_an_erased_responder_adds_nothing_of_theirs(api, database, settings):
+    api.upload(CASCADES[0], time_unit="days")
+    erase(api, responders=[ADA])
+    export = {"events": [1, 1, 2, 2], "reached": ["Zed", ADA, "cy", "dee"], "values": [1, 2, 3, 4]}
+    assert [ok(api.post("/cascades/first/events", json=export))["added"] for _ in range(2)] == [1, 0]
+    assert [api.stored()[0][name] for name in ("reached", "values")] == [[None, "Zed", "cy", "dee"], [2, 1, 3, 4]]
+    assert ADA.encode() not in all_that_is_stored(database, settings)
+
+
+def test_a_deleted_data_set_leaves_no_bytes(api, database, settings):
     api.upload(CASCADES, time_unit="days")
+    api.upload({"sources": ["mail"], "events": [1]}, dataset="other", time_unit="days")
+    analyze(database, settings)
     api.delete("/datasets/default")
     assert ADA.encode() not in all_that_is_stored(database, settings)
 

@@ -5,7 +5,7 @@ from sqlalchemy import func, select
 
 from reachcurve.errors import Conflict
 from reachcurve.formats.reading import Reading, validated
-from reachcurve.service import browse, ingest
+from reachcurve.service import browse, erasure, ingest
 from reachcurve.storage.tables import cascades
 
 
@@ -29,6 +29,6 @@ def test_data_sets_share_no_rows_and_a_deleted_one_leaves_none(database):
     for name in ("kept", "gone"):
         upload(database, range(3), [1], name)
     upload(database, range(3), [1, 2], "gone", replace=True)
-    ingest.delete_dataset(database, "gone")
+    erasure.delete_dataset(database, "gone")
     with database.read() as connection:
         assert connection.execute(select(func.count(), func.count(cascades.c.removed_in))).one() == (3, 0)

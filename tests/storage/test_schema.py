@@ -11,7 +11,7 @@ from reachcurve.errors import SchemaMismatch
 from reachcurve.formats.reading import Reading, validated
 from reachcurve.schemas.sources import SourceIn
 from reachcurve.schemas.training import TrainSettings
-from reachcurve.service import attributes, ingest, jobs
+from reachcurve.service import attributes, erasure, ingest, jobs
 from reachcurve.service.runner import run_job
 from reachcurve.storage import datasets, layouts
 from reachcurve.storage.database import Database
@@ -67,7 +67,7 @@ def test_migrating_again_keeps_every_row_and_deleting_a_data_set_leaves_none(dat
         layouts.remember(connection, datasets.find(connection, "d").id, Remembered(header=["a"], layout={}))
     migrate(database)
     assert set(row_counts(database)) == {1}
-    ingest.delete_dataset(database, "d")
+    erasure.delete_dataset(database, "d")
     assert set(row_counts(database)) == {0}
 
 

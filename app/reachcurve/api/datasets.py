@@ -10,7 +10,7 @@ from reachcurve.api.examples import example
 from reachcurve.schemas.cascades import DatasetList, DatasetOut, UploadResult
 from reachcurve.schemas.erasure import Erasure, ErasureResult, Pruning, PruningResult
 from reachcurve.schemas.fields import DEFAULT_DATASET, DatasetName
-from reachcurve.service import browse, demo, erasure, ingest
+from reachcurve.service import browse, demo, erasure
 
 router = guards.router("Data sets")
 
@@ -29,9 +29,8 @@ def get_dataset(use: Use, name: Annotated[DatasetName, Path(openapi_examples=exa
 @guards.heavy
 def delete_dataset(use: Use, name: DatasetName) -> None:
     """Delete its cascades, jobs and models for good."""
-    ingest.delete_dataset(use.database, name)
+    erasure.delete_dataset(use.database, name)
     use.registry.evict(name)
-    erasure.compact_if_empty(use.database)
 
 
 @router.delete("/datasets", status_code=204)

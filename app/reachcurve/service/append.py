@@ -90,14 +90,37 @@ def _new_events(
     if given["counts"] is not None:
         _check_later_periods(place, stored, new)
     else:
+        new, nameless = _without_erased(stored, new, repeats)
+        repeats += nameless
         _check_first_values(place, stored, new)
         if any(event.name is None for event in repeats):
             message = (
-                "a response without a name has the time of a stored one, and was skipped as a repeat. If they are "
+                "a response has the time of a stored one without a name, and was skipped as a repeat. If they are "
                 "two responses, send the skipped ones again with an Idempotency-Key."
             )
             findings.add("taken_for_repeat", place, message)
     return new, sum(n * (1 if event.responses is None else event.responses) for event, n in repeats.items())
+
+
+def _without_erased(
+    stored: Fields, new: list[_Event], repeats: Counter[_Event]
+) -> tuple[list[_Event], Counter[_Event]]:
+    """A stranger at the time of a stored response without a name is taken for its erased responder.
+
+    Returns the other new responses, and the stored ones that were met so.
+    """
+    people = set(stored["reached"] or ())
+    unnamed = Counter(event for event in _events(stored) if event.name is None) - repeats
+    places = Counter(event.time for event in unnamed.elements())
+    met: Counter[_Event] = Counter()
+    others = []
+    for event in sorted(new, key=lambda event: event._replace(name=None) not in unnamed):  # of equal value first
+        if event.name is not None and event.name not in people and places[event.time] > 0:
+            places[event.time] -= 1
+            met[event._replace(name=None)] += 1
+        else:
+            others.append(event)
+    return others, met
 
 
 def _check_same_kind(place: str, stored: Fields, given: Fields) -> None:

@@ -16,9 +16,9 @@ from reachcurve.notices import Notice, quote_some
 from reachcurve.schemas.erasure import Erasure, ErasureResult, Pruning, PruningResult
 from reachcurve.service.attributes import Change
 from reachcurve.service.lookup import existing_dataset
-from reachcurve.service.redaction import CASCADE_FIELDS, Aliases, ids_in, redacted, redacted_weights
+from reachcurve.service.redaction import CASCADE_FIELDS, Aliases, ids_in, mentions, redacted, redacted_weights
 from reachcurve.service.revision import Revision
-from reachcurve.storage import cascades, datasets, history, models, uploads
+from reachcurve.storage import cascades, datasets, history, layouts, models, uploads
 from reachcurve.storage.database import Database, now
 from reachcurve.storage.datasets import Dataset
 
@@ -27,7 +27,7 @@ logger = logging.getLogger(__name__)
 
 def erase(database: Database, name: str, asked: Erasure, *, dry_run: bool = False) -> ErasureResult:
     if not asked.cascades and not asked.responders:
-        raise InvalidInput("nothing is named to erase; give ids in `cascades`, in `responders`, or in both")
+        raise InvalidInput("nothing is named to erase; give the ids of cascades, of responders, or of both")
     with database.write() as connection:
         eraser = _Eraser(connection, existing_dataset(connection, name, exclusive=True), asked)
         result = eraser.run(dry_run)
@@ -60,12 +60,12 @@ def prune(database: Database, name: str, asked: Pruning, *, dry_run: bool = Fals
     return result
 
 
-def compact_if_empty(database: Database) -> None:
-    """Once the last data set is gone, there is none left whose pruning would drop its bytes. This is quick then."""
-    with database.read() as connection:
-        empty = not datasets.list_all(connection)
-    if empty and not database.compact():
-        logger.warning("the database's files could not be written anew, and may hold the bytes of deleted data sets")
+def delete_dataset(database: Database, name: str) -> None:
+    """Nobody could be erased from it afterwards, so its bytes go now."""
+    with database.write() as connection:
+        datasets.remove(connection, existing_dataset(connection, name, lock=True))
+    if not database.compact():
+        logger.warning("the database's files could not be written anew, and may hold the bytes of a deleted data set")
 
 
 def _compact(database: Database) -> Iterator[Notice]:
@@ -113,8 +113,7 @@ class _Eraser:
         self._redact_jobs(self._people | (named_there_alone & self._sources_of_erased))  # jobs name only sources
         restarted = []
         found = self._found_cascades or self._found_people
-        if found or dataset.pruned_before:  # the record of an upload outlasts the rows that were pruned
-            uploads.forget_contents(connection, dataset.id)
+        self._forget_uploads(of_all=bool(found or dataset.pruned_before))  # their records outlast pruned rows
         if found:
             datasets.change(connection, dataset, revision=dataset.revision + 1)
             restarted = history.restart_jobs(connection, dataset.id)
@@ -129,6 +128,15 @@ class _Eraser:
             not_found=sorted((self._cascades - self._found_cascades) | (self._people - self._found_people)),
             warnings=list(self._warnings()),
         )
+
+    def _forget_uploads(self, of_all: bool) -> None:
+        """A table with a column for each source names them in its header. Such a table is asked about anew."""
+        connection, dataset_id, ids = self._connection, self._dataset.id, self._people | self._cascades
+        uploads.forget_contents(connection, dataset_id, lambda held: mentions(held, ids), of_all)
+        known = layouts.find(connection, dataset_id)
+        kept = [one for one in known if not mentions([one.header, *one.layout.model_dump().values()], ids)]
+        if len(kept) < len(known):
+            layouts.keep_only(connection, dataset_id, kept)
 
     def _erase_attributes(self) -> None:
         change = Change(self._connection, self._dataset)

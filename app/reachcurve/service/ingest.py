@@ -84,11 +84,6 @@ def delete_cascade(database: Database, name: str, id: str) -> None:
         revision.finish()
 
 
-def delete_dataset(database: Database, name: str) -> None:
-    with database.write() as connection:
-        datasets.remove(connection, existing_dataset(connection, name, lock=True))
-
-
 def _prepare(database: Database, upload: Upload) -> None:
     """Tells the reader the data set's unit and layouts."""
     with database.read() as connection:

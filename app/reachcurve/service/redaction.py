@@ -1,7 +1,8 @@
-"""Taking ids out of reports and weights files, which keep their format and every number."""
+"""Finding ids in what is stored, and taking them out of reports and weights files, which keep every number."""
 
 import io
 import json
+import re
 import secrets
 import zipfile
 from collections.abc import Callable, Collection
@@ -40,6 +41,17 @@ def redacted(
             if (quoted := quote(id)) in held:
                 held = held.replace(quoted, quote(aliases[id]))
     return held
+
+
+def mentions(held: Any, ids: Collection[str]) -> bool:
+    """Whether a text in this JSON, or a key of it, holds one of `ids` as a word, as a column's name may."""
+    if isinstance(held, dict):
+        return mentions([*held, *held.values()], ids)
+    if isinstance(held, list):
+        return any(mentions(item, ids) for item in held)
+    return isinstance(held, str) and any(
+        re.search(rf"(?<![^\W_]){re.escape(id)}(?![^\W_])", held) for id in ids if id in held
+    )
 
 
 def ids_in(npz: bytes) -> set[str]:

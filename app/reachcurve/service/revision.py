@@ -20,7 +20,7 @@ from reachcurve.storage import cascades, datasets, sources
 from reachcurve.storage.cascades import Current
 from reachcurve.storage.datasets import Dataset
 
-_WORTH_A_TRY = 500  # cascades; a failed try leaves dead rows, and a line in PostgreSQL's log
+_MOST_REMEMBERED = 1_000_000  # hashes of an upload's ids
 
 
 @dataclass
@@ -65,20 +65,23 @@ class _Loss:
 
 
 class _Ahead:
-    """Batches, of which the next can be made ready early, while the database is busy with the last."""
+    """Batches, of which the next can be made ready early, while the database is busy with the last.
 
-    def __init__(self, batches: Iterable[Records]) -> None:
-        self._batches = iter(batches)
-        self._next: Records | None = None
+    With each comes whether its ids are known to be new.
+    """
+
+    def __init__(self, batches: Iterator[tuple[bool, Records]]) -> None:
+        self._batches = batches
+        self._next: tuple[bool, Records] | None = None
 
     def fetch(self) -> object:
         self._next = self._next or next(self._batches, None)
-        return self._next and self._next.digests
+        return self._next and self._next[1].digests
 
-    def take(self) -> Records | None:
-        self.fetch()
-        records, self._next = self._next, None
-        return records
+    def __iter__(self) -> Iterator[tuple[bool, Records]]:
+        while taken := self._next or next(self._batches, None):
+            self._next = None
+            yield taken
 
 
 class Revision:
@@ -92,23 +95,27 @@ class Revision:
         self._sources: Counter[str] = Counter()
         self._cascades_with = Counter(dataset.cascades_with)
         self._removed = 0
-        self._all_new = True  # as far as is known
+        self._hashes: set[int] | None = None if dataset.cascades else set()  # of all current ids, while known
         self.added = self.replaced = self.duplicates = 0
 
     def store(self, batches: Iterable[Records], *, replace: bool, findings: Findings) -> None:
         connection, dataset_id = self._connection, self._dataset.id
-        ahead = _Ahead(records.with_ids(self._new_ids) for records in batches)
+        ahead = _Ahead((self._are_all_new(records.ids), records.with_ids(self._new_ids)) for records in batches)
         last = cascades.last_serial(connection, dataset_id)
-        while records := ahead.take():
-            tried = self._all_new and len(records) >= _WORTH_A_TRY
-            if tried:
-                self._all_new = cascades.add_if_all_new(
-                    connection, dataset_id, self._number, last, records, ahead.fetch
-                )
-            if not (tried and self._all_new) and (records := self._fresh(records, replace, findings)):
+        for all_new, given in ahead:
+            if records := given if all_new else self._fresh(given, replace, findings):
                 cascades.add(connection, dataset_id, self._number, last, records, ahead.fetch)
             self._count(records)
             last += len(records)
+
+    def _are_all_new(self, ids: Sequence[str | None]) -> bool:
+        """Whether that is known without a look-up. Letting the index refuse an id would put it in PostgreSQL's log."""
+        given = list(filter(None, ids))
+        if self._hashes is None or len(self._hashes) > _MOST_REMEMBERED:
+            return not given
+        before = len(self._hashes)
+        self._hashes.update(map(hash, given))
+        return len(self._hashes) == before + len(given)
 
     def _fresh(self, records: Records, replace: bool, findings: Findings) -> Records:
         """Removes the cascades that these replace, and returns those of them that are to be stored."""

@@ -96,7 +96,10 @@ def _attempt(
         raise  # not the job's fault: its lease runs out, and the sweeper gives it another attempt
     except Exception as error:
         message = _explain(error)
-        logger.error("job failed: %s", message, exc_info=not isinstance(error, ReachcurveError))
+        if isinstance(error, ReachcurveError):  # its message may quote ids, which could not be erased from a log
+            logger.error("job failed: %s", error.code)
+        else:
+            logger.error("job failed: %s", message, exc_info=True)
         _persist(database, lease, lambda connection: jobs.fail(connection, job, message))
     else:
         logger.info("job finished", extra=logs.fields(seconds=round(time.monotonic() - started, 3)))

@@ -20,7 +20,6 @@ from sqlalchemy import (
     Text,
     and_,
     bindparam,
-    exc,
     func,
     select,
     update,
@@ -124,23 +123,6 @@ def rewrite(connection: Connection, dataset_id: int, serial: int, record: Record
     with by_index(connection):
         first: int = connection.execute(one.values(values).returning(c.added_in)).scalar_one()
     return first
-
-
-def add_if_all_new(
-    connection: Connection,
-    dataset_id: int,
-    revision: int,
-    after: int,
-    records: Records,
-    meanwhile: Callable[[], object],
-) -> bool:
-    """Stores nothing if an id is taken or repeated. The index must check that anyway, so it saves a look-up."""
-    try:
-        with connection.begin_nested():
-            add(connection, dataset_id, revision, after, records, meanwhile)
-    except (exc.IntegrityError, psycopg.errors.UniqueViolation):
-        return False
-    return True
 
 
 def current(connection: Connection, dataset_id: int, ids: Collection[str]) -> dict[str, Current]:

@@ -15,9 +15,14 @@ def find(connection: Connection, dataset_id: int) -> list[Remembered]:
 
 def remember(connection: Connection, dataset_id: int, latest: Remembered) -> None:
     others = [known for known in find(connection, dataset_id) if set(known.header) != set(latest.header)]
-    kept = [known.model_dump(mode="json") for known in (latest, *others)][:MAX_LAYOUTS]
+    keep_only(connection, dataset_id, [latest, *others][:MAX_LAYOUTS])
+
+
+def keep_only(connection: Connection, dataset_id: int, kept: list[Remembered]) -> None:
     forget(connection, dataset_id)
-    connection.execute(insert(layouts).values(dataset_id=dataset_id, remembered=kept))
+    if kept:
+        stored = [known.model_dump(mode="json") for known in kept]
+        connection.execute(insert(layouts).values(dataset_id=dataset_id, remembered=stored))
 
 
 def forget(connection: Connection, dataset_id: int) -> None:

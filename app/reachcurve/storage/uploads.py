@@ -1,5 +1,7 @@
 """The answers given to uploads that carried an Idempotency-Key."""
 
+import hashlib
+from collections.abc import Callable
 from typing import Any
 
 from sqlalchemy import Connection, insert, select, update
@@ -8,11 +10,15 @@ from reachcurve.storage.database import now
 from reachcurve.storage.tables import uploads
 
 ERASED = b""  # in place of a fingerprint
+_HASH_MARK = "\n"  # which no header can hold
+_QUOTING: dict[str, Any] = {"warnings": [], "layout": None, "unused_columns": None}  # may hold ids
 
 
 def find(connection: Connection, dataset_id: int, key: str) -> tuple[bytes, dict[str, Any]] | None:
     c = uploads.c
-    query = select(c.fingerprint, c.answer).where(c.dataset_id == dataset_id, c.idempotency_key == key)
+    query = select(c.fingerprint, c.answer).where(
+        c.dataset_id == dataset_id, c.idempotency_key.in_([key, _hashed(key)])
+    )
     row = connection.execute(query).first()
     return (row.fingerprint, row.answer) if row else None
 
@@ -22,13 +28,26 @@ def add(connection: Connection, dataset_id: int, key: str, fingerprint: bytes, a
     connection.execute(insert(uploads).values(dataset_id=dataset_id, **values))
 
 
-def forget_contents(connection: Connection, dataset_id: int) -> None:
-    """Erase the hashes of what was uploaded, and the warnings, which quote ids. The keys stay, to stop a late retry."""
+def forget_contents(connection: Connection, dataset_id: int, mentions: Callable[[Any], bool], of_all: bool) -> None:
+    """Erase the hash of what was uploaded, and all that the answer quotes: `of_all`, or of those that mention someone.
+
+    The keys stay, to stop a late retry. One that mentions someone stays only as its hash.
+    """
     c = uploads.c
-    whole = (c.dataset_id == dataset_id) & (c.fingerprint != ERASED)
-    for key, answer in connection.execute(select(c.idempotency_key, c.answer).where(whole)).all():
-        if answer["warnings"]:
-            connection.execute(
-                update(uploads).where(whole, c.idempotency_key == key).values(answer=answer | {"warnings": []})
-            )
-    connection.execute(update(uploads).where(whole).values(fingerprint=ERASED))
+    mine = c.dataset_id == dataset_id
+    for key, answer in connection.execute(select(c.idempotency_key, c.answer).where(mine)).all():
+        changes: dict[str, Any] = {}
+        quoting = {name: answer[name] for name in _QUOTING if answer.get(name)}
+        if quoting and (of_all or mentions(quoting)):
+            changes["answer"] = answer | {name: _QUOTING[name] for name in quoting}
+        if not key.startswith(_HASH_MARK) and mentions(key):
+            changes["idempotency_key"] = _hashed(key)
+        if changes:
+            one = update(uploads).where(mine, c.idempotency_key == key)
+            connection.execute(one.values(fingerprint=ERASED, **changes))
+    if of_all:
+        connection.execute(update(uploads).where(mine, c.fingerprint != ERASED).values(fingerprint=ERASED))
+
+
+def _hashed(key: str) -> str:
+    return _HASH_MARK + hashlib.sha256(key.encode()).hexdigest()
