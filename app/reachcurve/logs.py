@@ -2,8 +2,11 @@
 
 import json
 import logging
+import time
 from contextvars import ContextVar
-from datetime import UTC, datetime
+from functools import lru_cache
+
+from pydantic_core import to_json
 
 request_id: ContextVar[str | None] = ContextVar("request_id", default=None)
 job_id: ContextVar[str | None] = ContextVar("job_id", default=None)
@@ -17,7 +20,7 @@ def fields(**values: object) -> dict[str, object]:
 class JsonLines(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
         line = {
-            "time": datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds"),
+            "time": f"{_second(int(record.created))}.{int(record.msecs):03}+00:00",
             "level": record.levelname.lower(),
             "logger": record.name,
             "pid": record.process,
@@ -27,7 +30,15 @@ class JsonLines(logging.Formatter):
         }
         if record.exc_info:
             line["exception"] = self.formatException(record.exc_info)
-        return json.dumps(line)
+        try:
+            return to_json(line, ensure_ascii=True).decode()
+        except ValueError:  # a lone surrogate
+            return json.dumps(line)
+
+
+@lru_cache(1)
+def _second(since_1970: int) -> str:
+    return time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(since_1970))
 
 
 def configure(level: str) -> None:
@@ -37,4 +48,5 @@ def configure(level: str) -> None:
     handler.setLevel(level.upper())
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
     logging.getLogger("reachcurve").setLevel(level.upper())
+    logging.logThreads = logging.logMultiprocessing = False  # no line has them
     logging.captureWarnings(True)

@@ -1,5 +1,6 @@
 """The full stack as real processes on loopback, and what the parts ask of it. Memory is read from Linux's /proc."""
 
+import os
 import re
 import tempfile
 import time
@@ -37,3 +38,8 @@ def finished(api: Api, job: dict) -> dict:
 
 def peak_mib(pid: int) -> float:
     return int(re.search(r"VmHWM:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())[1]) / 1024
+
+
+def cpu_seconds(pid: int) -> float:
+    user, system = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13]
+    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")

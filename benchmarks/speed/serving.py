@@ -1,22 +1,28 @@
-"""GET /influence for three sources against GET /healthz, on one API process with its default logging."""
+"""GET /influence for three sources, with its log and metrics, against an app of one FastAPI route.
+
+Rates are requests for each second of the server's processor time, so the client and other programs do not count.
+"""
 
 import itertools
 import re
 import socket
+import sys
 import time
 from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
+from pathlib import Path
 from statistics import median
 
 import numpy as np
 
 from benchmarks.speed import Figure, Options
 from benchmarks.speed._large import CASCADES_A_SOURCE, source_id, write_ndjson
-from benchmarks.speed._service import finished, full_stack, upload
-from tests.support.api import Api, ok
+from benchmarks.speed._service import cpu_seconds, finished, full_stack, upload
+from tests.support.api import Api
+from tests.support.processes import Process
 
 _CASCADES = 10_000
-_CONNECTIONS, _TURNS, _SECONDS = 8, 5, 1.0
+_CONNECTIONS, _TURNS, _SECONDS = 8, 9, 1.0
 _JOBS = 20  # enough to outlast the measurement
 
 
@@ -24,18 +30,21 @@ def measure(options: Options) -> Iterable[Figure]:
     count = options.scaled(_CASCADES)
     sets = np.random.default_rng(0).integers(count // CASCADES_A_SOURCE, size=(1000, 3)).tolist()
     whole = [f"/influence?sources={','.join(map(source_id, sources))}" for sources in sets]
-    asked = {"/healthz": ["/healthz"], "one time": [f"{address}&t=24" for address in whole], "whole curve": whole}
+    asked = {"3 times": [f"{address}&t=6,24,48" for address in whole], "the whole curve": whole}
     with full_stack(workers=1) as stack:
-        api = stack.api
-        upload(api, write_ndjson(stack.launcher.folder / "cascades.ndjson", count))
+        api, launcher = stack.api, stack.launcher
+        upload(api, write_ndjson(launcher.folder / "cascades.ndjson", count))
         finished(api, api.submit())
-        ok(api.get(whole[0]))
-        turns = [[len(_waits(api, each, _CONNECTIONS, _SECONDS)) for each in asked.values()] for _ in range(_TURNS)]
-        rates = {name: median(counts) / _SECONDS for name, counts in zip(asked, zip(*turns, strict=True), strict=True)}
-        bare = rates.pop("/healthz")
-        for name, rate in rates.items():
-            detail = f"{rate:,.0f} / {bare:,.0f}"
-            yield Figure(f"/influence, {name} / /healthz, requests a second", rate / bare, detail, at_least=0.4)
+        for name, addresses in asked.items():
+            (answer := launcher.folder / "answer.json").write_text(api.get(addresses[0]).raise_for_status().text)
+            bare = launcher.start(sys.executable, str(Path(__file__).with_name("_bare.py")), str(answer))
+            servers = {stack.server.popen.pid: api.client.base_url.port, bare.popen.pid: _port_of(bare)}
+            turns = [[_rate(pid, port, addresses) for pid, port in servers.items()] for _ in range(_TURNS)]
+            detail = " / ".join(f"{median(rates):,.0f}" for rates in zip(*turns, strict=True))
+            ratio = median(ours / theirs for ours, theirs in turns)
+            yield Figure(
+                f"/influence at {name} / a bare route", ratio, detail, at_least=0.5 if name == "3 times" else None
+            )
 
         yield _p99("idle", api, whole)
         jobs = [api.submit(promote=False) for _ in range(_JOBS)]
@@ -46,15 +55,24 @@ def measure(options: Options) -> Iterable[Figure]:
         yield training
 
 
+def _port_of(bare: Process) -> int:
+    return int(bare.wait_for(r"port (\d+)\.")[1])
+
+
+def _rate(pid: int, port: int, addresses: Sequence[str]) -> float:
+    before = cpu_seconds(pid)
+    return len(_waits(port, addresses, _CONNECTIONS, _SECONDS)) / (cpu_seconds(pid) - before)
+
+
 def _p99(when: str, api: Api, addresses: Sequence[str]) -> Figure:
-    middle, slow = 1000 * np.percentile(_waits(api, addresses, 1, 3 * _SECONDS), [50, 99])
+    middle, slow = 1000 * np.percentile(_waits(api.client.base_url.port, addresses, 1, 3 * _SECONDS), [50, 99])
     return Figure(f"p99 of a whole curve, {when}, ms", slow, f"median {middle:.2f} ms; one connection")
 
 
-def _waits(api: Api, addresses: Sequence[str], connections: int, seconds: float) -> list[float]:
+def _waits(port: int, addresses: Sequence[str], connections: int, seconds: float) -> list[float]:
     """Each answer's time, with one request always out on each connection. An HTTP library would be the bottleneck."""
     requests = itertools.cycle([f"GET {path} HTTP/1.1\r\nHost: localhost\r\n\r\n".encode() for path in addresses])
-    server, waits, sent = ("127.0.0.1", api.client.base_url.port), [], {}
+    server, waits, sent = ("127.0.0.1", port), [], {}
     with ExitStack() as stack:
         sockets = [stack.enter_context(socket.create_connection(server, timeout=60)) for _ in range(connections)]
         until = time.perf_counter() + seconds

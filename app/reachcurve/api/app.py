@@ -6,6 +6,7 @@ from contextlib import asynccontextmanager, closing
 from typing import Any
 
 from fastapi import FastAPI
+from fastapi.telemetry import TelemetryConfig
 from fastapi_offline import FastAPIOffline
 
 from reachcurve import __version__
@@ -26,6 +27,8 @@ from reachcurve.service.registry import Registry
 from reachcurve.settings import Settings
 from reachcurve.storage.database import Database
 
+# Looking for an exporter costs every request time, and one would be sent addresses, which hold ids.
+_NO_TELEMETRY: TelemetryConfig = {"tracing": False, "metrics": False, "logs": False}
 _documents: dict[bool, dict[str, Any]] = {}
 
 
@@ -61,6 +64,7 @@ def create_app(
         version=__version__,
         description=openapi.DESCRIPTION,
         lifespan=lifespan,
+        telemetry=_NO_TELEMETRY,
         swagger_ui_parameters={"tryItOutEnabled": True, "defaultModelsExpandDepth": 0, "validatorUrl": None},
     )
     _add_routes(app)
@@ -80,7 +84,7 @@ def create_app(
 
 def create_side_app(settings: Settings) -> FastAPI:
     """The routes alone, for requests that the API has already let in."""
-    app, database = FastAPI(openapi_url=None), Database(settings)
+    app, database = FastAPI(openapi_url=None, telemetry=_NO_TELEMETRY), Database(settings)
     registry = Registry(database, settings.cached_models, remembers_pointers=False)  # it hears of no promotion
     app.state.services = Services(settings, database, registry, NoQueue())
     _add_routes(app)
@@ -90,5 +94,6 @@ def create_side_app(settings: Settings) -> FastAPI:
 def _add_routes(app: FastAPI) -> None:
     handle_errors(app)
     # Questions come before cascades, as a cascade's id may hold slashes.
-    for resource in (questions, cascades, training, track_record, datasets, sources, monitoring):
-        app.routes.extend(resource.router.routes)  # an included router would be matched twice in every request
+    resources = questions, cascades, training, track_record, datasets, sources, monitoring
+    # Ahead of the pages of /docs, and not as included routers, which would be matched twice in every request.
+    app.routes[:0] = [route for resource in resources for route in resource.router.routes]

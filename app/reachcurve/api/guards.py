@@ -2,12 +2,15 @@
 
 import inspect
 from collections.abc import Callable, Container, Coroutine
+from functools import cached_property
 from typing import Annotated, Any, get_args, get_origin
+from urllib.parse import parse_qsl
 
 import numpy as np
 from fastapi import APIRouter, Request, Response, params
 from fastapi.routing import APIRoute
 from pydantic_core import from_json
+from starlette.types import Receive, Scope, Send
 
 from reachcurve.api.access import is_query
 from reachcurve.api.admission import Lane, NeedsTurn, admitted, has_body
@@ -45,11 +48,11 @@ class GuardedRoute(APIRoute):
         handle = self.endpoint if self.reads_itself else super().get_route_handler()
         repeatable, takes_json = _inputs(self.endpoint, self.param_convertors)
         streams_its_body = "requestBody" in (self.openapi_extra or {})
-        marked_heavy = self.endpoint in _heavy_routes
+        marked_heavy, query = self.endpoint in _heavy_routes, is_query(self.path)
 
         async def guarded(request: Request) -> Response:
             if not admitted.get():
-                request = await _light(request, streams_its_body, marked_heavy, is_query(self.path))
+                request = await _light(request, streams_its_body, marked_heavy, query)
             elif not streams_its_body:
                 request = limited(request, MAX_BODY_BYTES, _SPLIT)
             _check_parameters(request, repeatable)
@@ -65,9 +68,18 @@ class GuardedRoute(APIRoute):
 
 
 class SelfReadingRoute(GuardedRoute):
-    """Its function takes only the request."""
+    """Its function takes only the request, so nothing is solved for it, and nothing is closed after it."""
 
     reads_itself = True
+
+    async def handle(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["method"] not in (self.methods or ()):
+            return await super().handle(scope, receive, send)
+        return await (await self._guarded(Request(scope, receive)))(scope, receive, send)
+
+    @cached_property
+    def _guarded(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        return self.get_route_handler()
 
 
 def _inputs(route: Callable[..., Any], in_path: Container[str]) -> tuple[dict[str, bool], bool]:
@@ -97,7 +109,7 @@ async def _light(request: Request, streams_its_body: bool, marked_heavy: bool, q
             await (request := limited(request, _LIGHT_BODY_BYTES, "")).body()
     except TooLarge:
         raise NeedsTurn(lane) from None
-    if _asks_for_a_long_page(request):
+    if not query and _asks_for_a_long_page(request):
         raise NeedsTurn(lane)
     if writes:
         raise NeedsTurn(Lane.WRITE)
@@ -109,9 +121,16 @@ def _asks_for_a_long_page(request: Request) -> bool:
     return limit is not None and not (limit.isdecimal() and len(limit) < 10 and int(limit) <= DEFAULT_PAGE)
 
 
+def parameters(request: Request) -> list[tuple[str, str]]:
+    """As `request.query_params` has them, in half its time."""
+    if (found := request.scope.get("parameters")) is None:
+        found = request.scope["parameters"] = parse_qsl(request.scope["query_string"].decode("latin-1"), True)
+    return found
+
+
 def _check_parameters(request: Request, repeatable: dict[str, bool]) -> None:
     seen = set()
-    for name, _ in request.query_params.multi_items():
+    for name, _ in parameters(request):
         if name not in repeatable:
             known = f"this route takes {', '.join(repeatable)}" if repeatable else "this route takes none"
             raise InvalidInput(f"unknown query parameter {quote(name)}; {known}", code="unknown_field", field=name)

@@ -1,7 +1,7 @@
 """Every request gets an id, a line in the log and a place in the metrics."""
 
 import logging
-import os
+import random
 import re
 import time
 
@@ -26,7 +26,7 @@ class Observation:
             return await self._app(scope, receive, send)
         id = dict(scope["headers"]).get(b"x-request-id", b"")
         if not _GIVEN_ID.fullmatch(id):
-            id = os.urandom(8).hex().encode()
+            id = b"%016x" % random.getrandbits(64)
         logs.request_id.set(id.decode())  # never reset: the server logs an unexpected error after this has returned
         status, started = 500, time.perf_counter()
 
@@ -54,4 +54,6 @@ class Observation:
             client, _ = scope.get("client") or (None, None)
             ms = round(1000 * seconds, 2)
             shown = logs.fields(method=scope["method"], route=route, status=status, ms=ms, client=client)
-            logger.log(level, "request", extra=shown)
+            logger.handle(
+                logger.makeRecord(logger.name, level, "", 0, "request", (), None, extra=shown)
+            )  # no stack walk

@@ -19,7 +19,7 @@ from reachcurve.api.bodies import JSON
 from reachcurve.api.context import OR_CSV, AnswerFormat, Dataset, ModelVersion, Services, TextId, Use, as_csv, takes
 from reachcurve.formats.answers import Answer, answer_csv
 from reachcurve.schemas import operations as ask
-from reachcurve.schemas.fields import DEFAULT_DATASET, Strict, checked
+from reachcurve.schemas.fields import DEFAULT_DATASET, Strict
 from reachcurve.schemas.flat import flat_fields, request_of
 from reachcurve.schemas.forecasts import ForecastAnswer, ForecastQuestion
 from reachcurve.schemas.operations import Operation
@@ -69,15 +69,22 @@ class Address(Strict):
     format: AnswerFormat = "json"
 
 
+_IN_ADDRESS, _DEFAULT_ADDRESS = set(Address.model_fields), Address()
+
+
 def _add_route(operation: Operation[Strict, Any], work: Work[Any], method: str, name: str) -> None:
     """Its signature only describes it. One check of the whole request is far quicker than one for each parameter."""
-    flats = flat_fields(operation.request) if method == "GET" else ()
+    repeated = {flat.name for flat in flat_fields(operation.request) if flat.repeats}
 
     async def route(request: Request) -> Response:
-        query = request.query_params
-        address = checked(Address, **{name: query[name] for name in _IN_ADDRESS if name in query})
+        given: dict[str, Any] = {}
+        for key, value in guards.parameters(request):
+            if key in repeated:
+                given.setdefault(key, []).append(value)
+            else:
+                given[key] = value
+        address = _DEFAULT_ADDRESS if _IN_ADDRESS.isdisjoint(given) else request_of(Address, given)
         if method == "GET":
-            given = {flat.name: query.getlist(flat.name) if flat.repeats else query.get(flat.name) for flat in flats}
             asked = request_of(operation.request, given)
         else:
             asked = validated(operation.request, await guards.read_json(request))
@@ -98,7 +105,6 @@ def _add_route(operation: Operation[Strict, Any], work: Work[Any], method: str, 
     )
 
 
-_IN_ADDRESS = tuple(Address.model_fields)
 for _operation, _work in WORK.items():
     for _method, _name in _operation.routes:
         _add_route(_operation, _work, _method, _name)
@@ -130,7 +136,7 @@ async def forecast_stored(
 async def _answer(use: Services, work: Work[Asked], asked: Asked, address: Address) -> Response:
     """Unless the work is light, the route starts again in a side process: it must change nothing before this call."""
     version = address.dataset, address.model
-    served = use.registry.cached(*version) or await run_in_threadpool(use.registry.load, *version)
+    served = use.registry.cached(*version) or await run_in_threadpool(use.registry.renew, *version)
 
     def respond() -> Response:
         result = work.run(served, asked)

@@ -14,7 +14,6 @@ from collections.abc import Callable
 from contextlib import suppress
 from ctypes import c_int64
 from dataclasses import dataclass
-from typing import NamedTuple
 
 from cachetools import LRUCache
 from sqlalchemy.exc import DBAPIError
@@ -32,6 +31,8 @@ from reachcurve.storage.database import UNAVAILABLE, Database
 POINTER_SECONDS = 0.5
 TIDY_SECONDS = 60
 
+_RENEWAL_SECONDS = 0.05
+
 
 @dataclass(frozen=True)
 class Served:
@@ -41,10 +42,12 @@ class Served:
     model: Model
 
 
-class _Pointer(NamedTuple):
+@dataclass
+class _Pointer:
     last_change: int  # when its look-up began
     expires: float
     served: Served
+    renewing: bool = False
 
 
 class Registry:
@@ -66,16 +69,21 @@ class Registry:
         self._loading_lock = threading.Lock()
 
     def cached(self, name: str, version: int | None) -> Served | None:
-        """Never waits, so the event loop may call it."""
+        """Never waits, so the event loop may call it. On None, the caller is to `renew`."""
         pointer = self._pointers.get((name, version))
-        if pointer and pointer.last_change == self._last_change.value and time.monotonic() < pointer.expires:
-            return pointer.served
-        return None
+        if pointer is None or pointer.last_change != self._last_change.value:
+            return None
+        left = pointer.expires - time.monotonic()
+        if left < _RENEWAL_SECONDS and not pointer.renewing:  # one request does so early, and not all of them at once
+            pointer.renewing = True
+            return None
+        return pointer.served if left > 0 else None
 
     def load(self, name: str, version: int | None) -> Served:
         """The given version, or the promoted one."""
-        if served := self.cached(name, version):
-            return served
+        return self.cached(name, version) or self.renew(name, version)
+
+    def renew(self, name: str, version: int | None) -> Served:
         pointer = _Pointer(self._last_change.value, time.monotonic() + POINTER_SECONDS, self._look_up(name, version))
         if self._remembers_pointers and pointer.last_change == self._last_change.value:
             self._pointers[name, version] = pointer
