@@ -1,4 +1,5 @@
 import json
+from typing import get_args
 
 import pytest
 import typer
@@ -16,7 +17,7 @@ def run(*arguments):
 
 
 def test_the_command_offers_every_world():
-    assert tuple(WorldName) == WORLDS + SHOPS
+    assert get_args(WorldName) == WORLDS + SHOPS
 
 
 @pytest.mark.parametrize("world", WORLDS)

@@ -4,17 +4,18 @@ Every request starts on the event loop. As soon as it is seen not to be light, i
 waits at the gates of its lane, and starts again from the top, in a side process unless it is a small write.
 """
 
+import asyncio
 from collections import deque
 from contextvars import ContextVar
 from enum import Enum, auto
 from weakref import WeakValueDictionary
 
+from anyio import move_on_after
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from reachcurve.api.access import route_path
-from reachcurve.api.gates import Gate, Turns
 from reachcurve.api.pace import paced, send_in_time
 from reachcurve.api.problems import answer_error, refuse_unread
 from reachcurve.errors import Busy
@@ -43,6 +44,61 @@ class Lane(Enum):
 class NeedsTurn(Exception):
     def __init__(self, lane: Lane) -> None:
         self.lane = lane
+
+
+class Gate:
+    """Turns at work of which only so much may run at once. Waiting for one takes no thread."""
+
+    def __init__(self, work: str, running: int, waiting: int, patience: float) -> None:
+        self._turns = asyncio.Semaphore(running)
+        self._room = running + waiting
+        self._patience = patience
+        self._refusal = f"this server is busy with {work}: it runs {running} at once, and {waiting} may wait; try again"
+
+    @property
+    def is_free(self) -> bool:
+        return not self._turns.locked()
+
+    async def enter(self) -> None:
+        if self._room == 0:
+            raise Busy(self._refusal)
+        self._room -= 1
+        entered = False
+        try:
+            with move_on_after(self._patience):
+                entered = await self._turns.acquire()
+        finally:
+            if not entered:
+                self._room += 1
+        if not entered:
+            raise Busy(self._refusal)
+
+    def leave(self) -> None:
+        self._room += 1
+        self._turns.release()
+
+
+class Turns:
+    """The turns that one request holds."""
+
+    def __init__(self) -> None:
+        self._held: list[Gate] = []
+
+    async def take(self, *gates: Gate) -> None:
+        for gate in gates:
+            if gate not in self._held:
+                await gate.enter()
+                self._held.append(gate)
+
+    async def trade_for(self, gate: Gate) -> None:
+        """Give back all for a turn at this gate, if it has one free."""
+        if gate.is_free and gate not in self._held:
+            self.give_back()
+            await self.take(gate)
+
+    def give_back(self) -> None:
+        while self._held:
+            self._held.pop().leave()
 
 
 def has_body(scope: Scope) -> bool:

@@ -15,7 +15,6 @@ from reachcurve.api.access import Access
 from reachcurve.api.addressing import Addressing
 from reachcurve.api.admission import Admission
 from reachcurve.api.context import Services
-from reachcurve.api.observation import Observation
 from reachcurve.api.page import add_page
 from reachcurve.api.problems import handle_errors
 from reachcurve.api.sides import Sides
@@ -72,7 +71,7 @@ def create_app(
     app.add_middleware(Admission, settings, sides if side_processes else None)
     app.add_middleware(Access, settings)
     app.add_middleware(Addressing, settings.root_path)
-    app.add_middleware(Observation, metrics)  # the last one added sees a request first
+    app.add_middleware(monitoring.Observation, metrics)  # the last one added sees a request first
     add_page(app)
 
     document = _documents.get(needs_key := bool(settings.api_keys))

@@ -6,8 +6,8 @@ from fastapi import Body, Header, Path, Query, Request, Response
 
 from reachcurve.api import examples, exports, guards
 from reachcurve.api.bodies import JSON, NDJSON, content_type
-from reachcurve.api.context import DEFAULT_PAGE, Cursor, Dataset, Limit, ModelVersion, TextId, Use
-from reachcurve.api.uploads import FORM, format_of, read_upload, refusal_of_a_file, takes_options
+from reachcurve.api.context import DEFAULT_PAGE, Cursor, Dataset, Limit, ModelVersion, TextId, Use, takes
+from reachcurve.api.uploads import FORM, format_of, read_upload, refusal_of_a_file
 from reachcurve.errors import InvalidInput
 from reachcurve.formats.reading import Reading
 from reachcurve.schemas.cascades import Addition, AppendResult, CascadeOut, CascadePage, UploadResult
@@ -54,7 +54,7 @@ def _streamed(content: dict[str, Any]) -> dict[str, Any]:
     responses={200: {"model": Preview, "description": "A dry run."}},
     openapi_extra=_streamed(_UPLOAD_BODY),
 )
-@takes_options(ReadOptions, *ReadOptions.model_fields)
+@takes(ReadOptions)
 async def upload_cascades(
     request: Request,
     use: Use,
@@ -124,7 +124,7 @@ def forget_layouts(use: Use, dataset: Dataset = DEFAULT_DATASET) -> None:
 
 
 @router.put("/cascades/{id:text}", openapi_extra=_streamed({JSON: {"schema": _ONE, "example": examples.DATED}}))
-@takes_options(ReadOptions, "time_unit", "observed_until")
+@takes(ReadOptions, only=("time_unit", "observed_until"))
 async def put_cascade(
     request: Request, response: Response, use: Use, id: CascadeId, dataset: Dataset = DEFAULT_DATASET, **given: Any
 ) -> UploadResult:
@@ -140,7 +140,7 @@ async def put_cascade(
 
 @router.post("/cascades/{id:text}/events")
 @guards.heavy
-@takes_options(ReadOptions, "time_unit", "observed_until")
+@takes(ReadOptions, only=("time_unit", "observed_until"))
 def append_events(
     use: Use,
     id: TextId,

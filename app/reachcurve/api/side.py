@@ -16,7 +16,7 @@ from starlette.types import ASGIApp, Message, Scope
 from reachcurve import logs
 from reachcurve.api.admission import admitted
 from reachcurve.api.app import create_side_app
-from reachcurve.api.frames import HEAD, Kind, pack, unpack
+from reachcurve.api.sides import HEAD, Kind, pack, unpack
 from reachcurve.service import memory
 
 logger = logging.getLogger("reachcurve.side")

@@ -7,8 +7,11 @@ side process's standard input and output, each only when the other end asks for 
 import asyncio
 import itertools
 import logging
+import pickle
+import struct
 import sys
 from contextlib import suppress
+from enum import Enum, auto
 from typing import Any
 
 from anyio import move_on_after
@@ -16,8 +19,29 @@ from starlette.exceptions import HTTPException
 from starlette.types import Receive, Scope, Send
 
 from reachcurve import logs
-from reachcurve.api.frames import HEAD, Kind, pack, unpack
 from reachcurve.settings import Settings
+
+HEAD = struct.Struct("!I")  # the size of what follows
+
+
+class Kind(Enum):
+    """What the API and a side process say to each other is a request's number, a kind and a value."""
+
+    START = auto()  # of a request, with its scope; under number 0, of the process
+    RECEIVE = auto()  # asks for the client's next message, or brings it
+    SEND = auto()  # brings a message for the client, or says that it was sent
+    END = auto()
+
+
+def pack(number: int, kind: Kind, value: object = None) -> bytes:
+    data = pickle.dumps((number, kind, value))
+    return HEAD.pack(len(data)) + data
+
+
+def unpack(data: bytes) -> tuple[int, Kind, Any]:
+    frame: tuple[int, Kind, Any] = pickle.loads(data)
+    return frame
+
 
 logger = logging.getLogger(__name__)
 

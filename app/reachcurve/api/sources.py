@@ -7,8 +7,8 @@ from fastapi import Query, Request, Response
 
 from reachcurve.api import exports, guards
 from reachcurve.api.bodies import JSON, NDJSON, consume_in_thread, limited, media_type
-from reachcurve.api.context import DEFAULT_PAGE, Cursor, Dataset, Limit, ModelVersion, TextId, Use
-from reachcurve.api.uploads import TABLE_TYPES, refusal_of_a_file, table_format_of, takes_options
+from reachcurve.api.context import DEFAULT_PAGE, Cursor, Dataset, Limit, ModelVersion, TextId, Use, takes
+from reachcurve.api.uploads import TABLE_TYPES, refusal_of_a_file, table_format_of
 from reachcurve.errors import InvalidInput
 from reachcurve.formats.json_files import read_json_sources, read_ndjson_sources
 from reachcurve.formats.kinds import FORMATS
@@ -41,7 +41,7 @@ _BODY = {
     response_model=SourcesResult,
     openapi_extra={"requestBody": {"required": True, "content": _BODY}},
 )
-@takes_options(AttributeOptions, *AttributeOptions.model_fields)
+@takes(AttributeOptions)
 async def upload_sources(
     request: Request,
     response: Response,
@@ -114,7 +114,7 @@ _COST_TABLE = {"text/csv": {"schema": {"type": "string"}, "example": "source,cos
 @router.post(
     "/costs", response_model=CostTable, openapi_extra={"requestBody": {"required": True, "content": _COST_TABLE}}
 )
-@takes_options(CostOptions, *CostOptions.model_fields)
+@takes(CostOptions)
 async def read_costs(request: Request, use: Use, **given: Any) -> CostTable | Response:
     """Turn a table of sources and prices (CSV, TSV, pasted text or .xlsx) into a plan's `costs`. Nothing is stored."""
     options = checked(CostOptions, **given | {"format": table_format_of(request, given["format"])})

@@ -1,12 +1,10 @@
 """From a request to the cascades in its body."""
 
-import inspect
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing
-from typing import Annotated, Any, BinaryIO, TypeVar, get_args
+from typing import Any, BinaryIO, TypeVar, get_args
 
-from fastapi import Query, Request, Response
-from pydantic import BaseModel
+from fastapi import Request, Response
 from python_multipart import parse_form
 from python_multipart.exceptions import FormParserError
 from python_multipart.multipart import Field
@@ -22,11 +20,10 @@ from reachcurve.formats.reading import Reading
 from reachcurve.formats.records import Records
 from reachcurve.limits import MIB
 from reachcurve.notices import quote
-from reachcurve.schemas.files import Format, TableFormat, parameter_type
+from reachcurve.schemas.files import Format, TableFormat
 from reachcurve.schemas.layout import Ambiguous, Layout
 
 Result = TypeVar("Result")
-Route = TypeVar("Route", bound=Callable[..., Any])
 
 # These do not tell the format. Browsers on Windows call a CSV file application/vnd.ms-excel.
 _VAGUE = ("text/plain", "application/octet-stream", "application/vnd.ms-excel")
@@ -35,26 +32,6 @@ _TABLES: tuple[TableFormat, ...] = get_args(TableFormat)
 
 FORM = "multipart/form-data"
 TABLE_TYPES = [*(FORMATS[name].media_type for name in _TABLES), *_VAGUE]
-
-
-def takes_options(options: type[BaseModel], *names: str) -> Callable[[Route], Route]:
-    """Declare fields of `options` as a route's query parameters, which it then gets as keywords.
-
-    FastAPI takes a model as query parameters only where the route has no others.
-    """
-
-    def declare(route: Route) -> Route:
-        signature = inspect.signature(route)
-        parameters = [known for known in signature.parameters.values() if known.kind is not known.VAR_KEYWORD]
-        for name in names:
-            field = options.model_fields[name]
-            kind = parameter_type(field.annotation) | None
-            shape = Annotated[kind, Query(description=field.description)]  # type: ignore[valid-type]
-            parameters.append(inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=shape))
-        route.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
-        return route
-
-    return declare
 
 
 def format_of(request: Request, given: Format | None) -> Format | None:

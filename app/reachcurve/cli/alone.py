@@ -8,7 +8,7 @@ import typer
 
 from reachcurve import figures
 from reachcurve.cli.flags import CascadeFile, Form, Reading, Training
-from reachcurve.cli.plans import CostFlags, Costs, Goal, Limits, Spend, finish, with_a_goal, with_costs, with_limits
+from reachcurve.cli.questions import CostFlags, Costs, Goal, Limits, Spend, finish, with_a_goal, with_costs, with_limits
 from reachcurve.cli.tables import Table, tell_accepted
 from reachcurve.cli.terminal import progress_bar, say
 from reachcurve.cli.views.data import show_reading

@@ -6,58 +6,17 @@ from typing import Annotated
 import typer
 
 from reachcurve import __version__
-from reachcurve.cli.signatures import Command, spread
+from reachcurve.cli.signatures import spread
 
-# A command is the path of its function, so that running one loads no other's module.
+# By module, so that running one command loads no other's. A command is the function of its name, and the commands of
+# a group are the functions whose names begin with the group's, such as `models_list`.
 COMMANDS = {
-    "With no server running": {
-        "plan": "alone.plan",
-        "split": "alone.split",
-        "simulate": "simulate.simulate",
-        "demo": "operating.demo",
-    },
-    "A server's data": {
-        "import": "cascades.import_file",
-        "export": "cascades.export",
-        "erase": "datasets.erase",
-        "prune": "datasets.prune",
-        "cascades list": "cascades.list_cascades",
-        "cascades show": "cascades.show",
-        "cascades append": "cascades.append",
-        "cascades delete": "cascades.delete",
-        "sources list": "sources.list_sources",
-        "sources import": "sources.import_attributes",
-        "sources export": "sources.export_attributes",
-        "sources delete": "sources.delete_attributes",
-        "layouts list": "cascades.list_layouts",
-        "layouts forget": "cascades.forget_layouts",
-        "datasets list": "datasets.list_datasets",
-        "datasets show": "datasets.show",
-        "datasets demo": "datasets.load_demo",
-        "datasets delete": "datasets.delete",
-    },
-    "A server's models": {
-        "train": "models.train",
-        "backtest": "track_record.backtest",
-        "models list": "models.list_models",
-        "models show": "models.show",
-        "models promote": "models.promote",
-        "models accuracy": "track_record.accuracy",
-        "models delete": "models.delete",
-        "jobs list": "models.list_jobs",
-        "jobs show": "models.show_job",
-        "jobs wait": "models.wait_for_job",
-        "jobs cancel": "models.cancel_job",
-    },
-    "Ask a server": {
-        "influence": "curves.influence",
-        "forecast": "curves.forecast",
-        **{name: f"plans.{name}" for name in ("seeds", "frontier", "evaluate", "allocate", "responses")},
-    },
-    "Run a server": {
-        **{name: f"operating.{name}" for name in ("serve", "worker", "migrate", "backup")},
-        "health": "datasets.health",
-    },
+    "alone": ("With no server running", "plan split"),
+    "simulate": ("With no server running", "simulate"),
+    "data": ("A server's data", "import export erase prune cascades sources layouts datasets"),
+    "models": ("A server's models", "train backtest models jobs"),
+    "questions": ("Ask a server", "influence forecast seeds frontier evaluate allocate responses"),
+    "operating": ("Run a server", "demo serve worker migrate backup health"),
 }
 _GROUPS = {
     "cascades": "List, show, append to and delete cascades.",
@@ -72,22 +31,17 @@ _GROUPS = {
 def application(first_word: str = "") -> typer.Typer:
     """With only the commands that begin with this word, if any do."""
     app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, callback=_options)
-    every = [(panel, name.split(), path) for panel, commands in COMMANDS.items() for name, path in commands.items()]
-    groups: dict[str, typer.Typer] = {}
-    for panel, (first, *rest), path in [each for each in every if each[1][0] == first_word] or every:
-        if not rest:
-            app.command(first, rich_help_panel=panel)(_loaded(path))
+    every = [(name, module, panel) for module, (panel, names) in COMMANDS.items() for name in names.split()]
+    for name, module, panel in [each for each in every if each[0] == first_word] or every:
+        functions = vars(import_module(f"reachcurve.cli.{module}"))
+        if name not in _GROUPS:
+            app.command(name, rich_help_panel=panel)(spread(functions.get(name) or functions[f"{name}_"]))
             continue
-        if first not in groups:
-            groups[first] = typer.Typer(no_args_is_help=True, help=_GROUPS[first])
-            app.add_typer(groups[first], name=first, rich_help_panel=panel)
-        groups[first].command(rest[0])(_loaded(path))
+        app.add_typer(group := typer.Typer(no_args_is_help=True, help=_GROUPS[name]), name=name, rich_help_panel=panel)
+        for member, function in functions.items():
+            if member.startswith(f"{name}_"):
+                group.command(member.removeprefix(f"{name}_"))(spread(function))
     return app
-
-
-def _loaded(path: str) -> Command:
-    module, function = path.split(".")
-    return spread(getattr(import_module(f"reachcurve.cli.{module}"), function))
 
 
 def _print_version(wanted: bool) -> None:

@@ -57,7 +57,6 @@ def _tell(error: Exception, prefix: str) -> None:
 
 
 def _code(error: Exception) -> Exit:
-
     codes: dict[tuple[type[Exception], ...], Exit] = {
         (errors.InvalidInput, errors.TooLarge, errors.UnsupportedFormat): Exit.BAD_INPUT,
         (errors.NotFound, errors.Conflict): Exit.WRONG_STATE,

@@ -43,7 +43,6 @@ AsJson = Annotated[bool, Option("--json", help="Print the whole answer as JSON."
 AsCsv = Annotated[bool, Option("--csv", help="Print a table for a spreadsheet.")]
 DryRun = Annotated[bool, Option("--dry-run", help="Show what would happen, and change nothing.")]
 Yes = Annotated[bool, Option("--yes", help="Do not ask for confirmation.")]
-Force = Annotated[bool, Option("--force", help="Overwrite the file if it exists.")]
 Limit = Annotated[int | None, Option(min=1, metavar="N", help="List only so many.", show_default="all")]
 Version = Annotated[int | None, Option(min=1, metavar="N", help="A model version.", show_default="the promoted one")]
 VersionArgument = Annotated[int | None, typer.Argument(min=1, show_default="the promoted one")]
@@ -121,7 +120,6 @@ def numbers(name: str, repeats: list[str] | None) -> list[float] | None:
 
 
 def read_json(path: str | Path) -> Any:
-
     with opened(path) as file:
         content = file.read(MAX_JSON_UPLOAD_BYTES + 1)
     if len(content) > MAX_JSON_UPLOAD_BYTES:
@@ -142,7 +140,6 @@ def read_list(path: Path, key: str) -> list[Any]:
 
 
 def report(result: Result, as_json: bool, show: Callable[[Result], None]) -> None:
-
     if as_json:
         terminal.print_json(result.model_dump(mode="json"))
     else:

@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 from pydantic import ValidationError
 
+from reachcurve.cli.terminal import say
+from reachcurve.client import Client
 from reachcurve.errors import InvalidInput, ReachcurveError
 
 if TYPE_CHECKING:
@@ -92,6 +94,16 @@ def demo(
         folder = data_dir or Path(scratch)
         settings = Settings(database_url=None, broker_url=None, api_keys=(), log_level="warning", data_dir=folder)
         run_server(settings, host, port, beside=tour)
+
+
+def health(
+    *,
+    ready: Annotated[bool, typer.Option("--ready/--alive", help="Whether it can work, or only answers.")] = True,
+    client: Client,
+) -> None:
+    """Check the server. The exit code tells the result."""
+    client.check_health(ready=ready)
+    say(f"The server is {'ready' if ready else 'alive'}.")
 
 
 def _settings(data_dir: Path | None, root_path: str | None = None) -> "Settings":

@@ -4,9 +4,8 @@ import json
 import sys
 from collections.abc import Iterator
 from contextlib import nullcontext
-from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
@@ -20,21 +19,10 @@ _DIGITS = 6
 _SETS_AT_A_TIME = 256
 _MOST_LEVELS = 20
 
-
-class WorldName(StrEnum):  # spelt out, so that --help needs no NumPy
-    weibull = "weibull"
-    exponential = "exponential"
-    dic = "dic"
-    lt = "lt"
-    bundles = "bundles"
-    bundles_solo = "bundles-solo"
-    shop_power = "shop-power"
-    shop_saturating = "shop-saturating"
-    shop_logarithmic = "shop-logarithmic"
-    shop_exponential = "shop-exponential"
-    shop_s_shaped = "shop-s-shaped"
-    shop_no_overlap = "shop-no-overlap"
-    shop_always_on = "shop-always-on"
+# Spelt out, so that --help needs no NumPy.
+Network = Literal["weibull", "exponential", "dic", "lt"]
+Response = Literal["shop-power", "shop-saturating", "shop-logarithmic", "shop-exponential", "shop-s-shaped"]
+WorldName = Literal[Network, "bundles", "bundles-solo", Response, "shop-no-overlap", "shop-always-on"]
 
 
 def simulate(

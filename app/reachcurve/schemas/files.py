@@ -1,7 +1,7 @@
 """How to read a file of cascades or costs, and what a dry run understood of it."""
 
 import json
-from typing import Annotated, Any, Literal, get_args, get_origin
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
@@ -12,13 +12,6 @@ from reachcurve.schemas.layout import DecimalMark, Encoding, Glimpse, HeaderRow,
 Format = Literal["json", "ndjson", "csv", "tsv", "xlsx", "parquet", "netinf", "infopath", "forest", "deephawkes"]
 TableFormat = Literal["csv", "tsv", "xlsx", "parquet"]
 Shape = Literal["sources", "nodes"]
-
-
-def parameter_type(annotation: Any) -> Any:
-    """The type of an option in an address or a flag, where lists and objects are text."""
-    kind = get_args(annotation)[0]  # without None
-    kind = get_args(kind)[0] if get_origin(kind) is Annotated else kind
-    return kind if kind in (bool, int) or get_origin(kind) is Literal else str
 
 
 class ReadOptions(Layout):

@@ -49,7 +49,9 @@ def submit(
         if replay is not None:
             backtests.check(connection, dataset, replay)
         learner = learner_for(request, dataset.time_unit)
-        if request.population is not None and request.measure == "responses":
+        # A baseline may exceed the population, and only the fit knows whether it learns one.
+        no_baseline = not (request.baseline or any(map(dataset.cascades_with.get, ("controls", "counts"))))
+        if request.population is not None and request.measure == "responses" and no_baseline:
             check_population(request.population, cascades.largest(connection, dataset.id, dataset.revision))
         if request.holdout == "date":
             _check_dated(*cascades.starts(connection, dataset.id, dataset.revision))
