@@ -3,7 +3,7 @@ PORT ?= 8000
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip --quiet --disable-pip-version-check
 
-.PHONY: demo test test-system lint image-check chaos bench-ablation bench-accuracy bench-speed bench-backtest bench-binning bench-forecasts bench-shops bench-paper pins
+.PHONY: demo test test-system lint image-check chaos bench-ablation bench-accuracy bench-speed bench-backtest bench-binning bench-forecasts bench-shops bench-paper pins reference
 
 demo: .venv/runtime-installed
 	$(BIN)/reachcurve demo --port $(PORT)
@@ -59,6 +59,9 @@ bench-shops: .venv/dev-installed .venv/mmm/installed
 # QUICK=1 runs a small version. DRAWS=n draws of each world. REAL=file adds real cascades in the forest format.
 bench-paper: .venv/dev-installed
 	$(BIN)/python -m benchmarks.paper $(if $(QUICK),--quick) $(if $(DRAWS),--draws $(DRAWS)) $(if $(REAL),--real "$(REAL)")
+
+reference: .venv/dev-installed
+	$(BIN)/python docs/reference/write.py
 
 pins: .venv/dev-installed
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \

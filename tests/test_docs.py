@@ -1,4 +1,4 @@
-"""The docs against the product: they name all that it offers, their links lead somewhere, and api.md's examples run."""
+"""The docs against the product: the reference is current, links lead somewhere, and api.md's examples run."""
 
 import argparse
 import ast
@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 
+from docs.reference.write import pages
 from reachcurve import limits
-from reachcurve.api.app import create_app
 from reachcurve.api.guards import MAX_BODY_VALUES
 from reachcurve.learning.candidates.tcoverage.likelihood import MAX_JUMPS
 from reachcurve.settings import Settings
@@ -65,11 +65,6 @@ LIMITS = {
 }
 
 
-@pytest.fixture(scope="module")
-def openapi():
-    return create_app(Settings()).openapi()
-
-
 def code_words(text):
     """Every word that the text sets as code."""
     blocks = [body for _, body in FENCED.findall(text)]
@@ -80,9 +75,9 @@ def section(title):
     return API.partition(f"\n## {title}\n")[2].partition("\n## ")[0]
 
 
-def test_the_table_of_routes_is_exact(openapi):
-    listed = set(re.findall(r"`([A-Z]+) (/[^`]*)`", API.partition("\n## ")[0]))
-    assert listed == {(method.upper(), path) for path, methods in openapi["paths"].items() for method in methods}
+def test_the_reference_is_current():
+    stale = [name for name, text in pages().items() if (ROOT / "docs/reference" / name).read_text("utf-8") != text]
+    assert stale == [], "run `make reference`"
 
 
 def test_every_setting_is_named():
@@ -167,7 +162,8 @@ def shape(value):
 
 @pytest.mark.parametrize("dialect", ["sqlite"])
 def test_the_examples_run_in_order_and_answer_as_shown(api):  # noqa: F811
-    job, response = "", api.get("/models/7")  # the first answer shown is an error
+    api.upload({"sources": ["a"], "events": []}, dataset="other")
+    job, response = "", api.get("/models/7?dataset=other")  # the first answer shown is an error
     for language, block in FENCED.findall(API):
         if language == "json":
             assert shape(json.loads(block)) == shape(response.json()), block

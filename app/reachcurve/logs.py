@@ -6,8 +6,6 @@ import time
 from contextvars import ContextVar
 from functools import lru_cache
 
-from pydantic_core import to_json
-
 request_id: ContextVar[str | None] = ContextVar("request_id", default=None)
 job_id: ContextVar[str | None] = ContextVar("job_id", default=None)
 
@@ -30,10 +28,7 @@ class JsonLines(logging.Formatter):
         }
         if record.exc_info:
             line["exception"] = self.formatException(record.exc_info)
-        try:
-            return to_json(line, ensure_ascii=True).decode()
-        except ValueError:  # a lone surrogate
-            return json.dumps(line)
+        return json.dumps(line)
 
 
 @lru_cache(1)

@@ -147,9 +147,9 @@ def test_a_holdout_by_date_is_refused_at_once_unless_starts_differ(api):
         return refused(answer, 422)
 
     api.upload({"id": "one", "sources": ["a"], "events": [1], "start": "2025-03-01"})
-    assert "one `start`" in refusal()
+    assert "one start" in refusal()
     api.upload({"id": "two", "sources": ["a"], "events": [1]})
-    assert "1 cascade(s) have no `start`" in refusal()
+    assert "1 cascade(s) have no start" in refusal()
     api.upload({"id": "two", "sources": ["a"], "events": [1], "start": "2025-03-02"}, on_conflict="replace")
     api.submit(holdout="date")
 

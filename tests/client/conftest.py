@@ -6,7 +6,6 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
-import typer
 from typer.testing import CliRunner
 
 from reachcurve import Client
@@ -18,15 +17,6 @@ KEY, READ_KEY = "full-key-for-these-tests", "read-key-for-these-tests"
 QUICK = {"method": "tcoverage", "n_features": 256, "bandwidth": 0.1, "population": 1000}
 QUICK_FLAGS = [f"--{name.replace('_', '-')}={value}" for name, value in QUICK.items()]
 PAIR = [{"sources": ["a"], "events": [1, 2, 3, 4]}, {"sources": ["b"], "events": [1, 10]}] * 10
-
-
-def all_commands():
-    """By their names as typed, such as `models list`."""
-    found = {}
-    for name, command in typer.main.get_command(application()).commands.items():
-        inner = getattr(command, "commands", None)
-        found |= {f"{name} {word}": each for word, each in inner.items()} if inner else {name: command}
-    return found
 
 
 @pytest.fixture(scope="session")

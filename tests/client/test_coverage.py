@@ -8,8 +8,10 @@ import pytest
 import reachcurve as rc
 from reachcurve.api.app import create_app
 from reachcurve.client.transport import Transport
+from reachcurve.schemas import operations
 from reachcurve.settings import Settings
-from tests.client.conftest import ROOT, all_commands
+from tests.client.conftest import ROOT
+from tests.released.contract import all_commands
 
 COSTS, CASCADE = ROOT / "examples/costs.csv", {"sources": ["a"], "events": []}
 
@@ -82,8 +84,8 @@ class Sent(Exception):
 def inputs():
     """For each route, the names of its query parameters and of the fields of its JSON body."""
     document, found = create_app(Settings()).openapi(), {}
-    for path, operations in document["paths"].items():
-        for method, operation in operations.items():
+    for path, methods in document["paths"].items():
+        for method, operation in methods.items():
             names = {each["name"] for each in operation.get("parameters", []) if each["in"] == "query"}
             body = operation.get("requestBody", {}).get("content", {}).get("application/json", {}).get("schema", {})
             for choice in body.get("anyOf", [body]):
@@ -118,3 +120,20 @@ def test_each_command_has_a_flag_for_every_input(inputs):
         flags = {parameter.name for parameter in commands[command].params} if command else inputs[route]
         missing += [(route, name) for name in inputs[route] - flags if not set(OTHER_FLAGS.get(name, [name])) <= flags]
     assert missing == []
+
+
+@pytest.mark.parametrize(
+    ("operation", "name"),
+    [
+        (operations.SEEDS, "select_seeds"),
+        (operations.FRONTIER, "plan_frontier"),
+        (operations.EVALUATE, "evaluate_plan"),
+        (operations.ALLOCATE, "allocate_budget"),
+        (operations.RESPONSES, "response_curves"),
+    ],
+)
+def test_a_planner_has_the_fields_of_its_request_and_their_defaults(operation, name):
+    _, *keywords = inspect.signature(getattr(rc, name)).parameters.values()
+    defaults = {each.name: [] if each.default == () else each.default for each in keywords}
+    fields = operation.request.model_fields.items()
+    assert defaults == {name: inspect.Parameter.empty if of.is_required() else of.default for name, of in fields}

@@ -6,7 +6,8 @@ import pytest
 
 import reachcurve as rc
 from reachcurve.cli.failures import Exit
-from tests.client.conftest import ROOT, all_commands
+from tests.client.conftest import ROOT
+from tests.released.contract import all_commands
 
 
 def page(name):
@@ -37,13 +38,10 @@ def test_the_library_page_runs_and_its_three_paths_agree(run, url):
 def test_the_library_page_lists_exactly_the_public_names():
     assert first_column(page("library"), "## The public names") == set(rc.__all__)
     assert all(getattr(rc, name).__name__ == name for name in rc.__all__)
-    assert first_column(page("library"), "## With a server") == {name for name in dir(rc.Client) if name[0] != "_"}
 
 
-def test_the_command_line_page_lists_every_command_and_exit_code_and_only_real_flags():
+def test_the_command_line_page_lists_every_exit_code_and_only_real_flags():
     text, commands = page("cli"), all_commands()
-    for name in set(commands) - {"serve", "worker", "migrate", "backup", "demo"}:
-        assert re.search(rf"^\| [^|]*`reachcurve {name}\b", text, re.M), name
     flags = {flag for command in commands.values() for p in command.params for flag in (*p.opts, *p.secondary_opts)}
     assert set(re.findall(r"--[a-z][a-z-]*", text)) - {"--help"} <= flags
     assert set(map(int, re.findall(r"^\| (\d+) \|", text, re.M))) == {0, *Exit}

@@ -91,10 +91,12 @@ def _fields_of(shape: type[BaseModel], how: Flags) -> _Group:
 
 def _flag(flat: Flat, how: Flags, names: dict[str, str]) -> inspect.Parameter:
     def as_flag(found: re.Match[str]) -> str:
-        return f"--{how.prefix}{names[found[1]]}".replace("_", "-") if found[1] in names else found[1]
+        is_flag = found[1] in names and found[1] not in choices
+        return f"--{how.prefix}{names[found[1]]}".replace("_", "-") if is_flag else found[1]
 
+    choices = get_args(flat.kind)
     help = re.sub("`([^`]+)`", as_flag, _HELP.get(flat.field, flat.description))
-    if choices := get_args(flat.kind):  # in the column of types they would leave no room for the help
+    if choices:  # in the column of types they would leave no room for the help
         help += f" One of {', '.join(choices)}."
     default = flat.default is not None and ",".join(map(str, flat.default if flat.repeats else [flat.default]))
     metavar = _METAVARS.get(flat.spelling) or {bool: "", int: "N", float: "X"}.get(flat.kind, "TEXT")

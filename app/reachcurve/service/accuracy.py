@@ -45,11 +45,11 @@ def of_version(database: Database, name: str, served: Served, scoring: Scoring) 
     warnings = list(found.warnings)
     if len(new) > MAX_SCORED:
         message = f"Of {len(new):,} new cascades, only the {MAX_SCORED:,} that were stored last were scored."
-        warnings.append(Notice("latest_scored", message))
+        warnings.append(Notice("latest_scored", message, {"count": len(new), "limit": MAX_SCORED}))
     if found.score and not has_rivals:
         message = (
             f"The version learned from over {MAX_RIVAL_CASCADES:,} cascades, so only a backtest has rivals for it."
         )
-        warnings.append(Notice("no_rivals_trained", message))
+        warnings.append(Notice("no_rivals_trained", message, {"limit": MAX_RIVAL_CASCADES}))
     origin = {"dataset": name, "revision": dataset.revision, "warnings": warnings}
     return AccuracyOut.model_validate({**vars(served), **vars(found), **origin})

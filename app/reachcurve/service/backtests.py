@@ -11,7 +11,7 @@ from sqlalchemy import Connection
 from reachcurve.errors import Conflict, InvalidInput, NotFound
 from reachcurve.formats.times import parse_time
 from reachcurve.model.background import seconds
-from reachcurve.notices import quote
+from reachcurve.notices import advise, quote
 from reachcurve.schemas.track_record import BacktestOut
 from reachcurve.schemas.training import BacktestJob, ReplaySettings
 from reachcurve.service.lookup import existing_dataset, existing_job
@@ -34,10 +34,10 @@ def check(connection: Connection, dataset: Dataset, asked: ReplaySettings) -> No
     starts = np.unique([seconds(datetime.fromisoformat(text)) for text in texts])
     check_dated(len(starts) > 1)
     if end is not None and len(starts := starts[starts < seconds(end)]) < 2:
-        message = (
-            f"observed_until is {end.isoformat()}, which leaves cascades of fewer than two dates; give a later one"
+        cause = f"the records are said to end at {end.isoformat()}, which leaves cascades of fewer than two dates"
+        raise InvalidInput(
+            *advise(cause, "give a later {}", "observed_until"), code="out_of_range", field="observed_until"
         )
-        raise InvalidInput(message, code="out_of_range", field="observed_until")
     cut_dates(starts, checked_cuts(cuts))
 
 
@@ -69,12 +69,17 @@ def get(database: Database, id: str, name: str | None) -> BacktestOut:
     with database.read() as connection:
         job = existing_job(connection, id, name)
         if job.kind != "backtest":
-            raise NotFound(f"job {quote(id)} is not a backtest; GET /jobs?kind=backtest lists them")
+            raise NotFound(*advise(f"job {quote(id)} is not a backtest", "{} lists them", "GET /jobs?kind=backtest"))
         if job.state != "succeeded":
-            advice = f"follow it at GET /jobs/{job.id}" if job.finished_at is None else job.error or "start another"
-            raise Conflict(
-                f"backtest {quote(id)} has no result, as its state is {job.state}; {advice}", code="no_result"
+            cause = f"backtest {quote(id)} has no result, as its state is {job.state}" + (
+                f": {job.error}" if job.error else ""
             )
+            advice = (
+                ("start another with {}", "POST /backtest")
+                if job.finished_at
+                else ("follow it with {}", "GET /jobs/{id}")
+            )
+            raise Conflict(*advise(cause, *advice, state=job.state), code="no_result")
         return _shown(connection, job)
 
 
@@ -82,9 +87,8 @@ def latest(database: Database, name: str) -> BacktestOut:
     with database.read() as connection:
         for job in jobs.page(connection, existing_dataset(connection, name).id, "backtest", "succeeded", None, 1):
             return _shown(connection, job)
-    raise NotFound(
-        f"no backtest of data set {quote(name)} has succeeded; POST /backtest starts one", code="no_backtest"
-    )
+    cause = f"no backtest of data set {quote(name)} has succeeded"
+    raise NotFound(*advise(cause, "{} starts one", "POST /backtest", dataset=name), code="no_backtest")
 
 
 def read_date(text: str | None, field: str) -> datetime | None:
@@ -95,7 +99,7 @@ def _date(text: str, field: str) -> datetime:
     try:
         return parse_time(text, field)
     except InvalidInput as error:
-        raise InvalidInput(str(error), field=field) from None
+        raise InvalidInput(str(error), error.arguments, field=field) from None
 
 
 def _cuts(asked: ReplaySettings | BacktestJob) -> int | list[datetime]:

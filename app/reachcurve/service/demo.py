@@ -8,7 +8,7 @@ import numpy as np
 
 from reachcurve.errors import Conflict
 from reachcurve.formats.reading import Given, Reading, validated
-from reachcurve.notices import quote
+from reachcurve.notices import advise, quote
 from reachcurve.schemas.cascades import UploadResult
 from reachcurve.schemas.files import ReadOptions
 from reachcurve.service.ingest import Upload, ingest
@@ -30,10 +30,8 @@ def load(database: Database, name: str, kind: Kind = "responders") -> UploadResu
     with database.read() as connection:
         dataset = datasets.find(connection, name)
         if dataset and dataset.cascades > len(cascades.current(connection, dataset.id, [id for id, _ in made])):
-            raise Conflict(
-                f"data set {quote(name)} holds other cascades, and the demo would mix its own in; "
-                "name a new one with ?dataset="
-            )
+            cause = f"data set {quote(name)} holds other cascades, and the demo would mix its own in"
+            raise Conflict(*advise(cause, "name a new one with {}", "dataset", dataset=name))
     reading = Reading(ReadOptions(time_unit="days" if kind == "spend" else "hours"))
     return ingest(database, Upload(name, reading), reading.records(made))
 

@@ -12,7 +12,7 @@ from reachcurve.formats.reading import Findings, Reading, Worded
 from reachcurve.formats.times import in_unit
 from reachcurve.limits import MAX_FORECAST_VALUES
 from reachcurve.model.forecast import Forecast, outcome_law
-from reachcurve.notices import Notice
+from reachcurve.notices import Notice, advise
 from reachcurve.schemas.forecasts import (
     CampaignForecast,
     ForecastAnswer,
@@ -76,7 +76,8 @@ def stored(served: Served, request: StoredRequest) -> ForecastAnswer:
         if len(cascade.events):
             cascade = replace(cascade, window=max(served.model.horizon, float(cascade.events[-1])) or 1.0)
             meaning = f"so it is taken as watched up to t = {cascade.window:g}, as in training"
-        notices.append(Notice("no_window", f"This cascade has no window, {meaning}. If it is running, give `window`."))
+        facts = advise(f"This cascade has no window, {meaning}", "If it is running, give it a {}.", "window")
+        notices.append(Notice("no_window", *facts))
     return _one(served, request.question, request.record.ids[0], cascade, notices)
 
 
@@ -113,6 +114,7 @@ def _times(served: Served, question: ForecastQuestion, n_cascades: int) -> Float
         raise InvalidInput(
             f"{n_cascades:,} cascade(s) at {len(times):,} times and {len(question.quantiles):,} quantiles are more "
             f"than {MAX_FORECAST_VALUES:,} values; name fewer times or quantiles, or split the request",
+            {"limit": MAX_FORECAST_VALUES},
             code="too_many_values",
         )
     return times

@@ -8,7 +8,7 @@ from pydantic import TypeAdapter
 from reachcurve import logs
 from reachcurve.errors import Busy, Conflict, InvalidInput
 from reachcurve.learning.settings import check_half_life, check_population
-from reachcurve.notices import quote
+from reachcurve.notices import advise, quote
 from reachcurve.schemas.track_record import BacktestRequest
 from reachcurve.schemas.training import (
     JobKind,
@@ -45,7 +45,8 @@ def submit(
     with database.write() as connection:
         dataset = datasets.find(connection, name, hold=True)
         if dataset is None or dataset.cascades == 0:
-            raise Conflict(f"data set {quote(name)} has no cascades; check ?dataset=, or POST /cascades first")
+            advice = "check {}, or use {} first", "dataset", "POST /cascades"
+            raise Conflict(*advise(f"data set {quote(name)} has no cascades", *advice, dataset=name))
         if replay is not None:
             backtests.check(connection, dataset, replay)
         learner = learner_for(request, dataset.time_unit)
@@ -58,10 +59,8 @@ def submit(
         if isinstance(learner.half_life, timedelta):
             check_half_life(dataset.cascades - cascades.starts(connection, dataset.id, dataset.revision)[0])
         if (queued := jobs.count_queued(connection)) >= settings.max_queued_jobs:
-            raise Busy(
-                f"{queued:,} jobs are queued, and REACHCURVE_MAX_QUEUED_JOBS allows no more; "
-                "wait for some to start, or cancel some with POST /jobs/{id}/cancel"
-            )
+            cause = f"{queued:,} jobs are queued, and REACHCURVE_MAX_QUEUED_JOBS allows no more"
+            raise Busy(*advise(cause, "wait for some to start, or use {}", "POST /jobs/{id}/cancel", count=queued))
         backtest = None if replay is None else replay.model_dump(include=set(ReplaySettings.model_fields))
         asked = request.model_dump() | {"horizon": learner.horizon}
         job = jobs.add(connection, dataset, asked, settings.wake_again, backtest=backtest)
@@ -71,8 +70,9 @@ def submit(
 
 def _check_dated(undated: int, starts_differ: bool) -> None:
     if undated or not starts_differ:
-        fault = f"{undated:,} cascade(s) have no `start`; give it, or" if undated else "all cascades have one `start`;"
-        raise InvalidInput(f"holdout is 'date', but {fault} leave holdout out", code="needs_dates", field="holdout")
+        fault = f"{undated:,} cascade(s) have no start" if undated else "all cascades have one start"
+        facts = advise(f"cascades cannot be held out by date, as {fault}", "leave {} out", "holdout", undated=undated)
+        raise InvalidInput(*facts, code="needs_dates", field="holdout")
 
 
 def get_job(database: Database, id: str, name: str | None) -> JobOut:
@@ -97,7 +97,7 @@ def cancel(database: Database, id: str, name: str | None) -> JobOut:
         jobs.cancel(connection, id)
         job = existing_job(connection, id, name)
     if job.state != "cancelled":
-        raise Conflict(f"job {quote(id)} has already {job.state}, so there is nothing to cancel")
+        raise Conflict(f"job {quote(id)} has already {job.state}, so there is nothing to cancel", {"state": job.state})
     return _shown(job)
 
 

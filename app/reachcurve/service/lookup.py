@@ -3,7 +3,7 @@
 from sqlalchemy import Connection
 
 from reachcurve.errors import Conflict, NotFound
-from reachcurve.notices import quote
+from reachcurve.notices import advise, quote
 from reachcurve.schemas.fields import DEFAULT_DATASET
 from reachcurve.storage import datasets, jobs, models
 from reachcurve.storage.datasets import Dataset
@@ -13,7 +13,8 @@ from reachcurve.storage.models import Version
 def existing_dataset(connection: Connection, name: str, *, lock: bool = False, exclusive: bool = False) -> Dataset:
     dataset = datasets.find(connection, name, lock=lock, exclusive=exclusive)
     if dataset is None:
-        raise NotFound(f"there is no data set {quote(name)}; GET /datasets lists them, and an upload creates one")
+        advice = "{} lists them, and {} creates one", "GET /datasets", "POST /cascades"
+        raise NotFound(*advise(f"there is no data set {quote(name)}", *advice, dataset=name))
     return dataset
 
 
@@ -26,7 +27,9 @@ def existing_version(connection: Connection, dataset: Dataset, version: int) -> 
     found = models.find(connection, dataset.id, version)
     if found is None:
         why = ", as it was deleted" if version <= dataset.last_version else ""
-        raise NotFound(f"data set {quote(dataset.name)} has no model version {version}{why}; GET /models lists them")
+        raise _missing(
+            f"data set {quote(dataset.name)} has no model version {version}{why}", "/models", version=version
+        )
     return found
 
 
@@ -34,7 +37,7 @@ def existing_job(connection: Connection, id: str, name: str | None) -> jobs.Job:
     job = jobs.find(connection, id)
     if job is None or name not in (None, job.dataset):
         where = "" if name is None else f" in data set {quote(name)}"
-        raise NotFound(f"there is no job {quote(id)}{where}; GET /jobs lists them")
+        raise _missing(f"there is no job {quote(id)}{where}", "/jobs", job_id=id)
     return job
 
 
@@ -48,4 +51,8 @@ def check_revision_is_kept(connection: Connection, dataset: Dataset, revision: i
 
 
 def no_such_cascade(dataset: str, id: str) -> NotFound:
-    return NotFound(f"data set {quote(dataset)} has no cascade {quote(id)}; GET /cascades lists them")
+    return _missing(f"data set {quote(dataset)} has no cascade {quote(id)}", "/cascades", cascade=id)
+
+
+def _missing(cause: str, path: str, **facts: object) -> NotFound:
+    return NotFound(*advise(cause, "{} lists them", f"GET {path}", **facts))

@@ -36,7 +36,8 @@ def influence_batch(served: Served, request: InfluenceRequest) -> InfluenceBatch
     if len(request.sets) * len(times) > MAX_VALUES:
         raise InvalidInput(
             f"{len(request.sets):,} sets at {len(times):,} times are more than {MAX_VALUES:,} values; "
-            "name fewer times, or split the request"
+            "name fewer times, or split the request",
+            {"limit": MAX_VALUES},
         )
     results = []
     for index, given in enumerate(request.sets):

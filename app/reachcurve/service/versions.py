@@ -5,7 +5,7 @@ from typing import Annotated
 from pydantic import Field, TypeAdapter
 
 from reachcurve.errors import Conflict, NotFound
-from reachcurve.notices import quote
+from reachcurve.notices import advise, quote
 from reachcurve.schemas.training import ModelOut, ModelPage
 from reachcurve.service.lookup import existing_dataset, existing_version, listed_dataset
 from reachcurve.service.paging import one_page, read_cursor
@@ -45,7 +45,8 @@ def delete(database: Database, name: str, version: int) -> None:
         dataset = existing_dataset(connection, name, lock=True)
         found = existing_version(connection, dataset, version)
         if version == dataset.promoted_version:
-            raise Conflict(f"version {version} is the one that data set {quote(name)} serves; promote another first")
+            cause = f"version {version} is the one that data set {quote(name)} serves"
+            raise Conflict(f"{cause}; promote another first", {"version": version})
         models.remove(connection, found)
 
 
@@ -59,7 +60,7 @@ def read_weights(database: Database, model_id: str) -> bytes:
     with database.read() as connection:
         npz = models.weights(connection, model_id)
     if npz is None:
-        raise NotFound("the model version has just been deleted; GET /models lists the others")
+        raise NotFound(*advise("the model version has just been deleted", "{} lists the others", "GET /models"))
     return npz
 
 
