@@ -65,7 +65,7 @@ reference: .venv/dev-installed
 
 pins: .venv/dev-installed
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
-		pyproject.toml --extra parquet --output-file requirements.txt
+		pyproject.toml --output-file requirements.txt
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
 		pyproject.toml --extra dev --constraints requirements.txt --output-file requirements-dev.txt
 

@@ -6,7 +6,6 @@ import json
 import pytest
 
 from reachcurve.errors import NotFound
-from reachcurve.formats import export as writers
 from reachcurve.formats.kinds import XLSX
 from reachcurve.service import export
 from tests.formats.test_workbooks import book
@@ -97,7 +96,6 @@ def test_an_export_loads_back_unchanged(api):
 def test_an_export_shows_one_revision(trained, database, monkeypatch):
     monkeypatch.setattr(export, "_PAGE_ROWS", 3)
     before = trained.stored()
-    monkeypatch.setattr(writers, "_CHUNK", 1)
     stream = export.export_cascades(database, "default", None, "ndjson")
     first = next(stream)
     trained.delete(f"/cascades/{before[-1]['id']}")

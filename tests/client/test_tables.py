@@ -75,7 +75,7 @@ def test_accepting_warns_of_a_guess_and_never_replaces_what_was_said(run):
     assert "Nothing in the file settles --date-order dmy" in shown
     assert "left out 1 as no_cascade (first in row 4)" in shown
     assert "--date-order" not in run("import", "d.csv", "--accept", "--date-order=mdy", "--dry-run").stdout
-    assert "no column has that name" in run("import", "d.csv", "--accept", "--time-column=tme", code=3).stderr
+    assert "no column is named 'tme'" in run("import", "d.csv", "--accept", "--time-column=tme", code=3).stderr
     assert "is not JSON" in run("import", "d.csv", "--layout=d.csv", code=3).stderr
     run("import", "d.csv", "--accept", "--save-layout=d.csv", code=2)
     assert Path("d.csv").read_text().startswith("cascade")

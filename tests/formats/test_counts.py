@@ -287,4 +287,4 @@ def test_responses_are_joined_to_their_campaigns(files):
     german = campaigns.replace(",", ";").replace("200", "1.200")
     assert files.questions(responses, campaigns=german, layout=contents.layout) == {"decimal": "comma"}
     stray = responses + "h4,9,2025-03-02\n"
-    assert "cascade '9' at line 6" in files.refusal(stray, campaigns=campaigns, layout=contents.layout)
+    assert "campaign '9' at line 6" in files.refusal(stray, campaigns=campaigns, layout=contents.layout)

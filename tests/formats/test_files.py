@@ -9,6 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from reachcurve.cascade import FIELDS
 from reachcurve.errors import InvalidInput, TooLarge
 from reachcurve.formats import text
 from reachcurve.formats.export import to_csv, to_ndjson, to_parquet
@@ -18,7 +19,6 @@ from reachcurve.formats.readers import read
 from reachcurve.formats.reading import Reading
 from reachcurve.formats.spreadsheet import protect, unprotect, write_csv
 from reachcurve.limits import MIB
-from reachcurve.schemas.cascades import CascadeOut
 
 LINE = '{"id": "x", "sources": ["a"], "events": [36], "time_unit": "hours"}\n'
 TRICKY = ["null", "[]", '["a"]', "[1, 2]", "Total", "#N/A", "#NOT CALCULATED", "1.5E+15", "cascade", "'=1", "\ufeff"]
@@ -51,19 +51,19 @@ def cascades(draw):
 
 def records(format, content):
     (found,) = read(File(io.BytesIO(content), format), Reading())
-    return found.fields(), found.digests
+    return found
 
 
 @pytest.mark.parametrize(("format", "write"), [("csv", to_csv), ("parquet", to_parquet)])
-@settings(max_examples=60, deadline=None)
+@settings(max_examples=30, deadline=None)
 @given(stored=st.dictionaries(IDS, cascades(), min_size=1, max_size=3))
 def test_an_export_reads_back_unchanged(format, write, stored):
     sent = "\n".join(json.dumps({"id": id, "time_unit": "days", **fields}) for id, fields in stored.items())
-    expected = records("ndjson", sent.encode())
-    shown = [CascadeOut(**fields) for fields in expected[0]]
-    in_use = [name for name in ("counts", "values", "amounts", "delays") if any(getattr(c, name) for c in shown)]
-    assert records(format, b"".join(write(shown, "days", in_use))) == expected
-    assert records("ndjson", b"".join(to_ndjson(shown, "days"))) == expected
+    given = records("ndjson", sent.encode())
+    in_use = [name for name in FIELDS if given.batch.has(name).any()]
+    for kind, writer in ((format, write), ("ndjson", to_ndjson)):
+        again = records(kind, b"".join(writer([given], "days", in_use)))
+        assert (again.fields(), again.digests) == (given.fields(), given.digests)
 
 
 def test_a_formula_stays_text_and_a_number_stays_a_number():

@@ -1,14 +1,13 @@
 """Data frames and Parquet, and tables of sources' attributes."""
 
 import io
-import sys
 from datetime import date, datetime
 
 import pandas as pd
 import polars as pl
 import pytest
 
-from reachcurve import Ambiguous, InvalidInput, ReachcurveError, read_cascades, read_costs, read_sources
+from reachcurve import Ambiguous, InvalidInput, read_cascades, read_costs, read_sources
 from reachcurve.formats.export import attributes_to_csv, attributes_to_parquet
 from tests.formats.conftest import described
 
@@ -61,12 +60,10 @@ def test_costs_and_attributes_come_from_frames():
     assert read_sources(frame).attributes == {"a": {"cost": 1.5, "paid": True}, "b": {"paid": False}}
 
 
-def test_damaged_parquet_and_a_missing_extra_are_explained(files, monkeypatch):
+def test_damaged_parquet_is_explained(files):
     pl.DataFrame(COLUMNS).write_parquet(whole := io.BytesIO())
     for content in (b"", b"cascade,source,time", whole.getvalue()[:-20], b"PAR1" + bytes(90) + whole.getvalue()[94:]):
         assert "cannot be read as Parquet" in files.refusal(content, "a.parquet")
-    monkeypatch.setitem(sys.modules, "pyarrow", None)
-    assert "reachcurve[parquet]" in files.refusal(whole.getvalue(), "a.parquet", kind=ReachcurveError)
 
 
 def test_attributes_are_numbers_flags_or_text(tmp_path):

@@ -5,7 +5,8 @@ import random
 import pytest
 
 from reachcurve.errors import TooLarge
-from reachcurve.formats import delimited, grouping
+from reachcurve.formats import delimited, grid
+from reachcurve.formats.tables import rows as grouping
 from reachcurve.limits import MAX_ROW_BYTES
 
 CLEAN = "cascade,source,time,window\nx,007|é,0.5,2000\ny,7,,48\nx,NA,1200.25,\nx,007,3,2000\n"
@@ -52,7 +53,7 @@ def test_another_encoding_is_asked_for(files):
 def test_the_earliest_nodes_are_the_sources(files):
     table = "user,post,t\nc,x,10.3\nb,x,10.1\nz,y,4\na,x,10.1\nc,x,12\na,x,11\nnever,x,\n"
     assert files.cascades(table) == [(["a", "b"], [0.2], ["c"]), (["z"], [], [])]
-    assert files.warnings(table) == ["no_time", "repeated_responses"]
+    assert files.warnings(table) == ["repeated_responses", "no_time"]
 
 
 def test_responders_are_read_and_a_cascade_without_events_reached_nobody(files):
@@ -69,7 +70,7 @@ def test_columns_are_named_by_parameter(files):
     assert "node_column" in files.refusal(table, **named)
     assert files.cascades(table, **named, node_column="who") == [(["a"], [2], ["b"])]
     assert files.cascades(table, **named, source_column="who") == [(["a", "b"], [1, 3])]
-    assert "window_column is 'w'" in files.refusal(table, **named, source_column="who", window_column="w")
+    assert "no column is named 'w'" in files.refusal(table, **named, source_column="who", window_column="w")
     assert "does not go with" in files.refusal(table, **named, source_column="who", node_column="who")
 
 
@@ -132,7 +133,8 @@ def test_rows_in_any_order_come_together_however_little_is_held(files, monkeypat
     expected = {}
     for id, time in rows:
         expected.setdefault(id, []).append(time)
-    monkeypatch.setattr(grouping, "_HELD_BYTES", 5000)
+    for module in (grid, grouping):
+        monkeypatch.setattr(module, "HELD_BYTES", 10_000)
     table = "cascade,source,time\n" + "".join(f"{id},{id},{time}\n" for id, time in rows)
     assert files.cascades(table) == [([id], sorted(times)) for id, times in expected.items()]
 
@@ -141,6 +143,6 @@ def test_tables_past_a_limit_are_refused(files, monkeypatch):
     assert "line 6 is longer" in files.refusal(CLEAN + "," * (MAX_ROW_BYTES + 1), kind=TooLarge)
     assert "row at line 6" in files.refusal(CLEAN + ('"' + "x" * 999 + '\n",') * 1100, kind=TooLarge)
     monkeypatch.setattr(grouping, "_MOST_ROWS", 2)
-    assert "cascade 'x' has more than 2 rows" in files.refusal(CLEAN, kind=TooLarge)
+    assert "campaign 'x' has more than 2 rows" in files.refusal(CLEAN, kind=TooLarge)
     monkeypatch.setattr(delimited, "MAX_TABLE_ROWS", 4)
     assert "more than 4 lines" in files.refusal(CLEAN, kind=TooLarge)

@@ -106,7 +106,7 @@ def test_a_column_name_states_its_unit(files):
     assert files.read(nodes(1, 3, name="min_time"), time_column="min_time").time_unit == "hours"
     assert files.events(nodes(1, 3, name="week")) == [14]
     assert files.events(nodes(1743298200000, 1743298260000, name="timestamp_ms")) == [60]
-    assert "says days, but time_unit is hours" in files.refusal(nodes(1, 3, name="days"), time_unit="hours")
+    assert "says days, but the unit was given as hours" in files.refusal(nodes(1, 3, name="days"), time_unit="hours")
 
 
 def test_mixed_spellings_and_missing_parts_are_refused(files):
@@ -115,7 +115,7 @@ def test_mixed_spellings_and_missing_parts_are_refused(files):
     assert "'0.5' above" in files.refusal(nodes("0.5", "1,5"))
     assert "not a number" in files.refusal(nodes("Mar 12"))
     assert "not a number" in files.refusal(nodes("2025-02-30"))
-    assert "needs its cascade's start" in files.refusal(started("", "2025-03-12"))
+    assert "needs its campaign's start" in files.refusal(started("", "2025-03-12"))
     assert "before the start" in files.refusal(started("2025-03-12", "2025-03-11"))
 
 

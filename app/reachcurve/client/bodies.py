@@ -1,14 +1,11 @@
 """Uploads as files, which can be sent a second time and take no memory."""
 
-import csv
-import io
 import os
 import shutil
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import fields
-from datetime import datetime, timedelta
 from typing import IO, Any, NamedTuple
 
 import httpx
@@ -63,8 +60,11 @@ def as_ndjson(items: Iterable[Any], noun: str) -> Iterator[Body]:
 @contextmanager
 def as_file(path: PathOrFrame, format: Format | None) -> Iterator[Body]:
     if is_frame(path):
-        with _as_csv(path) as table:
-            yield Body(table, FORMATS["csv"].media_type, "csv")
+        from reachcurve.formats.frames import write_table
+
+        with tempfile.TemporaryFile() as table:
+            write_table(path, table)
+            yield Body(table, FORMATS["parquet"].media_type, "parquet", inflation=MAX_INFLATION)
         return
     with ExitStack() as stack:
         file: IO[bytes] = stack.enter_context(opened(path))
@@ -87,31 +87,6 @@ def as_form(responses: PathOrFrame, campaigns: PathOrFrame, format: Format | Non
         assert isinstance(form.stream, httpx.SyncByteStream)
         file.writelines(form.stream)
         yield Body(file, form.headers["Content-Type"], inflation=max(first.inflation, second.inflation))
-
-
-@contextmanager
-def _as_csv(frame: Any) -> Iterator[IO[bytes]]:
-    """A data frame travels as CSV, for which neither side needs an optional extra."""
-    from reachcurve.formats.frames import frame_grid
-
-    grid = frame_grid(frame)
-    with tempfile.TemporaryFile() as file:
-        text = io.TextIOWrapper(file, "utf-8", errors="replace", newline="")
-        writer = csv.writer(text)
-        writer.writerow(grid.header[1])
-        writer.writerows(map(_written, cells) for _, cells, _ in grid.below)
-        text.detach()
-        yield file
-
-
-def _written(cell: object) -> object:
-    if isinstance(cell, datetime):
-        return cell.isoformat().removesuffix("T00:00:00")
-    if isinstance(cell, timedelta):
-        return f"{cell.total_seconds()}s"
-    if isinstance(cell, float) and cell.is_integer() and abs(cell) < 1e15:  # pandas makes floats of ids with gaps
-        return int(cell)
-    return cell
 
 
 def chunks(file: IO[bytes], size: int, on_progress: OnProgress) -> Iterator[bytes]:

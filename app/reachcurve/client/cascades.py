@@ -168,12 +168,10 @@ class CascadeMethods(Base):
 
     def cascades_frame(self, library: Library = "pandas", *, model: int | None = None) -> Any:
         """The columns of an export as a data frame, which `upload` takes back."""
-        from reachcurve.formats.export import table_of
-        from reachcurve.formats.frames import to_frame
+        from reachcurve.formats.export import shown_as_frame
 
         unit, cascades = self.dataset().time_unit, list(self.cascades(model=model))
-        in_use = {name for cascade in cascades for name, value in cascade if value is not None}
-        return to_frame(*table_of(cascades, unit, in_use), library)
+        return shown_as_frame(cascades, unit, library)
 
     def erase(
         self, *, cascades: Iterable[str] = (), responders: Iterable[str] = (), dry_run: bool = False

@@ -8,6 +8,9 @@ from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 from typing import Literal
 
+import numpy as np
+
+from reachcurve.arrays import FloatArray
 from reachcurve.errors import InvalidInput
 from reachcurve.formats.reading import Findings
 from reachcurve.formats.times import looks_like_epoch
@@ -17,7 +20,7 @@ from reachcurve.schemas.layout import Ambiguous, EpochUnit
 
 Look = Literal["epoch", "excel", "years", "digits"]
 
-_MICROSECONDS: dict[EpochUnit, Decimal] = {
+MICROSECONDS: dict[EpochUnit, Decimal] = {
     "seconds": Decimal(10**6),
     "milliseconds": Decimal(1000),
     "microseconds": Decimal(1),
@@ -43,14 +46,10 @@ class Span:
     def __bool__(self) -> bool:
         return self.low <= self.high
 
-    def add(self, number: float) -> None:
-        if number < self.low:
-            self.low = number
-        if number > self.high:
-            self.high = number
-        if self.whole:
-            self.whole = number.is_integer()
-            self.digits = self.digits and self.whole and _from_digits(int(number)) is not None
+    def add(self, numbers: FloatArray) -> None:
+        self.low, self.high = float(numbers.min(initial=self.low)), float(numbers.max(initial=self.high))
+        self.whole = self.whole and not (numbers % 1).any()
+        self.digits = self.digits and self.whole and all(_from_digits(int(number)) for number in np.unique(numbers))
 
     def look(self) -> Look | None:
         if not self:
@@ -65,7 +64,7 @@ class Span:
 
     def likely_epoch(self) -> EpochUnit:
         """The unit in which Unix times of this size fall before the year 2286."""
-        return next((name for name, size in _MICROSECONDS.items() if self.high * float(size) < 1e16), "nanoseconds")
+        return next((name for name, size in MICROSECONDS.items() if self.high * float(size) < 1e16), "nanoseconds")
 
     def described(self, place: str, look: Look) -> str:
         return f"{place} holds numbers from {self.low:.15g} to {self.high:.15g}, which look like {_LOOKS[look]}"
@@ -101,7 +100,7 @@ def calendar_of(
     if stated and unit == "seconds" and looks_like_epoch(span.low) and span.high < _LATEST_IN_SECONDS:
         return "seconds"
     likely = span.likely_epoch()
-    others = [name for name in _MICROSECONDS if name != likely]
+    others = [name for name in MICROSECONDS if name != likely]
     advice = f"Say what they count: {{}} fits their size (also: {', '.join(others)}), {plain}"
     worded = advise(found, advice, f"epoch_unit={likely}", "epoch_unit=none")
     raise Ambiguous.about("epoch_unit", [likely, *others, "none"], worded)
@@ -114,7 +113,7 @@ def to_date(number: Decimal, calendar: EpochUnit, place: str) -> datetime:
         if calendar == "excel":  # a serial day's last digits are noise
             return _EXCEL_ZERO + timedelta(milliseconds=round(number * 86_400_000))
         if calendar != "digits":
-            return _UNIX_ZERO + timedelta(microseconds=round(number * _MICROSECONDS[calendar]))
+            return _UNIX_ZERO + timedelta(microseconds=round(number * MICROSECONDS[calendar]))
         if date := _from_digits(int(number)):
             return date
     except (OverflowError, ValueError):

@@ -3,31 +3,29 @@
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field
-from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
+from reachcurve.batch import CascadeBatch
 from reachcurve.cascade import Cascade
 from reachcurve.errors import InvalidInput
-from reachcurve.formats.export import table_of
-from reachcurve.formats.frames import Library, to_frame
 from reachcurve.formats.kinds import File, PathOrFrame, file_kind, is_frame, opened
 from reachcurve.formats.readers import read
 from reachcurve.formats.reading import Findings, Reading
-from reachcurve.formats.source_tables import AttributeTable, read_cost_table
+from reachcurve.formats.records import Records
 from reachcurve.notices import Notice, quote
-from reachcurve.schemas.cascades import CascadeOut
 from reachcurve.schemas.fields import TimeUnit, checked
 from reachcurve.schemas.files import (
     AttributeOptions,
     CostOptions,
     CostTable,
+    Format,
     ReadOptions,
     TableFound,
-    TableOptions,
 )
 from reachcurve.schemas.layout import Layout, RowCounts
 
-Options = TypeVar("Options", bound=TableOptions)
+if TYPE_CHECKING:  # Polars is slow to import, so it is imported only for a table
+    from reachcurve.formats.frames import Library
 
 
 @dataclass(frozen=True, repr=False)
@@ -43,12 +41,12 @@ class FileContents:
     def __repr__(self) -> str:  # a notebook would print every event
         return f"<{len(self.cascades):,} cascades in {self.time_unit}, warnings: {self.warnings}>"
 
-    def to_frame(self, library: Library = "pandas") -> Any:
+    def to_frame(self, library: "Library" = "pandas") -> Any:
         """In the columns of an export. A cascade without an id gets its number."""
+        from reachcurve.formats.export import cascades_frame
+
         ids = [id or str(number) for number, id in enumerate(self.ids, 1)]
-        optional = ("counts", "values", "amounts", "delays")
-        in_use = [name for name in optional if any(getattr(one, name) is not None for one in self.cascades)]
-        return to_frame(*table_of(map(_as_shown, ids, self.cascades), self.time_unit, in_use), library)
+        return cascades_frame(Records(CascadeBatch.of(self.cascades), ids, ids), self.time_unit, library)
 
 
 @dataclass(frozen=True, repr=False)
@@ -71,30 +69,35 @@ def read_cascades(path: PathOrFrame, *, campaigns: PathOrFrame | None = None, **
 
 def read_costs(path: PathOrFrame, **options: Any) -> CostTable:
     """Read a table of sources and prices. `options` are those of POST /costs, such as `cost_column`."""
-    with _table(path, checked(CostOptions, **options)) as (body, given):
-        return read_cost_table(body, given)
+    from reachcurve.formats.source_tables import read_cost_table
+
+    given = checked(CostOptions, **options)
+    with _opened(path, given.format, "csv") as file:
+        return read_cost_table(file.body, given.model_copy(update={"format": file.format}), gzipped=file.gzipped)
 
 
 def read_sources(path: PathOrFrame, **options: Any) -> SourceAttributes:
     """Read a table with a row of attributes for each source. `options` are those of POST /sources."""
+    from reachcurve.formats.source_tables import AttributeTable
+
+    given, findings = checked(AttributeOptions, **options), Findings()
     attributes: dict[str, dict[str, float | str | bool]] = {}
-    with _table(path, checked(AttributeOptions, **options)) as (body, given):
-        table = AttributeTable(body, given, findings := Findings())
-        for source in table:
+    with _opened(path, given.format, "csv") as file:
+        given = given.model_copy(update={"format": file.format})
+        for source in (table := AttributeTable(file.body, given, findings, gzipped=file.gzipped)):
             known = {name: value for name, value in source.attributes.items() if value is not None}
             attributes[source.id] = attributes.get(source.id, {}) | known
     return SourceAttributes(attributes, findings.notices(), table.rows)
 
 
 @contextmanager
-def _table(path: PathOrFrame, options: Options) -> Iterator[tuple[Any, Options]]:
+def _opened(path: PathOrFrame, format: Format | None, default: Format | None = None) -> Iterator[File]:
     if is_frame(path):
-        yield path, options
-        return
-    ending = Path(path).suffix.lower()
-    format = "xlsx" if ending.startswith((".xls", ".ods")) else "parquet" if ending in (".parquet", ".pq") else "csv"
-    with opened(path) as file:
-        yield file, options.model_copy(update={"format": options.format or format})
+        yield File(path, "parquet")  # whose cells have types too
+    else:
+        kind = file_kind(path, format, default)
+        with opened(path) as body:
+            yield File(body, kind.format, kind.gzipped)
 
 
 def read_file(
@@ -104,15 +107,9 @@ def read_file(
     reading = Reading(options or ReadOptions())
     cascades, ids, digests = [], [], dict[str, bytes]()
     with ExitStack() as stack:
-
-        def opened_as(path: PathOrFrame) -> File:
-            if is_frame(path):
-                return File(path, "parquet")  # whose cells have types too
-            kind = file_kind(path, reading.options.format)
-            return File(stack.enter_context(opened(path)), kind.format, kind.gzipped)
-
-        file = opened_as(path)
-        reading.campaigns = None if campaigns is None else opened_as(campaigns)
+        file = stack.enter_context(_opened(path, reading.options.format))
+        if campaigns is not None:
+            reading.campaigns = stack.enter_context(_opened(campaigns, reading.options.format))
         for records in stack.enter_context(closing(read(file, reading))):
             for place, id, digest, cascade in zip(
                 records.places, records.ids, records.digests, records.batch, strict=True
@@ -126,10 +123,3 @@ def read_file(
     if reading.unit_assumed:
         warnings.append(reading.assumption())
     return FileContents(cascades, reading.unit, warnings, reading.table, reading.layout, reading.rows, ids)
-
-
-def _as_shown(id: str, cascade: Cascade) -> CascadeOut:
-    fields = {name: getattr(cascade, name) for name in ("sources", "window", "reached", "amounts", "delays")}
-    for name in ("events", "counts", "values"):
-        fields[name] = None if (numbers := getattr(cascade, name)) is None else numbers.tolist()
-    return CascadeOut(id=id, start=cascade.start and cascade.start.isoformat(), **fields)

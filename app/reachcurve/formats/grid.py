@@ -1,156 +1,275 @@
-"""A table's cells, whatever file they came from, kept on disk by column so that they can be gone through again."""
+"""A table's cells as columns of text, whatever file they came from, in chunks that can be gone through again."""
 
+import io
 import itertools
-import pickle
-import tempfile
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
+from typing import Any, TypeVar
 
+import numpy as np
+import polars as pl
+
+from reachcurve.arrays import BoolArray, IndexArray
 from reachcurve.errors import InvalidInput
-from reachcurve.formats.spellings import Cell, Kind, kind_of
+from reachcurve.formats.spellings import Cell, Kind, kind_of, typed
+from reachcurve.formats.spool import Spool
 from reachcurve.limits import MAX_COLUMNS, MIB
 from reachcurve.notices import quote
 
-Row = tuple[int, Sequence[Cell]]  # its number in the file, and its cells
+Result = TypeVar("Result")
+Row = tuple[int, Sequence[str]]  # its number in the file, and its cells
 Found = tuple[tuple[int, int], Row]  # the row most like a header, after its score
 FindHeader = Callable[[Sequence[Row]], Found]
-Chunk = tuple[Sequence[int], list[Sequence[Cell]]]  # the numbers of some rows, and their cells by column
 
-_CHUNK_BYTES = 4 * MIB
-_CELL_BYTES = 60  # in memory, beside its text
+ROW = "row"  # the column of the rows' numbers
+HELD_BYTES = 64 * MIB  # of a table in memory; the rest of it waits on disk
+
+_CHUNK_BYTES = 16 * MIB
+_CELL_BYTES = 16  # in memory, beside its text
+_PYTHON_BYTES = 256 * 1024  # of rows that are still Python objects
 _LONGEST_NAME = 300
 _SAMPLE_ROWS = 1000
 
 
-@dataclass
-class Grid:
-    """A table as a file gives it, to be gone through once."""
+def size_of(frame: pl.DataFrame) -> int:
+    return int(frame.estimated_size()) + _CELL_BYTES * frame.height * frame.width
 
-    header: Row
-    below: Iterator[tuple[int, Sequence[Cell], int]]  # each row's number, its cells, and the length of their text
-    separator: str | None = None
-    sheet: str | None = None
-    sheets: Sequence[str] = ()
-    short_last_row: int | None = None  # once `below` has ended: the last row, if it alone lacks cells
-    ends_in_a_line_end: bool = True
+
+class Frames:
+    """A list of data frames that only grows. It holds the first `held` bytes of them, and writes the rest to disk."""
+
+    def __init__(self, held: int) -> None:
+        self._room, self._spool = held, Spool[bytes]()
+        self._items: list[pl.DataFrame | int] = []
+
+    def __len__(self) -> int:
+        return len(self._items)
+
+    def __iter__(self) -> Iterator[pl.DataFrame]:
+        return map(self.get, range(len(self)))
+
+    def append(self, frame: pl.DataFrame) -> None:
+        self._room -= size_of(frame)
+        self._items.append(frame if self._room >= 0 else len(self._spool))
+        if self._room < 0:
+            frame.write_ipc(packed := io.BytesIO(), compression="lz4")
+            self._spool.append(packed.getvalue())
+
+    def get(self, at: int, columns: list[str] | None = None) -> pl.DataFrame:
+        """With `columns`, it may lack the others."""
+        item = self._items[at]
+        return pl.read_ipc(io.BytesIO(self._spool[item]), columns=columns) if isinstance(item, int) else item
+
+    def close(self) -> None:
+        self._items.clear()
+        self._spool.close()
+
+
+class Grid:
+    """The rows below a header. Its frames have the column `ROW`, and one named by its position for each other."""
+
+    def __init__(self, header: Row, separator: str | None = None, sheet: str | None = None) -> None:
+        self.header, self.separator, self.sheet = header, separator, sheet
+        self.width, self.n_rows = min(len(header[1]), MAX_COLUMNS), 0
+        self.sheets: Sequence[str] = ()
+        self.short_rows: list[int] = []  # the first of those that lack their last cells
+        self.unended_row: int | None = None  # the last one, if it has no line end
+        self._frames, self._widths = Frames(HELD_BYTES), list[int]()
+        self._pending: list[pl.DataFrame] = []
+        self._rows: list[Row] = []
+        self._pending_bytes = self._row_bytes = 0
+
+    def add_row(self, number: int, cells: Sequence[str], n_characters: int) -> None:
+        self._rows.append((number, cells))
+        self._row_bytes += n_characters + self.width
+        if self._row_bytes > _PYTHON_BYTES:
+            self._add_rows()
+
+    def add_columns(self, numbers: Sequence[int] | IndexArray, columns: Sequence[pl.Series]) -> None:
+        self._add_rows()
+        # Spaces around a cell of a text file mean nothing. In other files they mark a typed cell.
+        cells = {str(at): c.str.strip_chars() if self.separator else c for at, c in enumerate(columns[: self.width])}
+        self._pending.append(frame := pl.DataFrame({ROW: pl.Series(numbers, dtype=pl.Int64), **cells}))
+        self.n_rows, self._pending_bytes = self.n_rows + frame.height, self._pending_bytes + size_of(frame)
+        if self._pending_bytes > _CHUNK_BYTES:
+            self.finish()
+
+    def finish(self) -> None:
+        self._add_rows()
+        if self._pending:
+            self._frames.append(frame := pl.concat(self._pending, how="diagonal", rechunk=True).fill_null(""))
+            self._widths.append(frame.width - 1)
+            self._pending, self._pending_bytes = [], 0
+
+    def chunks(self, positions: Sequence[int], n_rows: int | None = None) -> Iterator[pl.DataFrame]:
+        """Frames with those of these columns that any of their rows has. With `n_rows`, no more are needed."""
+        for at, width in enumerate(self._widths):
+            yield self._frames.get(at, [ROW, *(str(position) for position in set(positions) if position < width)])
+
+    def close(self) -> None:
+        self._frames.close()
+
+    def _add_rows(self) -> None:
+        if self._rows:
+            (numbers, rows), self._rows, self._row_bytes = zip(*self._rows, strict=True), [], 0
+            columns = itertools.islice(itertools.zip_longest(*rows, fillvalue=""), self.width)
+            self.add_columns(numbers, [pl.Series(cells, dtype=pl.String) for cells in columns])
 
 
 def row_as_header(rows: Sequence[Row], number: int) -> Found:
     """The header that `header_row` names. With 0 there is none, and the columns go by their numbers."""
     if number == 0:
         # Under the right separator the rows are equally wide, so the narrowest one tells it.
-        widths = [len(cells) for _, cells in rows if any(cell != "" for cell in cells)] or [0]
+        widths = [len(cells) for _, cells in rows if any(cells)] or [0]
         return (0, min(widths)), (0, [str(at + 1) for at in range(max(widths))])
     cells = next((cells for at, cells in rows if at == number), [])
-    return (0, sum(cell != "" for cell in cells)), (number, cells)
+    return (0, sum(map(bool, cells))), (number, cells)
+
+
+def place_of(noun: str, number: int) -> str:
+    return f"{noun} {abs(number)}{' of the campaigns' if number < 0 else ''}"
 
 
 class Table:
     """A second grid, of campaigns, adds its columns to the first's and its rows below them, with negative numbers."""
 
     def __init__(self, grid: Grid) -> None:
-        self.grid = grid
-        self.names: list[str] = []
+        self.grid, self._grids = grid, [grid]
+        self.names = _names_of(grid)
         self.joined: list[str] = []  # the second grid's names
         self.joined_on: dict[str, str] = {}  # a column of the first grid, and the second's column that continues it
-        self._joined_separator: str | None = None
-        self.n_rows = 0
         self.headless = not grid.header[0] and bool(grid.separator or grid.sheet)  # its columns go by their numbers
-        self.kind = cache(self._kind)
-        self._spool = tempfile.SpooledTemporaryFile(_CHUNK_BYTES)  # noqa: SIM115 (see `close`)
-        self._chunks: list[tuple[int, bool, bool]] = []  # each one's place, whether it is joined, and whether text
+        self.noun = "line" if grid.separator else "row"
+        self.sample, self.kind = cache(self._sample), cache(self._kind)
 
-    def add(self, grid: Grid) -> None:
-        joined = grid is not self.grid
-        names = [str(cell)[:_LONGEST_NAME] for cell in grid.header[1][:MAX_COLUMNS]]
-        if not any(names):
-            raise InvalidInput("the table is empty; it needs a header such as cascade,source,time and rows below it")
-        if joined:
-            self._joined_separator = grid.separator
-            self.joined = names = [f"campaigns.{name}" if name and name in self.names else name for name in names]
-        self.names = self.names + names
-        before, size = self.n_rows, 0
-        numbers: list[int] = []
-        rows: list[Sequence[Cell]] = []
-        for number, cells, length in grid.below:
-            numbers.append(-number if joined else number)
-            rows.append(cells)
-            if (size := size + length + _CELL_BYTES * len(names)) > _CHUNK_BYTES:
-                self._write(grid, numbers, rows, len(names))
-                numbers, rows, size = [], [], 0
-        if rows:
-            self._write(grid, numbers, rows, len(names))
-        if self.n_rows == before and joined:
+    @property
+    def n_rows(self) -> int:
+        return sum(grid.n_rows for grid in self._grids)
+
+    def join(self, grid: Grid) -> None:
+        self.joined = [f"campaigns.{name}" if name and name in self.names else name for name in _names_of(grid)]
+        self.names, self._grids = self.names + self.joined, [self.grid, grid]
+        if not grid.n_rows:
             raise InvalidInput("the table of campaigns has a header, but no rows below it")
 
-    def close(self) -> None:
-        self._spool.close()
-
-    def chunks(self, names: Sequence[str], *, joined: bool | None = None) -> Iterator[Chunk]:
-        """With `joined`, only the rows of the second grid, or of the first."""
+    def chunks(self, names: Sequence[str]) -> Iterator["Part"]:
         for name in names:
             if self.names.count(name) > 1:
                 raise InvalidInput(f"there is more than one column named {quote(name)}; rename or remove one")
-        return self._chunks_of(names, joined)
+        for grid in self._grids:
+            renamed = {} if grid is self.grid else self.joined_on
+            yield from self._chunks_of(grid, {name: self.names.index(renamed.get(name, name)) for name in names})
 
-    def sample(self, name: str) -> Sequence[Cell]:
-        """The first cells of a column."""
-        return next(self._chunks_of([name], name in self.joined), ((), [()]))[1][0][:_SAMPLE_ROWS]
-
-    def texts(self, name: str) -> Iterator[set[str]]:
-        """All the text in a column, some rows at a time."""
-        for _, (cells,) in self.chunks([name]):
-            yield {cell for cell in set(cells) if isinstance(cell, str)}
-
-    def first_rows(self, count: int) -> list[list[Cell]]:
-        rows: list[list[Cell]] = []
-        for joined in sorted({joined for _, joined, _ in self._chunks}):
-            _, columns = next(self._chunks_of(range(len(self.names)), joined))
-            filled = (list(row) for row in zip(*columns, strict=True) if any(cell != "" for cell in row))
-            rows += itertools.islice(filled, count // 2 if self.joined else count)
+    def first_rows(self, count: int) -> list[list[str]]:
+        rows: list[list[str]] = []
+        for grid in self._grids:
+            for part in itertools.islice(self._chunks_of(grid, {str(at): at for at in range(len(self.names))}, 100), 1):
+                filled = ([cell.strip() for cell in row] for row in part.frame.drop(ROW).head(100).rows() if any(row))
+                rows += itertools.islice(filled, count // len(self._grids))
         return rows
 
-    def is_cut_short(self, *, with_a_line_end: bool) -> bool:
-        """Whether the last row alone lacks cells. A row typed by hand may too, but not where all others are full."""
-        if self.grid.short_last_row is None or self.grid.ends_in_a_line_end != with_a_line_end:
-            return False
-        return self.sample(self.names[len(self.names) - len(self.joined) - 1]).count("") <= 1
-
     def separator(self, name: str) -> str | None:
-        return self._joined_separator if name in self.joined else self.grid.separator
+        return self._grids[name in self.joined].separator
 
     def place(self, number: int) -> str:
-        return f"{'line' if self.grid.separator else 'row'} {abs(number)}{' of the campaigns' if number < 0 else ''}"
+        return place_of(self.noun, number)
 
-    def described(self, number: int, name: str, cell: Cell) -> str:
-        return f"{self.place(number)}, column {quote(name)} is {'empty' if cell == '' else quote(str(cell))}"
-
-    def first(self, name: str, cell: Cell) -> str:
+    def first(self, name: str, cell: str) -> str:
         """Describes the first place where a column has this cell."""
-        number = next(numbers[cells.index(cell)] for numbers, (cells,) in self.chunks([name]) if cell in cells)
-        return self.described(number, name, cell)
+        found = ((part, at) for part in self.chunks([name]) for at in (part.cells(name) == cell).arg_true())
+        part, at = next(found)
+        return part.described(at, name)
+
+    def _sample(self, name: str) -> list[Cell]:
+        """The first cells of a column."""
+        parts = self._chunks_of(self._grids[name in self.joined], {name: self.names.index(name)}, _SAMPLE_ROWS)
+        return [
+            typed(cell) for part in itertools.islice(parts, 1) for cell in part.cells(name)[:_SAMPLE_ROWS].to_list()
+        ]
 
     def _kind(self, name: str) -> Kind | None:
         return kind_of(self.sample(name))
 
-    def _write(self, grid: Grid, numbers: list[int], rows: list[Sequence[Cell]], width: int) -> None:
-        self.n_rows += len(rows)
-        self._chunks.append((self._spool.seek(0, 2), grid is not self.grid, grid.separator is not None))
-        columns = itertools.islice(itertools.zip_longest(*rows, fillvalue=""), width)
-        pickle.dump((numbers, [pickle.dumps(cells) for cells in columns]), self._spool)
+    def _chunks_of(self, grid: Grid, positions: dict[str, int], n_rows: int | None = None) -> Iterator["Part"]:
+        shift, sign = (0, 1) if grid is self.grid else (self.grid.width, -1)
+        own = {name: at - shift for name, at in positions.items() if 0 <= at - shift < grid.width}
+        for frame in grid.chunks(list(own.values()), n_rows):
+            blank = pl.repeat("", frame.height, eager=True)
+            cells = {Part.key(name): frame.get_column(str(own.get(name)), default=blank) for name in positions}
+            yield Part(self, pl.DataFrame({ROW: sign * frame[ROW], **cells}))
 
-    def _chunks_of(self, columns: Sequence[str | int], only: bool | None) -> Iterator[Chunk]:
-        for place, joined, is_text in self._chunks:
-            if only not in (None, joined):
-                continue
-            self._spool.seek(place)
-            numbers, packed = pickle.load(self._spool)
-            found: list[Sequence[Cell]] = []
-            for column in columns:
-                if isinstance(column, str):
-                    column = self.names.index(self.joined_on.get(column, column) if joined else column)
-                at = column - (len(self.names) - len(self.joined) if joined else 0)
-                cells = pickle.loads(packed[at]) if 0 <= at < len(packed) else [""] * len(numbers)
-                found.append(list(map(str.strip, cells)) if is_text else cells)
-            yield numbers, found
+
+@dataclass(frozen=True)
+class Part:
+    """Some rows of a table. A cell is empty as "", and null where its text means that it has no value."""
+
+    table: Table
+    frame: pl.DataFrame
+
+    @staticmethod
+    def key(name: str) -> str:
+        """A column's name in the frame, where Polars would take some names for patterns."""
+        return f"={name}"
+
+    def __len__(self) -> int:
+        return self.frame.height
+
+    @property
+    def numbers(self) -> IndexArray:
+        return self.frame[ROW].to_numpy()
+
+    def cells(self, column: str) -> pl.Series:
+        return self.frame[self.key(column)].fill_null("")
+
+    def filter(self, wanted: pl.Series | BoolArray) -> "Part":
+        return self if wanted.all() else replace(self, frame=self.frame.filter(wanted))
+
+    def distinct(
+        self, column: str, read: Callable[[Cell], Result], cells: pl.Series | None = None
+    ) -> tuple[list[Result | None], IndexArray]:
+        """Reads each different cell once: the results, None for an empty one, and for each row which is its own.
+
+        `cells` stand in for the column's, so that rows which need no reading can be blank or alike.
+        """
+        texts, codes = factorized(self.cells(column) if cells is None else cells)
+        found: list[Result | None] = []
+        try:
+            for text in texts.to_list():
+                found.append(read(typed(text)) if text else None)
+        except InvalidInput as error:
+            raise self.refusal(int(np.argmax(codes == len(found))), column, error) from None
+        return found, codes
+
+    def read(self, column: str, read: Callable[[Cell], Any], kind: Any, plain: pl.Series | None = None) -> pl.Series:
+        """Each cell, or null where it is empty. `plain` has the values that are known without reading."""
+        cells = self.cells(column)
+        if plain is not None and (plain.is_not_null() | (cells == "")).all():
+            return plain
+        found, codes = self.distinct(column, read, cells if plain is None else cells.set(plain.is_not_null(), ""))
+        values = pl.Series(found, dtype=kind).gather(codes)
+        return values if plain is None else plain.fill_null(values)
+
+    def described(self, at: int, column: str) -> str:
+        cell = (self.frame[Part.key(column)][at] or "").strip()
+        return f"{self.table.place(self.frame[ROW][at])}, column {quote(column)} is {quote(cell) if cell else 'empty'}"
+
+    def refusal(self, at: int, column: str, cause: object) -> InvalidInput:
+        arguments = getattr(cause, "arguments", {})
+        described = self.described(at, column)
+        own = {"cause": f"{described}: {arguments['cause']}"} if "cause" in arguments else {}
+        return InvalidInput(f"{described}: {cause}", arguments | own | {"column": column}, code="bad_cell")
+
+
+def factorized(values: pl.Series) -> tuple[pl.Series, IndexArray]:
+    """The different values in the order in which they first come, and for each value its place among them."""
+    first = values.to_frame("value").with_row_index().select(pl.col("index").first().over("value"))["index"].to_numpy()
+    is_first = first == np.arange(len(first))
+    return values.filter(is_first), (np.cumsum(is_first) - 1)[first]
+
+
+def _names_of(grid: Grid) -> list[str]:
+    names = [cell.strip()[:_LONGEST_NAME] for cell in grid.header[1][:MAX_COLUMNS]]
+    if not any(names):
+        raise InvalidInput("the table is empty; it needs a header such as campaign,source,time and rows below it")
+    return names

@@ -2,27 +2,30 @@
 
 import json
 import re
+import unicodedata
 from collections.abc import Sequence
-from datetime import datetime, time
 
 from pydantic_core import from_json
 
 from reachcurve.errors import InvalidInput
-from reachcurve.formats.spellings import NEVER_AN_ID, Cell
+from reachcurve.formats.reading import Findings, Worded
+from reachcurve.formats.spellings import EXACT_AS_A_FLOAT, NEVER_AN_ID, Cell
 from reachcurve.formats.spreadsheet import unprotect
+from reachcurve.notices import advise, quote
 
 NOBODY = "[]"  # as sources, a control; in `reached` of a cascade without events, that nobody responded
 NOT_RECORDED = "null"
 NOT_CALCULATED = "#NOT CALCULATED"
 LONGEST_REPEATED = 1000  # characters of ids that an export puts on every row; more would grow it as sources times rows
 
-TOTAL = re.compile(r"(?i)(grand |sub-?)?totals?(:.*)?|sum", re.S)
+TOTAL = re.compile(r"(?is:(grand |sub-?)?totals?(:.*)?|sum)")
 _ERROR = re.compile(r"#(N/A|REF!|VALUE!|NAME\?|DIV/0!|NULL!|NUM!|SPILL!|CALC!|NOT CALCULATED)")
 _ROUNDED = re.compile(r"\d[.,]\d+E\+(1[1-9]|[2-9]\d)")  # how a spreadsheet saves a long number
 LIST = re.compile(r"""\[\s*["'].*["']\s*\]|\[\s*\d+(\s*,\s*\d+)+\s*\]""", re.S)
 BRACKETED = re.compile(r"""\[[^\[\]]*\]|\{[^{}]*\}|c?\(["'].*["'],?\)""", re.S)  # a list of SQL, Python or R
 _ITEM = re.compile(r"""(["'])((?:(?!\1)[^\\]|\\.)*+)\1|([^,\s][^,]*)""", re.S)
-_EXACT_IN_A_SPREADSHEET = 1e15
+_MOST_COMPARED = 200_000
+_NO_VALUE = {"nan", "n/a", "null", "none", "<na>"}  # NA is as often North America
 
 
 def write_ids(ids: Sequence[str]) -> str:
@@ -61,10 +64,8 @@ def _text(cell: Cell) -> str:
         if "E+" in cell and _ROUNDED.fullmatch(cell):
             raise rounded_id()
         return unprotect(cell)
-    if isinstance(cell, datetime):
-        return str(cell.date()) if cell.time() == time() else str(cell)
     if isinstance(cell, int | float):
-        if not abs(cell) < _EXACT_IN_A_SPREADSHEET:
+        if not abs(cell) < EXACT_AS_A_FLOAT:
             raise rounded_id()
         return f"{cell:.15g}"
     return str(cell)
@@ -94,3 +95,33 @@ def _items(text: str) -> list[str]:
     if re.fullmatch(r"[\d\s]*", inside):  # NumPy puts no commas between numbers
         return inside.split()
     return [re.sub(r"\\(.)", r"\1", quoted) or bare.strip() for _, quoted, bare in _ITEM.findall(inside)]
+
+
+class NearMisses:
+    """Ids stay exactly as given. In a table that people typed into, some are slips, and deserve a warning."""
+
+    def __init__(self, kind: str, findings: Findings) -> None:
+        self._kind, self._findings = kind, findings
+        self._ids: dict[str, None] = {}
+
+    def add(self, ids: list[str]) -> None:
+        if len(self._ids) < _MOST_COMPARED:
+            self._ids.update(dict.fromkeys(ids))
+
+    def warn(self) -> None:
+        first: dict[str, str] = {}
+        for id in self._ids:
+            folded = " ".join(unicodedata.normalize("NFKC", id).casefold().split()).removesuffix(".0").rstrip(".,;")
+            if (other := first.setdefault(folded, id)) != id:
+                self._add("similar_ids", id, f"it is spelled almost like {quote(other)}, but counts as another.")
+            if folded in _NO_VALUE:
+                self._add(
+                    "missing_value_id", id, "it was read as an id. If it means no value, mend or remove its rows."
+                )
+            parts = re.split("[,;]", id) if self._kind == "source" else []
+            if len(parts) > 1 and any(part.strip() in self._ids for part in parts):
+                advice = "If it is several, put | between them, or pass {}."
+                self._add("joined_sources", id, advise("it was read as one source", advice, "list_separator"))
+
+    def _add(self, code: str, id: str, message: Worded) -> None:
+        self._findings.add(code, f"{self._kind} {quote(id)}", message)

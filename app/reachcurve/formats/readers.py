@@ -9,7 +9,6 @@ from reachcurve.formats.json_files import read_json, read_ndjson
 from reachcurve.formats.kinds import FORMATS, File
 from reachcurve.formats.reading import Given, Reading
 from reachcurve.formats.records import Records
-from reachcurve.formats.tables.upload import read_tables
 from reachcurve.formats.text import inflated
 from reachcurve.schemas.files import Format
 
@@ -33,4 +32,9 @@ def read(file: File, reading: Reading) -> Generator[Records]:
     if reading.options.campaigns_sheet and (reading.campaigns or file).format != "xlsx":
         raise InvalidInput("campaigns_sheet applies only to a workbook; leave it out", field="campaigns_sheet")
     with inflated(file) as body:
-        yield from reading.records(_READERS.get(file.format, read_tables)(body, reading))
+        if file.format in _READERS:
+            yield from reading.records(_READERS[file.format](body, reading))
+        else:
+            from reachcurve.formats.tables.upload import read_tables  # Polars is slow to import
+
+            yield from read_tables(body, reading)

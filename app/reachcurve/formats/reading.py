@@ -93,7 +93,9 @@ class Reading:
         if self.layout is None or self.glimpse is None:
             return None
         in_layout = self.options.layout is not None and self.options.layout.time_unit is not None
-        kept = {"header_row": None} | ({} if in_layout or self.unit_remembered else {"time_unit": None})
+        kept = {"header_row": None, "leave_out": None} | (
+            {} if in_layout or self.unit_remembered else {"time_unit": None}
+        )
         return Remembered(header=self.glimpse.header, layout=self.layout.model_copy(update=kept))
 
     def assumption(self) -> Notice:

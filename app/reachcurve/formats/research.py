@@ -7,7 +7,6 @@ from typing import BinaryIO
 
 from reachcurve.errors import InvalidInput, TooLarge
 from reachcurve.formats.calendars import Span, calendar_of, to_date
-from reachcurve.formats.nodes import first_times, split_at_start
 from reachcurve.formats.reading import Given, Reading, validated
 from reachcurve.formats.text import lines
 from reachcurve.formats.times import elapsed, looks_like_epoch
@@ -73,7 +72,7 @@ def read_deephawkes(body: BinaryIO, reading: Reading) -> Iterator[Given]:
             reading.findings.add("count_mismatch", place, message)
         if (root, Decimal(0)) not in acts:
             acts.append((root, Decimal(0)))
-        later = first_times(acts, place, reading.findings)
+        later = _first_times(acts, place, reading)
         del later[root]
         began = _number(start, place)
         fields_read = {"id": id, "sources": [root], "events": list(map(float, later.values())), "reached": list(later)}
@@ -149,7 +148,11 @@ class _Names:
 
 
 def _cascade(place: str, id: str | None, acts: Sequence[Act], reading: Reading) -> Given:
-    start, sources, later = split_at_start(first_times(acts, place, reading.findings))
+    """The earliest are its sources."""
+    first = _first_times(acts, place, reading)
+    start = next(iter(first.values()))
+    later = {node: time for node, time in first.items() if time != start}
+    sources = [node for node in first if node not in later]
     fields: dict[str, object] = {"id": id, "sources": sources, "reached": list(later)}
     span = Span(float(start), float(max(time for _, time in acts)), whole=False, digits=False)
     unit, options = reading.number_unit(), reading.options
@@ -161,6 +164,17 @@ def _cascade(place: str, id: str | None, acts: Sequence[Act], reading: Reading) 
         events = [elapsed(began, to_date(time, calendar, place), reading.unit, "time") for time in later.values()]
         return validated(place, {**fields, "events": events, "start": began.isoformat(), "time_unit": reading.unit})
     return validated(place, {**fields, "events": [float(time - start) for time in later.values()]})
+
+
+def _first_times(acts: Sequence[Act], place: str, reading: Reading) -> dict[str, Decimal]:
+    """Each node at its first time, the earliest first. Ties go by id, so that the order of a file leaves no trace."""
+    first: dict[str, Decimal] = {}
+    for node, time in sorted(acts, key=lambda act: act[::-1]):
+        first.setdefault(node, time)
+    if len(first) < len(acts):
+        message = "someone appears more than once. Only their first time was kept."
+        reading.findings.add("repeated_responses", place, message)
+    return first
 
 
 def _lines(body: BinaryIO, reading: Reading) -> Iterator[tuple[str, str]]:

@@ -2,16 +2,18 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
+import numpy as np
+
 from reachcurve.errors import InvalidInput, TooLarge
-from reachcurve.formats.grid import Found, Row, Table, row_as_header
-from reachcurve.formats.id_cells import NOT_CALCULATED, TOTAL, read_id
+from reachcurve.formats.grid import Found, Part, Row, Table, row_as_header
+from reachcurve.formats.id_cells import NearMisses, read_id
 from reachcurve.formats.json_files import checked_source
-from reachcurve.formats.near_misses import NearMisses
-from reachcurve.formats.opening import TableFile, open_grid
+from reachcurve.formats.kinds import File
+from reachcurve.formats.opening import open_grid
 from reachcurve.formats.reading import Findings
 from reachcurve.formats.spellings import (
     CURRENCIES,
@@ -24,10 +26,10 @@ from reachcurve.formats.spellings import (
     read_quantity,
 )
 from reachcurve.formats.spreadsheet import unprotect
-from reachcurve.formats.tables.rows import Ledger, Part, not_calculated
+from reachcurve.formats.tables.rows import Ledger, check_calculated, is_total
 from reachcurve.formats.tables.vocabulary import named, words_of
 from reachcurve.limits import MAX_ATTRIBUTES, MAX_SOURCES
-from reachcurve.notices import quote, quote_some
+from reachcurve.notices import Arguments, advise, placed, quote, quote_some
 from reachcurve.planning.limits import MAX_AMOUNT, MIN_COST
 from reachcurve.schemas.fields import checked_id
 from reachcurve.schemas.files import AttributeOptions, CostOptions, CostTable, TableOptions
@@ -52,7 +54,7 @@ _BESIDE_A_NAME = re.compile(rf"id|name|in|{CURRENCIES}")
 _YEAR = re.compile(r"20[0-4]\d(\.0)?")
 _TRUTH = {"true": True, "yes": True, "false": False, "no": False}
 _UNKNOWN = (NO_VALUE | MAYBE_NO_VALUE) - {"none", "None", "anonymous", "unknown"}  # which may be categories
-_PADDED = re.compile(r"0\d+")  # a number that is a name, such as a postcode
+_PADDED = r"^0\d+$"  # a number that is a name, such as a postcode
 _EXAMPLE = "a header such as source,cost and a row for each source"
 
 
@@ -65,8 +67,8 @@ class _Sheet:
         self.ledger, self.evidence = Ledger(table), Evidence(options.decimal, None)
         self.questions: list[Question] = []
 
-    def ask(self, code: str, parameter: str, message: str, choices: Sequence[str]) -> None:
-        self.questions.append(Question(code=code, parameter=parameter, message=message, choices=list(choices)))
+    def ask(self, code: str, parameter: str, choices: Sequence[str], worded: tuple[str, Arguments]) -> None:
+        self.questions.append(Question.of(code, parameter, choices, worded))
 
     def stop_if_open(self) -> None:
         if self.questions:
@@ -88,59 +90,45 @@ class _Sheet:
         cause = f"no column is named {quote(asked)}" if asked else f"it is not clear which column has the {role}s"
         top = self.table.grid.header[0]
         header = f"{self.table.place(top).title()} was taken for the header, and has" if top else "The columns are"
-        self.ask(
-            "which_column",
-            parameter,
-            f"{cause}; name it with {parameter}. {header} {quote_some(self.names, 30)}",
-            choices,
-        )
+        cause = f"{cause}. {header} {quote_some(self.names, 30)}"
+        self.ask("which_column", parameter, choices, advise(cause, "Name it with {}", parameter))
         return choices[0]
 
     def parts(self, columns: list[str], what: str) -> Iterator[Part]:
         """The first of the columns is the source's."""
         self.ledger = Ledger(self.table)
-        for numbers, cells in self.table.chunks(columns):
-            dropped = []
-            for at, row in enumerate(zip(*cells, strict=True)):
-                if NOT_CALCULATED in row:
-                    raise not_calculated(self.table.place(numbers[at]))
-                if list(row) == columns and not self.table.headless:  # joined files repeat their header
-                    reason = "repeated_header"
-                elif all(cell == "" for cell in row):
-                    reason = "empty"
-                elif TOTAL.fullmatch(str(row[0])):
-                    reason = "total"
-                elif row[0] == "" or row[0] in NEVER_AN_ID:
-                    if not self._labelled_total(numbers[at]):
-                        place = self.table.place(numbers[at])
-                        raise InvalidInput(
-                            f"{place} has {what} but no source. Name it, or remove the row if it is a total"
-                        )
-                    reason = "total"
-                else:
-                    continue
-                self.ledger.leave_out(reason, [numbers[at]])
-                dropped.append(at)
-            yield Part(self.table, numbers, dict(zip(columns, cells, strict=True))).without(dropped)
+        labels = [name for name in self.names if self.names.count(name) == 1][:3]  # where a row says it is a total
+        for part in self.table.chunks(list(dict.fromkeys([*columns, *labels]))):
+            for name in columns:
+                check_calculated(part, name)
+            source, left = part.cells(columns[0]), np.zeros(len(part), bool)
+            unnamed = source.is_in(["", *NEVER_AN_ID]).to_numpy()
+            reasons = {
+                # Joined files repeat their header.
+                "repeated_header": np.all([part.cells(name) == name for name in columns], 0)
+                & (not self.table.headless),
+                "empty": np.all([part.cells(name) == "" for name in columns], 0),
+                "total": is_total(source).to_numpy() | (unnamed & np.any([is_total(part.cells(n)) for n in labels], 0)),
+            }
+            for reason, fits in reasons.items():
+                self.ledger.leave_out(reason, part.numbers[fits & ~left])
+                left |= fits
+            if len(numbers := part.numbers[unnamed & ~left]):
+                place = self.table.place(numbers[0])
+                raise InvalidInput(f"{place} has {what} but no source. Name it, or remove the row if it is a total")
+            yield part.filter(~left)
 
-    def observe(self, part: Part, column: str) -> None:
+    def observe(self, cell: Cell, column: str) -> None:
         # A price seldom has three decimals, so 1.200 is taken for 1.2 only where commas separate the cells.
-        usual = self.table.grid.separator == ","
-        part.distinct(column, partial(self.evidence.observe_quantity, column=column, point_is_usual=usual))
+        self.evidence.observe_quantity(cell, column, point_is_usual=self.table.grid.separator == ",")
 
     def quantity(self) -> Callable[[Cell], float]:
         """Once every number has been observed."""
-        for cell, question in self.evidence.doubts():
-            self.ask(
-                question.code, question.parameter, f"a number is {quote(cell)}: {question.message}", question.choices
-            )
+        for cell, doubt in self.evidence.doubts():
+            worded = placed(f"a number is {quote(cell)}", doubt.message, doubt.arguments)
+            self.ask(doubt.code, doubt.parameter, doubt.choices, worded)
         self.stop_if_open()
         return partial(read_quantity, decimal=self.evidence.marks[0])
-
-    def _labelled_total(self, number: int) -> bool:
-        names = [name for name in self.names if self.names.count(name) == 1][:3]
-        found = next((n.index(number), cells) for n, cells in self.table.chunks(names) if number in n)
-        return any(TOTAL.fullmatch(str(cells[found[0]])) for cells in found[1])
 
 
 @contextmanager
@@ -148,16 +136,15 @@ def _opened(body: Any, options: TableOptions, findings: Findings, gzipped: bool 
     for stray in {"xlsx": ["encoding"], "parquet": ["encoding", "sheet"]}.get(options.format or "", ["sheet"]):
         if getattr(options, stray) is not None:
             raise InvalidInput(f"{stray} does not apply to the format {options.format}; leave it out", field=stray)
-    file = TableFile(body, options.format, options.encoding, options.sheet, gzipped)
-    with open_grid(file, partial(_find_header, options=options), findings) as grid, closing(Table(grid)) as table:
-        if sum(cell != "" for cell in grid.header[1]) < 2:
+    file, find = File(body, options.format or "csv", gzipped), partial(_find_header, options=options)
+    with open_grid(file, find, findings, options.encoding, options.sheet) as grid:
+        if sum(map(bool, grid.header[1])) < 2:
             raise InvalidInput(f"the table needs two columns, between commas, semicolons or tabs: {_EXAMPLE}")
-        table.add(grid)
-        yield _Sheet(table, options, findings)
+        yield _Sheet(Table(grid), options, findings)
 
 
-def read_cost_table(body: Any, options: CostOptions) -> CostTable:
-    with _opened(body, options, findings := Findings()) as sheet:
+def read_cost_table(body: Any, options: CostOptions, *, gzipped: bool = False) -> CostTable:
+    with _opened(body, options, findings := Findings(), gzipped) as sheet:
         table, names = sheet.table, sheet.names
         filled = [name for name in names if table.kind(name)] if table.headless else []
         if options.header_row and len(names) == 2 and _YEAR.fullmatch(names[1]):
@@ -174,14 +161,14 @@ def read_cost_table(body: Any, options: CostOptions) -> CostTable:
         for part in sheet.parts([source, cost], "a cost"):
             if (count := count + len(part.numbers)) > MAX_SOURCES:
                 raise TooLarge(f"the table has more than {MAX_SOURCES:,} rows of costs; keep only the candidates")
-            unpriced = [at for at, cell in enumerate(part.cells[cost]) if cell == ""]
-            sheet.ledger.leave_out("no_cost", [part.numbers[at] for at in unpriced])
-            parts.append(part.without(unpriced))
-            sheet.observe(parts[-1], cost)
+            unpriced = (part.cells(cost) == "").to_numpy()
+            sheet.ledger.leave_out("no_cost", part.numbers[unpriced])
+            parts.append(part.filter(~unpriced))
+            part.distinct(cost, partial(sheet.observe, column=cost))
         costs = _costs(parts, source, cost, sheet.quantity())
         slips = NearMisses("source", findings)
         slips.add(list(costs))
-        rows = sheet.ledger.continued(findings).close()
+        rows = sheet.ledger.close(findings)
         slips.warn()
         header = None if table.headless else table.names
         unused = [name for name in filled or names if name not in (source, cost)]
@@ -191,27 +178,31 @@ def read_cost_table(body: Any, options: CostOptions) -> CostTable:
 def _check_header(sheet: _Sheet, options: CostOptions, source: str, cost: str) -> None:
     """A first row is dropped as a header only where its words show that it is one."""
     table, top = sheet.table, sheet.table.grid.header[0]
+
+    def ask(number: int, readings: str) -> None:
+        worded = advise(
+            f"{table.place(number)} may be {readings}", "pass {} or {}", f"header_row={number}", "header_row=0"
+        )
+        sheet.ask("header_row", "header_row", [str(number), "0"], worded)
+
     if options.header_row is not None or options.source_column or options.cost_column:
         return
     if table.headless:
         first = next(at for at, cell in enumerate(table.sample(cost)) if cell != "")
         price, others = table.sample(cost)[first], table.sample(cost)[first + 1 :]
         if _YEAR.fullmatch(str(price)) and others and _is_a_name(str(table.sample(source)[first])):
-            number = next(table.chunks([cost]))[0][first]
-            message = f"{table.place(number)} may be a header that names the year {price}, or the first cost"
-            sheet.ask("header_row", "header_row", f"{message}; pass header_row={number} or 0", [str(number), "0"])
+            number = next(table.chunks([cost])).numbers[first]
+            ask(number, f"a header that names the year {price}, or the first cost")
     elif top and not any(_is_a_name(name) for name in sheet.names):
-        message = f"{table.place(top)} may be a header, or a source and its cost; pass header_row={top} or 0"
-        sheet.ask("header_row", "header_row", message, [str(top), "0"])
+        ask(top, "a header, or a source and its cost")
 
 
 def _costs(parts: list[Part], source: str, cost: str, read: Callable[[Cell], float]) -> dict[str, float]:
     costs: dict[str, float] = {}
     for part in parts:
-        ids, prices = part.distinct(source, _id), part.distinct(cost, read)
-        for at, cells in enumerate(zip(part.cells[source], part.cells[cost], strict=True)):
-            id, price = ids[cells[0]], prices[cells[1]]
-            about = f"{part.table.place(part.numbers[at])}, the cost of {quote(id)} is {quote(str(cells[1]))}"
+        rows = part.numbers, _each(part, source, _id), _each(part, cost, read), part.cells(cost).to_list()
+        for number, id, price, cell in zip(*rows, strict=True):
+            about = f"{part.table.place(number)}, the cost of {quote(id)} is {quote(cell.strip())}"
             if not (price == 0 or MIN_COST <= price <= MAX_AMOUNT):
                 raise InvalidInput(f"{about}: give 0, or a number from {MIN_COST:g} to {MAX_AMOUNT:.0e}")
             if costs.setdefault(id, price) != price:
@@ -240,24 +231,27 @@ class AttributeTable:
             others = [name for name in sheet.names if name != source]
             columns = others if options.attribute_columns is None else _named(options.attribute_columns, others)
             if len(columns) > MAX_ATTRIBUTES:
-                raise TooLarge(f"the table has more than {MAX_ATTRIBUTES} attributes; choose with attribute_columns")
+                cause = f"the table has more than {MAX_ATTRIBUTES} attributes"
+                raise TooLarge(*advise(cause, "choose with {}", "attribute_columns"))
             self.unused_columns = [name for name in others if name not in columns]
             texts = set(_named(options.text_columns or [], columns))
             for part in sheet.parts([source, *columns], "attributes"):
                 for name in set(columns) - texts:
-                    if any(_PADDED.fullmatch(str(cell)) for cell in part.cells[name]):
+                    if part.cells(name).str.contains(_PADDED).any():
                         texts.add(name)
                     else:
-                        sheet.observe(Part(table, part.numbers, {name: list(map(_number, part.cells[name]))}), name)
+                        part.distinct(name, partial(_observe_if_number, sheet, name))
             readers = [partial(self._value, None if name in texts else sheet.quantity()) for name in columns]
             slips = NearMisses("source", sheet.findings)
             for part in sheet.parts([source, *columns], "attributes"):
-                ids = part.read(source, _id)
+                ids = _each(part, source, _id)
                 slips.add([id for id in ids if id])
-                for number, id, *row in zip(part.numbers, ids, *map(part.read, columns, readers), strict=True):
+                for number, id, *row in zip(
+                    part.numbers, ids, *map(partial(_each, part), columns, readers), strict=True
+                ):
                     attributes = dict(zip(map(unprotect, columns), row, strict=True))
                     yield checked_source(table.place(number), {"id": id, "attributes": attributes})
-            self.rows = sheet.ledger.continued(sheet.findings).close()
+            self.rows = sheet.ledger.close(sheet.findings)
             slips.warn()
             if not self.rows.read:
                 raise InvalidInput("the table has no source below its header")
@@ -269,6 +263,16 @@ class AttributeTable:
         if quantity and (number := _number(cell)) != "":
             return quantity(number)
         return _TRUTH[str(cell).lower()] if quantity and str(cell).lower() in _TRUTH else read_id(cell)
+
+
+def _each(part: Part, column: str, read: Callable[[Cell], Any]) -> list[Any]:
+    found, codes = part.distinct(column, read)
+    return [found[code] for code in codes.tolist()]
+
+
+def _observe_if_number(sheet: _Sheet, column: str, cell: Cell) -> None:
+    if (number := _number(cell)) != "":
+        sheet.observe(number, column)
 
 
 def _named(asked: Sequence[str], names: list[str]) -> list[str]:
@@ -294,7 +298,7 @@ def _find_header(rows: Sequence[Row], options: TableOptions) -> Found:
     """The first row that names the columns; else none, if the first row has a price; else the most like one."""
     if options.header_row is not None:
         return row_as_header(rows, options.header_row)
-    filled = [(number, [str(cell) for cell in cells if cell != ""]) for number, cells in rows]
+    filled = [(number, [cell.strip() for cell in cells if cell]) for number, cells in rows]
     roles = ("source", "cost") if isinstance(options, CostOptions) else ("source",)
     best: Found = ((0, 0), (0, []))
     for row, (_, names) in zip(rows, filled, strict=True):

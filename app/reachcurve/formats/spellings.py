@@ -5,6 +5,7 @@ The cells are then read by the decimal mark and the order of dates that its layo
 """
 
 import itertools
+import json
 import re
 import unicodedata
 from collections import Counter
@@ -13,16 +14,22 @@ from contextlib import suppress
 from datetime import UTC, datetime, time, timedelta, timezone, tzinfo
 from decimal import Decimal
 from functools import lru_cache
-from typing import Literal, NamedTuple, get_args
+from typing import Any, Literal, NamedTuple, get_args
 
 from dateutil import parser
 
 from reachcurve.errors import InvalidInput
 from reachcurve.formats.times import duration_seconds
-from reachcurve.notices import quote
+from reachcurve.notices import advise, quote
 from reachcurve.schemas.layout import DateOrder, DecimalMark, Question
 
-Cell = str | float | datetime | timedelta  # empty is ""
+Cell = str | float | timedelta  # empty is ""
+
+# A table keeps every cell as text without spaces around it. So a space can mark the fractions and durations that had
+# a type in their file, and that no decimal mark applies to. Other types have a spelling that leaves no doubt.
+TYPED = " "
+MERGED = 2 * TYPED  # a number that a sheet shows across several rows, on the rows after its first
+EXACT_AS_A_FLOAT = 10**15
 
 
 class Length(NamedTuple):
@@ -49,7 +56,6 @@ _NUMBERS: dict[DecimalMark, re.Pattern[str]] = {
     "comma": re.compile(rf"[+-]?(?:(?:\d+|[1-9]\d{{0,2}}(?:[. '\u2019]\d{{3}})+)(?:,\d+)?|,\d+){_EXPONENT}", re.A),
 }
 _SIMPLE = re.compile(r"\d{1,19}(?:\.(?:\d\d?|\d{4,}))?", re.A)
-_WHOLE, _DECIMALS = re.compile(r"\d{1,19}", re.A), re.compile(r"\d{1,19}(\.\d{1,30})?", re.A)
 _TO_PLAIN = {"point": str.maketrans("", "", ", '\u2019"), "comma": str.maketrans(",", ".", ". '\u2019")}
 _CLOCK = re.compile(r"(?:(\d+) days?,? )?(\d+):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?", re.A)
 _ISO = re.compile(r"\d{4}-\d\d-\d\d([T ]|$)|\d{8}T|\d{4}-W\d\d$", re.A)
@@ -87,7 +93,7 @@ class Evidence:
             if len(marks) == 1:
                 return numbers[marks[0]]
             if numbers["point"] != numbers["comma"] and not (point_is_usual and "," not in text):
-                ways = f"{numbers['point']} with decimal=point and {numbers['comma']} with decimal=comma"
+                ways = f"{numbers['point']} with a decimal point, and {numbers['comma']} with a decimal comma"
                 self._doubts.setdefault("decimal", (cell, ways))
             return min(numbers.values())
         if (length := _length(text)) is not None:
@@ -106,13 +112,10 @@ class Evidence:
                     self._doubts.setdefault(pair, (cell, ""))
         return dates[orders[0]]
 
-    def plain_numbers(self, cells: Sequence[Cell]) -> list[float] | None:
-        """The cells that are not empty, if they have nothing to teach. That is several times quicker than `observe`."""
-        texts = [cell for cell in set(cells) if cell != ""]
-        plain = _DECIMALS if self.marks == ["point"] else _WHOLE
-        if all(type(text) is str and plain.fullmatch(text) for text in texts):
-            return list(map(float, texts))  # type: ignore[arg-type]
-        return None
+    @property
+    def decimal(self) -> DecimalMark | None:
+        """Once it is known."""
+        return self.marks[0] if len(self.marks) == 1 else None
 
     def observe_quantity(self, cell: Cell, column: str, *, point_is_usual: bool) -> None:
         if isinstance(cell, int | float):
@@ -131,17 +134,50 @@ class Evidence:
         """Once all cells have been observed: each open question, after the cell that raises it."""
         if len(self.marks) > 1 and "decimal" in self._doubts:
             cell, ways = self._doubts["decimal"]
-            message = f"it can be read in two ways. It is {ways}; pass one"
-            yield cell, Question(code="decimal", parameter="decimal", message=message, choices=list(self.marks))
+            worded = advise(f"it can be read in two ways: {ways}", "Pass {} or {}", "decimal=point", "decimal=comma")
+            yield cell, Question.of("decimal", "decimal", self.marks, worded)
         for pair in itertools.combinations(self.orders, 2):
             if pair in self._doubts:
                 cell = self._doubts[pair][0]
                 # The likeliest order is the one under which the dates lie closest together.
                 orders = sorted(self.orders, key=lambda order: max(self._days[order]) - min(self._days[order]))
-                ways = " and ".join(f"{_dates(_plain(cell))[o]:%Y-%m-%d} with date_order={o}" for o in self.orders)
-                message = f"its day and month could be either way round. It is {ways}; pass one"
-                yield cell, Question(code="date_order", parameter="date_order", message=message, choices=list(orders))
+                ways = " or ".join(f"{_dates(_plain(cell))[order]:%Y-%m-%d}" for order in self.orders)
+                terms = [f"date_order={order}" for order in self.orders]
+                advice = f"Pass {' or '.join(['{}'] * len(terms))}"
+                worded = advise(f"its day and month could be either way round: it is {ways}", advice, *terms)
+                yield cell, Question.of("date_order", "date_order", orders, worded)
                 return
+
+
+def spelled(value: Any) -> str:
+    """A value of a frame or a sheet as the text of a cell."""
+    if isinstance(value, str):
+        return value.strip().encode(errors="replace").decode() if not value.isascii() else value.strip()
+    value = value.tolist() if hasattr(value, "tolist") else value  # NumPy's numbers and arrays
+    if value is None or value != value:
+        return ""
+    if isinstance(value, bool | int):
+        return str(value).lower()
+    if isinstance(value, float | Decimal):
+        exact = value.is_finite() if isinstance(value, Decimal) else abs(value) < EXACT_AS_A_FLOAT
+        return str(int(value)) if exact and value == int(value) else f"{TYPED}{float(value)!r}"
+    if isinstance(value, datetime):
+        return datetime.combine(value.date(), value.timetz()).isoformat(" ").removesuffix(" 00:00:00")
+    if isinstance(value, timedelta):
+        return f"{TYPED}{value // timedelta(microseconds=1)}us"
+    if isinstance(value, list | tuple | set):
+        items = (item if isinstance(item, str) else spelled(item).strip() or None for item in value)
+        return json.dumps([item for item in items if item is not None], ensure_ascii=False)
+    if isinstance(value, bytes):  # text, or else such as a hash
+        text = value.decode(errors="replace").strip()
+        return text if text.isprintable() and "\ufffd" not in text else value.hex()
+    return str(value)
+
+
+def typed(text: str) -> Cell:
+    if not text.startswith(TYPED):
+        return text
+    return timedelta(microseconds=int(text[:-2])) if text.endswith("us") else float(text)
 
 
 def read_value(cell: Cell, decimal: DecimalMark | None, date_order: DateOrder | None) -> Value:
@@ -169,8 +205,8 @@ def read_quantity(cell: Cell, decimal: DecimalMark | None) -> float:
 def read_clock(cell: Cell) -> time:
     """A time of day, or a whole hour."""
     text = _plain(str(cell))
-    if isinstance(cell, datetime):
-        return cell.timetz()
+    if isinstance(cell, str) and len(text) > len("2025-03-30 ") and _ISO.match(text):
+        return _dates(text)["ymd"].timetz()
     if re.fullmatch(r"([01]?\d|2[0-3])(\.0+)?", text, re.A):
         return time(int(float(text)))
     if _TIME_OF_DAY.fullmatch(text) and (parsed := _parsed(text, 2000)):
@@ -191,7 +227,7 @@ def kind_of(cells: Sequence[Cell]) -> Kind | None:
 
 def _kind(cell: Cell) -> Kind:
     if not isinstance(cell, str):
-        return "date" if isinstance(cell, datetime) else "clock" if isinstance(cell, timedelta) else "number"
+        return "clock" if isinstance(cell, timedelta) else "number"
     try:
         if is_quantity(cell):
             return "number"
@@ -208,10 +244,10 @@ def _split_currency(text: str) -> tuple[str, str]:
     return currency, "0" if currency and parts[2] == "-" else parts[2]  # a spreadsheet's accounting format for 0
 
 
-def _typed(cell: float | datetime | timedelta) -> Value:
+def _typed(cell: float | timedelta) -> Value:
     if isinstance(cell, timedelta):
         return Length(Decimal(cell // timedelta(microseconds=1)).scaleb(-6))
-    return cell if isinstance(cell, datetime) else _in_range(Decimal(repr(cell)))
+    return _in_range(Decimal(repr(cell)))
 
 
 def _plain(text: str) -> str:

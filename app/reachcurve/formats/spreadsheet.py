@@ -8,7 +8,8 @@ from collections.abc import Iterable, Iterator, Sequence
 CSV_MEDIA_TYPE = "text/csv; charset=utf-8"
 
 # Apostrophes that are there already count too, or removing ours could not be told from removing the user's.
-_FORMULA = re.compile(r"'*[=+\-@\s\uff1d\uff0b\uff0d\uff20]")
+FORMULA = r"'*[=+\-@\s\x1c-\x1f\uff1d\uff0b\uff0d\uff20]"
+_FORMULA = re.compile(FORMULA)
 _CHUNK = 64 * 1024
 
 

@@ -53,13 +53,11 @@ def blocks(body: BinaryIO, encoding: str | None, longest: int) -> Iterator[tuple
 def lines(body: BinaryIO, encoding: str | None, longest: int) -> Iterator[tuple[int, str]]:
     """Each line after its number, without the spaces around it."""
     for number, block in blocks(body, encoding, longest):
-        yield from enumerate(map(str.strip, split_lines(block)), number)
+        yield from enumerate(map(str.strip, with_line_feeds(block).removesuffix("\n").split("\n")), number)
 
 
-def split_lines(block: str) -> list[str]:
-    """Without their ends. Unlike in `str.splitlines`, only a carriage return or a line feed ends a line."""
-    plain = block.replace("\r\n", "\n").replace("\r", "\n") if "\r" in block else block
-    return plain.removesuffix("\n").split("\n")
+def with_line_feeds(block: str) -> str:
+    return block.replace("\r\n", "\n").replace("\r", "\n") if "\r" in block else block
 
 
 def n_line_ends(text: str) -> int:

@@ -14,7 +14,7 @@ import zipfile
 from array import array
 from collections.abc import Generator, Iterator
 from contextlib import ExitStack, closing, contextmanager
-from datetime import date, datetime, time, timedelta
+from datetime import time
 from typing import IO, Any, BinaryIO
 from xml.parsers import expat
 
@@ -26,7 +26,7 @@ from openpyxl.utils.escape import unescape
 from reachcurve.errors import InvalidInput, ReachcurveError, TooLarge
 from reachcurve.formats.grid import FindHeader, Grid, Row
 from reachcurve.formats.id_cells import NOT_CALCULATED
-from reachcurve.formats.spellings import Cell
+from reachcurve.formats.spellings import EXACT_AS_A_FLOAT, MERGED, TYPED, spelled
 from reachcurve.limits import (
     MAX_COLUMNS,
     MAX_HEADER_ROW,
@@ -48,6 +48,9 @@ _AS_CSV = "save the sheet as CSV, which is streamed"
 _SHOWS_A_DATE = re.compile(r"(?i)[dy]|mmm")
 _MERGED = re.compile(rb"""mergeCell\s[^>]*?ref=["']([A-Z]{1,3})(\d{1,7}):[A-Z]{1,3}(\d{1,7})""")
 _CALCULATED = re.compile(rb"(?:[/:]f>|[<:]f [^<>]*/>)\s*<(?:\w+:)?v>(?!0<)[^<]")  # a formula's result other than 0
+_NUMBER = re.compile(rf"[1-9]\d{{0,14}}|{TYPED}[\d.]+")
+# Formats that the standard leaves to each East Asian edition.
+_REGIONAL_FORMATS = {**dict.fromkeys([*range(27, 37), *range(50, 59)], "date"), 32: "clock", 33: "clock"}
 _READ_AT_ONCE = 16 * 1024
 _ELEMENTS_OF_A_CELL = 16  # room for a formula, or for text in several styles
 _MOST_NAMES = 10_000  # different ones, of elements and attributes: the parser keeps each
@@ -63,9 +66,11 @@ def open_workbook(body: BinaryIO, asked: str | None, find: FindHeader, skip: str
             archive = stack.enter_context(zipfile.ZipFile(file))
             book = _Book(archive, stack.enter_context(tempfile.SpooledTemporaryFile(32 * MIB)))
         sheet, header = _choose_sheet(book, asked, find, (skip or "").strip().casefold())
-        rows = stack.enter_context(closing(book.rows(sheet)))
-        below = itertools.dropwhile(lambda row: row[0] <= header[0], rows)
-        yield Grid(header, below, sheet=sheet, sheets=list(book.sheets))
+        grid = stack.enter_context(closing(Grid(header, sheet=sheet)))
+        grid.sheets = list(book.sheets)
+        for row in itertools.dropwhile(lambda row: row[0] <= header[0], stack.enter_context(closing(book.rows(sheet)))):
+            grid.add_row(*row)
+        yield grid
 
 
 def _choose_sheet(book: "_Book", asked: str | None, find: FindHeader, skip: str) -> tuple[str, Row]:
@@ -92,6 +97,7 @@ def _choose_sheet(book: "_Book", asked: str | None, find: FindHeader, skip: str)
 class _Book:
     def __init__(self, archive: zipfile.ZipFile, texts: IO[bytes]) -> None:
         self._archive, self._texts = archive, texts
+        self._names = {name.lower(): name for name in archive.namelist()}  # letter case does not count in them
         if sum(part.file_size for part in archive.infolist()) > MAX_XLSX_INFLATED_BYTES:  # zipfile holds each to it
             raise TooLarge(f"the workbook inflates to more than {MAX_XLSX_INFLATED_BYTES // MIB} MiB; {_AS_CSV}")
         self.sheets: dict[str, str] = {}  # each one's part
@@ -120,21 +126,23 @@ class _Book:
         if "sharedStrings" in parts:
             self._read_texts(parts["sharedStrings"])
 
-    def rows(self, sheet: str) -> Generator[tuple[int, list[Cell], int]]:
+    def rows(self, sheet: str) -> Generator[tuple[int, list[str], int]]:
         """A value that is merged over several rows stands on each of them."""
         part, n_cells, n_characters = self.sheets[sheet], 0, 0
-        merged: dict[int, tuple[int, Cell]] = {}
+        merged: dict[int, tuple[int, int, str]] = {}  # by column: its first and last row, and its cell
         with _as_input_error():
             for number, cells in self._rows(part):
                 for column, last in self._merged[part].get(number, ()):
-                    merged[column] = (last, cells[column] if column < len(cells) else "")
-                for column, (last, value) in list(merged.items()):
+                    value = cells[column] if column < len(cells) else ""
+                    is_number = _NUMBER.fullmatch(value)
+                    merged[column] = (number, last, f"{MERGED}{value.strip()}" if is_number else value)
+                for column, (first, last, value) in list(merged.items()):
                     if number > last:
                         del merged[column]
-                    else:
+                    elif number > first:
                         cells += [""] * (column + 1 - len(cells))
                         cells[column] = value
-                size = sum(len(cell) for cell in cells if isinstance(cell, str))
+                size = sum(map(len, cells))
                 n_cells, n_characters = n_cells + len(cells), n_characters + size
                 if number > MAX_XLSX_ROWS or n_cells > MAX_XLSX_CELLS:
                     raise _too_many_cells()
@@ -142,10 +150,10 @@ class _Book:
                     raise TooLarge(f"a sheet has more than {MAX_XLSX_INFLATED_BYTES // MIB} MiB of text; {_AS_CSV}")
                 yield number, cells, size
 
-    def _rows(self, part: str) -> Iterator[tuple[int, list[Cell]]]:
+    def _rows(self, part: str) -> Iterator[tuple[int, list[str]]]:
         stale = self._to_recalculate and part not in self._calculated  # XlsxWriter saves 0 for every formula
         number = column = size = 0
-        cells: list[Cell] = []
+        cells: list[str] = []
         cell: dict[str, str] = {}
         text, formula, sounds = "", False, False
         for name, given in self._events(part):
@@ -164,14 +172,14 @@ class _Book:
                 unknown = formula and ((not text and cell.get("t") != "str") or (stale and text == "0"))
                 cells += [""] * (column - len(cells))
                 cells[column - 1] = value = NOT_CALCULATED if unknown else self._value(cell, text)
-                if cell.get("t") == "s" and (size := size + len(str(value))) > MAX_ROW_BYTES:
+                if cell.get("t") == "s" and (size := size + len(value)) > MAX_ROW_BYTES:
                     raise _row_too_long()
             elif name == "row":
                 yield number, cells
             elif name == "sheetData":
                 return
 
-    def _value(self, cell: dict[str, str], text: str) -> Cell:
+    def _value(self, cell: dict[str, str], text: str) -> str:
         kind = cell.get("t", "n")
         if not text:
             return ""
@@ -187,24 +195,27 @@ class _Book:
         if kind == "d":
             value: Any = from_ISO8601(text)
         else:
-            value = number = int(text) if text.lstrip("-").isdecimal() else float(text)
-            if shown.startswith("0"):
-                return str(number).zfill(len(shown)) if isinstance(number, int) and number >= 0 else number  # 007
+            number = int(text) if text.lstrip("-").isdecimal() else float(text)
+            if shown.startswith("0") and isinstance(number, int) and number >= 0:
+                return str(number).zfill(len(shown))  # 007
+            if shown == "percent":  # as it is shown, and as the sheet's CSV has it
+                return spelled(float(f"{100 * number:.15g}"))
+            if shown not in ("date", "clock", "duration"):  # a sheet keeps only 15 digits, so a longer id is no text
+                return spelled(number if abs(number) < EXACT_AS_A_FLOAT else float(number))
             try:
-                value = from_excel(number, self._epoch, shown == "duration") if shown else number
+                value = from_excel(number, self._epoch, shown == "duration")
             except (OverflowError, ValueError):
                 return "#VALUE!"
             if isinstance(value, time) or (shown == "clock" and value.year < 1905):
                 # As in the sheet's CSV: it may be a duration or a time of day.
                 seconds = round(number * 86_400, 3)
                 return f"{seconds // 3600:.0f}:{seconds % 3600 // 60:02.0f}:{seconds % 60:06.3f}"
-        if isinstance(value, int | float | datetime | timedelta):
-            return value
-        return datetime.combine(value, time()) if isinstance(value, date) else str(value)
+        return spelled(value)
 
     def _read_formats(self, part: str) -> None:
-        """Each style as `date`, `clock`, `duration`, the zeros that it pads to, or nothing."""
+        """Each style as `date`, `clock`, `duration`, `percent`, the zeros that it pads to, or nothing."""
         kinds, section = {str(id): _kind_of_format(code) for id, code in BUILTIN_FORMATS.items()}, ""
+        kinds |= {str(id): kind for id, kind in _REGIONAL_FORMATS.items()}
         for name, given in self._settings(part):
             section = name if name in ("numFmts", "cellStyleXfs", "cellXfs", "cellStyles", "dxfs") else section
             if name == "numFmt" and section == "numFmts":
@@ -227,10 +238,14 @@ class _Book:
         """The kind and the name of each part that this one refers to."""
         folder, name = posixpath.split(part)
         return {
-            given["Id"]: (given["Type"].rpartition("/")[2], posixpath.normpath(posixpath.join("/", folder, target))[1:])
-            for _, given in self._settings(posixpath.join(folder, "_rels", f"{name}.rels"))
+            given["Id"]: (given["Type"].rpartition("/")[2], self._part(folder, target))
+            for _, given in self._settings(self._part(folder, "_rels", f"{name}.rels"))
             if (target := given.get("Target"))
         }
+
+    def _part(self, *path: str) -> str:
+        name = posixpath.normpath(posixpath.join("/", *path))[1:]
+        return self._names.get(name.lower(), name)
 
     def _settings(self, part: str) -> Iterator[tuple[str, dict[str, str]]]:
         if self._archive.getinfo(part).file_size > MAX_XLSX_SETTINGS_BYTES:
@@ -318,6 +333,8 @@ def _kind_of_format(code: str) -> str:
         return "duration"
     if is_date_format(code):
         return "date" if _SHOWS_A_DATE.search(re.sub(r'\[.*?\]|".*?"', "", code)) else "clock"
+    if "%" in re.sub(r'".*?"|\\.', "", code):
+        return "percent"
     return code if re.fullmatch("00+", code) else ""
 
 

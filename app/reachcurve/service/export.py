@@ -3,17 +3,7 @@
 from collections.abc import Iterator
 from typing import Literal
 
-from reachcurve.formats.export import (
-    attributes_to_csv,
-    attributes_to_ndjson,
-    attributes_to_parquet,
-    to_csv,
-    to_ndjson,
-    to_parquet,
-)
 from reachcurve.limits import MAX_PAGE_BYTES
-from reachcurve.schemas.cascades import CascadeOut
-from reachcurve.service.browse import shown
 from reachcurve.service.lookup import check_revision_is_kept, existing_dataset, existing_version, listed_dataset
 from reachcurve.storage import attributes, cascades
 from reachcurve.storage.database import Database
@@ -21,30 +11,31 @@ from reachcurve.storage.datasets import Dataset
 
 ExportFormat = Literal["ndjson", "csv", "parquet"]
 
-_TABLES = {"csv": to_csv, "parquet": to_parquet}
 _PAGE_ROWS = 2000
 
 
 def export_cascades(database: Database, name: str, version: int | None, format: ExportFormat) -> Iterator[bytes]:
     """What is missing is refused here, before the first byte of an answer."""
+    from reachcurve.formats import export  # Polars is slow to import
+
+    write = {"ndjson": export.to_ndjson, "csv": export.to_csv, "parquet": export.to_parquet}[format]
     if (found := _revision(database, name, version)) is None:
-        return iter(()) if format == "ndjson" else _TABLES[format]((), None, ())
+        return write((), None, ())
     dataset, revision = found
-    rows = _cascades(database, dataset, revision)
-    if format == "ndjson":
-        return to_ndjson(rows, dataset.time_unit)
     with database.read() as connection:
-        return _TABLES[format](rows, dataset.time_unit, cascades.fields_in_use(connection, dataset.id, revision))
+        in_use = () if format == "ndjson" else cascades.fields_in_use(connection, dataset.id, revision)
+    return write(_cascades(database, dataset, revision), dataset.time_unit, in_use)
 
 
 def export_attributes(database: Database, name: str, version: int | None, format: ExportFormat) -> Iterator[bytes]:
-    write = attributes_to_parquet if format == "parquet" else attributes_to_csv
-    if (found := _revision(database, name, version)) is None:
-        return iter(()) if format == "ndjson" else write((), ())
+    from reachcurve.formats import export
+
+    found = _revision(database, name, version)
+    described = (lambda: _attributes(database, *found)) if found else tuple
     if format == "ndjson":
-        return attributes_to_ndjson(_attributes(database, *found))
-    names = {name for _, values in _attributes(database, *found) for name in values}
-    return write(_attributes(database, *found), sorted(names))
+        return export.attributes_to_ndjson(described())
+    write = export.attributes_to_parquet if format == "parquet" else export.attributes_to_csv
+    return write(described(), sorted({name for _, values in described() for name in values}))
 
 
 def _revision(database: Database, name: str, version: int | None) -> tuple[Dataset, int] | None:
@@ -65,11 +56,11 @@ def _attributes(database: Database, dataset: Dataset, revision: int) -> Iterator
         after = next(reversed(described), None)
 
 
-def _cascades(database: Database, dataset: Dataset, revision: int) -> Iterator[CascadeOut]:
+def _cascades(database: Database, dataset: Dataset, revision: int) -> Iterator[cascades.Stored]:
     after, more = 0, True
     while more:
         with database.read() as connection:
             rows, more = cascades.page_within(connection, dataset.id, revision, after, _PAGE_ROWS, MAX_PAGE_BYTES)
             check_revision_is_kept(connection, dataset, revision)  # breaks the stream, so a part is not taken for all
-        yield from shown(rows)
+        yield rows
         after = rows.serials[-1] if rows else after

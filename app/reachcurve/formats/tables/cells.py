@@ -1,259 +1,46 @@
-"""Proposing how a table's numbers, dates and units are written."""
+"""The usual spellings of ids, numbers and times, read a column at a time. The rest goes to the parser of one cell."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
-from datetime import datetime
-from functools import partial
+from typing import Any
 
-from reachcurve.errors import InvalidInput
-from reachcurve.formats.calendars import Look, Span, calendar_of
+import polars as pl
+from numpy.typing import NDArray
+
+from reachcurve.formats.grid import Part, factorized
 from reachcurve.formats.id_cells import read_id
-from reachcurve.formats.spellings import Cell, Evidence, Length, Value
-from reachcurve.formats.tables.clock import UNITS
-from reachcurve.formats.tables.proposal import Proposal
-from reachcurve.formats.tables.rows import Part, Rows
-from reachcurve.formats.tables.vocabulary import hint, hinted, names_offsets, unit_in
-from reachcurve.formats.times import SECONDS, UNIT_WORDS, looks_like_epoch
-from reachcurve.notices import quote
-from reachcurve.schemas.fields import TimeUnit
-from reachcurve.schemas.layout import Ambiguous, EpochUnit
+from reachcurve.formats.spellings import TYPED
+from reachcurve.schemas.layout import DecimalMark
+
+_DATE_AND_CLOCK = (
+    r"^(?<day>[0-9]{1,4}[./-][0-9]{1,2}[./-][0-9]{1,4})[T ](?<hour>[01]?[0-9]|2[0-3]):(?<minute>[0-5][0-9])"
+    r"(?::(?<second>[0-5][0-9](?:\.[0-9]{1,6})?))?(?<rest>Z| UTC|[+-][0-9]{2}(?::?[0-9]{2})?| [AP]M)?$"
+)
 
 
-@dataclass
-class _Survey:
-    """What a column of times holds."""
-
-    numbers: Span = field(default_factory=Span)
-    date: Cell = ""  # the first of its kind
-    clock: Cell = ""
-    past_a_day: bool = False
-    zoned: set[bool] = field(default_factory=set)
-
-    def add(self, evidence: Callable[[Cell], Value], cell: Cell) -> None:
-        value = evidence(cell)
-        if isinstance(value, datetime):
-            self.date = self.date or cell
-            self.zoned.add(value.tzinfo is not None)
-        elif isinstance(value, Length):
-            self.clock = self.clock or (cell if value.like_a_clock else "")
-            self.past_a_day |= value.seconds >= SECONDS["days"]
-        else:
-            self.numbers.add(float(value))
+def read_ids_of(part: Part, column: str) -> pl.Series:
+    """One id on each row, or null."""
+    cells = part.cells(column)
+    return part.read(column, read_id, pl.String, cells.set(cells.str.contains(rf"^$|^['#\[{TYPED}]|E\+"), None))
 
 
-class Times:
-    """Goes through every cell once, and then proposes how numbers and times are written."""
+def plain_numbers(cells: pl.Series, decimal: DecimalMark | None) -> pl.Series:
+    """Those that are only digits and this decimal mark, or that had a number's type; null for the others."""
+    fraction = {"point": r"(\.[0-9]+)?", "comma": "(,[0-9]+)?", None: ""}[decimal]
+    plain = cells.str.contains(rf"^([0-9]{{1,19}}{fraction}|{TYPED}[0-9]+\.[0-9]+)$")
+    digits = cells.set(~plain, None).str.strip_chars_start()
+    return (digits.str.replace(",", ".", literal=True) if decimal == "comma" else digits).cast(pl.Float64)
 
-    def __init__(self, proposal: Proposal, rows: Rows) -> None:
-        self._proposal, options = proposal, proposal.options
-        timed = (
-            options.time_column,
-            options.start_column,
-            options.window_column,
-            options.end_column,
-            options.delay_column,
-        )
-        self._surveys = {name: _Survey() for name in timed if name}
-        self._time = self._surveys.get(options.time_column or "", _Survey())
-        self._quantities = [name for name in (options.count_column, options.value_column, *options.amounts()) if name]
-        self.stated_unit: TimeUnit | None = None
-        self._evidence = Evidence(options.decimal, options.date_order)
-        self._names_offsets = bool(options.unit_column) or names_offsets(options.time_column or "")
-        for part in rows.parts():
-            self._observe(part)
 
-    def propose(self) -> None:
-        proposal = self._proposal
-        self._units()
-        self._start()
-        for cell, question in self._evidence.doubts():
-            columns = [*self._surveys, *self._quantities]
-            name = next(name for name in columns if any(cell in texts for texts in proposal.table.texts(name)))
-            message = f"{proposal.table.first(name, cell)}: {question.message}"
-            if question.code == "decimal" and proposal.table.separator(name) == ";":
-                question.choices.reverse()  # semicolons are used where the comma is the decimal mark
-            proposal.ask(question.code, question.parameter, message, question.choices, name)
-        for parameter, left in (("decimal", self._evidence.marks), ("date_order", self._evidence.orders)):
-            if not proposal.has(parameter) and len(left) < (2 if parameter == "decimal" else 3):
-                proposal.settle(**{parameter: left[0]})
-        self._calendars()
-        self._check_kinds()
-
-    def _observe(self, part: Part) -> None:
-        options, separator = self._proposal.options, self._proposal.table.separator
-        # Where semicolons separate, a point is as often between thousands. Money seldom has three decimals.
-        for name, survey in self._surveys.items():
-            if (numbers := self._evidence.plain_numbers(part.cells[name])) is not None:
-                for number in numbers:
-                    survey.numbers.add(number)
-                continue
-            observe = partial(self._evidence.observe, point_is_usual=separator(name) != ";")
-            part.distinct(name, partial(survey.add, observe))
-        for name in self._quantities:
-            usual = separator(name) == "," or self._proposal.exported
-            part.distinct(name, partial(self._evidence.observe_quantity, column=name, point_is_usual=usual))
-        if options.unit_column:
-            part.distinct(options.unit_column, self._same_unit)
-        if options.cascade_column:
-            part.distinct(options.cascade_column, read_id)
-
-    def _same_unit(self, cell: Cell) -> None:
-        unit, multiple = UNIT_WORDS.get(str(cell).lower(), (None, 0))
-        if unit is None or multiple != 1 or self.stated_unit not in (None, unit):
-            raise InvalidInput("a table has one unit on all rows: seconds, minutes, hours, days or years")
-        self.stated_unit = unit
-
-    def _units(self) -> None:
-        proposal, options = self._proposal, self._proposal.options
-        numeric = [name for name, survey in self._surveys.items() if survey.numbers]
-        lengths = [
-            name for name in (options.time_column, options.window_column, options.delay_column) if name in numeric
-        ]
-        in_names = {name: unit for name in lengths if name and (unit := unit_in(name))}
-        if units := in_names | (options.units or {}):
-            proposal.settle(units=units)
-        named, multiple = UNITS.get(units.get(options.time_column or ""), (None, 1))
-        said = self.stated_unit or options.time_unit
-        if named and said not in (None, named) and multiple == 1 and options.time_column not in (options.units or ()):
-            message = (
-                f"column {quote(options.time_column)} says {named}, but time_unit is {said}. "
-                f"Pass time_unit={named}, which a data set in another unit converts, or rename the column"
-            )
-            proposal.ask("time_unit", "time_unit", message, [named], options.time_column)
-        self._unit_is_said = bool(named or said)
-        self._unit = named or said or proposal.reading.unit
-
-    def _start(self) -> None:
-        """Times that are dates need something to count from."""
-        proposal, options = self._proposal, self._proposal.options
-        column, look = options.time_column, self._look_of_offsets()
-        plain = self._names_offsets or options.times == "offsets"
-        likely = look in ("digits", "epoch") or (
-            look and (options.count_column or hint(column or "", "time") in (0, 1))
-        )
-        dated = self._time.date or (likely and not plain)
-        needed = column and (dated or options.times == "absolute")
-        if not options.cascade_column and not options.cuts():
-            message = (
-                "no column names a campaign, so the sources seem to be always on. "
-                "Each week, day or month can be a cascade: say which with cascade_period"
-            )
-            proposal.ask("cascade_period", "cascade_period", message, self._cascade_periods())
-        if not column or not needed or options.node_column or options.start_column or proposal.options.cuts():
-            return
-        free = proposal.free()
-        dates = [name for name in free if proposal.table.kind(name) == "date"]
-        others = [] if proposal.has("start_column") else [*hinted(dates, "start"), column, *dates]
-        message = (
-            f"column {quote(column)} holds dates, but a date needs its cascade's start. Name its column with "
-            f"start_column, or pass start_column={column} to start each cascade at its first row"
-        )
-        if not options.count_column:
-            message += f", or node_column={options.source_column} if the earliest rows are its sources"
-        if look:
-            message += ". Pass times=offsets if these numbers, which look like dates, do count from the start"
-        proposal.ask("no_start", "start_column", message, others or [column], column)
-        if (start := str(proposal.options.start_column)) not in self._surveys:
-            self._surveys[start] = survey = _Survey()
-            for numbers, cells in proposal.table.chunks([start]):
-                part = Part(proposal.table, numbers, {start: cells[0]})
-                part.distinct(start, partial(survey.add, self._evidence.observe))
-
-    def _cascade_periods(self) -> list[str]:
-        """The shortest that holds a row's period comes first, but a week before a day, as sales follow the week."""
-        return ["month"] if unit_in(self._proposal.options.time_column or "") == "months" else ["week", "day", "month"]
-
-    def _calendars(self) -> None:
-        proposal, options = self._proposal, self._proposal.options
-        column, given = options.time_column or "", options.epoch_unit
-        starts = [name for name in (options.start_column, options.end_column) if name and name != column]
-        start = self._surveys[starts[0]] if starts and starts[0] == options.start_column else _Survey()
-        of_start = None
-        if numeric := [name for name in starts if self._surveys[name].numbers]:
-            of_start = self._calendar(numeric[0], options.start_epoch_unit or given)
-        absolute = bool(options.node_column or options.start_column == column or options.cuts())
-        if not absolute and (absolute := self._shares_the_clock(start, of_start)):
-            proposal.settle(times="absolute")
-        of_time = None
-        if absolute and options.times != "offsets" and self._time.numbers:
-            of_time = self._calendar(column, proposal.options.epoch_unit)
-        if of_time or of_start:
-            proposal.settle(epoch_unit=of_time or ("none" if absolute and self._time.numbers else of_start))
-        if numeric and (of_start or "none") != (proposal.options.epoch_unit or "none"):
-            proposal.settle(start_epoch_unit=of_start or "none")
-        self._of = {column: of_time, **dict.fromkeys(starts, of_start)}
-        for survey, calendar in ((self._time, of_time), (start, of_start)):
-            survey.zoned |= {calendar.endswith("seconds")} if calendar else set()
-        if len(start.zoned) == len(self._time.zoned) == 1 and start.zoned != self._time.zoned and not options.time_zone:
-            message = (
-                f"of the columns {quote(starts[0])} and {quote(column)}, only one has a time zone. "
-                "Give the other's with time_zone: UTC, or a name such as Europe/Berlin"
-            )
-            proposal.ask("time_zone", "time_zone", message, ["UTC"], column)
-
-    def _calendar(self, name: str, given: EpochUnit | None) -> EpochUnit | None:
-        proposal, numbers = self._proposal, self._surveys[name].numbers
-        unit = (proposal.options.units or {}).get(name) or unit_in(name)
-        if unit == "milliseconds" and not given and looks_like_epoch(numbers.low):
-            return "milliseconds"
-        place, findings = f"column {quote(name)}", proposal.reading.findings
-        try:
-            return calendar_of(numbers, place, given, UNITS.get(unit, [self._unit])[0], self._unit_is_said, findings)
-        except Ambiguous as doubt:
-            if not any(question.parameter == doubt.parameter for question in proposal.questions):
-                proposal.ask(doubt.parameter, doubt.parameter, str(doubt), doubt.choices, name)
-        answer = proposal.options.epoch_unit
-        return "years" if numbers.look() == "years" else None if answer == "none" else answer
-
-    def _shares_the_clock(self, start: _Survey, dated: EpochUnit | None) -> bool:
-        """Whether numeric times beside sources are points in time, not offsets."""
-        proposal, options, times = self._proposal, self._proposal.options, self._time.numbers
-        if options.times is None and times and not self._names_offsets:
-            look, column = self._look_of_offsets(), f"column {quote(options.time_column)}"
-            if look and (dated or start.date) and (look == "years") == (dated == "years"):
-                return True
-            if start.numbers and start.numbers.high != 0 and (not dated or times.low >= start.numbers.low):
-                message = (
-                    f"column {quote(options.start_column)} and {column} both hold numbers. Pass times=absolute if "
-                    "they are on one clock, or times=offsets if times count from the start"
-                )
-                proposal.ask("times", "times", message, ["absolute", "offsets"], options.time_column)
-            elif look:
-                message = (
-                    f"{times.described(column, look)}, but the table has no such start to count from. Name one with "
-                    f"start_column; or pass node_column={options.source_column} if the earliest rows of a cascade "
-                    "are its sources; or times=offsets if these do count from the start"
-                )
-                choices = ["offsets"] if options.start_column else ["offsets", "absolute"]
-                proposal.ask("times", "times", message, choices, options.time_column)
-        return proposal.options.times == "absolute"
-
-    def _look_of_offsets(self) -> Look | None:
-        times, start = self._time.numbers, self._surveys.get(self._proposal.options.start_column or "", _Survey())
-        look = times.look()
-        if look == "epoch":  # a stray one gets a warning
-            return look if looks_like_epoch(times.low) else None
-        if self._proposal.options.epoch_unit == "none":
-            return None
-        ordinary = look == "years" or (look == "excel" and not (start.date or start.numbers))  # 1,800 or 43,200
-        return None if ordinary and self._unit in ("seconds", "minutes") else look
-
-    def _check_kinds(self) -> None:
-        proposal, options, column = self._proposal, self._proposal.options, self._proposal.options.time_column or ""
-        if self._time.clock and not (self._time.past_a_day or options.times == "offsets" or self._names_offsets):
-            message = (
-                f"{proposal.table.first(column, self._time.clock)}, which may be a time of day or a duration. Name the "
-                "column of its dates with time_column, or pass times=offsets to read it as a time since the start"
-            )
-            proposal.ask("times", "times", message, ["offsets"], column)
-        for name in filter(None, (column, options.start_column)):
-            survey, settled = self._surveys[name], name == column and options.times == "offsets"
-            if survey.clock and name != column:
-                cause = "a time without a date. Name the dates with start_column, and this with start_clock_column"
-                raise InvalidInput(f"{proposal.table.first(name, survey.clock)}, {cause}", field="start_column")
-            if survey.date and survey.numbers and not self._of.get(name) and not settled:
-                raise InvalidInput(
-                    f"{proposal.table.first(name, survey.date)}, a date, but the column also holds numbers such as "
-                    f"{survey.numbers.high:.15g}. Write all one way; or pass times=offsets or epoch_unit to say what "
-                    "the numbers are"
-                )
+def split_clock(cells: pl.Series) -> tuple[pl.Series, NDArray[Any]]:
+    """Each date with a time of day as its midnight, and the time since. A table has far fewer days than times."""
+    distinct, codes = factorized(cells)
+    hour, rest = pl.col("hour").cast(pl.Int64), pl.col("rest").fill_null("")
+    by_twelve = rest.str.ends_with("M")
+    hours = pl.when(by_twelve).then(hour % 12 + 12 * (rest == " PM")).otherwise(hour)
+    seconds = 3600 * hours + 60 * pl.col("minute").cast(pl.Int64) + pl.col("second").cast(pl.Float64).fill_null(0)
+    parts = distinct.str.extract_groups(_DATE_AND_CLOCK).struct.unnest()
+    fits = pl.col("day").is_not_null() & (~by_twelve | hour.is_between(1, 12))
+    days, since = parts.select(
+        day=pl.when(fits).then(pl.col("day") + " 00:00" + pl.when(by_twelve).then(pl.lit("")).otherwise(rest)),
+        since=pl.when(fits).then((seconds * 1e6).round().cast(pl.Int64)).otherwise(0),
+    )
+    return days.fill_null(distinct)[codes], since.to_numpy()[codes].astype("m8[us]")

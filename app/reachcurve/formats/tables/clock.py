@@ -1,190 +1,319 @@
-"""The times of a table's cells, by the units, calendars and periods of its layout."""
+"""The times of a table's cells, by the units, calendars and periods of its layout. All works on whole columns."""
 
-from datetime import datetime, time, timedelta, timezone
+from collections.abc import Callable
+from datetime import datetime, timedelta, timezone
 from decimal import Decimal
-from functools import lru_cache, partial
-from typing import get_args
+from fractions import Fraction
+from functools import partial
+from typing import Any, get_args
 from zoneinfo import ZoneInfo
 
-from dateutil.relativedelta import relativedelta
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
 
+from reachcurve.arrays import BoolArray, FloatArray, tidied
 from reachcurve.errors import InvalidInput
-from reachcurve.formats.calendars import to_date
+from reachcurve.formats.calendars import MICROSECONDS, to_date
+from reachcurve.formats.grid import Part, factorized
 from reachcurve.formats.reading import Reading
 from reachcurve.formats.spellings import Cell, Length, read_clock, read_value
-from reachcurve.formats.tables.rows import Part
-from reachcurve.formats.times import SECONDS, convert, elapsed
+from reachcurve.formats.tables.cells import plain_numbers, split_clock
+from reachcurve.formats.times import SECONDS, convert
+from reachcurve.notices import advise
 from reachcurve.schemas.fields import TimeUnit
 from reachcurve.schemas.layout import ColumnUnit, EpochUnit, Weekday
 
-Point = Decimal | datetime  # a number is in the time column's unit
+# A point in time is a number in the time column's unit, or a date: what a clock shows, and its zone's seconds if any.
+POINT = np.dtype([("number", "f8"), ("wall", "M8[us]"), ("zone", "f8")])
+Points = NDArray[Any]
+Refuse = Callable[[int, object], InvalidInput]  # makes the error for a cause at one of the points
 
+NOWHERE = np.array((np.nan, None, np.nan), POINT)
 WEEKDAYS: tuple[Weekday, ...] = get_args(Weekday)
-UNITS: dict[ColumnUnit | None, tuple[TimeUnit, Decimal]] = {
-    **{unit: (unit, Decimal(1)) for unit in SECONDS},
-    "milliseconds": ("seconds", Decimal("0.001")),
-    "weeks": ("days", Decimal(7)),
-    "months": ("years", 1 / Decimal(12)),
+UNITS: dict[ColumnUnit | None, tuple[TimeUnit, Fraction]] = {
+    **{unit: (unit, Fraction(1)) for unit in SECONDS},
+    "milliseconds": ("seconds", Fraction(1, 1000)),
+    "weeks": ("days", Fraction(7)),
+    "months": ("years", Fraction(1, 12)),
+}
+# Each period as so many hours, days or months.
+PERIODS = {
+    "hour": ("h", 1),
+    "day": ("D", 1),
+    "week": ("D", 7),
+    "fortnight": ("D", 14),
+    "four_weeks": ("D", 28),
+    "month": ("M", 1),
+    "quarter": ("M", 3),
+    "year": ("M", 12),
 }
 
-_DAYS = {"hour": 1 / Decimal(24), "day": Decimal(1), "week": Decimal(7), "month": Decimal("365.25") / 12}
-_CACHED = 1 << 14
+_DAYS = {"h": Fraction(1, 24), "D": Fraction(1), "M": Fraction(1461, 48)}
+_FIRST_DAY, _AFTER_LAST_DAY = np.datetime64("0001-01-01", "us"), np.datetime64("10000-01-01", "us")
+_LARGEST_WHOLE = 2.0**53
+
+
+def is_date(points: Points) -> BoolArray:
+    return np.asarray(~np.isnat(points["wall"]))
+
+
+def is_given(points: Points) -> BoolArray:
+    return np.asarray(is_date(points) | ~np.isnan(points["number"]))
+
+
+def kinds(points: Points) -> NDArray[np.int64]:
+    """0 for a number, 1 for a date without a zone, and 2 for one with. Different kinds do not compare."""
+    return np.asarray(is_date(points).astype(np.int64) + ~np.isnan(points["zone"]))
+
+
+def order(points: Points) -> FloatArray:
+    """Numbers that rise with time, or NaN."""
+    instants = points["wall"].astype(np.int64) - 1e6 * np.nan_to_num(points["zone"])
+    return np.where(is_date(points), instants, points["number"])
+
+
+def as_point(value: Decimal | float | datetime | None) -> tuple[float, datetime | None, float]:
+    if not isinstance(value, datetime):
+        return np.nan if value is None else float(value), None, np.nan
+    offset = value.utcoffset()
+    return np.nan, value.replace(tzinfo=None), np.nan if offset is None else offset.total_seconds()
+
+
+def exactly(numbers: FloatArray, less: FloatArray | float = 0.0, times: Fraction = Fraction(1)) -> FloatArray:
+    """(numbers - less) * times, for the decimals that were written: 10.3 - 10.1 is 0.2."""
+    less = np.broadcast_to(less, numbers.shape)
+    found = (numbers - less) * times.numerator / times.denominator
+    inexact = ((numbers % 1 > 0) | (less % 1 > 0)) & ((less != 0) | (times != 1)) & ~np.isnan(found)
+    pairs = zip(numbers[inexact].tolist(), less[inexact].tolist(), strict=True)
+    found[inexact] = [
+        float((Decimal(repr(a)) - Decimal(repr(b))) * times.numerator / times.denominator) for a, b in pairs
+    ]
+    return np.asarray(found)
 
 
 class Clock:
     def __init__(self, reading: Reading, stated: TimeUnit | None) -> None:
         """`stated` is the unit in the table's own column for it."""
         layout = self._layout = reading.options
-        units = {name: UNITS[unit] for name, unit in (layout.units or {}).items()}
-        named, self._multiple = units.get(layout.time_column or "", (None, Decimal(1)))
-        self._period = (layout.period or "day").removesuffix("_ending") if layout.count_column else "day"
-        self._by_days = bool(layout.count_column) and self._period in ("day", "week", "month")
+        self._units = {name: UNITS[unit] for name, unit in (layout.units or {}).items()}
+        named, self._multiple = self._units.get(layout.time_column or "", (None, Fraction(1)))
+        period = layout.period if layout.count_column and layout.period != "ends" else None
+        self._period = (period or "day").removesuffix("_ending")
+        self._by_days = bool(layout.count_column) and layout.period not in ("hour", "unit", "ends")
         if self._by_days and not (reading.dataset_unit or layout.time_unit or named or stated):
             reading.dataset_unit = "days"
         self._unit, self._stored = reading.number_unit(named or stated), reading.unit
-        self._units = units
         self.from_first_row = bool(layout.time_column) and layout.start_column == layout.time_column
         self._absolute = bool(layout.node_column or self.from_first_row or layout.cuts()) or layout.times == "absolute"
         self._calendar = layout.epoch_unit if self._absolute and layout.times != "offsets" else None
         own_start = not (layout.node_column or self.from_first_row)
         self._start_calendar = (layout.start_epoch_unit or layout.epoch_unit) if own_start else self._calendar
-        self.time = lru_cache(_CACHED)(partial(self._point, self._calendar))
-        self.length = lru_cache(_CACHED)(self._length_of)
-        self.start = lru_cache(_CACHED)(partial(self._point, self._start_calendar))
 
-    def points(self, part: Part, *, starts: bool = False) -> list[Point | None]:
-        """Of the time column or the start column, each with its time of day if another column has that."""
-        layout = self._layout
-        column = layout.start_column if starts else layout.time_column
+    def times(self, part: Part) -> Points:
+        return self._points(part, self._layout.time_column, self._calendar, self._layout.clock_column)
+
+    def starts(self, part: Part) -> Points:
+        return self._points(part, self._layout.start_column, self._start_calendar, self._layout.start_clock_column)
+
+    def ends(self, part: Part, column: str, starts: Points) -> FloatArray:
+        """A last day is watched whole."""
+        points, refuse = self._points(part, column, self._start_calendar), partial(_refusal, part, column)
+        whole_day = points["wall"] == points["wall"].astype("M8[D]")
+        return self.offsets(np.where(whole_day, self._after(points, "day"), points), starts, refuse)
+
+    def lengths(self, part: Part, column: str, starts: Points, *, of_delays: bool = False) -> FloatArray:
+        """Windows or delays: each a number, a duration, or the date on which it ends."""
+        unit, multiple = self._units.get(column, (self._unit, self._multiple))
+
+        def read(cell: Cell) -> float | datetime:
+            value = self._value(cell)
+            if isinstance(value, Length):
+                return convert(float(value.seconds), "seconds", self._stored)
+            if isinstance(value, datetime):
+                return value
+            if of_delays and self._start_calendar == "digits" and value > 10**7:  # 20250330
+                return to_date(value, "digits", "the number")
+            value -= (self._layout.count_from or 0) if of_delays else 0
+            return convert(float(value * multiple.numerator / multiple.denominator), unit, self._stored)
+
+        points = self._zoned(_read(part, column, read))
+        dated = self.offsets(np.where(is_date(points), points, NOWHERE), starts, partial(_refusal, part, column))
+        return np.where(is_date(points), dated, points["number"])
+
+    def offsets(self, points: Points, starts: Points, refuse: Refuse | None = None) -> FloatArray:
+        """In the data set's unit. They are negative before the start, and NaN where there is no point."""
+        points, starts = np.broadcast_arrays(points, starts)
+        dated, numeric = is_date(points), ~np.isnan(points["number"])
+        lacking = (dated & ~is_date(starts)) | (numeric & np.isnan(starts["number"]) & self._absolute)
+        one_zone = dated & (kinds(points) != kinds(starts)) & (not self._by_days)
+        if (wrong := lacking | one_zone).any():
+            at = int(wrong.argmax())
+            cause = InvalidInput("of it and its start, only one has a time zone; give both a zone, or neither")
+            if lacking[at] and is_given(starts)[at]:
+                cause = InvalidInput("of it and its start, only one is a date; write both the same way")
+            elif lacking[at]:
+                advice = "Fill in the start column, or name one with {}"
+                cause = InvalidInput(*advise("a date needs its campaign's start", advice, "start_column"))
+            raise refuse(at, cause) if refuse else cause
+        found = exactly(points["number"], starts["number"] if self._absolute else 0.0, self._multiple)
+        if self._unit != self._stored:
+            found = tidied(found * SECONDS[self._unit] / SECONDS[self._stored])
+        if dated.any():
+            elapsed = (points["wall"] - starts["wall"]).astype(np.int64)[dated].astype(np.float64)
+            if not self._by_days:  # whose days are those of the calendar, also where the clocks change
+                elapsed -= 1e6 * np.nan_to_num(points["zone"] - starts["zone"])[dated]
+            found[dated] = tidied(elapsed / (1e6 * SECONDS[self._stored]))
+        return found
+
+    def dated(self, starts: Points) -> Points:
+        """The starts as they are stored. A number on a clock of the file's own is no date."""
+        dates = np.where(is_date(starts), starts, NOWHERE)
+        for at in np.flatnonzero(~np.isnan(starts["number"])) if self._start_calendar == "years" else ():
+            dates[at] = as_point(to_date(Decimal(starts["number"][at]), "years", "the start"))
+        return dates
+
+    def cut(self, begins: Points, first: Points) -> tuple[Points, Points]:
+        """The period of `cascade_period` that holds each time. Numbers count such periods from `first`."""
+        period, starts = str(self._layout.cascade_period), begins.copy()
+        if period != self._period or not self._layout.count_column:
+            if is_date(first) and not is_date(begins).all():
+                raise InvalidInput("some times are numbers, but others are dates; write all one way")
+            base, count = PERIODS[period]
+            steps = begins["wall"].astype(f"M8[{base}]")
+            if base == "D":  # from a day on which a week begins; 5 January 1970 was a Monday
+                monday = np.datetime64("1970-01-05") + WEEKDAYS.index(self._layout.week_starts or "monday")
+                anchor = monday if period == "week" else first["wall"].astype("M8[D]")
+                starts["wall"] = steps - (steps - anchor).astype(np.int64) % count
+            else:
+                starts["wall"] = steps - steps.astype(np.int64) % count
+            starts["number"] = tidied(begins["number"] - (begins["number"] - first["number"]) % self._step(period))
+        ends = self._after(starts, period)
+        if self._layout.time_zone and not self._by_days:  # the clocks may have changed since the period began
+            starts["zone"] = ends["zone"] = np.nan
+        return self._zoned(starts), self._zoned(ends)
+
+    def period(self, points: Points) -> tuple[Points, Points]:
+        """From when to when each row of counts runs."""
+        if self._period == "unit" and is_date(points).any():
+            cause = "a date counts a day, a week or a month, not a unit"
+            raise InvalidInput(*advise(cause, "pass another {}", "period"), field="period")
+        base, count = PERIODS.get(self._period, ("D", 1))
+        begins = points.copy()
+        begins["wall"] = points["wall"].astype(f"M8[{base}]")
+        begins["number"] = exactly(points["number"], 0 if self._absolute else self._layout.count_from or 0)
+        if self._layout.count_column and str(self._layout.period).endswith("_ending"):
+            begins = self._after(begins, "day" if base == "D" else "month", 1 - count)
+        return begins, self._after(begins, self._period)
+
+    def _after(self, points: Points, period: str, times: int = 1) -> Points:
+        base, count = PERIODS.get(period, ("D", 1))
+        later = points.copy()
+        later["number"] = exactly(points["number"], -times * self._step(period))
+        later["wall"] = points["wall"].astype(f"M8[{base}]") + times * count
+        if ((later["wall"] < _FIRST_DAY) | (later["wall"] >= _AFTER_LAST_DAY)).any():
+            raise InvalidInput("a date is too near an end of the calendar")
+        return later
+
+    def _step(self, period: str) -> float:
+        """A period's length in the numbers of the time column."""
+        if period == "unit":
+            return 1.0
+        base, count = PERIODS[period]
+        return float(count * _DAYS[base] * SECONDS["days"] / SECONDS[self._unit] / self._multiple)
+
+    def _value(self, cell: Cell) -> Decimal | datetime | Length:
+        return read_value(cell, self._layout.decimal, self._layout.date_order)
+
+    def _points(self, part: Part, column: str | None, calendar: EpochUnit | None, clocks: str | None = None) -> Points:
         if not column:
-            return [None] * len(part.numbers)
-        points = part.read(column, self.start if starts else self.time)
-        if clocks := layout.start_clock_column if starts else layout.clock_column:
-            for at, (day, clock) in enumerate(zip(points, part.read(clocks, _clock), strict=True)):
-                if day is not None and clock is not None:
-                    if not isinstance(day, datetime) or day.time() != time():
-                        raise part.refusal(at, column, "beside a time of day it must be a date alone")
-                    points[at] = self._zoned(datetime.combine(day, clock))
+            return np.full(len(part), NOWHERE)
+        calendar = None if calendar in ("none", "years") else calendar  # years stay whole, whatever their length
+
+        def read(cell: Cell) -> Decimal | datetime:
+            value = self._value(cell)
+            if isinstance(value, Length):
+                return value.seconds / SECONDS[self._unit] * self._multiple.denominator / self._multiple.numerator
+            return to_date(value, calendar, "the number") if calendar and isinstance(value, Decimal) else value
+
+        cells = part.cells(column)
+        known = np.full(len(part), NOWHERE)
+        if calendar is None:
+            known["number"] = plain_numbers(cells, self._layout.decimal).to_numpy()
+        elif calendar in MICROSECONDS:
+            known = _since_1970(cells, calendar)
+        points = _read(part, column, read, known)
+        if clocks:
+            points = _with_clocks(part, column, clocks, points)
+        return self._zoned(points)
+
+    def _zoned(self, points: Points) -> Points:
+        """Dates without a zone get that of the layout. Where days are counted or cut, they are those of that zone."""
+        if self._layout.time_zone is None:
+            return points
+        zone, points = ZoneInfo(self._layout.time_zone), points.copy()
+        if self._by_days or self._layout.cuts():
+            zoned = kinds(points) == 2
+            instants = order(points[zoned]).astype(np.int64).astype("M8[us]")
+            offsets = _offsets_of(instants, lambda utc: zone.fromutc(utc.replace(tzinfo=zone)).utcoffset())
+            points["wall"][zoned], points["zone"][zoned] = instants + (1e6 * offsets).astype("m8[us]"), offsets
+        naive = kinds(points) == 1
+        points["zone"][naive] = _offsets_of(points["wall"][naive], zone.utcoffset)
         return points
 
-    def plain_offsets(self, part: Part) -> list[float] | None:
-        """What `points` and `offset` give, several times sooner, where every time is a plain number from 0 up."""
-        if self._absolute or self._multiple != 1 or self._layout.decimal == "comma" or self._layout.clock_column:
-            return None
-        try:
-            numbers: list[float] = list(map(float, part.cells[str(self._layout.time_column)]))  # type: ignore[arg-type]
-        except (ValueError, TypeError):
-            return None
-        if min(numbers) < 0:
-            return None
-        return numbers if self._unit == self._stored else [convert(n, self._unit, self._stored) for n in numbers]
 
-    def offset(self, point: Point, start: Point | None) -> float:
-        """In the data set's unit. It is negative before the start."""
-        if isinstance(point, Decimal):
-            if not self._absolute:
-                return self._length(point)
-            if isinstance(start, Decimal):
-                return self._length(point - start)
-        elif isinstance(start, datetime):
-            if self._by_days:  # days are those of the calendar, also where the clocks change
-                point, start = point.replace(tzinfo=None), start.replace(tzinfo=None)
-            return elapsed(start, point, self._stored, "time")
-        if start is not None:
-            raise InvalidInput("of it and its start, only one is a date; write both the same way")
-        raise InvalidInput("a date needs its cascade's start. Fill in the start column, or name one with start_column")
-
-    def _length_of(self, cell: Cell, column: str, start: Point | None) -> float:
-        """A window or a delay: a number, a duration, or the date on which it ends."""
-        value = read_value(cell, self._layout.decimal, self._layout.date_order)
-        if isinstance(value, datetime):
-            return self.offset(self._zoned(value), start)
-        if isinstance(value, Length):
-            return convert(float(value.seconds), "seconds", self._stored)
-        unit, multiple = self._units.get(column, (self._unit, self._multiple))
-        return convert(float(value * multiple), unit, self._stored)
-
-    def delay(self, cell: Cell, column: str, start: Point | None) -> float:
-        point = self._point(None, cell)
-        if isinstance(point, Decimal) and self._start_calendar == "digits" and point > 10**7:  # 20250330
-            return self.offset(self.start(cell), start)
-        if isinstance(point, Decimal) and self._layout.count_from:
-            return self.length(float(point - 1), column, start)
-        return self.length(cell, column, start)
-
-    def end(self, cell: Cell, start: Point | None) -> float:
-        """A last day is watched whole."""
-        point = self.start(cell)
-        whole_day = isinstance(point, datetime) and point.time() == time()
-        return self.offset(self._after(point, "day") if whole_day else point, start)
-
-    def date(self, start: Point | None) -> datetime | None:
-        """The start as it is stored. A number on a clock of the file's own is no date."""
-        if isinstance(start, Decimal) and self._start_calendar == "years":
-            return to_date(start, "years", "the start")
-        return start if isinstance(start, datetime) else None
-
-    def cut(self, begin: Point, first: Point) -> tuple[Point, Point]:
-        """The day, week or month of `cascade_period` that holds a time. Numbers count such periods from `first`."""
-        period = str(self._layout.cascade_period)
-        if period == self._period and self._layout.count_column:
-            start = begin
-        elif isinstance(begin, datetime):
-            start = begin.replace(hour=0, minute=0, second=0, microsecond=0)
-            if period == "month":
-                start = start.replace(day=1)
-            elif period == "week":
-                start -= timedelta((start.weekday() - WEEKDAYS.index(self._layout.week_starts or "monday")) % 7)
-        elif isinstance(first, Decimal):
-            start = begin - (begin - first) % self._in_time_units(_DAYS[period])
-        else:
-            raise InvalidInput("it is a number, but other times are dates; write all one way")
-        return start, self._after(start, period)
-
-    def period(self, point: Point) -> tuple[Point, Point]:
-        """From when to when a row of counts runs."""
-        if isinstance(point, datetime):
-            point = point.replace(minute=0, second=0, microsecond=0)
-            point = point if self._period == "hour" else point.replace(hour=0)
-            point = point.replace(day=1) if self._period == "month" else point
-        elif not self._absolute:
-            point -= self._layout.count_from or 0
-        if self._layout.period == "week_ending":
-            point = self._after(point, "day", -6)
-        return point, self._after(point, self._period)
-
-    def _after(self, point: Point, period: str, count: int = 1) -> Point:
-        if isinstance(point, Decimal):
-            return point + count * (1 if period == "unit" else self._in_time_units(_DAYS[period]))
-        if period == "unit":
-            raise InvalidInput("a date counts a day, a week or a month, not a unit; pass another period")
-        try:
-            step = relativedelta(months=count) if period == "month" else timedelta(**{f"{period}s": count})
-            return point + step
-        except (OverflowError, ValueError):
-            raise InvalidInput("that is too near an end of the calendar") from None
-
-    def _in_time_units(self, days: Decimal) -> Decimal:
-        return days * SECONDS["days"] / SECONDS[self._unit] / self._multiple
-
-    def _point(self, calendar: EpochUnit | None, cell: Cell) -> Point:
-        value = read_value(cell, self._layout.decimal, self._layout.date_order)
-        if isinstance(value, Length):
-            return value.seconds / SECONDS[self._unit] / self._multiple
-        if isinstance(value, Decimal):
-            if calendar is None or calendar in ("none", "years"):  # years stay whole, whatever their length
-                return value
-            value = to_date(value, calendar, "the number")
-        return self._zoned(value)
-
-    def _zoned(self, date: datetime) -> datetime:
-        if self._layout.time_zone is None or date.tzinfo is not None:
-            return date
-        # A fixed offset, as Python subtracts two times of one zone by their wall clocks.
-        return date.replace(tzinfo=timezone(ZoneInfo(self._layout.time_zone).utcoffset(date) or timedelta()))
-
-    def _length(self, amount: Decimal) -> float:
-        return convert(float(amount * self._multiple), self._unit, self._stored)
+def as_datetimes(dates: Points) -> NDArray[Any]:
+    """As objects, with a fixed offset for a zone; None where there is no date."""
+    found = dates["wall"].astype(object)
+    for at in np.flatnonzero(~np.isnan(dates["zone"])).tolist():
+        found[at] = found[at].replace(tzinfo=timezone(timedelta(seconds=dates["zone"][at])))
+    return np.asarray(found)
 
 
-_clock = lru_cache(_CACHED)(read_clock)
+def _refusal(part: Part, column: str, at: int, cause: object) -> InvalidInput:
+    return part.refusal(at, column, cause)
+
+
+def _read(part: Part, column: str, read: Callable[[Cell], Any], known: Points | None = None) -> Points:
+    """Reads each different cell that is not `known` once, and of dates with a time of day each different day."""
+    cells = part.cells(column)
+    if known is not None:
+        cells = cells.set(pl.Series(is_given(known)), "")
+        if (cells == "").all():
+            return known
+    days, since_midnight = split_clock(cells)
+    found, codes = part.distinct(column, read, days)
+    points = np.array(list(map(as_point, found)), POINT)[codes]
+    points["wall"] += since_midnight
+    return points if known is None else np.where(is_given(known), known, points)
+
+
+def _since_1970(cells: pl.Series, calendar: EpochUnit) -> Points:
+    """The whole numbers among Unix times."""
+    whole, size = cells.cast(pl.Int64, strict=False), MICROSECONDS[calendar]
+    fits = (whole.cast(pl.Float64) * float(size)).is_between(0, _LARGEST_WHOLE).fill_null(False).to_numpy()
+    numbers = whole.fill_null(0).to_numpy()
+    if size < 1:  # nanoseconds, of which a half goes to the even microsecond
+        numbers = (numbers + 499 + numbers // 1000 % 2) // 1000
+    points = np.full(len(cells), NOWHERE)
+    points["wall"][fits], points["zone"][fits] = (numbers[fits] * max(int(size), 1)).astype("M8[us]"), 0
+    return points
+
+
+def _with_clocks(part: Part, column: str, clocks: str, days: Points) -> Points:
+    found, codes = part.distinct(clocks, lambda cell: datetime.combine(datetime(1970, 1, 1), read_clock(cell)))
+    given = np.array(list(map(as_point, found)), POINT)[codes]
+    both = is_given(days) & is_date(given)
+    if (wrong := both & (days["wall"] != days["wall"].astype("M8[D]"))).any():
+        raise part.refusal(int(wrong.argmax()), column, "beside a time of day it must be a date alone")
+    given["wall"][both] = days["wall"][both] + given["wall"][both].astype("m8[us]")
+    return np.where(both, given, days)
+
+
+def _offsets_of(times: NDArray[Any], offset: Callable[[datetime], timedelta | None]) -> FloatArray:
+    """In seconds. Clocks change only at whole quarters of an hour, so each of those is looked up once."""
+    quarters, codes = factorized(pl.Series(times.astype("M8[15m]").astype(np.int64)))
+    moments = np.clip(quarters.to_numpy().astype("M8[15m]"), np.datetime64("0002"), np.datetime64("9999"))
+    return np.array([(offset(moment) or timedelta()).total_seconds() for moment in moments.astype("M8[s]").tolist()])[
+        codes
+    ]

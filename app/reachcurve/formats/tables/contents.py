@@ -7,10 +7,12 @@ from contextlib import suppress
 from datetime import datetime, time
 from decimal import Decimal
 
+import numpy as np
+
 from reachcurve.errors import InvalidInput
 from reachcurve.formats.calendars import Span, to_date
 from reachcurve.formats.grid import Table
-from reachcurve.formats.spellings import NO_VALUE, Cell, read_clock, read_value
+from reachcurve.formats.spellings import NO_VALUE, Cell, read_clock, read_value, typed
 from reachcurve.formats.tables.vocabulary import (
     hint,
     hinted,
@@ -49,7 +51,7 @@ class Contents:
 
     def holds_any(self, name: str, test: Callable[[Cell], bool]) -> bool:
         chunks = self._table.chunks([name]) if self._table.names.count(name) == 1 else ()
-        return any(test(cell) for _, (cells,) in chunks for cell in set(cells))
+        return any(test(typed(cell)) for part in chunks for cell in part.cells(name).unique())
 
     def always_on(self, campaigns: str, names: list[str]) -> bool:
         """Whether nearly every campaign has a row on nearly every day."""
@@ -98,9 +100,7 @@ def _dates(cells: Sequence[Cell], name: str) -> list[datetime | None]:
     """The first cells as dates without a zone. Unix times and serial days count only under a name for a time."""
     values = [_value(cell, None) for cell in cells[:_LOOKED_AT]]
     span = Span()
-    for value in values:
-        if isinstance(value, Decimal):
-            span.add(float(value))
+    span.add(np.array([float(value) for value in values if isinstance(value, Decimal)]))
     look, timely = span.look(), any(hint(name, role) is not None for role in ("time", "start", "end"))
     if look == "digits" or (timely and look in ("epoch", "excel")):
         calendar = span.likely_epoch() if look == "epoch" else look

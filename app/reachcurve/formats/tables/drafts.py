@@ -1,25 +1,193 @@
-"""Each cascade's rows, with their cells read as the layout says."""
+"""Whole cascades whose cells have been read as the layout says, and the sums of their rows."""
 
-import itertools
-from collections.abc import Callable, Iterable, Iterator
-from datetime import datetime, time
-from functools import cached_property, lru_cache
-from typing import TypeVar
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
 
+import numpy as np
+import polars as pl
+
+from reachcurve.arrays import BoolArray, FloatArray, IndexArray, tidied
 from reachcurve.errors import InvalidInput
+from reachcurve.formats.grid import Part, factorized
 from reachcurve.formats.id_cells import NOBODY, read_id, read_ids
 from reachcurve.formats.reading import Reading
-from reachcurve.formats.spellings import Cell, read_quantity
-from reachcurve.formats.tables.clock import Clock, Point
-from reachcurve.formats.tables.rows import Part, Rows
-from reachcurve.formats.tables.totals import BEFORE_START, UNTIMED, Draft, Span
-from reachcurve.formats.times import elapsed
+from reachcurve.formats.spellings import MERGED, Cell, read_quantity
+from reachcurve.formats.tables.cells import plain_numbers, read_ids_of
+from reachcurve.formats.tables.clock import NOWHERE, POINT, Clock, Points, as_point, is_date, is_given, kinds, order
+from reachcurve.formats.tables.rows import KEY, Ledger, Rows
+from reachcurve.formats.times import SECONDS
 from reachcurve.limits import MAX_QUANTITY
+from reachcurve.notices import advise, quote
 from reachcurve.schemas.fields import TimeUnit
+from reachcurve.schemas.layout import Layout
 
-Result = TypeVar("Result")
+SPAN = ["begin", "end"]  # the offsets between which a row's period runs; the same for a single response, or null
 
-_CACHED = 1 << 12
+
+@dataclass(frozen=True)
+class Draft:
+    """Some cascades, by their numbers from 0.
+
+    `rows` has the rows that are still in: `at` (the place in `part`), `cascade`, `list` (a number for the sources in
+    its cell), `begin`, `end`, and each column of numbers. `lists` has each `source` of a `list`, and
+    `members` each `source` of a `cascade`, in the order in which they first come.
+    """
+
+    part: Part
+    ids: list[str]
+    cascade: IndexArray  # of each row of `part`
+    starts: Points
+    windows: FloatArray
+    rows: pl.DataFrame
+    lists: pl.DataFrame
+    members: pl.DataFrame
+    kept: BoolArray  # whether a cascade is still in, which it may be without rows
+
+    def first(self, rows: BoolArray) -> IndexArray:
+        """For each cascade the first of these rows of `part`, or -1."""
+        found = np.full(len(self.ids), -1)
+        found[self.cascade[rows][::-1]] = np.flatnonzero(rows)[::-1]
+        return found
+
+    def any(self, rows: pl.DataFrame) -> BoolArray:
+        """For each cascade, whether it is in a frame."""
+        return np.bincount(rows["cascade"].to_numpy(), minlength=len(self.ids)) > 0
+
+    def earliest(self, points: Points) -> Points:
+        """Of each cascade, from a point on each row."""
+        least = np.full(len(self.ids), np.nan)
+        np.fmin.at(least, self.cascade, keys := order(points))
+        return np.append(points, NOWHERE)[self.first(keys == least[self.cascade])]
+
+    def greatest(self, values: FloatArray, cascade: IndexArray | pl.Series | None = None) -> FloatArray:
+        """Of each cascade, or NaN. The values are those of the rows of `part`, unless `cascade` says whose they are."""
+        found = np.full(len(self.ids), np.nan)
+        np.fmax.at(found, self.cascade if cascade is None else np.asarray(cascade), values)
+        return found
+
+    def of_rows(self, values: FloatArray | BoolArray) -> pl.Expr:
+        """A value for each cascade, on each row of a frame that has the column `cascade`."""
+        return pl.lit(pl.Series(values, nan_to_null=True)).gather(pl.col("cascade"))
+
+    def place(self, cascade: int) -> str:
+        number = self.part.numbers[np.searchsorted(self.cascade, cascade)]
+        return f"campaign {quote(self.ids[cascade])} at {self.part.table.place(number)}"
+
+    def refuse(self, rows: pl.DataFrame, column: str, cause: object) -> None:
+        """Raises for the first of these rows, if there are any."""
+        if rows.height:
+            raise self.part.refusal(rows.sort("at")["at"][0], column, cause)
+
+    def without(self, wanted: pl.Expr | pl.Series, reason: str, ledger: Ledger) -> "Draft":
+        gone = self.rows.select(wanted).to_series().fill_null(False)
+        ledger.leave_out(reason, self.part.numbers[self.rows["at"].filter(gone).to_numpy()])
+        return replace(self, rows=self.rows.filter(~gone)) if gone.any() else self
+
+    def without_cascades(self, wanted: BoolArray, reason: str, ledger: Ledger) -> "Draft":
+        if not wanted.any():
+            return self
+        return replace(self.without(self.of_rows(wanted), reason, ledger), kept=self.kept & ~wanted)
+
+    def filled(self, column: str) -> pl.DataFrame:
+        """The rows that have a `number` in a column."""
+        return self.rows.select("at", "cascade", "list", *SPAN, number=Part.key(column)).drop_nulls("number")
+
+    def series(self, column: str, *, repeated: bool = False) -> pl.DataFrame:
+        """The `number` of each cascade, list of sources and period, in that order."""
+        filled, keys = self.filled(column), ["cascade", "list", *SPAN]
+        if repeated:
+            return self.single(filled.with_columns(list=pl.lit(0, pl.Int64)), keys, column).sort(keys)
+        return summed(filled, keys, tidy=False).sort(keys)
+
+    def single(self, filled: pl.DataFrame, keys: list[str], column: str) -> pl.DataFrame:
+        """One row for each key, all of whose rows must have the same total."""
+        differing = filled.with_columns(first=pl.col("number").first().over(keys)).filter(
+            pl.col("number") != pl.col("first")
+        )
+        if differing.height:
+            cause = f"an earlier row has {differing['first'][0]:.15g} for the same total"
+            self.refuse(differing[:1], column, InvalidInput(*advise(cause, "Take it out of {}", "repeated_totals")))
+        return filled.unique(keys, keep="first", maintain_order=True)
+
+    def steps(self, column: str, layout: Layout, *, repeated: bool = False) -> pl.DataFrame:
+        """As `series`, with what each period adds."""
+        series = self.series(column, repeated=repeated)
+        if column not in (layout.running_totals or ()):
+            return series
+        series = series.with_columns(before=pl.col("number").shift(fill_value=0).over("cascade", "list"))
+        if (falling := series.filter(pl.col("number") < pl.col("before"))).height:
+            cause = f"a running total cannot fall, and it was {falling['before'][0]:.15g}"
+            self.refuse(falling[:1], column, InvalidInput(*advise(cause, "Mend it, or {}", "running_totals")))
+        return series.with_columns(pl.col("number") - pl.col("before")).drop("before")
+
+    def by_period(self, column: str, layout: Layout) -> pl.DataFrame:
+        return summed(self.steps(column, layout, repeated=column in (layout.repeated_totals or ())), ["cascade", *SPAN])
+
+    def amounts(self, layout: Layout) -> pl.DataFrame:
+        """The `number` that each `source` of a cascade has in each period."""
+        found = [self.rows[:0].select("at", "cascade", *SPAN, number=pl.lit(0.0), source=pl.lit(""))]
+        for column in layout.amounts():
+            if column in (layout.repeated_totals or ()):
+                steps = self.single(self.filled(column), ["cascade", "list"], column)
+                steps = steps.with_columns(pl.lit(None, pl.Float64).alias(edge) for edge in SPAN)
+            else:
+                steps = self.steps(column, layout)
+            if column == layout.amount_column:
+                steps = self._with_its_source(steps, column)
+            else:
+                steps = steps.with_columns(source=pl.lit((layout.source_names or {}).get(column, column)))
+            found.append(steps.select(found[0].columns))
+        return pl.concat(found)
+
+    def first_rows(self, layout: Layout) -> pl.DataFrame:
+        """The `begin` at which each `source` of a cascade first has an amount or, if it never has one, a row."""
+        by_list = self.rows.group_by("cascade", "list").agg(pl.col("begin").min()).join(self.lists, "list")
+        paid = self.amounts(layout).filter(pl.col("number") != 0)
+        found = [rows.group_by("cascade", "source").agg(pl.col("begin").min()).drop_nulls() for rows in (paid, by_list)]
+        return pl.concat(found).unique(["cascade", "source"], keep="first").sort("cascade", "source")
+
+    def gaps(self, column: str, cascades: BoolArray) -> pl.DataFrame:
+        """The stretches of these cascades, from the start to the window or the last row, that no count covers."""
+        spans = self.filled(column).drop_nulls().filter(self.of_rows(cascades))
+        spans = spans.unique(["cascade", *SPAN], keep="first").sort("cascade", *SPAN)
+        follows = pl.col("cascade") == pl.col("cascade").shift()
+        spans = spans.with_columns(before=pl.when(follows).then(pl.col("end").shift()).otherwise(0.0))
+        apart = spans.filter(~pl.col("before").is_close(pl.col("begin")))
+        cause = advise("its period overlaps that of another row", "Check the times, or pass another {}", "period")
+        self.refuse(apart.filter(pl.col("begin") < pl.col("before")), column, InvalidInput(*cause))
+        last = np.nan_to_num(self.greatest(spans["end"].to_numpy(), spans["cascade"]))
+        tails = pl.DataFrame({"cascade": np.arange(len(last)), "begin": last, "end": np.nan_to_num(self.windows)})
+        tails = tails.filter(
+            (pl.col("end") > pl.col("begin")) & ~pl.col("end").is_close(pl.col("begin")) & self.of_rows(cascades)
+        )
+        return pl.concat([apart.select("cascade", begin="before", end="begin"), tails]).sort("cascade", "begin")
+
+    def _with_its_source(self, steps: pl.DataFrame, column: str) -> pl.DataFrame:
+        own = {"source": pl.col("source").first(), "size": pl.len()}
+        steps = steps.join(self.lists.group_by("list").agg(**own), "list", "left", maintain_order="left")
+        if self.part.table.joined:  # the table of campaigns may have the amount, and that of responses the source
+            all_of = self.members.group_by("cascade").agg(**own)
+            steps = steps.join(all_of, "cascade", "left", maintain_order="left")
+            steps = steps.with_columns(pl.coalesce(name, f"{name}_right") for name in own)
+        if (shared := steps.filter(pl.col("size").ne_missing(1) & (pl.col("number") != 0))).height:
+            advice = "Give each source's amount a row of its own, or pass an empty {}"
+            cause = advise(f"its row has {shared['size'][0] or 0} sources", advice, "amount_column")
+            self.refuse(shared[:1], column, InvalidInput(*cause))
+        return steps.filter(pl.col("size") == 1)
+
+
+def summed(rows: pl.DataFrame, keys: list[str], *, tidy: bool = True) -> pl.DataFrame:
+    """The sum of `number` for each key, whatever the order of the rows, with the first `at`.
+
+    With `tidy`, it is without the noise that adding decimals leaves. A single number keeps every digit.
+    """
+    coarse = (pl.col("number") * 1024).round() / 1024  # these add up exactly, and what they leave is tiny
+    parts = rows.with_columns(coarse=coarse, fine=pl.col("number") - coarse)
+    sums = parts.group_by(keys, maintain_order=True).agg(pl.col("coarse", "fine").sum(), pl.col("at").min(), pl.len())
+    numbers = (sums["coarse"] + sums["fine"]).to_numpy()
+    numbers = np.where(sums["len"].to_numpy() > 1, tidied(numbers), numbers) if tidy else numbers
+    return sums.select(*keys, "at", number=pl.Series(numbers, dtype=pl.Float64))
 
 
 class Drafts:
@@ -27,163 +195,188 @@ class Drafts:
         layout = self._layout = reading.options
         self.rows, self.clock, self.reading = rows, Clock(reading, stated), reading
         self.by_periods = bool(layout.count_column and layout.time_column) and layout.period != "ends"
-        self._until = reading.observed("observed_until")
-        self._quantities = [name for name in (layout.count_column, layout.value_column, *layout.amounts()) if name]
-        self._sources, self._quantity = lru_cache(_CACHED)(self._read_sources), lru_cache(_CACHED)(self._read_quantity)
-        self._period = lru_cache(_CACHED)(self._period_since)
+        self.quantities = list(
+            dict.fromkeys(filter(None, (layout.count_column, layout.value_column, *layout.amounts())))
+        )
 
-    def parts(self) -> Iterator[tuple[str, Part]]:
+    def parts(self) -> Iterator[Part]:
         return self.rows.grouped(self._keys)
 
-    def draft(self, id: str, part: Part) -> Draft:
-        layout = self._layout
-        sources: list[tuple[str, ...]] = [()] * len(part.numbers)
-        if layout.source_column:
-            sources = [ids or () for ids in part.read(layout.source_column, self._sources)]
-            if part.cells[layout.source_column].count("") == len(sources):
-                # Such as a campaign that the table of campaigns lacks, which then has no start either.
-                return Draft(id, part, None, None, sources, [UNTIMED] * len(sources), {})
-        draft = Draft(id, part, None, None, sources, (), {})
-        for name in self._quantities:
-            draft.numbers[name] = part.read(name, self._quantity)
-        if layout.cuts():
-            draft.start, end = self._cut(self.clock.points(next(part.slices()))[0])
-            draft.window = self.clock.offset(end, draft.start)
-        else:
-            draft.start = self._start(draft)
-            draft.window = self.window(part, draft.start)
-        pieces = part.slices() if len(part.numbers) > _CACHED else [part]  # a million exact decimals would be large
-        draft.spans = [span for piece in pieces for span in self._spans(draft, piece)]
-        return draft
+    def each(self, ledger: Ledger | None = None) -> Iterator[Draft]:
+        """Of a table of sources. A cascade that does not say what ran is left out, as it may have no start either."""
+        ledger = ledger or Ledger(self.rows.table)
+        for part in self.parts():
+            draft = self._with_sources(self.bare(part))
+            if not (told := self._say_what_ran(draft)).all():
+                column = quote(self._layout.source_column or self._layout.amounts()[0])
+                ledger.faults.setdefault(
+                    "no_source", f"{draft.place(int(told.argmin()))} has no value in column {column}"
+                )
+                ledger.leave_out("no_source", part.numbers[~told[draft.cascade]])
+                draft = self._with_sources(self.bare(part.filter(told[draft.cascade])))
+            if draft.ids:
+                yield self._with_times(draft)
 
-    def _cut(self, point: Point | None) -> tuple[Point, Point]:
-        assert point is not None
-        return self.clock.cut(self._begin(point), self.extent[0])
+    def bare(self, part: Part) -> Draft:
+        """With nothing read yet."""
+        ids, cascade = factorized(part.frame[KEY])
+        rows = pl.DataFrame({"at": np.arange(len(part)), "cascade": cascade, "list": np.zeros(len(part), np.int64)})
+        lists = pl.DataFrame(schema={"list": pl.Int64, "source": pl.String})
+        starts, windows, members = (
+            np.full(len(ids), NOWHERE),
+            np.full(len(ids), np.nan),
+            lists.rename({"list": "cascade"}),
+        )
+        return Draft(part, ids.to_list(), cascade, starts, windows, rows, lists, members, np.ones(len(ids), bool))
 
-    def window(self, part: Part, start: Point | None) -> float | None:
-        layout = self._layout
-        if column := layout.window_column:
-            window = _single(part, column, "window", lambda cell: self.clock.length(cell, column, start))
-            if window is not None:
-                return window
-        ends = []
+    def windows(self, draft: Draft) -> FloatArray:
+        layout, part, starts = self._layout, draft.part, draft.starts[draft.cascade]
+        windows = np.full(len(draft.ids), np.nan)
         if layout.end_column:
-            ends = [*part.distinct(layout.end_column, lambda cell: self.clock.end(cell, start)).values()]
-        if self._until and (date := self.clock.date(start)) and (date.tzinfo is None) == (self._until.tzinfo is None):
-            until = elapsed(date, self._until, self.reading.unit, "observed_until")
-            return min(until, max(ends, default=until)) if until > 0 else None
-        return max(ends, default=None)
+            windows = draft.greatest(self.clock.ends(part, layout.end_column, starts))
+        if (until := self.reading.observed("observed_until")) is not None:
+            end, dates = np.array(as_point(until), POINT), self.clock.dated(draft.starts)
+            known = kinds(dates) == kinds(end)  # the others are refused once they are cascades, as is a late start
+            watched = tidied((order(end) - order(dates)) / (1e6 * SECONDS[self.reading.unit]))
+            windows = np.where(known, np.where(watched > 0, np.fmin(watched, windows), np.nan), windows)
+        if layout.window_column:
+            given = self.clock.lengths(part, layout.window_column, starts)
+            own = np.append(given, np.nan)[draft.first(~np.isnan(given))]
+            _check_single(draft, ~np.isnan(given) & (given != own[draft.cascade]), layout.window_column, "window")
+            windows = np.where(np.isnan(own), windows, own)
+        return windows
 
     @cached_property
-    def extent(self) -> tuple[Point, Point]:
-        """From the beginning of the table's first period to the end of its last. A single response's is its day."""
-        found: list[Point] = []
+    def extent(self) -> Points:
+        """The beginning of the table's first period, and the end of its last. A single response's is its day."""
+        found = np.empty(0, POINT)
         for part in self.rows.parts():
-            for point in set(self.clock.points(part)):
-                found += self.clock.period(point) if point is not None else ()
-            found = [min(found, key=_order), max(found, key=_order)] if found else []
-        if not found:
-            raise InvalidInput("the time column is empty; name another with time_column")
-        return found[0], found[1]
+            points = self.clock.times(part)
+            if len(found := np.concatenate([found, *self.clock.period(points[is_given(points)])])):
+                found = found[[order(found).argmin(), order(found).argmax()]]
+        if not len(found):
+            raise InvalidInput(*advise("the time column is empty", "name another with {}", "time_column"))
+        return found
 
-    def _keys(self, part: Part) -> Iterable[str]:
+    def _keys(self, part: Part) -> pl.Series:
         column = self._layout.cascade_column
-        ids = map(part.distinct(column, read_id).__getitem__, part.cells[column]) if column else itertools.repeat("")
+        ids = read_ids_of(part, column) if column else pl.repeat("", len(part), eager=True)
         if not self._layout.cuts():
             return ids
-        points = self.clock.points(part)
-        if None in points:
-            raise part.refusal(points.index(None), str(self._layout.time_column), "with cascade_period it needs a time")
-        starts = {point: self._cut(point)[0] for point in set(points)}
-        labels = {point: f"{s:%Y-%m-%d}" if isinstance(s, datetime) else f"{s:.15g}" for point, s in starts.items()}
-        return [f"{id} {labels[point]}".lstrip() for id, point in zip(ids, points, strict=False)]
+        points = self.clock.times(part)
+        if not (timed := is_given(points)).all():
+            cause = advise("it needs a time", "give one, or another {}", "cascade_period")
+            raise part.refusal(int(timed.argmin()), str(self._layout.time_column), InvalidInput(*cause))
+        starts = self._cut(points)[0]
+        numbers, codes = factorized(pl.Series(starts["number"]))
+        labels = pl.Series([f"{number:.15g}" for number in numbers])[codes]
+        return (ids + " " + pl.Series(starts["wall"]).dt.to_string("%F").fill_null(labels)).str.strip_chars_start()
 
-    def _begin(self, point: Point) -> Point:
-        return self.clock.period(point)[0] if self.by_periods else point
+    def _cut(self, points: Points) -> tuple[Points, Points]:
+        return self.clock.cut(self._begins(points), self.extent[0])
 
-    def _start(self, draft: Draft) -> Point | None:
-        layout, part = self._layout, draft.part
-        if not layout.start_column:
-            return None
-        if self.clock.from_first_row:
-            points = self.clock.points(part)
-            timed = [at for at, point in enumerate(points) if point is not None]
-            if layout.amounts():  # some exports list a campaign, with zeros, on the days before it began
-                timed = [at for at in timed if any(numbers[at] for numbers in draft.numbers.values())] or timed
-            return min(
-                (self._begin(point) for at in timed if (point := points[at]) is not None), key=_order, default=None
+    def _begins(self, points: Points) -> Points:
+        return self.clock.period(points)[0] if self.by_periods else points
+
+    def _with_sources(self, draft: Draft) -> Draft:
+        """And with its numbers."""
+        part, layout = draft.part, self._layout
+        rows = draft.rows.with_columns(self._numbers(part, name).alias(Part.key(name)) for name in self.quantities)
+        if not layout.source_column:
+            return replace(draft, rows=rows)
+        found, codes = part.distinct(layout.source_column, self._sources)
+        numbered = {ids: at for at, ids in enumerate(dict.fromkeys(ids or () for ids in found))}
+        lists = pl.DataFrame([(at, id) for ids, at in numbered.items() for id in ids], draft.lists.schema, orient="row")
+        rows = rows.with_columns(list=np.array([numbered[ids or ()] for ids in found], np.int64)[codes])
+        members = (
+            rows.select("cascade", "list").unique(maintain_order=True).join(lists, "list", maintain_order="left_right")
+        )
+        return replace(draft, rows=rows, lists=lists, members=members.drop("list").unique(maintain_order=True))
+
+    def _say_what_ran(self, draft: Draft) -> BoolArray:
+        """An empty cell never marks a control."""
+        layout = self._layout
+        if not layout.source_column:
+            return draft.any(
+                draft.rows.filter(pl.any_horizontal(pl.col(map(Part.key, layout.amounts())).is_not_null()))
             )
-        if layout.delay_column != layout.start_column and not layout.start_clock_column:
-            return _single(part, layout.start_column, "start", self.clock.start)
-        starts = self.clock.points(part, starts=True)
-        first = min((start for start in starts if start is not None), key=_order, default=None)
-        for at, start in enumerate(starts):
-            if layout.delay_column != layout.start_column and start not in (None, first):
-                raise _differs(part, at, layout.start_column, "start")
-        return first
+        told = draft.any(draft.members)
+        if told.all():
+            return told
+        marks = {NOBODY, *(layout.control_sources or ())}
+        marked = draft.part.read(layout.source_column, lambda cell: read_id(cell) in marks, pl.Boolean)
+        return told | draft.any(draft.rows.filter(marked))
 
-    def _spans(self, draft: Draft, part: Part) -> list[Span]:
-        if not self._layout.time_column:  # a row holds all of its cascade's responses
-            return [(0.0, draft.window) if draft.window else UNTIMED] * len(part.numbers)
-        if not self.by_periods and (offsets := self.clock.plain_offsets(part)):
-            return list(zip(offsets, offsets, strict=True))
-        spans: list[Span] = []
-        offset, start, points = self.clock.offset, draft.start, self.clock.points(part)
-        try:
-            for point in points:
-                if point is None:
-                    spans.append(UNTIMED)
-                elif self.by_periods:
-                    spans.append(self._period(point, start))
-                elif (when := offset(point, start)) >= 0:
-                    spans.append((when, when))
-                else:
-                    spans.append((0.0, 0.0) if _is_the_day_of(point, start) else BEFORE_START)
-        except InvalidInput as error:
-            raise part.refusal(len(spans), self._layout.time_column, error) from None
-        return spans
+    def _with_times(self, draft: Draft) -> Draft:
+        layout, part = self._layout, draft.part
+        points = self.clock.times(part)
+        if layout.cuts():
+            starts, ends = self._cut(points[draft.first(np.ones(len(part), bool))])
+            draft = replace(draft, starts=starts, windows=self.clock.offsets(ends, starts))
+        else:
+            draft = replace(draft, starts=self._starts(draft, points))
+            draft = replace(draft, windows=self.windows(draft))
+        starts, column = draft.starts[draft.cascade], layout.time_column
 
-    def _period_since(self, point: Point, start: Point | None) -> Span:
-        begin, end = (self.clock.offset(edge, start) for edge in self.clock.period(point))
-        return (max(begin, 0.0), end) if end > 0 else BEFORE_START
+        def refuse(at: int, cause: object) -> InvalidInput:
+            return part.refusal(at, str(column), cause)
 
-    def _read_sources(self, cell: Cell) -> tuple[str, ...]:
+        if not column:  # a row holds all of its cascade's responses
+            end = np.where(draft.windows > 0, draft.windows, np.nan)[draft.cascade]
+            begin = 0 * end
+        elif self.by_periods:
+            begin, end = (self.clock.offsets(edge, starts, refuse) for edge in self.clock.period(points))
+            begin, end = np.maximum(begin, 0), np.where(end <= 0, -1, end)
+        else:
+            begin = self.clock.offsets(points, starts, refuse)
+            if (early := begin < 0).any():  # a response that has only a date may have come after the start, that day
+                begin[early & is_date(points) & (points["wall"] == starts["wall"].astype("M8[D]"))] = 0
+            end = begin
+        spans = (pl.Series(name, edge, nan_to_null=True) for name, edge in zip(SPAN, (begin, end), strict=True))
+        return replace(draft, rows=draft.rows.with_columns(spans))
+
+    def _starts(self, draft: Draft, times: Points) -> Points:
+        layout = self._layout
+        if not self.clock.from_first_row:
+            given = self.clock.starts(draft.part)
+            if layout.start_column and layout.delay_column != layout.start_column:
+                first = np.append(given, NOWHERE)[draft.first(is_given(given))][draft.cascade]
+                differs = is_given(given) & ((order(given) != order(first)) | (kinds(given) != kinds(first)))
+                _check_single(draft, differs, layout.start_column, "start")
+            return draft.earliest(given)
+        if layout.amounts():  # some exports list a campaign, with zeros, on the days before it began
+            active = draft.rows.select(self.counts_anything()).to_series().to_numpy() & is_given(times)
+            times = np.where(active | (draft.first(active) < 0)[draft.cascade], times, NOWHERE)
+        return draft.earliest(self._begins(times))
+
+    def counts_anything(self) -> pl.Expr:
+        return pl.any_horizontal(pl.col(map(Part.key, self.quantities)).fill_null(0) != 0)
+
+    def _sources(self, cell: Cell) -> tuple[str, ...]:
         if cell == NOBODY:
             return ()
         controls = self._layout.control_sources or ()
         return tuple(id for id in read_ids(cell, self._layout.list_separator or "|") if id not in controls)
 
-    def _read_quantity(self, cell: Cell) -> float:
-        if not 0 <= (number := read_quantity(cell, self._layout.decimal)) <= MAX_QUANTITY:
-            raise InvalidInput(f"give a number from 0 to {MAX_QUANTITY:.0e}")
-        return number
+    def _numbers(self, part: Part, column: str) -> pl.Series:
+        def read(cell: Cell) -> float:
+            if not 0 <= (number := read_quantity(cell, self._layout.decimal)) <= MAX_QUANTITY:
+                raise InvalidInput(f"give a number from 0 to {MAX_QUANTITY:.0e}")
+            return number
+
+        plain = plain_numbers(cells := part.cells(column), self._layout.decimal)
+        numbers = part.read(column, read, pl.Float64, plain.set(plain > MAX_QUANTITY, None))
+        return numbers.set(cells.str.starts_with(MERGED), None)  # one total that is shown across several rows
 
 
-def _single(part: Part, column: str, role: str, read: Callable[[Cell], Result]) -> Result | None:
-    """The value that a cascade has on one of its rows, or on all."""
-    found = None
-    for cell, value in part.distinct(column, read).items():
-        if found is not None and value != found:
-            raise _differs(part, part.cells[column].index(cell), column, role)
-        found = value
-    return found
-
-
-def _differs(part: Part, at: int, column: str, role: str) -> InvalidInput:
-    late = ". If it is the first day of the row's source, name it with delay_column too" if role == "start" else ""
-    return InvalidInput(
-        f"{part.described(at, column)}, but an earlier row of its cascade has another {role}. Give each "
-        f"cascade its own id and one {role}, or pass an empty {role}_column to leave that column out{late}",
-        field=f"{role}_column",
-    )
-
-
-def _is_the_day_of(point: Point, start: Point | None) -> bool:
-    """A response that has only a date may have come on the day of the start, and after it."""
-    both = isinstance(point, datetime) and isinstance(start, datetime)
-    return both and point == datetime.combine(start, time(), point.tzinfo)  # type: ignore[arg-type, union-attr]
-
-
-def _order(point: Point) -> tuple[bool, bool, Point]:
-    """Points of different kinds do not compare. They are refused later, with their row."""
-    return isinstance(point, datetime), getattr(point, "tzinfo", None) is not None, point
+def _check_single(draft: Draft, differs: BoolArray, column: str, role: str) -> None:
+    """A cascade has such a value on one of its rows, or the same on several."""
+    if differs.any():
+        described = draft.part.described(int(differs.argmax()), column)
+        advice = f"Give each campaign its own id and one {role}, or pass an empty {{}} to leave that column out"
+        terms = [f"{role}_column"]
+        if role == "start":
+            advice += ". If it is the first day of the row's source, name it with {} too"
+            terms.append("delay_column")
+        worded = advise(f"{described}, but an earlier row of its campaign has another {role}", advice, *terms)
+        raise InvalidInput(*worded, field=f"{role}_column")

@@ -2,16 +2,17 @@
 
 import re
 
-from reachcurve.errors import InvalidInput
+from reachcurve.formats.grid import Part
 from reachcurve.formats.id_cells import BRACKETED, LIST, NOBODY, TOTAL, rounded_id
 from reachcurve.formats.spellings import MAYBE_NO_VALUE, NEVER_AN_ID, NO_VALUE
 from reachcurve.formats.tables.proposal import Proposal
-from reachcurve.notices import quote, quote_some
+from reachcurve.notices import advise, quote, quote_some
 from reachcurve.schemas.layout import as_text
 
 _MOST_COMPARED = 100_000  # different cells of sources
-_FLOAT_ID = re.compile(r"^\d+\.0$", re.M)
-_ROUNDED_ID = re.compile(r"^\d\.\d+e\+(1[1-9]|[2-9]\d)$", re.M)  # how pandas and R write a long number
+_MARKS = sorted(NO_VALUE | MAYBE_NO_VALUE)
+_FLOAT_ID = r"^\d+\.0$"
+_ROUNDED_ID = r"^\d\.\d+e\+(1[1-9]|[2-9]\d)$"  # how pandas and R write a long number
 _CONTROL = re.compile(r"(?i)\(?(none|direct|control|holdout|baseline|organic|no campaign)\)?|\(direct\) / \(none\)")
 
 
@@ -24,22 +25,21 @@ def propose_marks(proposal: Proposal) -> None:
     no_id, no_value = set(options.no_id or ()), set(options.no_value or ())
     doubtful: dict[str, str] = {}
     sources: set[str] = set()
-    unnamed: set[str] = set()
-    for name in options.columns():
-        for texts in table.texts(name):
+    for part in table.chunks(options.columns()):
+        for name in options.columns():
+            cells = part.cells(name)
+            marks = set(cells.filter(cells.is_in(_MARKS)).unique())
             if name in ids or name == options.reached_column:
-                _check_numeric_ids(proposal, name, texts)
+                _check_numeric_ids(proposal, part, name)
             if name == options.source_column and len(sources) < _MOST_COMPARED:
-                sources |= texts
+                sources.update(cells.unique().to_list())
             if name in ids:
-                no_id |= texts & NEVER_AN_ID
+                no_id |= marks & NEVER_AN_ID
             elif name != options.reached_column:
-                no_value |= texts & NO_VALUE
-                doubtful |= dict.fromkeys(texts & MAYBE_NO_VALUE, name)
-            else:
-                unnamed |= texts & (NO_VALUE | MAYBE_NO_VALUE)
-    if unnamed:
-        no_value |= _beside_a_time(proposal, str(options.reached_column), unnamed)
+                no_value |= marks & NO_VALUE
+                doubtful |= dict.fromkeys(marks & MAYBE_NO_VALUE, name)
+            elif marks:  # beside a time, as without one they say that responders were not recorded
+                no_value |= marks & set(cells.filter(part.cells(options.time_column or name) != "").unique())
     if proposal.given.no_id is None and no_id:
         proposal.settle(no_id=sorted(no_id))
         if proposal.given.leave_out is None:  # the file itself says that these rows have no id
@@ -47,33 +47,28 @@ def propose_marks(proposal: Proposal) -> None:
     if proposal.given.no_value is None and no_value:
         proposal.settle(no_value=sorted(no_value))
     known = proposal.options.no_value or []
-    if marks := sorted(doubtful.keys() - known):
-        choice, name = as_text([*known, *marks]), doubtful[marks[0]]
-        cause = f"{proposal.table.first(name, marks[0])}, which is not a number or a time"
-        proposal.ask("no_value", "no_value", f"{cause}. Mend it, or pass no_value={choice}", [choice], name)
+    if new := sorted(doubtful.keys() - known):
+        choice, name = as_text([*known, *new]), doubtful[new[0]]
+        cause = f"{proposal.table.first(name, new[0])}, which is not a number or a time"
+        proposal.ask("no_value", "no_value", [choice], advise(cause, "Mend it, or pass {}", f"no_value={choice}"), name)
     sources -= {"", NOBODY, options.source_column, *no_id}
     if sources and not proposal.has("list_separator"):
         _propose_lists(proposal, {cell for cell in sources if not TOTAL.fullmatch(cell)})
     controls = sorted(filter(_CONTROL.fullmatch, sources))
     if controls and options.count_column and not proposal.has("control_sources"):
-        message = (
-            f"the source {quote_some(controls)} may mean that no campaign ran. "
-            f"Pass control_sources={as_text(controls)}, or an empty one if it is a source like the others"
+        cause, choice = f"the source {quote_some(controls)} may mean that no campaign ran", as_text(controls)
+        worded = advise(
+            cause, "Pass {}, or an empty one if it is a source like the others", f"control_sources={choice}"
         )
-        proposal.ask("controls", "control_sources", message, [as_text(controls), ""], options.source_column)
+        proposal.ask("controls", "control_sources", [choice, ""], worded, options.source_column)
 
 
-def _beside_a_time(proposal: Proposal, column: str, marks: set[str]) -> set[str]:
-    chunks = proposal.table.chunks([column, proposal.options.time_column or column])
-    return {str(mark) for _, cells in chunks for mark, when in zip(*cells, strict=True) if mark in marks and when != ""}
-
-
-def _check_numeric_ids(proposal: Proposal, name: str, texts: set[str]) -> None:
-    joined = "\n".join(texts)
-    if "e+" in joined and (found := _ROUNDED_ID.search(joined)) and found[0] in texts:
-        raise InvalidInput(f"{proposal.table.first(name, found[0])}: {rounded_id()}", code="bad_cell")
+def _check_numeric_ids(proposal: Proposal, part: Part, name: str) -> None:
+    cells = part.cells(name)
+    if (rounded := cells.str.contains(_ROUNDED_ID)).any():
+        raise part.refusal(rounded.arg_true()[0], name, rounded_id())
     of_people = name in (proposal.options.reached_column, proposal.options.node_column)
-    if of_people and ".0" in joined and (found := _FLOAT_ID.search(joined)):
+    if of_people and len(found := cells.filter(cells.str.contains(_FLOAT_ID))):
         message = f"it has ids such as {quote(found[0])}, which is not the same person as {quote(found[0][:-2])}."
         proposal.reading.findings.add("similar_ids", f"column {quote(name)}", message)
 
@@ -82,8 +77,9 @@ def _propose_lists(proposal: Proposal, cells: set[str]) -> None:
     column, counted = proposal.options.source_column, bool(proposal.options.count_column)
 
     def ask(example: str, choices: list[str]) -> None:
-        message = f"{quote(example)} may be one source or a list; pass list_separator={' or '.join(choices)}"
-        proposal.ask("lists", "list_separator", message, choices, column)
+        terms = (f"list_separator={choice}" for choice in choices)
+        worded = advise(f"{quote(example)} may be one source or a list", "pass {} or {}", *terms)
+        proposal.ask("lists", "list_separator", choices, worded, column)
 
     bracketed = set(filter(BRACKETED.fullmatch, cells))
     if unread := sorted(cell for cell in bracketed if not LIST.fullmatch(cell)):
@@ -101,6 +97,6 @@ def _propose_lists(proposal: Proposal, cells: set[str]) -> None:
     if spaced and not any(part.strip() in cells for cell in spaced for part in cell.split("|")):
         if counted:
             return ask(spaced[0], ["none", "|"])
-        message = "it was read as several sources. If it is one name, pass list_separator=none."
-        proposal.reading.findings.add("split_sources", f"source {quote(spaced[0])}", message)
+        worded = advise("it was read as several sources", "If it is one name, pass {}.", "list_separator=none")
+        proposal.reading.findings.add("split_sources", f"source {quote(spaced[0])}", worded)
     return None

@@ -5,13 +5,14 @@ from collections.abc import Sequence
 from reachcurve.formats.grid import Table
 from reachcurve.formats.reading import Reading
 from reachcurve.formats.tables.vocabulary import EXPORTED, roles_of
+from reachcurve.notices import Arguments, advise, placed
 from reachcurve.schemas.files import ReadOptions
 from reachcurve.schemas.layout import ROLES, Ambiguous, Layout, Question, Remembered, as_text
 
 # A file can show these for itself, so a remembered one only answers a question, and never outranks the file.
 _SHOWN_BY_A_FILE = {"encoding", "sheet", "decimal", "date_order", "epoch_unit", "start_epoch_unit", "times"}
 _FAULT_ADVICE = {
-    "no_cascade": "Name the cascade on every row",
+    "no_cascade": "Name the campaign on every row",
     "no_source": "Fill it in; [] marks a control",
     "before_start": "Mend the time or the start",
     "after_window": "Widen the window",
@@ -42,16 +43,28 @@ class Proposal:
         checked = Layout.model_validate(fields)
         self.options = self.options.model_copy(update={name: getattr(checked, name) for name in fields})
 
-    def ask(self, code: str, parameter: str, message: str, choices: Sequence[str], column: str | None = None) -> None:
+    def ask(
+        self,
+        code: str,
+        parameter: str,
+        choices: Sequence[str],
+        worded: tuple[str, Arguments],
+        column: str | None = None,
+    ) -> None:
         """Go on as if the answer were the first choice, so that all questions come at once."""
-        choices = list(dict.fromkeys(choices))
         known = self._answers.get(parameter)
         if known is not None and (as_text(known) if isinstance(known, list) else str(known)) in choices:
             self.settle(**{parameter: known})
         else:
-            question = Question(code=code, parameter=parameter, message=message, choices=choices, column=column)
-            self.questions.append(question)
+            self.questions.append(Question.of(code, parameter, choices, worded, column))
             self.settle(**{parameter: choices[0]})
+
+    def ask_again(self, question: Question, place: str | None = None, column: str | None = None) -> None:
+        """One that a parser of cells has raised."""
+        worded = question.message, question.arguments
+        self.ask(
+            question.code, question.parameter, question.choices, placed(place, *worded) if place else worded, column
+        )
 
     def ask_about(self, faults: dict[str, str]) -> None:
         """One answer allows all of the faults, as they share a parameter."""
@@ -59,8 +72,8 @@ class Proposal:
         new = [reason for reason in faults if reason not in allowed]
         choice = as_text([*allowed, *new])
         for reason in new:
-            message = f"{faults[reason]}. {_FAULT_ADVICE[reason]}, or pass leave_out={choice} to leave out such rows"
-            self.ask(reason, "leave_out", message, [choice])
+            advice = f"{_FAULT_ADVICE[reason]}, or pass {{}} to leave out such rows"
+            self.ask(reason, "leave_out", [choice], advise(faults[reason], advice, f"leave_out={choice}"))
 
     def stop_if_open(self) -> None:
         self.reading.layout = self.layout
@@ -91,5 +104,5 @@ def _recalled(remembered: Sequence[Remembered], names: Sequence[str]) -> dict[st
         return {}
     known = min(fitting, key=lambda known: len(set(known.header) ^ set(names)))
     reopened = {role for name in set(names) - set(known.header) for role in roles_of(name)}
-    fields = known.layout.model_dump()
+    fields = known.layout.model_dump(exclude={"leave_out"})  # next week's faulty rows are other rows
     return {name: value for name, value in fields.items() if name not in ROLES or name.split("_")[0] not in reopened}

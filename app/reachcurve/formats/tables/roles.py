@@ -19,7 +19,7 @@ from reachcurve.formats.tables.vocabulary import (
     usual,
     words_of,
 )
-from reachcurve.notices import quote, quote_some
+from reachcurve.notices import advise, quote, quote_some
 from reachcurve.schemas.layout import ROLES, Layout, as_text
 
 _MOST_SHOWN = 30
@@ -74,7 +74,8 @@ class _Roles:
             mixed = proposal.exported and one == "count_column"  # an export may hold cascades of both kinds
             if getattr(proposal.options, one) and getattr(proposal.options, other) and not mixed:
                 proposal.stop_if_open()
-                raise InvalidInput(f"{one} does not go with {other}; leave one of them out", field=other)
+                cause = "two columns have roles that exclude each other"
+                raise InvalidInput(*advise(cause, "{} does not go with {}, so leave one out", one, other), field=other)
 
     def _find_the_named(self) -> None:
         proposal, names = self._proposal, [name for name in self._table.names if name]
@@ -84,8 +85,8 @@ class _Roles:
             found = []
             for asked in given if isinstance(given, list) else [given] if given else []:
                 if not (matches := named(pool, asked) or named(pool, f"campaigns.{asked}")):
-                    cause = f"{field} is {quote(asked)}, but no column has that name"
-                    proposal.ask("which_column", field, f"{cause}. {self._header()}", pool or [""])
+                    cause = f"no column is named {quote(asked)}. {self._header()}"
+                    proposal.ask("which_column", field, pool or [""], advise(cause, "Name another with {}", field))
                     proposal.stop_if_open()
                 found += matches[:1]
             if found:
@@ -132,11 +133,9 @@ class _Roles:
             rest = [name for name in numeric if not (roles_of(name) or ruled_out(name, "count"))]
             counts = [*worth, *counts] or (self._periodic(rest) if known else self._periodic(rest)[::-1])
         if counts:
-            message = (
-                f"column {quote(counts[0])} looks like a count, so a row may be many responses, or none. "
-                f"Pass count_column={counts[0]}, or an empty count_column if each row is one response"
-            )
-            proposal.ask("counts", "count_column", message, ["", *counts] if of_people else [*counts, ""], counts[0])
+            cause = f"column {quote(counts[0])} looks like a count, so a row may be many responses, or none"
+            worded = advise(cause, "Pass {}, or an empty one if each row is one response", f"count_column={counts[0]}")
+            proposal.ask("counts", "count_column", ["", *counts] if of_people else [*counts, ""], worded, counts[0])
 
     def _periodic(self, numeric: list[str]) -> list[str]:
         """The columns that vary in a table which has one row for each day, or each week, whatever they are named."""
@@ -151,8 +150,12 @@ class _Roles:
             return
         texts = [name for name in free if self._table.kind(name) == "text" or hint(name, "cascade") is not None]
         if not usual(free, "cascade") and len(texts) == 1 and hinted(texts, "source") and self._contents.dated(free):
-            message = "no column names a campaign. Name one with cascade_column, or pass an empty one if there is none"
-            proposal.ask("which_column", "cascade_column", message, ["", *free])
+            self._ask_for_campaigns(["", *free])
+
+    def _ask_for_campaigns(self, choices: list[str]) -> None:
+        advice = "Name one with {}, or pass an empty one if there is none"
+        worded = advise("no column seems to name a campaign", advice, "cascade_column")
+        self._proposal.ask("which_column", "cascade_column", choices, worded)
 
     def _shape(self) -> str:
         proposal, options = self._proposal, self._proposal.options
@@ -165,12 +168,13 @@ class _Roles:
             return "node"
         if (by_source := trust(sources[0], "source") == 0) != (trust(nodes[0], "node") == 0):
             return "source" if by_source else "node"
-        message = (
-            f"the table has both {quote(sources[0])} and {quote(nodes[0])}. Pass source_column={sources[0]} if that "
-            f"names what was activated (with reached_column={nodes[0]} if that is who responded), "
-            f"or node_column={nodes[0]} if the earliest of those are the sources"
+        advice = (
+            "Pass {} if that names what was activated (with {} if that is who responded), "
+            "or {} if the earliest of those are the sources"
         )
-        proposal.ask("which_column", "source_column", message, sources)
+        terms = f"source_column={sources[0]}", f"reached_column={nodes[0]}", f"node_column={nodes[0]}"
+        worded = advise(f"the table has both {quote(sources[0])} and {quote(nodes[0])}", advice, *terms)
+        proposal.ask("which_column", "source_column", sources, worded)
         return "source"
 
     def _lists_who_acted(self) -> bool:
@@ -191,11 +195,10 @@ class _Roles:
         if not (proposal.options.source_column or proposal.options.amount_columns):
             spends = self._spend_columns()
             if spends and not proposal.has("amount_columns"):
-                message = (
-                    f"the columns {quote_some(spends)} look like an amount for each source, such as its spend. "
-                    "Name them with amount_columns, or pass an empty one and name a source_column"
-                )
-                proposal.ask("amounts", "amount_columns", message, [as_text(spends), ""], spends[0])
+                cause = f"the columns {quote_some(spends)} look like an amount for each source, such as its spend"
+                advice = "Name them with {}, or pass an empty one and name a {}"
+                worded = advise(cause, advice, "amount_columns", "source_column")
+                proposal.ask("amounts", "amount_columns", [as_text(spends), ""], worded, spends[0])
         if columns := proposal.options.amount_columns:
             given = proposal.options.source_names or {}
             proposal.settle(source_names={name: given.get(name, source_in(name)) for name in columns})
@@ -204,9 +207,7 @@ class _Roles:
         self._pick("cascade", required=bool(table.joined))
         texts = [name for name in self._own() if table.kind(name) == "text" or hint(name, "cascade") is not None]
         if not proposal.has("cascade_column") and texts and not proposal.options.cuts():
-            message = "no column seems to name a campaign. Name one with cascade_column, or pass an empty one"
-            likely = hinted(texts, "cascade")
-            proposal.ask("which_column", "cascade_column", message, [*likely, "", *texts])
+            self._ask_for_campaigns([*hinted(texts, "cascade"), "", *texts])
         if table.joined and not proposal.options.join_column:
             key = f"campaigns.{proposal.options.cascade_column}"
             found = named(table.joined, key) or usual(self._free(table.joined), "cascade")
@@ -245,14 +246,14 @@ class _Roles:
             self._one_of(role, found, pool)
 
     def _one_of(self, role: str, found: list[str], pool: list[str]) -> None:
-        proposal, field = self._proposal, f"{role}_column"
+        proposal, field, noun = self._proposal, f"{role}_column", "campaign" if role in ("cascade", "join") else role
         if len(found) == 1:
             return proposal.settle(**{field: found[0]})
         if len(set(found)) < len(found):
             raise InvalidInput(f"there is more than one column named {quote(found[0])}; rename or remove one")
         if found:
-            message = f"the {role} could be in the columns {quote_some(found)}; name one with {field}"
-            return proposal.ask("which_column", field, message, found)
+            cause = f"the {noun} could be in the columns {quote_some(found)}"
+            return proposal.ask("which_column", field, found, advise(cause, "name one with {}", field))
         likely = hinted(pool, role)
         if role == "time":
             likely = [name for name in likely if self._table.kind(name) != "text"] + self._contents.dated(pool)
@@ -267,11 +268,13 @@ class _Roles:
                     else likely + campaigns
                 )
             likely += [name for name in pool if self._table.kind(name) == "text" and not roles_of(name)]
-        message = f"there is no {role} column; name it with {field}"
+        advice, terms = "Name it with {}", [field]
         if role == "source":
-            message += ", or with node_column if each row is someone who acted and the earliest are the sources"
+            advice += ", or with {} if each row is someone who acted and the earliest are the sources"
+            terms.append("node_column")
+        worded = advise(f"no column is named as one for the {noun} usually is. {self._header()}", advice, *terms)
         others = pool if role == "join" else [name for name in self._table.names if name]
-        return proposal.ask("which_column", field, f"{message}. {self._header()}", [*likely, *others])
+        return proposal.ask("which_column", field, [*likely, *others], worded)
 
     def _times_of_day(self) -> None:
         """A date and its time may stand in two columns, or a finer time beside the date."""
@@ -289,8 +292,10 @@ class _Roles:
             if clocks:
                 self._ask_clock("clock_column", column, clocks)
             elif proposal.given.time_column is None and (finer := self._contents.finer(column, own)):
-                message = f"column {quote(finer)} has the same days as {quote(column)}, with their times of day"
-                proposal.ask("finer_time", "time_column", f"{message}; name one with time_column", [finer, column])
+                cause = f"column {quote(finer)} has the same days as {quote(column)}, with their times of day"
+                proposal.ask(
+                    "finer_time", "time_column", [finer, column], advise(cause, "name one with {}", "time_column")
+                )
         start = proposal.options.start_column
         if start and not proposal.has("start_clock_column"):
             starts = [start, *hinted(proposal.free(), "start")]
@@ -302,11 +307,9 @@ class _Roles:
                 self._ask_clock("start_clock_column", days[0], clocks)
 
     def _ask_clock(self, field: str, dates: str, clocks: list[str]) -> None:
-        message = (
-            f"column {quote(clocks[0])} may be the time of day of the dates in {quote(dates)}. "
-            f"Pass {field}={clocks[0]}, or an empty {field} if it is not"
+        self._offer(
+            "time_of_day", field.removesuffix("_column"), f"the time of day of the dates in {quote(dates)}", clocks
         )
-        self._proposal.ask("time_of_day", field, message, [*clocks, ""], clocks[0])
 
     def _flags(self) -> None:
         proposal = self._proposal
@@ -317,11 +320,10 @@ class _Roles:
                 found = {FLAGS.get(str(cell).lower()) for cell in self._table.sample(name) if cell != ""}
                 others = {word for word, flag in FLAGS.items() if flag is not response}
                 if None not in found and self._contents.holds_any(name, lambda cell: str(cell).lower() in others):  # noqa: B023
-                    message = (
-                        f"column {quote(name)} looks like a flag for whether a row is a response at all. Pass "
-                        f"{role}_column={name} if rows with {int(not response)} are not, or an empty {role}_column"
-                    )
-                    return proposal.ask("censoring", f"{role}_column", message, [name, ""], name)
+                    cause = f"column {quote(name)} looks like a flag for whether a row is a response at all"
+                    advice = f"Pass {{}} if rows with {int(not response)} are not, or an empty one"
+                    worded = advise(cause, advice, f"{role}_column={name}")
+                    return proposal.ask("censoring", f"{role}_column", [name, ""], worded, name)
         return None
 
     def _further(self, planned: bool) -> None:
@@ -329,7 +331,7 @@ class _Roles:
         proposal, options = self._proposal, self._proposal.options
         if planned and not options.cuts() and not proposal.has("start_column"):
             self._offer(
-                "no_start", "start", "when each cascade began", self._contents.dated(hinted(proposal.free(), "start"))
+                "no_start", "start", "when each campaign began", self._contents.dated(hinted(proposal.free(), "start"))
             )
         if not options.window_column and (not options.count_column or not options.time_column):
             self._offer(
@@ -356,11 +358,12 @@ class _Roles:
         if not columns or proposal.has(field):
             return
         if ask:
-            message = f"column {quote(columns[0])} may say {meaning}. Pass {field}={columns[0]}, or an empty {field}"
-            proposal.ask(code, field, message, [*columns, ""], columns[0])
+            cause = f"column {quote(columns[0])} may say {meaning}"
+            worded = advise(cause, "Pass {}, or an empty one if it does not", f"{field}={columns[0]}")
+            proposal.ask(code, field, [*columns, ""], worded, columns[0])
         else:
-            message = f"it was not used. If it says {meaning}, pass {field}={columns[0]}."
-            proposal.reading.findings.add("unused_column", f"column {quote(columns[0])}", message)
+            worded = advise(f"it was not used, but may say {meaning}", "If so, pass {}.", f"{field}={columns[0]}")
+            proposal.reading.findings.add("unused_column", f"column {quote(columns[0])}", worded)
 
     def _own(self) -> list[str]:
         """The free columns of the table of responses."""

@@ -1,28 +1,32 @@
 """The rows of a table that hold data, brought together by cascade, and the account of those that do not."""
 
-import itertools
-from collections import Counter
+import math
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from typing import TypeVar
+from contextlib import closing
 
-from reachcurve.errors import InvalidInput
-from reachcurve.formats.grid import Chunk, Table
-from reachcurve.formats.grouping import Groups
+import numpy as np
+import polars as pl
+
+from reachcurve.arrays import BoolArray, IndexArray
+from reachcurve.errors import InvalidInput, TooLarge
+from reachcurve.formats.grid import HELD_BYTES, ROW, Frames, Part, Table, factorized, size_of
 from reachcurve.formats.id_cells import NOT_CALCULATED, TOTAL
 from reachcurve.formats.reading import Findings
-from reachcurve.formats.spellings import Cell
-from reachcurve.notices import quote
+from reachcurve.limits import MAX_EVENTS, MAX_SOURCES
+from reachcurve.notices import advise, quote
 from reachcurve.schemas.layout import Layout, LeftOut, RowCounts
 
-Result = TypeVar("Result")
+KEY = "key"  # the column of the id of each row's cascade
 
-_ROWS_AT_ONCE = 20_000
+_ROWS_AT_ONCE = 100_000
+_MOST_ROWS = MAX_EVENTS + MAX_SOURCES  # of one cascade
+_SAMPLED_EVERY = 100  # rows, to find where to cut a table that is too large to hold
 _WARNINGS = {
     "total": ("total_row", "it looks like a row of totals, and was left out."),
     "no_time": ("no_time", "it has no time, and was left out."),
     "no_cost": ("no_cost", "it has no cost, and was left out. Write 0 if the source is free."),
-    "after_gap": ("after_gap", "it comes after a day that is missing and unknown, so it was left out."),
+    "after_gap": ("after_gap", "its count, or that of an earlier day, is not known, so it was left out."),
     "partial_period": ("partial_period", "the table holds only a part of its week or month, so it was left out."),
 }
 
@@ -30,192 +34,204 @@ _WARNINGS = {
 class Ledger:
     """The rows that were left out. A fault drops its row too, and must then be allowed by the layout."""
 
-    def __init__(self, table: Table) -> None:
+    def __init__(self, table: Table, earlier: "Ledger | None" = None) -> None:
         self._table = table
-        self._counts: Counter[str] = Counter()
-        self._first: dict[str, int] = {}
-        self._findings: Findings | None = None
-        self.faults: dict[str, str] = {}  # the first of each kind
+        self.counts: Counter[str] = earlier.counts.copy() if earlier else Counter()
+        self.first: dict[str, int] = earlier.first.copy() if earlier else {}
+        self.faults: dict[str, str] = earlier.faults.copy() if earlier else {}  # the first of each kind
 
-    def leave_out(self, reason: str, numbers: Sequence[int], fault: Callable[[], str] | None = None) -> None:
-        if numbers:
-            self._counts[reason] += len(numbers)
-            self._first[reason] = min(self._first.get(reason, numbers[0]), *numbers, key=abs)
-            self._warn(reason, numbers[0], len(numbers))
-            if fault and reason not in self.faults:
-                self.faults[reason] = fault()
+    def leave_out(self, reason: str, numbers: IndexArray) -> None:
+        if len(numbers):
+            first = int(numbers[np.abs(numbers).argmin()])
+            self.counts[reason] += len(numbers)
+            self.first[reason] = min(self.first.get(reason, first), first, key=abs)
 
-    def continued(self, findings: Findings) -> "Ledger":
-        """A copy that warns of the rows left out so far, and of those to come."""
-        other = Ledger(self._table)
-        other._counts, other._first, other.faults = self._counts.copy(), self._first.copy(), self.faults.copy()
-        other._findings = findings
-        for reason in sorted(self._first, key=self._first.__getitem__):
-            other._warn(reason, self._first[reason], self._counts[reason])
-        return other
-
-    def close(self) -> RowCounts:
-        faults = "; ".join(f"{text} ({self._counts[why]:,} in all)" for why, text in self.faults.items())
-        if faults and self._findings:
-            self._findings.add("rows_left_out", "rows were left out", f"{faults}.")
-        left_out = [LeftOut(reason=why, rows=n, first_row=abs(self._first[why])) for why, n in self._counts.items()]
-        return RowCounts(total=self._table.n_rows, read=self._table.n_rows - self._counts.total(), left_out=left_out)
-
-    def _warn(self, reason: str, first: int, count: int) -> None:
-        if self._findings and reason in _WARNINGS:
+    def close(self, findings: Findings) -> RowCounts:
+        reasons = sorted(self.first, key=self.first.__getitem__)
+        for reason in filter(_WARNINGS.__contains__, reasons):
             code, message = _WARNINGS[reason]
-            for _ in range(count):
-                self._findings.add(code, self._table.place(first), message)
-
-
-@dataclass(slots=True)
-class Part:
-    """Some rows of a table, by column."""
-
-    table: Table
-    numbers: Sequence[int]
-    cells: dict[str, Sequence[Cell]]
-
-    def read(self, column: str, read: Callable[[Cell], Result]) -> list[Result | None]:
-        """Each cell, or None where it is empty."""
-        found: list[Result | None] = []
-        try:
-            for cell in self.cells[column]:
-                found.append(None if cell == "" else read(cell))
-        except InvalidInput as error:
-            raise self.refusal(len(found), column, error) from None
-        return found
-
-    def distinct(self, column: str, read: Callable[[Cell], Result]) -> dict[Cell, Result]:
-        """Each different cell that is not empty."""
-        found = {}
-        try:
-            for cell in dict.fromkeys(self.cells[column]):
-                if cell != "":
-                    found[cell] = read(cell)
-        except InvalidInput as error:
-            raise self.refusal(self.cells[column].index(cell), column, error) from None
-        return found
-
-    def described(self, at: int, column: str) -> str:
-        return self.table.described(self.numbers[at], column, self.cells[column][at])
-
-    def refusal(self, at: int, column: str, cause: object) -> InvalidInput:
-        return InvalidInput(f"{self.described(at, column)}: {cause}", code="bad_cell")
-
-    def slices(self) -> Iterator["Part"]:
-        for at in range(0, len(self.numbers), _ROWS_AT_ONCE):
-            rows = slice(at, at + _ROWS_AT_ONCE)
-            yield Part(self.table, self.numbers[rows], {name: cells[rows] for name, cells in self.cells.items()})
-
-    def without(self, places: Iterable[int]) -> "Part":
-        keep = [True] * len(self.numbers)
-        for at in places:
-            keep[at] = False
-        numbers = list(itertools.compress(self.numbers, keep))
-        return Part(
-            self.table, numbers, {name: [*itertools.compress(cells, keep)] for name, cells in self.cells.items()}
-        )
+            findings.add(code, self._table.place(self.first[reason]), message, self.counts[reason])
+        if faults := "; ".join(f"{text} ({self.counts[why]:,} in all)" for why, text in self.faults.items()):
+            findings.add("rows_left_out", "rows were left out", f"{faults}.")
+        left_out = [LeftOut(reason=why, rows=self.counts[why], first_row=abs(self.first[why])) for why in reasons]
+        return RowCounts(total=self._table.n_rows, read=self._table.n_rows - self.counts.total(), left_out=left_out)
 
 
 class Rows:
-    """The columns that a layout uses, with its marks for no value emptied, and without the rows that are not data."""
+    """The columns that a layout uses, with its marks for no value as nulls, and without the rows that are not data."""
 
-    def __init__(self, table: Table, layout: Layout, ledger: Ledger | None = None) -> None:
+    def __init__(self, table: Table, layout: Layout, also: Sequence[str] = ()) -> None:
+        """`also` are further columns to carry."""
         self.table, self._layout = table, layout
         self._ids = [name for name in (layout.cascade_column, layout.source_column, layout.node_column) if name]
         self._columns = layout.model_copy(update={"join_column": None}).columns()
-        self._groups: Groups | None = None
-        self.ledger = ledger or Ledger(table)  # whole once `parts` has been gone through
+        self._also = [name for name in also if name not in self._columns]
+        self._groups: Frames | None = None
+        self.ledger = Ledger(table)  # whole once `parts` has been gone through
 
     def parts(self) -> Iterator[Part]:
         """In the order of the file."""
         ledger, last = Ledger(self.table), None
         label = next(name for name in self.table.names if name)  # where a row of totals says that it is one
-        labelled = [] if label in self._columns or self.table.names.count(label) > 1 else [label]
-        for numbers, columns in self.table.chunks([*self._columns, *labelled]):
-            part = self._sifted((numbers, columns), ledger)
-            if part.numbers:
+        labelled = [] if self.table.names.count(label) > 1 else [label]
+        for chunk in self.table.chunks(list(dict.fromkeys([*self._columns, *labelled, *self._also]))):
+            if part := self._sifted(chunk, ledger):
                 last = part
                 yield part
         self.ledger = ledger
         if last and (column := self._layout.cascade_column) and not self._layout.unit_column:
-            *before, id = last.cells[column][-2:]
-            if _is_total(id) and id not in before:
+            *before, id = last.cells(column).tail(2)
+            if TOTAL.fullmatch(id) and id not in before:
                 raise InvalidInput(f"{self.table.place(last.numbers[-1])} looks like a row of totals; remove it")
 
-    def grouped(self, keys: Callable[[Part], Iterable[str]]) -> Iterator[tuple[str, Part]]:
-        """The rows of each key. They are brought together once, so a later call's `keys` must give the same."""
+    def grouped(self, keys: Callable[[Part], pl.Series]) -> Iterator[Part]:
+        """Parts that hold whole cascades, in the order of their first rows, with the column `KEY`.
+
+        The rows are brought together once, so a later call's `keys` must give the same.
+        """
         if self._groups is None:
-            self._groups = Groups()
-            for part in self.parts():
-                size = sum(sum(map(len, map(str, cells))) for cells in part.cells.values())
-                self._groups.add(keys(part), [part.numbers, *part.cells.values()], size)
-        for key, columns in self._groups:
-            part = Part(self.table, columns[0], dict(zip(self._columns, columns[1:], strict=True)))
-            columns.clear()
-            yield key, part
+            self._groups = Frames(HELD_BYTES)
+            for frame in _whole_cascades(part.frame.with_columns(keys(part).alias(KEY)) for part in self.parts()):
+                codes = factorized(frame[KEY])[1]
+                order = np.argsort(codes, kind="stable")
+                ends = np.cumsum(np.bincount(codes))
+                cuts = np.unique(
+                    ends[np.searchsorted(ends, [*range(_ROWS_AT_ONCE, len(order), _ROWS_AT_ONCE), len(order)])]
+                )
+                for rows in np.split(order, cuts[:-1]):
+                    self._groups.append(frame[rows])
+        return (Part(self.table, frame) for frame in self._groups)
 
     def close(self) -> None:
         if self._groups is not None:
             self._groups.close()
 
-    def _sifted(self, chunk: Chunk, ledger: Ledger) -> Part:
-        (numbers, columns), layout = chunk, self._layout
-        part = Part(self.table, numbers, dict(zip(self._columns, columns, strict=False)))
+    def _sifted(self, given: Part, ledger: Ledger) -> Part:
+        layout, blanked = self._layout, {}
+        for name in self._columns:
+            cells = given.cells(name)
+            check_calculated(given, name)
+            marks = (layout.no_id if name in self._ids else layout.no_value) or []
+            blanked[Part.key(name)] = cells.set(cells.is_in(marks), None) if marks else cells
+        part = Part(self.table, pl.DataFrame({ROW: given.frame[ROW], **blanked}))
+        part = Part(self.table, part.frame.hstack([given.frame[Part.key(name)] for name in self._also]))
         key = layout.cascade_column or layout.time_column or self._ids[0]
-        odd: set[Cell] = {"", key, *(layout.no_id or ()), *(layout.no_value or ())}
-        suspects = {at for at, cell in enumerate(part.cells[key]) if cell in odd}
-        for name in {*self._ids, *([layout.time_column] if layout.time_column else ())}:
-            if labels := {c for c in set(part.cells[name]) if isinstance(c, str) and c[:1] > "9" and _is_total(c)}:
-                suspects.update(at for at, cell in enumerate(part.cells[name]) if cell in labels)
-        if (cut := self.table.grid.short_last_row) in numbers:
-            suspects.add(numbers.index(cut))
-        for name, cells in part.cells.items():
-            if NOT_CALCULATED in cells:
-                raise not_calculated(self.table.place(numbers[cells.index(NOT_CALCULATED)]))
-            marks = set((layout.no_id if name in self._ids else layout.no_value) or ())
-            if marks and not marks.isdisjoint(cells):
-                part.cells[name] = ["" if cell in marks else cell for cell in cells]
-        dropped = [at for at in sorted(suspects) if self._left_out(part, at, [cells[at] for cells in columns], ledger)]
-        return part.without(dropped) if dropped else part
+        suspect = part.cells(key).is_in(["", key]) | given.frame[ROW].is_in(self._cut_short())
+        for name in {*self._ids, layout.time_column or key}:
+            suspect |= is_total(given.cells(name))
+        if not suspect.any():
+            return part
+        left = np.zeros(len(part), bool)
+        left[suspect.to_numpy()] = self._left_out(given.filter(suspect), part.filter(suspect), ledger)
+        return part.filter(~left)
 
-    def _left_out(self, part: Part, at: int, given: list[Cell], ledger: Ledger) -> bool:
-        layout, number = self._layout, part.numbers[at]
-        row, place = {name: cells[at] for name, cells in part.cells.items()}, self.table.place(number)
-        if given[: len(self._columns)] == self._columns:  # joined files repeat their header
-            ledger.leave_out("repeated_header", [number])
-        elif self._is_total(row, given):
-            ledger.leave_out("total", [number])
-        elif all(cell == "" for cell in row.values()):
-            ledger.leave_out("empty", [number])
-        elif number == self.table.grid.short_last_row and self.table.is_cut_short(with_a_line_end=False):
-            ledger.leave_out("cut_short", [number], lambda: f"{place} lacks its last cells, as if the file were cut")
-        elif layout.cascade_column and row[layout.cascade_column] == "":
-            column = quote(layout.cascade_column)
-            ledger.leave_out("no_cascade", [number], lambda: f"{place} has no value in column {column}")
-        elif not layout.cascade_column and row.get(layout.time_column or "") == "":
-            ledger.leave_out("no_time", [number])
-        else:
-            return False
-        return True
+    def _cut_short(self) -> list[int]:
+        grid = self.table.grid
+        return [number for number in cut_short(self.table) if number == grid.unended_row or self._layout.count_column]
 
-    def _is_total(self, row: dict[str, Cell], given: list[Cell]) -> bool:
+    def _left_out(self, given: Part, part: Part, ledger: Ledger) -> BoolArray:
+        """Which of these rows are not data. The first reason that fits is the one."""
+        layout, place = self._layout, self.table.place
+        empty = {name: (part.cells(name) == "").to_numpy() for name in self._columns}
+        column = layout.cascade_column or layout.time_column
+        reasons = {
+            "repeated_header": np.all([(given.cells(name) == name).to_numpy() for name in self._columns], axis=0),
+            "total": self._are_totals(given, np.any([empty[name] for name in self._ids], axis=0)),
+            "empty": np.all(list(empty.values()), axis=0),
+            "cut_short": np.isin(part.numbers, self._cut_short()),
+            "no_cascade" if layout.cascade_column else "no_time": empty[column] if column else False,
+        }
+        faults = {
+            "cut_short": "lacks its last cells, as if it were cut",
+            "no_cascade": f"has no value in column {quote(column)}",
+        }
+        left = np.zeros(len(part), bool)
+        for reason, fits in reasons.items():
+            numbers = part.numbers[fits & ~left]
+            ledger.leave_out(reason, numbers)
+            if len(numbers) and reason in faults:
+                ledger.faults.setdefault(reason, f"{place(numbers[0])} {faults[reason]}")
+            left |= fits
+        return left
+
+    def _are_totals(self, given: Part, lacks_an_id: BoolArray) -> BoolArray:
         """A campaign may be named Total, so among single responses a row must also lack an id or a time."""
         layout = self._layout
-        labels = [str(cell) for cell in given if _is_total(cell)]
-        if not labels or layout.unit_column:
-            return False
-        lacking = any(row[name] == "" for name in self._ids) or _is_total(row.get(layout.time_column or "", ""))
-        return lacking or bool(layout.count_column) or ": " in labels[0]
+        columns = [cells for cells in given.frame.drop(ROW) if cells.name[1:] not in self._also]
+        labels = pl.select(pl.coalesce(cells.set(~is_total(cells), None) for cells in columns)).to_series()
+        timeless = is_total(given.cells(layout.time_column)).to_numpy() if layout.time_column else False
+        sure = (
+            lacks_an_id | timeless | bool(layout.count_column) | labels.str.contains(": ").fill_null(False).to_numpy()
+        )
+        return np.asarray(labels.is_not_null().to_numpy() & sure & (not layout.unit_column))
 
 
-def not_calculated(place: str) -> InvalidInput:
-    return InvalidInput(
-        f"{place} has a formula without a saved result; open the workbook in a spreadsheet, recalculate it and save it",
-        code="not_calculated",
-    )
+def is_total(cells: pl.Series) -> pl.Series:
+    return cells.str.contains(f"^(?:{TOTAL.pattern})$")
 
 
-def _is_total(cell: Cell) -> bool:
-    return isinstance(cell, str) and TOTAL.fullmatch(cell) is not None
+def cut_short(table: Table) -> list[int]:
+    """The few rows that lack cells. Rows typed by hand may too, but not where all the others are full."""
+    short, last_cells = table.grid.short_rows, table.sample(table.names[table.grid.width - 1])
+    few = len(short) <= max(1, min(table.grid.n_rows // 100, 50))
+    return short if few and last_cells.count("") <= len(short) else []
+
+
+def check_calculated(part: Part, column: str) -> None:
+    if part.table.grid.sheet and len(numbers := part.filter(part.cells(column) == NOT_CALCULATED).numbers):
+        advice = "open the workbook in a spreadsheet, recalculate it and save it"
+        message = f"{part.table.place(numbers[0])} has a formula without a saved result; {advice}"
+        raise InvalidInput(message, code="not_calculated")
+
+
+def _whole_cascades(chunks: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+    """Frames of bounded size that each have all rows of their keys, and keys whose first rows come before the next's.
+
+    A table that is too large to hold is dealt out twice: by a hash of the key, which finds each key's first row, and
+    then by that row.
+    """
+    with closing(Frames(HELD_BYTES)) as kept, closing(Frames(0)) as marked:
+        n_rows = n_bytes = 0
+        for chunk in chunks:
+            kept.append(chunk.with_columns(first=pl.int_range(n_rows, n_rows + chunk.height)))
+            n_rows, n_bytes = n_rows + chunk.height, n_bytes + size_of(chunk)
+        if n_bytes <= HELD_BYTES:
+            yield from (frame.drop("first") for frame in _dealt(kept, None))
+            return
+        n_piles, firsts = math.ceil(2 * n_bytes / HELD_BYTES), []
+        for frame in _dealt(kept, lambda frame: frame[KEY].hash() % n_piles):
+            marked.append(frame := frame.with_columns(pl.col("first").min().over(KEY)))
+            firsts.append(frame["first"].gather_every(_SAMPLED_EVERY))
+        kept.close()
+        bounds = pl.concat(firsts).sort()
+        bounds = bounds.gather_every(math.ceil(len(bounds) / n_piles))
+        for frame in _dealt(marked, lambda frame: bounds.search_sorted(frame["first"], "right")):
+            yield frame.sort("first", maintain_order=True).drop("first")
+
+
+def _dealt(frames: Frames, pile_of: Callable[[pl.DataFrame], pl.Series] | None) -> Iterator[pl.DataFrame]:
+    """The rows of each pile, by its rising number. Without `pile_of`, all are one pile."""
+    with closing(Frames(0)) as pieces:
+        piles: dict[int, list[int]] = defaultdict(list)
+        for frame in frames if pile_of else ():
+            assert pile_of is not None
+            for (pile,), piece in frame.with_columns(pile=pile_of(frame)).group_by("pile"):
+                piles[pile].append(len(pieces))
+                pieces.append(piece.drop("pile"))
+        for pile in sorted(piles):
+            yield _joined(map(pieces.get, piles[pile]))
+        if pile_of is None and len(frames):
+            yield _joined(frames)
+
+
+def _joined(pieces: Iterable[pl.DataFrame]) -> pl.DataFrame:
+    """Refuses a cascade that is too large before all of it is in memory."""
+    held: list[pl.DataFrame] = []
+    for piece in pieces:
+        held.append(piece)
+        if sum(map(len, held)) > _MOST_ROWS:
+            id, count = pl.concat([each[KEY] for each in held]).value_counts(sort=True).row(0)
+            if count > _MOST_ROWS:
+                cause = f"campaign {quote(id)} has more than {_MOST_ROWS:,} rows"
+                raise TooLarge(*advise(cause, "check {}", "cascade_column"))
+    return pl.concat(held, rechunk=True)

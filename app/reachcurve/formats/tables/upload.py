@@ -1,28 +1,28 @@
 """A table of cascades, from its file to its cascades: find the header, propose a layout, and read by it."""
 
-import os
 import shutil
 import tempfile
-from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, ExitStack, closing, suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, closing, suppress
 from functools import partial
 from typing import IO, Any
 
 from reachcurve.errors import InvalidInput
-from reachcurve.formats.grid import FindHeader, Found, Grid, Row, Table, row_as_header
-from reachcurve.formats.kinds import is_frame
-from reachcurve.formats.opening import TableFile, open_grid
-from reachcurve.formats.reading import Given, Reading
-from reachcurve.formats.tables.cells import Times
+from reachcurve.formats.grid import Found, Grid, Row, Table, row_as_header
+from reachcurve.formats.kinds import File, is_frame
+from reachcurve.formats.opening import open_grid
+from reachcurve.formats.reading import Reading
+from reachcurve.formats.records import Records
 from reachcurve.formats.tables.drafts import Drafts
 from reachcurve.formats.tables.marks import propose_marks
 from reachcurve.formats.tables.periods import propose_periods
 from reachcurve.formats.tables.proposal import Proposal
 from reachcurve.formats.tables.reader import Reader
 from reachcurve.formats.tables.roles import propose_roles
-from reachcurve.formats.tables.rows import Rows
+from reachcurve.formats.tables.rows import Rows, cut_short
+from reachcurve.formats.tables.survey import Times
 from reachcurve.formats.tables.vocabulary import named, roles_of, usual
-from reachcurve.notices import quote, quote_some
+from reachcurve.notices import advise, quote, quote_some
 from reachcurve.schemas.files import TableFound
 from reachcurve.schemas.layout import ROLES, Ambiguous, Glimpse, Layout, Remembered
 
@@ -30,27 +30,29 @@ _GLIMPSED_ROWS = 8
 _LONGEST_GLIMPSED = 200  # characters of a cell
 
 
-def read_tables(body: Any, reading: Reading) -> Iterator[Given]:
+def read_tables(body: Any, reading: Reading) -> Iterator[Records]:
     """`body` is a binary file or a data frame. It is joined with `reading.campaigns`, if there is one."""
     options = reading.options
     with ExitStack() as stack:
-        file = TableFile(body, options.format, options.encoding, options.sheet)
-        if not is_frame(body) and (options.campaigns_sheet or any(_how_to_open(known) for known in reading.remembered)):
-            shutil.copyfileobj(body, copy := stack.enter_context(tempfile.TemporaryFile()))  # to read it twice
-            copy.flush()
-            file = file._replace(body=partial(_from_the_top, copy))
-        campaigns = reading.campaigns and TableFile(*reading.campaigns[:2], gzipped=reading.campaigns.gzipped)
-        if options.campaigns_sheet:
-            campaigns = (campaigns or file)._replace(sheet=options.campaigns_sheet)
-            file = file._replace(other_sheet=None if reading.campaigns else options.campaigns_sheet)
+        if not is_frame(body) and (options.campaigns_sheet or any(map(_how_to_open, reading.remembered))):
+            shutil.copyfileobj(body, body := stack.enter_context(tempfile.TemporaryFile()))  # to read it twice
+            body.seek(0)
+        own = File(body, options.format or "csv")
+
+        def load(file: File, *, of_campaigns: bool = False, **how: Any) -> Grid:
+            find = partial(_find_header, reading=reading, of_campaigns=of_campaigns)
+            how = {"encoding": reading.options.encoding, "sheet": options.sheet} | how
+            return stack.enter_context(open_grid(file, find, reading.findings, **how))
+
+        first = partial(load, own, other_sheet=None if reading.campaigns else options.campaigns_sheet)
         try:
-            table = _load(file, reading, stack)
+            table = Table(first())
         except Ambiguous as doubt:
-            table = _load_as_remembered(file, reading, stack, doubt)
-        if campaigns:
-            campaigns = campaigns._replace(encoding=reading.options.encoding)
-            with _opened(campaigns, partial(_find_header, reading=reading, of_campaigns=True), reading) as grid:
-                table.add(grid)
+            table = _load_as_remembered(body, first, reading, doubt)
+        if options.campaigns_sheet and not reading.campaigns:
+            body.seek(0)
+        if options.campaigns_sheet or reading.campaigns:
+            table.join(load(reading.campaigns or own, of_campaigns=True, sheet=options.campaigns_sheet))
         yield from _read(table, reading)
 
 
@@ -58,30 +60,13 @@ def _how_to_open(known: Remembered) -> dict[str, Any]:
     return {name: value for name, value in known.layout if name in ("encoding", "sheet") and value}
 
 
-def _from_the_top(file: IO[bytes]) -> IO[bytes]:
-    os.lseek(file.fileno(), 0, os.SEEK_SET)
-    return open(file.fileno(), "rb", closefd=False)
-
-
-def _opened(file: TableFile, find: FindHeader, reading: Reading) -> AbstractContextManager[Grid]:
-    return open_grid(
-        file._replace(body=file.body()) if isinstance(file.body, partial) else file, find, reading.findings
-    )
-
-
-def _load(file: TableFile, reading: Reading, stack: ExitStack) -> Table:
-    with _opened(file, partial(_find_header, reading=reading), reading) as grid:
-        table = stack.enter_context(closing(Table(grid)))
-        table.add(grid)
-    return table
-
-
-def _load_as_remembered(file: TableFile, reading: Reading, stack: ExitStack, doubt: Ambiguous) -> Table:
+def _load_as_remembered(body: IO[bytes], load: Callable[..., Grid], reading: Reading, doubt: Ambiguous) -> Table:
     """An earlier answer about the encoding or the sheet holds, if it gives the same header as it did then."""
     for known in reading.remembered if getattr(reading.options, doubt.parameter) is None else ():
         if doubt.parameter in (answers := _how_to_open(known)):
+            body.seek(0)
             with suppress(InvalidInput):
-                table = _load(file._replace(**answers), reading, stack)
+                table = Table(load(**answers))
                 if set(known.header) & set(known.layout.columns()) <= set(table.names):
                     reading.options = reading.options.model_copy(update=answers)
                     return table
@@ -95,7 +80,7 @@ def _find_header(rows: Sequence[Row], reading: Reading, *, of_campaigns: bool = 
         return row_as_header(rows, options.header_row)
     best: Found = ((0, 0), (0, []))
     for row in rows:
-        names = [str(cell) for cell in row[1] if cell != ""]
+        names = [cell.strip() for cell in row[1] if cell]
         found = set()
         for role in ("cascade", "source", "node", "time") if len(names) > 1 else ():
             asked = getattr(options, f"{role}_column")
@@ -109,7 +94,7 @@ def _find_header(rows: Sequence[Row], reading: Reading, *, of_campaigns: bool = 
     return best
 
 
-def _read(table: Table, reading: Reading) -> Iterator[Given]:
+def _read(table: Table, reading: Reading) -> Iterator[Records]:
     if not table.n_rows:
         raise InvalidInput(f"the table has a header at {table.place(table.grid.header[0])}, but no rows below it")
     reading.glimpse = _glimpse(table)
@@ -121,17 +106,17 @@ def _read(table: Table, reading: Reading) -> Iterator[Given]:
         times = Times(proposal, surveyed := Rows(table, proposal.options))
         proposal.ask_about(surveyed.ledger.faults)
         times.propose()  # which may find a column of starts
-        with closing(Rows(table, proposal.options, surveyed.ledger)) as rows:
+        with closing(Rows(table, proposal.options)) as rows:
             propose_periods(proposal, rows, times.stated_unit)
             proposal.stop_if_open()
             reading.options, reading.table = proposal.options, _found(table, proposal.options)
             reader, count = Reader(Drafts(rows, reading, times.stated_unit)), 0
-            for cascade in reader.cascades():
-                count += 1
-                yield cascade
+            for records in reader.records():
+                count += len(records)
+                yield records
         proposal.ask_about(reader.ledger.faults)
-        reading.rows = reader.ledger.close()
-        _check_the_whole(proposal, count, surveyed.ledger.close().read)
+        reading.rows = reader.ledger.close(reading.findings)
+        _check_the_whole(proposal, count, table.n_rows - surveyed.ledger.counts.total())
     except Ambiguous:
         raise
     except InvalidInput:
@@ -144,28 +129,30 @@ def _check_the_whole(proposal: Proposal, count: int, n_rows: int) -> None:
     options, table, rows = proposal.options, proposal.table, proposal.reading.rows
     assert rows is not None
     if not count:
-        if options.node_column and not any(texts - {""} for texts in table.texts(str(options.time_column))):
-            raise InvalidInput(f"column {quote(options.time_column)} is empty; name another with time_column")
+        column = str(options.time_column)
+        if options.node_column and not any((part.cells(column) != "").any() for part in table.chunks([column])):
+            raise InvalidInput(*advise(f"column {quote(column)} is empty", "name another with {}", "time_column"))
         reasons = ", ".join(f"{left.rows:,} as {left.reason.replace('_', ' ')}" for left in rows.left_out)
-        raise InvalidInput(f"the table has no rows that make a cascade: it leaves out {reasons}")
-    last = table.grid.short_last_row
-    if last and table.is_cut_short(with_a_line_end=True) and all(left.first_row != last for left in rows.left_out):
+        raise InvalidInput(f"the table has no rows that make a campaign: it leaves out {reasons}")
+    named_already = {left.first_row for left in rows.left_out}
+    if not options.count_column and (short := [number for number in cut_short(table) if number not in named_already]):
         message = "it lacks cells that all other rows have. Check that the file is whole."
-        proposal.reading.findings.add("short_row", table.place(last), message)
+        proposal.reading.findings.add("short_row", table.place(short[0]), message, len(short))
     column, others = str(options.cascade_column), proposal.free()
     if column.casefold() == "id" and proposal.given.cascade_column is None and count == n_rows > 1 and others:
-        message = (
-            f"column {quote(column)} differs on every row, so it may number rows rather than cascades; "
-            f"name the right one with cascade_column. The others are {quote_some(others, 30)}"
+        cause = (
+            f"column {quote(column)} differs on every row, so it may number rows rather than campaigns. "
+            f"The others are {quote_some(others, 30)}"
         )
-        proposal.ask("which_column", "cascade_column", message, [*others, column])
+        worded = advise(cause, "Name the right one with {}", "cascade_column")
+        proposal.ask("which_column", "cascade_column", [*others, column], worded)
 
 
 def _glimpse(table: Table) -> Glimpse:
     fields = {name: [f"{role}_column" for role in roles_of(name)] for name in table.names if name}
     return Glimpse(
         header=table.names,
-        first_rows=[[str(cell)[:_LONGEST_GLIMPSED] for cell in row] for row in table.first_rows(_GLIMPSED_ROWS)],
+        first_rows=[[cell[:_LONGEST_GLIMPSED] for cell in row] for row in table.first_rows(_GLIMPSED_ROWS)],
         roles=fields,
         sheets=list(table.grid.sheets),
     )
