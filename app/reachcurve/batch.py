@@ -6,7 +6,7 @@ from dataclasses import dataclass, fields, replace
 from datetime import UTC, datetime
 from functools import cached_property
 from numbers import Real
-from operator import attrgetter
+from operator import attrgetter, is_not
 from typing import Any
 
 import numpy as np
@@ -87,7 +87,9 @@ class CascadeBatch:
 
     def filled(self, name: str) -> BoolArray:
         """For each value of a column, whether it is there."""
-        return np.asarray(~np.isnan(self[name]) if FIELDS[name].numeric else np.not_equal(self[name], np.array(None)))
+        if FIELDS[name].numeric:
+            return np.asarray(~np.isnan(self[name]))
+        return np.fromiter(map(is_not, self[name].tolist(), itertools.repeat(None)), bool)
 
     def n_filled(self, name: str) -> IndexArray:
         """For each cascade, how many values it has in a column."""
@@ -253,15 +255,21 @@ class CascadeBatch:
 
     def _each_person_once(self, on_repeats: Callable[[IndexArray], object] | None) -> "CascadeBatch":
         """A person's later values are added to their first response, so that no revenue is lost."""
-        n_events = len(self["events"])
-        people = np.where(self.filled("reached"), first_places(self["reached"].tolist()), np.arange(n_events))
-        _, firsts, person = np.unique(self.cascade_of_event * n_events + people, return_index=True, return_inverse=True)
-        if len(firsts) == n_events:
+        cascade, names = self.cascade_of_event, self["reached"]
+        # Equal hashes find the few events that may repeat a person, far sooner than a set of all names would.
+        named = np.flatnonzero(self.filled("reached"))
+        hashes = np.fromiter(map(hash, names[named].tolist()), np.int64, len(named)) ^ cascade[named]
+        ordered = np.sort(hashes)
+        suspects = named[np.isin(hashes, ordered[1:][ordered[1:] == ordered[:-1]])]
+        people = zip(cascade[suspects].tolist(), names[suspects].tolist(), strict=True)
+        first = np.arange(len(cascade))
+        first[suspects] = list(map(dict[tuple[int, str], int]().setdefault, people, suspects.tolist()))
+        if (is_first := first == np.arange(len(cascade))).all():
             return self
         if on_repeats:
-            on_repeats(np.unique(np.delete(self.cascade_of_event, firsts)))
-        summed = {"values": sum_by(firsts[person], self["values"], n_events)} if "values" in self.columns else {}
-        return replace(self, columns={**self.columns, **summed}).with_events(np.sort(firsts))
+            on_repeats(np.unique(cascade[~is_first]))
+        summed = {"values": sum_by(first, self["values"], len(cascade))} if "values" in self.columns else {}
+        return replace(self, columns={**self.columns, **summed}).with_events(np.flatnonzero(is_first))
 
 
 def batches(cascades: CascadeBatch | Iterable[Cascade | CascadeBatch]) -> Iterator[CascadeBatch]:
@@ -279,11 +287,6 @@ def batches(cascades: CascadeBatch | Iterable[Cascade | CascadeBatch]) -> Iterat
             first += len(item)
     if held:
         yield CascadeBatch.of(held, first=first)
-
-
-def first_places(ids: Sequence[object]) -> IndexArray:
-    """For each id, where it first stands: a number that equal ids share."""
-    return np.fromiter(map(dict[object, int]().setdefault, ids, itertools.count()), np.int64, len(ids))
 
 
 def _offsets(sizes: Sequence[int] | Column) -> IndexArray:

@@ -1,4 +1,4 @@
-"""The first release, as a baseline: its code comes from the git history, or from REACHCURVE_RELEASE."""
+"""A release, as a baseline: its code comes from the git history, or from REACHCURVE_RELEASE."""
 
 import io
 import json
@@ -10,13 +10,15 @@ from pathlib import Path
 from typing import Any
 
 ROOT = Path(__file__).parents[2]
-FIRST_RELEASE = "e434c18"
+FIRST_RELEASE, LAST_RELEASE = "e434c18", "47b3f2a"
 
 
-def checkout_release(folder: Path) -> Path:
+def checkout_release(folder: Path, commit: str = FIRST_RELEASE) -> Path:
     if given := os.environ.get("REACHCURVE_RELEASE"):
         return Path(given)
-    archive = subprocess.run(["git", "archive", FIRST_RELEASE, "app"], cwd=ROOT, capture_output=True, check=True)
+    archive = subprocess.run(
+        ["git", "archive", commit, "app", "migrations", "worker"], cwd=ROOT, capture_output=True, check=True
+    )
     with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
         files.extractall(folder)
     return folder

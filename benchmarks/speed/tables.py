@@ -1,67 +1,123 @@
-"""Reading tables: a million rows of CSV against the first release, and the memory that the largest workbooks take."""
+"""Tables: uploads of CSV over HTTP against the last release, and the memory that the largest files take."""
 
 import io
+import os
 import random
 import tempfile
+import time
 import zipfile
 from collections.abc import Iterable, Iterator
-from datetime import datetime, timedelta
+from contextlib import closing
+from datetime import date, datetime, timedelta
 from pathlib import Path
+from statistics import median
 
 import openpyxl
 
 from benchmarks.speed import Figure, Options
-from benchmarks.speed._release import ROOT, checkout_release, run_in
+from benchmarks.speed._release import LAST_RELEASE, ROOT, checkout_release, run_in
+from benchmarks.speed._service import cpu_seconds
+from tests.support.api import ok
+from tests.support.processes import Launcher
 
 ROWS = 1_000_000
 MOST_MEGABYTES = 500
 
-# Reads as an upload does, keeping no cascade. It uses only names that the first release has too.
+_CSV = {"Content-Type": "text/csv"}
+_REPEATS, _LARGER = 3, 10
+_DAILY = {"count_column": "Orders", "value_column": "Revenue", "amount_column": "Spend", "start_column": "Date"}
+# Reads as an upload does, keeping no cascade.
 _READ = """
 import json, resource, sys, time
 from reachcurve.errors import TooLarge
+from reachcurve.formats.kinds import File
 from reachcurve.formats.readers import read
 from reachcurve.formats.reading import Reading
-from reachcurve.schemas.files import ReadOptions
-reading = Reading(ReadOptions(format=sys.argv[1].rpartition(".")[2], time_unit="hours"))
 began = time.process_time()
 try:
-    digests = sum(int.from_bytes(r.digest) for r in reading.records(read(open(sys.argv[1], "rb"), reading)))
+    count = sum(map(len, read(File(open(sys.argv[1], "rb"), sys.argv[1].rpartition(".")[2]), Reading())))
 except TooLarge:
-    digests = None
+    count = None
 peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
-print(json.dumps([time.process_time() - began, peak, digests]))
+print(json.dumps([time.process_time() - began, peak, count]))
 """
 
 
 def measure(options: Options) -> Iterator[Figure]:
-    rows = options.scaled(ROWS)
     with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        release, path = checkout_release(folder), folder / "table.csv"
-        for shape, lines in (("offsets", _offsets), ("dates and responders", _dated)):
-            with path.open("w") as file:
-                file.writelines(lines(rows))
-            (ours, _, digests), (theirs, _, expected) = _read(ROOT, path), _read(release, path)
-            if digests != expected:
+        yield from _uploads(Path(name), options)
+        yield from _memory(Path(name), options.scaled(ROWS))
+
+
+def _uploads(folder: Path, options: Options) -> Iterator[Figure]:
+    """Each server stores on SQLite. What the release stored must then be duplicates of ours."""
+    release = checkout_release(folder, LAST_RELEASE)
+    with closing(_Server(folder / "ours", ROOT)) as ours, closing(_Server(folder / "theirs", release)) as theirs:
+        for shape, lines, rows, layout in (
+            ("dated responses", _dated, options.scaled(300_000), {}),
+            ("daily rows", _daily, options.scaled(150_000), _DAILY),
+        ):
+            body = "".join(lines(rows)).encode()
+            for server in (ours, theirs):
+                server.upload("".join(lines(600)).encode(), f"{shape}, to warm up", layout)
+            runs = [[server.upload(body, f"{shape} {n}", layout) for server in (ours, theirs)] for n in range(_REPEATS)]
+            where = {"dataset": f"{shape} 0", "format": "ndjson"}
+            export = theirs.api.get("/cascades", params=where).content
+            if ok(ours.api.post("/cascades", params=where, content=export, headers=_CSV), 201)["accepted"]:
                 raise RuntimeError(f"the release reads the table of {shape} differently")
-            detail = f"{rows:,} rows: {ours:.1f} s of CPU against {theirs:.1f} s"
-            yield Figure(f"CSV of {shape}, time over the release's", ours / theirs, detail, at_most=1)
-        for shape, body in _sheets(rows):
-            taken, peak, digests = _read(ROOT, _workbook(folder, body))
-            detail = f"{'refused' if digests is None else 'read'} in {taken:.1f} s"
-            yield Figure(f"Workbook of {shape}, peak MB", peak, detail, at_most=MOST_MEGABYTES)
+            for at, clock in enumerate(("time", "CPU time")):
+                new, old = (median(run[server][at] for run in runs) for server in (0, 1))
+                detail = f"{rows:,} rows: {old:.1f} / {new:.2f} s"
+                yield Figure(f"CSV of {shape}, the release's {clock} / ours", old / new, detail, at_least=4)
 
 
-def _read(checkout: Path, path: Path) -> tuple[float, float, int | None]:
-    return tuple(run_in(checkout, _READ, path))
+class _Server:
+    def __init__(self, folder: Path, checkout: Path) -> None:
+        folder.mkdir()
+        self._launcher = Launcher(folder)
+        paths = (str(checkout / part) for part in ("app", "migrations", "worker"))
+        self._launcher.environment = {"PYTHONPATH": os.pathsep.join(paths)}
+        self._process, self.api = self._launcher.serve()
+
+    def upload(self, body: bytes, dataset: str, layout: dict[str, str]) -> tuple[float, float]:
+        """Seconds by the clock, and of the CPU of the server and its children."""
+        before, began = self._cpu(), time.perf_counter()
+        ok(
+            self.api.post("/cascades", params={"dataset": dataset, **layout}, content=body, headers=_CSV, timeout=None),
+            201,
+        )
+        return time.perf_counter() - began, self._cpu() - before
+
+    def close(self) -> None:
+        self._launcher.close(show_output=False)
+
+    def _cpu(self) -> float:
+        return sum(map(cpu_seconds, (self._process.popen.pid, *self._process.children())))
 
 
-def _offsets(rows: int) -> Iterator[str]:
+def _memory(folder: Path, rows: int) -> Iterator[Figure]:
+    path, peaks = folder / "table.csv", []
+    for count in (rows, _LARGER * rows):
+        with path.open("w") as file:
+            file.writelines(_dated(count))
+        peaks.append(run_in(ROOT, _READ, path)[1])
+    name = f"CSV in no order, peak memory, {_LARGER * rows:,} / {rows:,} rows"
+    yield Figure(name, peaks[1] / peaks[0], f"{peaks[1]:.0f} / {peaks[0]:.0f} MB", at_most=1.5)
+    for shape, body in _sheets(rows):
+        taken, peak, count = run_in(ROOT, _READ, _workbook(folder, body))
+        detail = f"{'refused' if count is None else 'read'} in {taken:.1f} s"
+        yield Figure(f"Workbook of {shape}, peak MB", peak, detail, at_most=MOST_MEGABYTES)
+
+
+def _daily(rows: int) -> Iterator[str]:
+    """Campaigns of 20 days on three channels."""
     rng = random.Random(0)
-    yield "campaign,channel,delay,window\n"
-    for row in range(rows):
-        yield f"c{row // 10},s{row // 10 % 97}|s{row // 10 % 13},{rng.uniform(0, 48):.4f},48\n"
+    yield "Date,Campaign,Channel,Spend,Orders,Revenue\n"
+    for campaign in range(rows // 60):
+        for channel in rng.sample(range(40), 3):
+            for day in range(20):
+                numbers = f"{rng.uniform(1, 900):.2f},{rng.randrange(30)},{rng.uniform(1, 900):.2f}"
+                yield f"{date(2024, 1, 1) + timedelta(campaign % 400 + day)},c{campaign},s{channel},{numbers}\n"
 
 
 def _dated(rows: int) -> Iterator[str]:

@@ -26,7 +26,7 @@ def measure(options: Options) -> Iterable[Figure]:
             uploads.append(seconds(lambda number=number: upload(stack.api, file, f"upload-{number}")))
             copies.append(_bare_copy(database, count))
         ours, bare = count / median(uploads), count / median(copies)
-        yield Figure("upload / bare COPY, cascades a second", ours / bare, f"{ours:,.0f} / {bare:,.0f}", at_least=0.25)
+        yield Figure("upload / bare COPY, cascades a second", ours / bare, f"{ours:,.0f} / {bare:,.0f}", at_least=0.3)
 
         before = _peak(stack)
         upload(stack.api, write_ndjson(file, _LARGER * count), "larger")

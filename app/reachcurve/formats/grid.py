@@ -98,7 +98,7 @@ class Grid:
     def finish(self) -> None:
         self._add_rows()
         if self._pending:
-            self._frames.append(frame := pl.concat(self._pending, how="diagonal", rechunk=True).fill_null(""))
+            self._frames.append(frame := pl.concat(self._pending, how="diagonal", rechunk=True))
             self._widths.append(frame.width - 1)
             self._pending, self._pending_bytes = [], 0
 
@@ -196,7 +196,8 @@ class Table:
         own = {name: at - shift for name, at in positions.items() if 0 <= at - shift < grid.width}
         for frame in grid.chunks(list(own.values()), n_rows):
             blank = pl.repeat("", frame.height, eager=True)
-            cells = {Part.key(name): frame.get_column(str(own.get(name)), default=blank) for name in positions}
+            found = {Part.key(name): frame.get_column(str(own.get(name)), default=blank) for name in positions}
+            cells = {key: cells.fill_null("") if cells.has_nulls() else cells for key, cells in found.items()}
             yield Part(self, pl.DataFrame({ROW: sign * frame[ROW], **cells}))
 
 
@@ -220,7 +221,8 @@ class Part:
         return self.frame[ROW].to_numpy()
 
     def cells(self, column: str) -> pl.Series:
-        return self.frame[self.key(column)].fill_null("")
+        cells = self.frame[self.key(column)]
+        return cells.fill_null("") if cells.has_nulls() else cells
 
     def filter(self, wanted: pl.Series | BoolArray) -> "Part":
         return self if wanted.all() else replace(self, frame=self.frame.filter(wanted))
@@ -246,7 +248,7 @@ class Part:
         cells = self.cells(column)
         if plain is not None and (plain.is_not_null() | (cells == "")).all():
             return plain
-        found, codes = self.distinct(column, read, cells if plain is None else cells.set(plain.is_not_null(), ""))
+        found, codes = self.distinct(column, read, cells if plain is None else where(plain.is_null(), cells, ""))
         values = pl.Series(found, dtype=kind).gather(codes)
         return values if plain is None else plain.fill_null(values)
 
@@ -259,6 +261,11 @@ class Part:
         described = self.described(at, column)
         own = {"cause": f"{described}: {arguments['cause']}"} if "cause" in arguments else {}
         return InvalidInput(f"{described}: {cause}", arguments | own | {"column": column}, code="bad_cell")
+
+
+def where(wanted: pl.Series, cells: pl.Series, otherwise: str | None = None) -> pl.Series:
+    """Unlike `Series.set`, this copies no text."""
+    return pl.select(pl.when(wanted).then(cells).otherwise(pl.lit(otherwise, pl.String))).to_series()
 
 
 def factorized(values: pl.Series) -> tuple[pl.Series, IndexArray]:

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from reachcurve.arrays import BoolArray, FloatArray, tidied
 from reachcurve.errors import InvalidInput
 from reachcurve.formats.calendars import MICROSECONDS, to_date
-from reachcurve.formats.grid import Part, factorized
+from reachcurve.formats.grid import Part, factorized, where
 from reachcurve.formats.reading import Reading
 from reachcurve.formats.spellings import Cell, Length, read_clock, read_value
 from reachcurve.formats.tables.cells import plain_numbers, split_clock
@@ -277,13 +277,13 @@ def _refusal(part: Part, column: str, at: int, cause: object) -> InvalidInput:
 def _read(part: Part, column: str, read: Callable[[Cell], Any], known: Points | None = None) -> Points:
     """Reads each different cell that is not `known` once, and of dates with a time of day each different day."""
     cells = part.cells(column)
-    if known is not None:
-        cells = cells.set(pl.Series(is_given(known)), "")
-        if (cells == "").all():
-            return known
+    if known is None or not is_given(known).any():
+        known = None
+    elif ((cells := where(pl.Series(~is_given(known)), cells, "")) == "").all():
+        return known
     days, since_midnight = split_clock(cells)
     found, codes = part.distinct(column, read, days)
-    points = np.array(list(map(as_point, found)), POINT)[codes]
+    points = np.array(list(map(as_point, found)), POINT).take(codes)
     points["wall"] += since_midnight
     return points if known is None else np.where(is_given(known), known, points)
 

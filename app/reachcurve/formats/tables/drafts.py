@@ -230,7 +230,7 @@ class Drafts:
         return Draft(part, ids.to_list(), cascade, starts, windows, rows, lists, members, np.ones(len(ids), bool))
 
     def windows(self, draft: Draft) -> FloatArray:
-        layout, part, starts = self._layout, draft.part, draft.starts[draft.cascade]
+        layout, part, starts = self._layout, draft.part, draft.starts.take(draft.cascade)
         windows = np.full(len(draft.ids), np.nan)
         if layout.end_column:
             windows = draft.greatest(self.clock.ends(part, layout.end_column, starts))
@@ -316,7 +316,7 @@ class Drafts:
         else:
             draft = replace(draft, starts=self._starts(draft, points))
             draft = replace(draft, windows=self.windows(draft))
-        starts, column = draft.starts[draft.cascade], layout.time_column
+        starts, column = draft.starts.take(draft.cascade), layout.time_column
 
         def refuse(at: int, cause: object) -> InvalidInput:
             return part.refusal(at, str(column), cause)

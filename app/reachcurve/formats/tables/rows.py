@@ -10,7 +10,7 @@ import polars as pl
 
 from reachcurve.arrays import BoolArray, IndexArray
 from reachcurve.errors import InvalidInput, TooLarge
-from reachcurve.formats.grid import HELD_BYTES, ROW, Frames, Part, Table, factorized, size_of
+from reachcurve.formats.grid import HELD_BYTES, ROW, Frames, Part, Table, factorized, size_of, where
 from reachcurve.formats.id_cells import NOT_CALCULATED, TOTAL
 from reachcurve.formats.reading import Findings
 from reachcurve.limits import MAX_EVENTS, MAX_SOURCES
@@ -112,7 +112,7 @@ class Rows:
             cells = given.cells(name)
             check_calculated(given, name)
             marks = (layout.no_id if name in self._ids else layout.no_value) or []
-            blanked[Part.key(name)] = cells.set(cells.is_in(marks), None) if marks else cells
+            blanked[Part.key(name)] = where(~cells.is_in(marks), cells) if marks else cells
         part = Part(self.table, pl.DataFrame({ROW: given.frame[ROW], **blanked}))
         part = Part(self.table, part.frame.hstack([given.frame[Part.key(name)] for name in self._also]))
         key = layout.cascade_column or layout.time_column or self._ids[0]
@@ -158,7 +158,7 @@ class Rows:
         """A campaign may be named Total, so among single responses a row must also lack an id or a time."""
         layout = self._layout
         columns = [cells for cells in given.frame.drop(ROW) if cells.name[1:] not in self._also]
-        labels = pl.select(pl.coalesce(cells.set(~is_total(cells), None) for cells in columns)).to_series()
+        labels = pl.select(pl.coalesce(where(is_total(cells), cells) for cells in columns)).to_series()
         timeless = is_total(given.cells(layout.time_column)).to_numpy() if layout.time_column else False
         sure = (
             lacks_an_id | timeless | bool(layout.count_column) | labels.str.contains(": ").fill_null(False).to_numpy()

@@ -63,7 +63,6 @@ def observe_column(part: Part, column: str, evidence: Evidence, observe: Callabl
         piece = Part(part.table, rows)
         plain.append(plain_numbers(piece.cells(column), evidence.decimal))
         if piece := piece.filter(plain[-1].is_null() & (piece.cells(column) != "")):
-            piece = piece.filter(piece.cells(column).is_first_distinct())
             piece.filter(split_clock(piece.cells(column))[0].is_first_distinct()).distinct(column, observe)
     return pl.concat(plain).drop_nulls().to_numpy()
 
