@@ -9,8 +9,7 @@ import numpy as np
 
 from reachcurve.arrays import FloatArray, IndexArray, sum_by
 from reachcurve.model.snapshot import FeaturesAt
-from reachcurve.planning.layout import Layout
-from reachcurve.planning.part import subset_sums
+from reachcurve.planning.part import Layout, subset_sums
 
 _MOMENTUM = 0.6
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from reachcurve.arrays import FloatArray, IndexArray, sum_by
 from reachcurve.model.snapshot import SegmentsAt
-from reachcurve.planning.layout import Layout
+from reachcurve.planning.part import Layout
 
 _CERTAIN = 50.0  # a larger hazard changes no chance, and would cost sums of hazards their precision
 _GROUPS_AT_ONCE = 1024

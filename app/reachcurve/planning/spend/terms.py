@@ -16,8 +16,7 @@ from reachcurve.notices import Notice, advise, quote, quote_some, some_sources
 from reachcurve.planning.arguments import amount, by_id, excluded_ids, known_ids, per_source, price
 from reachcurve.planning.limits import MAX_SPLIT_SOURCES
 from reachcurve.planning.outlook import Campaign
-from reachcurve.planning.spend.market import Market
-from reachcurve.planning.spend.reach import Reach
+from reachcurve.planning.spend.market import Market, Reach
 
 Limits = Mapping[str, Mapping[str, float | None]]
 
