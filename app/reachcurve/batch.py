@@ -1,6 +1,7 @@
 """Many cascades as columns, and the one validator that files, requests and the library's input all go through."""
 
 import itertools
+import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from datetime import UTC, datetime
@@ -197,6 +198,28 @@ class CascadeBatch:
         ordered = replace(self, columns=columns, named=named)._in_order()
         return ordered._each_person_once(on_repeats) if named.any() else ordered
 
+    def with_period_amounts_summed(self) -> "CascadeBatch":
+        """Checks `period_amounts`, which only storage uses. Their sums are the amounts of sources that lack one."""
+        if not (having := np.flatnonzero(self.has("period_amounts")).tolist()):
+            return self
+        spend, amounts, counted = self["period_amounts"].copy(), self["amounts"].copy(), self.has("counts")
+        for index in having:
+            begin, end = self.source_offsets[index : index + 2]
+            places = dict(zip(self["sources"][begin:end].tolist(), range(begin, end), strict=True))
+            n_periods = int(self.event_offsets[index + 1] - self.event_offsets[index]) if counted[index] else -1
+            spend[index] = dict(spend[index]) or None
+            for source, given in (spend[index] or {}).items():
+                if (cause := _fault_in_periods(given, n_periods)) or source not in places:
+                    cause = cause or f", but {quote(source)} is not among the cascade's sources"
+                    raise BadCascade(index, "period_amounts", source, given, cause)
+                spend[index][source], total = [number + 0.0 for number in map(float, given)], math.fsum(given)
+                if np.isnan(amounts[at := places[source]]):
+                    amounts[at] = float(f"{total:.15g}")
+                elif not math.isclose(amounts[at], total):
+                    cause = f", which adds up to {total:.15g}, but its amount is {amounts[at]:.15g}"
+                    raise BadCascade(index, "period_amounts", source, given, cause)
+        return replace(self, columns={**self.columns, "period_amounts": spend, "amounts": amounts})
+
     def refuse(self, name: str, wrong: BoolArray, cause: str | Callable[[int], str]) -> None:
         """Raises for the first wrong value of a column. `cause` may depend on that value's place."""
         if wrong.any():
@@ -287,6 +310,13 @@ def batches(cascades: CascadeBatch | Iterable[Cascade | CascadeBatch]) -> Iterat
             first += len(item)
     if held:
         yield CascadeBatch.of(held, first=first)
+
+
+def _fault_in_periods(given: Any, n_periods: int) -> str | None:
+    if _length(given) != n_periods or isinstance(given, Mapping) or n_periods < 0:
+        return "; give a list with a number for each of the cascade's counts"
+    numbers = all(kind is not bool and issubclass(kind, Real) for kind in set(map(type, given)))
+    return None if numbers and all(0 <= one <= MAX_TIME for one in given) else "; give numbers of at least 0"
 
 
 def _offsets(sizes: Sequence[int] | Column) -> IndexArray:

@@ -63,6 +63,16 @@ class Cascade:
         Mapping[str, float] | None,
         Field("source", "time", "delay", "When each source began, after the cascade's start. Default: 0."),
     ] = None
+    period_amounts: Annotated[
+        Mapping[str, Sequence[float]] | None,
+        Field(
+            "cascade",
+            "object",
+            "period_amounts",
+            "With `counts`, each source's amount in each period. It lets a later upload add or restate periods.",
+            in_digest=False,
+        ),
+    ] = None
 
 
 FIELDS: dict[str, Field] = {name: hint.__metadata__[0] for name, hint in Cascade.__annotations__.items()}

@@ -3,10 +3,11 @@
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from sqlalchemy import func, select
 
-from reachcurve.storage import cascades, datasets
+from reachcurve.storage import cascades, datasets, tables
 from tests.api.test_upload import content
-from tests.support.api import codes, ok, refused
+from tests.support.api import TINY_JOB, codes, ok, refused
 
 RUNNING = {"id": "a/b", "sources": ["mail"], "events": [1, 2], "window": 2, "amounts": {"mail": 5}}
 
@@ -73,8 +74,8 @@ def test_counts_take_only_later_periods(api):
     for addition, cause in [
         ({"events": [3], "counts": [4], "values": [9]}, "Only later periods"),
         ({"events": [2.5], "counts": [1], "values": [1]}, "Only later periods"),
-        ({"events": [4], "values": [1]}, "stored with `counts`"),
-        ({"events": [4], "counts": [1]}, "stored with `values`"),
+        ({"events": [4], "values": [1]}, "stored with counts"),
+        ({"events": [4], "counts": [1]}, "stored with values"),
     ]:
         assert cause in refused(append(api, **addition), 409)
     assert [api.stored()[0][name] for name in ("events", "counts", "values")] == [[1, 2, 3], [10, 0.5, 3], [7, 8, 9]]
@@ -97,7 +98,68 @@ def test_a_bad_addition_changes_nothing(api):
     assert "no cascade 'a/b'" in refused(append(api, events=[1]), 404)
     api.upload(RUNNING)
     assert "at 3 is past the window of 2" in refused(append(api, events=[3]), 422)
-    assert "has no `values`" in refused(append(api, events=[1], values=[1]), 409)
+    assert "has no values" in refused(append(api, events=[1], values=[1]), 409)
     assert "2 ids for 1 events" in refused(append(api, events=[1], reached=["p", "q"]), 422)
     assert "unknown field 'sources'" in refused(append(api, sources=["x"]), 422)
     assert content(api.stored())[1] == RUNNING
+
+
+DAYS = {"id": "a/b", "sources": ["mail"], "events": [1, 2], "counts": [5, 3], "period_amounts": {"mail": [10, 20]}}
+
+
+@on_one_database
+def test_appended_days_carry_their_spend_once(api):
+    api.upload(DAYS, time_unit="days")
+    for _ in range(2):
+        ok(append(api, events=[2, 3], counts=[3, 4], period_amounts={"mail": [20, 0.1], "radio": [0, 7]}))
+    for _ in range(2):
+        ok(append(api, events=[4], counts=[1], amounts={"mail": 0.2}))
+    (stored,) = api.stored()
+    assert (stored["amounts"], stored["delays"]) == ({"mail": 30.3, "radio": 7}, {"radio": 2})
+    assert stored["period_amounts"] == {"mail": [10, 20, 0.1, 0.2], "radio": [0, 0, 7, 0]}
+    assert "may be stored already" in refused(append(api, events=[4, 5], counts=[1, 1], amounts={"mail": 9}), 409)
+
+
+@on_one_database
+def test_a_day_that_skips_one_is_refused_unless_it_names_the_state_that_it_extends(api):
+    api.upload(DAYS, time_unit="days")
+    assert "pass after=2 if" in refused(append(api, events=[4], counts=[9]), 409)
+    assert outcome(append(api, events=[4], counts=[9], after=2)) == [9, 0, 17, None]
+
+
+def test_of_two_appends_to_one_state_only_the_first_is_stored(open_api):
+    apis = [open_api(), open_api()]
+    apis[0].upload(RUNNING, time_unit="days")
+    with ThreadPoolExecutor(2) as pool:
+        sent = [pool.submit(append, api, f"k{n}", events=[3], window=3, after=2) for n, api in enumerate(apis)]
+    first, second = sorted((response.result() for response in sent), key=lambda response: response.status_code)
+    assert (outcome(first), ok(second, 409)["arguments"]) == ([1, 0, 3, 3], {"stored_until": 3})
+    retry = append(apis[0], first.request.headers["Idempotency-Key"], events=[3], window=3, after=2)
+    assert outcome(retry) == outcome(first)
+
+
+def test_storage_grows_with_what_was_added_and_every_version_keeps_its_state(api, database):
+    def add(step):
+        names = [f"p{step}-{n}" for n in range(10)]
+        ok(append(api, events=[step + n // 5 / 2 for n in range(10)], reached=names, values=list(range(10))))
+
+    api.upload({"id": "a/b", "sources": ["mail"], "events": []}, time_unit="days")
+    states = []
+    for step in range(40):
+        add(step)
+        if step in (9, 19):
+            api.train(**TINY_JOB)
+            states.append(api.stored())
+    with database.read() as connection:
+        assert connection.scalar(select(func.sum(func.length(tables.cascades.c.events)))) < 2 * 8 * 400
+    assert [api.stored(model=version) for version in (1, 2)] == states
+
+    ok(api.post("/erase", json={"responders": ["p3-4", "p15-0"]}))
+    for (state,) in states:
+        rows = zip(state["events"], state["reached"], state["values"], strict=True)
+        rows = sorted((time, "" if name in ("p3-4", "p15-0") else name, value) for time, name, value in rows)
+        state["reached"], state["values"] = [name or None for _, name, _ in rows], [value for *_, value in rows]
+    assert [api.stored(model=version) for version in (1, 2)] == states
+    assert ok(api.post("/prune"))["deleted_cascades"] == 38
+    add(40)
+    assert [api.stored(model=version) for version in (1, 2)] == states

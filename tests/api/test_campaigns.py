@@ -1,6 +1,7 @@
 """Counts, values, amounts, delays, controls and unnamed responders, from an upload to an export."""
 
 import json
+from collections import Counter
 
 import pytest
 
@@ -36,7 +37,7 @@ def test_all_comes_back_whole_and_the_totals_follow(api):
     assert content(api.stored()) == ALL
     held = dataset(api)
     assert (held["events"], held["sources"], held["controls"]) == (132.5, 2, 1)
-    assert held["cascades_with"] == {"start": 0, "reached": 1, "counts": 2, "values": 2, "amounts": 1, "delays": 1}
+    assert +Counter(held["cascades_with"]) == {"reached": 1, "counts": 2, "values": 2, "amounts": 1, "delays": 1}
     exported = api.get("/cascades?format=ndjson").content
     assert [json.loads(line) for line in exported.splitlines()] == [{**c, "time_unit": "days"} for c in ALL]
     assert ok(api.post("/cascades", content=exported, headers=NDJSON), 201)["duplicates"] == 4

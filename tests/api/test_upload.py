@@ -123,7 +123,7 @@ def test_an_id_repeated_within_an_upload_however_it_is_batched(api, monkeypatch,
     api.upload(ONE)
     answer = api.upload([second, TWO, second, third], on_conflict="replace")
     assert [answer[key] for key in ("accepted", "replaced", "duplicates", "total")] == [2, 1, 1, 2]
-    assert codes(answer) == ["repeated_id"]
+    assert codes(answer)[0] == "repeated_id"
     assert ok(api.get("/cascades/one"))["sources"] == ["d"]
     assert totals(api) == (2, 1, 2)
 

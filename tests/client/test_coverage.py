@@ -71,6 +71,7 @@ FOR_MACHINES = {"GET /metrics"}
 ELSEWHERE = {"cursor", "limit", "dataset", "format", "table"}
 OTHER_FLAGS = {
     "limits": ["min", "max", "smallest"],
+    "period_amounts": ["amount"],  # of one period at a time
     "time_unit": ["events"],  # times are typed with their units
     **{f"{name}s": [name] for name in ("source", "amount", "delay", "price", "candidate", "cascade", "responder")},
 }

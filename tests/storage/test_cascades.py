@@ -11,7 +11,9 @@ from reachcurve.storage.tables import cascades
 
 def upload(database, numbers, events, name="default", replace=False):
     given = [validated(f"line {n}", {"id": n, "sources": [f"s{len(events)}"], "events": events}) for n in numbers]
-    result = ingest.ingest(database, ingest.Upload(name, replace=replace), Reading().records(given))
+    result = ingest.ingest(
+        database, ingest.Upload(name, on_conflict="replace" if replace else "error"), Reading().records(given)
+    )
     return result.accepted, result.replaced, result.duplicates, result.total
 
 

@@ -1,6 +1,6 @@
 """/cascades"""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 from fastapi import Body, Header, Path, Query, Request, Response
 
@@ -10,7 +10,7 @@ from reachcurve.api.context import DEFAULT_PAGE, Cursor, Dataset, Limit, ModelVe
 from reachcurve.api.uploads import FORM, format_of, read_upload, refusal_of_a_file
 from reachcurve.errors import InvalidInput
 from reachcurve.formats.reading import Reading
-from reachcurve.schemas.cascades import Addition, AppendResult, CascadeOut, CascadePage, UploadResult
+from reachcurve.schemas.cascades import Addition, AppendResult, CascadeOut, CascadePage, OnConflict, UploadResult
 from reachcurve.schemas.fields import DEFAULT_DATASET, checked
 from reachcurve.schemas.files import Preview, ReadOptions
 from reachcurve.schemas.layout import LayoutList
@@ -61,7 +61,7 @@ async def upload_cascades(
     dataset: Dataset = DEFAULT_DATASET,
     dry_run: Annotated[bool, Query(description="Tell what was understood, and store nothing.")] = False,
     on_conflict: Annotated[
-        Literal["error", "replace"], Query(description="What to do when an id is stored with other content.")
+        OnConflict, Query(description="What to do when an id is stored with other content. `merge` joins the two.")
     ] = "error",
     new_dataset: Annotated[bool, Query(description="Answer 409 if a data set of this name exists.")] = False,
     idempotency_key: IdempotencyKey = None,
@@ -73,7 +73,7 @@ async def upload_cascades(
     Any of them may come with `Content-Encoding: gzip`.
     """
     reading = Reading(checked(ReadOptions, **given | {"format": format_of(request, given["format"])}))
-    upload = Upload(dataset, reading, on_conflict == "replace", idempotency_key, new_dataset)
+    upload = Upload(dataset, reading, on_conflict, idempotency_key, new_dataset)
     store = ingest.dry_run if dry_run else ingest.ingest
     try:
         result = await read_upload(request, use, reading, lambda cascades: store(use.database, upload, cascades))
@@ -130,7 +130,7 @@ async def put_cascade(
 ) -> UploadResult:
     """Replace one cascade (200), or create it (201)."""
     content_type(request, [JSON])
-    upload = Upload(dataset, Reading(ReadOptions(format="json", **given)), replace=True)
+    upload = Upload(dataset, Reading(ReadOptions(format="json", **given)), "replace")
     result = await read_upload(
         request, use, upload.reading, lambda cascades: ingest.put_cascade(use.database, upload, id, cascades)
     )

@@ -24,6 +24,7 @@ from reachcurve.cli.flags import (
     Version,
     Yes,
     given,
+    numbers,
     report,
     report_all,
 )
@@ -46,9 +47,10 @@ from reachcurve.client.cascades import ExportFormat
 from reachcurve.figures import counted
 from reachcurve.formats.times import parse_duration
 from reachcurve.notices import quote
-from reachcurve.schemas.cascades import UploadResult
+from reachcurve.schemas.cascades import OnConflict, UploadResult
 from reachcurve.schemas.erasure import Erasure, Pruning
 from reachcurve.schemas.files import AttributeOptions, ReadOptions
+from reachcurve.schemas.flat import pairs
 
 CascadeId = Annotated[str, typer.Argument(metavar="ID", help="The cascade's id.")]
 MadeVersion = Annotated[
@@ -86,7 +88,7 @@ def import_(
     *,
     dry_run: DryRun = False,
     on_conflict: Annotated[
-        Literal["error", "replace"], typer.Option(help="What to do when a cascade's id is stored with other content.")
+        OnConflict, typer.Option(help="What to do when a cascade's id is stored with other content: merge joins them.")
     ] = "error",
     new_dataset: Annotated[bool, typer.Option("--new-dataset", help="Refuse if the data set exists.")] = False,
     idempotency_key: Annotated[
@@ -158,6 +160,12 @@ def cascades_append(
     observed_until: Annotated[
         str | None, typer.Option(metavar="DATE", help="Instead of --window, for a cascade with a start.")
     ] = None,
+    amount: Annotated[
+        list[str] | None, typer.Option(metavar="SOURCE:X", help="With --counts, what a source spent in that time.")
+    ] = None,
+    after: Annotated[
+        str | None, typer.Option(metavar="TIME", help="Refuse unless the cascade is stored up to just this time.")
+    ] = None,
     idempotency_key: Annotated[
         str | None, typer.Option(metavar="KEY", help="Count every response as new, but only once for this key.")
     ] = None,
@@ -168,7 +176,9 @@ def cascades_append(
     if not given(so_far) and observed_until is None:
         raise typer.BadParameter("say what is new: --events, --window or both")
     fields = so_far.fields(client.dataset().time_unit)
-    result = client.append(id, observed_until=observed_until, idempotency_key=idempotency_key, **fields)
+    if spent := pairs("amount", amount or []):
+        fields["amounts"] = dict(zip(spent, numbers("amount", list(spent.values())) or (), strict=True))
+    result = client.append(id, after=after, observed_until=observed_until, idempotency_key=idempotency_key, **fields)
     report(result, as_json, show_append)
 
 

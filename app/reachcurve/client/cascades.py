@@ -2,7 +2,7 @@
 
 import io
 import uuid
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from datetime import datetime
 from typing import Any, Literal
@@ -32,6 +32,7 @@ from reachcurve.schemas.cascades import (
     CascadePage,
     DatasetList,
     DatasetOut,
+    OnConflict,
     UploadResult,
 )
 from reachcurve.schemas.erasure import ErasureResult, PruningResult
@@ -39,7 +40,6 @@ from reachcurve.schemas.fields import TimeUnit, checked
 from reachcurve.schemas.files import Preview, ReadOptions
 from reachcurve.schemas.layout import LayoutList, Remembered
 
-OnConflict = Literal["error", "replace"]
 ExportFormat = Literal["csv", "ndjson", "parquet"]
 
 
@@ -142,6 +142,9 @@ class CascadeMethods(Base):
         counts: Iterable[float] | None = None,
         values: Iterable[float] | None = None,
         reached: Iterable[str | None] | None = None,
+        amounts: Mapping[str, float] | None = None,
+        period_amounts: Mapping[str, Sequence[float]] | None = None,
+        after: When | None = None,
         time_unit: TimeUnit | None = None,
         observed_until: str | None = None,
         idempotency_key: str | None = None,
@@ -149,10 +152,13 @@ class CascadeMethods(Base):
         """Add responses to a running cascade, and lengthen its window. It is safe to repeat.
 
         With an `idempotency_key` every response counts as new. Without one, those that are stored are skipped.
+        With `after`, it is refused unless the cascade is stored up to just that time.
         """
-        if isinstance(window, str):
-            window = parse_duration(window, time_unit or self.dataset().time_unit, "window")
-        addition = {"events": events, "window": window, "counts": counts, "values": values, "reached": reached}
+        addition: dict[str, Any] = {"events": events, "counts": counts, "values": values, "reached": reached}
+        for name, time in {"window": window, "after": after}.items():
+            is_text = isinstance(time, str)
+            addition[name] = parse_duration(str(time), time_unit or self.dataset().time_unit, name) if is_text else time
+        addition |= {"amounts": amounts, "period_amounts": period_amounts}
         body = Body(io.BytesIO(to_json(addition)), "application/json")
         params = {"time_unit": time_unit, "observed_until": observed_until}
         return self._send(AppendResult, f"/cascades/{segment(id)}/events", body, params, idempotency_key)

@@ -4,14 +4,17 @@ import json
 import re
 import unicodedata
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from pydantic_core import from_json
 
 from reachcurve.errors import InvalidInput
-from reachcurve.formats.reading import Findings, Worded
 from reachcurve.formats.spellings import EXACT_AS_A_FLOAT, NEVER_AN_ID, Cell
 from reachcurve.formats.spreadsheet import unprotect
 from reachcurve.notices import advise, quote
+
+if TYPE_CHECKING:  # a client writes ids, and starts without NumPy
+    from reachcurve.formats.reading import Findings, Worded
 
 NOBODY = "[]"  # as sources, a control; in `reached` of a cascade without events, that nobody responded
 NOT_RECORDED = "null"
@@ -100,7 +103,7 @@ def _items(text: str) -> list[str]:
 class NearMisses:
     """Ids stay exactly as given. In a table that people typed into, some are slips, and deserve a warning."""
 
-    def __init__(self, kind: str, findings: Findings) -> None:
+    def __init__(self, kind: str, findings: "Findings") -> None:
         self._kind, self._findings = kind, findings
         self._ids: dict[str, None] = {}
 
@@ -123,5 +126,5 @@ class NearMisses:
                 advice = "If it is several, put | between them, or pass {}."
                 self._add("joined_sources", id, advise("it was read as one source", advice, "list_separator"))
 
-    def _add(self, code: str, id: str, message: Worded) -> None:
+    def _add(self, code: str, id: str, message: "Worded") -> None:
         self._findings.add(code, f"{self._kind} {quote(id)}", message)

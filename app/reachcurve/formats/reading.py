@@ -165,7 +165,7 @@ class Reading:
             batch = make()
             _check_sizes(batch)
             batch = self._watched_until(batch, ids, places)
-            batch = batch.checked(unit=self.unit, running=self.running, on_repeats=repeats)
+            batch = batch.checked(unit=self.unit, running=self.running, on_repeats=repeats).with_period_amounts_summed()
             _check_limits(batch, ids)
         except BadCascade as error:
             if as_given and error.name in _TIMES and FIELDS[error.name].per != "cascade" and error.key is not None:

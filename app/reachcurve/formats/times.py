@@ -48,7 +48,7 @@ def parse_duration(text: str, unit: TimeUnit, field: str = "t") -> float:
     if re.fullmatch(rf"\+?{_AMOUNT}", text):
         value = float(text)
     elif (seconds := duration_seconds(text)) is not None:
-        value = _tidy(float(seconds / SECONDS[unit]))
+        value = tidy(float(seconds / SECONDS[unit]))
     else:
         raise InvalidInput(
             f"{field} is {quote(text)}; give a finite number of {unit} from 0 up, "
@@ -83,17 +83,17 @@ def elapsed(start: datetime, end: datetime, unit: TimeUnit, field: str) -> float
             f"of start ({start.isoformat()}) and {field} ({end.isoformat()}), only one has a time zone; "
             "give both a zone, or neither"
         )
-    return _tidy((end - start) / _LENGTHS[unit])
+    return tidy((end - start) / _LENGTHS[unit])
 
 
 def convert(value: float, given: TimeUnit, wanted: TimeUnit) -> float:
-    return value if given == wanted else _tidy(value * SECONDS[given] / SECONDS[wanted])
+    return value if given == wanted else tidy(value * SECONDS[given] / SECONDS[wanted])
 
 
 def looks_like_epoch(offset: float) -> bool:
     return offset >= EARLIEST_EPOCH
 
 
-def _tidy(value: float) -> float:
+def tidy(value: float) -> float:
     """Drop the last digit's noise, so that 0.1 days is the 2.4 hours that a user would type."""
     return float(f"{value:.15g}")

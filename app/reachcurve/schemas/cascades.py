@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Iterable
 from datetime import datetime
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BaseModel, Field, JsonValue, create_model
+from pydantic import AfterValidator, BaseModel, Field, create_model
 from pydantic_core import core_schema
 
 from reachcurve.cascade import FIELDS
@@ -40,8 +40,9 @@ _ANY_ID = Annotated[
         expected="an id must be a string of valid Unicode, or a whole number",
     ),
 ]
-_GIVEN = {"id": _ANY_ID, "time": EventTime, "quantity": Quantity, "date": str, "object": dict[str, JsonValue]}
-_SHOWN = {"id": str, "time": float, "quantity": float, "date": str, "object": dict[str, JsonValue]}
+_GIVEN = {"id": _ANY_ID, "time": EventTime, "quantity": Quantity, "date": str}
+_SHOWN = {"id": str, "time": float, "quantity": float, "date": str}
+_OBJECTS = {"period_amounts": dict[str, Annotated[list[Quantity], Field(max_length=MAX_EVENTS, fail_fast=True)]]}
 _FOR_EACH_EVENT = Field(max_length=MAX_EVENTS, fail_fast=True)
 _FOR_EACH_SOURCE = Field(max_length=MAX_SOURCES, fail_fast=True)
 
@@ -49,6 +50,8 @@ _FOR_EACH_SOURCE = Field(max_length=MAX_SOURCES, fail_fast=True)
 def _type_of(name: str, *, given: bool) -> Any:
     """Of an optional field of a cascade, in a request or in an answer."""
     field = FIELDS[name]
+    if field.kind == "object":
+        return _OBJECTS[name]
     one: Any = (_GIVEN if given else _SHOWN)[field.kind]
     if field.per == "cascade":
         return Duration if given and field.kind == "time" else one
@@ -79,11 +82,21 @@ class Responses(Strict):
     time_unit: TimeUnit | None = Field(None, description="The unit of this cascade's numbers. Default: the upload's.")
 
 
-@with_fields(["window", *(name for name, field in FIELDS.items() if field.per == "event")], given=True)
+@with_fields(
+    ["window", "period_amounts", *(name for name, field in FIELDS.items() if field.per == "event")], given=True
+)
 class Addition(Responses):
     """New responses of a stored cascade, or a longer window, or both."""
 
     events: Annotated[list[EventTime], _FOR_EACH_EVENT] = Field([], description="Timed from the cascade's start.")
+    amounts: Annotated[dict[_ANY_ID, Quantity], _FOR_EACH_SOURCE] | None = Field(
+        None, description="With `counts`, what each source spent in these periods. It is added to what is stored."
+    )
+    after: float | None = Field(
+        None,
+        ge=0,
+        description="Refuse unless the cascade is stored up to just this time: its window, or else its last event.",
+    )
 
 
 @with_fields(given=True)
@@ -122,15 +135,30 @@ class Totals(BaseModel):
     named_events: int = Field(description="The events whose responder `reached` names.")
 
 
+OnConflict = Literal["error", "replace", "merge"]
+
+
+class Sums(BaseModel):
+    events: Total = Field(description="Responses: single events, and the sums of counts.")
+    value: Total
+    amount: Total = Field(description="Of all sources together.")
+
+
+def _if_any_changed(description: str) -> Any:
+    return Field(default=None, description=description, exclude_if=lambda value: value is None)
+
+
 class UploadResult(BaseModel):
     dataset: str
     time_unit: TimeUnit
     accepted: int = Field(description="Cascades stored, new or replacing others.")
-    replaced: int
+    replaced: int = Field(description="Those among them that changed a stored one, by replacing or by merging.")
     duplicates: int = Field(description="Cascades skipped, as their id was there with the same content.")
     total: int = Field(description="Cascades in the data set now.")
     before: Totals | None = Field(default=None, description="The data set before this upload.")
     after: Totals | None = Field(default=None, description="The data set with it.")
+    replaced_before: Sums | None = _if_any_changed("The cascades that changed, as they were.")
+    replaced_after: Sums | None = _if_any_changed("The same cascades now.")
     layout: Layout | None = of_a_table("How it was read. The data set remembers that.")
     rows: RowCounts | None = of_a_table("What became of its rows.")
     unused_columns: list[str] | None = of_a_table("The columns that have no role.")

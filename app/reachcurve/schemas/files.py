@@ -110,6 +110,8 @@ class Preview(UploadResult):
     glimpse: Glimpse | None = Field(default=None, description="Null if the file is not a table.")
     cascades: int = Field(description="In the file, duplicates included; so too `events` and `sources`.")
     events: Total
+    value: Total = Field(default=0, description="The sum of all values in the file.")
+    amount: Total = Field(default=0, description="The sum of all its amounts.")
     sources: int
     latest_event: float | None = Field(description="In `time_unit`. A wrong unit shows here first.")
     first_cascades: list[PreviewedCascade]

@@ -2,6 +2,7 @@
 
 import hashlib
 import itertools
+import math
 from collections import Counter
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -9,9 +10,11 @@ from typing import Any, NamedTuple
 from pydantic_core import to_json
 
 from reachcurve.errors import Conflict, InvalidInput
+from reachcurve.figures import number
 from reachcurve.formats.reading import Findings, Reading, validated
+from reachcurve.formats.times import convert, tidy
 from reachcurve.limits import MAX_LINE_BYTES, MIB
-from reachcurve.notices import quote
+from reachcurve.notices import advise, quote, quote_some
 from reachcurve.schemas.cascades import Addition, AppendResult
 from reachcurve.service import idempotency
 from reachcurve.service.lookup import existing_dataset, no_such_cascade
@@ -22,7 +25,7 @@ from reachcurve.storage.database import Database
 Fields = dict[str, Any]  # of a cascade, as an upload gives them
 
 _BESIDE_EVENTS = ("reached", "counts", "values")
-_USE_PUT = "To change what is stored, replace the cascade with PUT /cascades/{id}"
+_REPLACE = "To change what is stored, merge or replace the cascade"
 
 
 class _Event(NamedTuple):
@@ -37,7 +40,9 @@ def append(
 ) -> AppendResult:
     """With a key, every response is new. Without one, a response that is stored already is taken for a repeat."""
     place = f"cascade {quote(id)}"
-    asked = to_json(["append", id, addition, reading.options.time_unit, reading.options.observed_until])
+    later_fields = {name for name in ("amounts", "period_amounts", "after") if getattr(addition, name) is None}
+    body = addition.model_dump(exclude=later_fields)  # so that a key that an earlier release stored still matches
+    asked = to_json(["append", id, body, reading.options.time_unit, reading.options.observed_until])
     fingerprint = hashlib.blake2b(asked, digest_size=16).digest()
     with database.write() as connection:
         dataset = existing_dataset(connection, name, lock=True)
@@ -46,14 +51,20 @@ def append(
         if (row := cascades.find(connection, dataset.id, id)) is None:
             raise no_such_cascade(name, id)
         (stored,), reading.dataset_unit = row.fields(), dataset.time_unit
-        fields = dict(addition) | {"id": id, "sources": stored["sources"], "start": stored["start"]}
+        _check_state(place, stored, addition, reading)
+        fields = {name: value for name, value in addition if name != "after"}
+        spenders = [*(addition.amounts or ()), *(fields["period_amounts"] or ())]
+        fields |= {"id": id, "sources": [*stored["sources"], *spenders], "start": stored["start"]}
         (given,) = reading.records_of([validated(place, fields)]).fields()
         new, repeats = _new_events(place, stored, given, all_new=key is not None, findings=reading.findings)
+        if addition.after is None:
+            _check_nothing_skipped(place, stored, new)
         whole = Reading(dataset_unit=dataset.time_unit)
-        longer = whole.records_of([validated(place, _joined(place, stored, new, _window(place, stored, given)))])
+        joined = _joined(place, stored | _spend(place, stored, given, new), new, _window(place, stored, given))
+        longer = whole.records_of([validated(place, joined)])
         if longer.digests[0] != row.stored_digests[0]:
             revision = Revision(connection, dataset)
-            revision.store([longer], replace=True, findings=whole.findings)
+            revision.store([longer], "replace", whole)
             revision.finish()
         # Of the whole cascade, only a person who is now named twice is news.
         repeated = [notice for notice in whole.findings.notices() if notice.code == "repeated_responses"]
@@ -123,11 +134,65 @@ def _without_erased(
     return others, met
 
 
+def _check_state(place: str, stored: Fields, addition: Addition, reading: Reading) -> None:
+    now = stored["window"] or _latest(stored)
+    if addition.after is not None:
+        after = convert(addition.after, reading.number_unit(addition.time_unit), reading.unit)
+        if not math.isclose(after, now):
+            message = f"{place} is now stored up to {number(now)}, not {number(after)}. Look at what it holds first"
+            raise Conflict(message, {"stored_until": now}, code="cascade_moved", field="after")
+
+
+def _check_nothing_skipped(place: str, stored: Fields, new: list[_Event]) -> None:
+    """Day 3 that comes before day 2 would be taken for both days, and day 2 could then not be stored."""
+    if not stored["counts"] or not new:
+        return
+    step, begin = stored["events"][0], _latest(stored)
+    steps = (new[0].time - begin) / step
+    if math.isclose(begin, step * len(stored["events"])) and steps > 1.5 and math.isclose(steps, round(steps)):
+        cause = (
+            f"{place} is counted in periods of {number(step)} up to {number(begin)}, so some seem to be missing "
+            f"before the one that ends at {number(new[0].time)}"
+        )
+        advice = "Append those first, or pass {} if this count is for all of that time"
+        until = stored["window"] or begin
+        raise Conflict(*advise(cause, advice, f"after={until:.15g}"), code="periods_skipped", field="events")
+
+
+def _spend(place: str, stored: Fields, given: Fields, new: list[_Event]) -> Fields:
+    """The cascade's sources and amounts with those of the new periods, which are the last that were given."""
+    before, earlier, count = stored["amounts"] or {}, stored["period_amounts"], len(new)
+    if earlier is None and len(stored["events"]) == bool(before) and given["counts"] and given["amounts"]:
+        earlier = {source: [amount] for source, amount in before.items()}  # of its one period, or of none
+    added = {source: own[len(own) - count :] for source, own in (given["period_amounts"] or {}).items()}
+    if given["amounts"] and not added and count:
+        if not given["counts"] or count < len(given["events"]):
+            cause = f"{place}: these amounts may be stored already, in part or in whole"
+            raise Conflict(*advise(cause, "Give them with counts, as {}", "period_amounts"), field="amounts")
+        added = {source: [amount] for source, amount in given["amounts"].items()}
+        earlier = earlier if count == 1 else None
+    if not count or not (added or earlier):
+        return {}
+    if stored["events"] and (unknown := [id for id in added if id in stored["sources"] and id not in before]):
+        message = f"{place} is stored with no amount for {quote_some(unknown)}, so none can be added. {_REPLACE}"
+        raise Conflict(message, field="amounts")
+    late = {source: _latest(stored) for source in added if source not in stored["sources"] and stored["events"]}
+    if earlier is not None:
+        silent, zeros = [0.0] * len(stored["events"]), [0.0] * count
+        earlier = {id: earlier.get(id, silent) + added.get(id, zeros) for id in earlier | added}
+    return {
+        "sources": given["sources"],
+        "amounts": before | {source: tidy(before.get(source, 0) + math.fsum(own)) for source, own in added.items()},
+        "period_amounts": earlier,
+        "delays": (stored["delays"] or {}) | late or None,
+    }
+
+
 def _check_same_kind(place: str, stored: Fields, given: Fields) -> None:
     for name in ("counts", "values"):
         if stored["events"] and given["events"] and (has := bool(stored[name])) != bool(given[name]):
-            cause = f"is stored with `{name}`, so give them here too" if has else f"has no `{name}`, so give none here"
-            raise Conflict(f"{place} {cause}. {_USE_PUT}", field=name)
+            cause = f"is stored with {name}, so give them here too" if has else f"has no {name}, so give none here"
+            raise Conflict(f"{place} {cause}. {_REPLACE}", field=name)
 
 
 def _check_later_periods(place: str, stored: Fields, new: list[_Event]) -> None:
@@ -135,7 +200,7 @@ def _check_later_periods(place: str, stored: Fields, new: list[_Event]) -> None:
     if new and new[0].time <= _latest(stored):
         raise Conflict(
             f"{place} is counted up to {_latest(stored):.15g}, and the count of {new[0].responses:.15g} for the period "
-            f"that ends at {new[0].time:.15g} is not what is stored. Only later periods can be appended. {_USE_PUT}",
+            f"that ends at {new[0].time:.15g} is not what is stored. Only later periods can be appended. {_REPLACE}",
             field="counts",
         )
 
@@ -156,10 +221,9 @@ def _window(place: str, stored: Fields, given: Fields) -> float | None:
     window = max(stored["window"] or 0, given["window"] or 0) or None
     latest = max(_latest(stored), _latest(given))
     if window is not None and latest > window:
-        advice = "Give the `window` for which it has been watched by now, or observed_until"
-        raise InvalidInput(
-            f"{place}: an event at {latest:.15g} is past the window of {window:g}. {advice}", field="window"
-        )
+        cause = f"{place}: an event at {latest:.15g} is past the window of {window:g}"
+        advice = "Give the {} for which it has been watched by now, or {}"
+        raise InvalidInput(*advise(cause, advice, "window", "observed_until"), field="window")
     return window
 
 
@@ -172,5 +236,5 @@ def _joined(place: str, stored: Fields, new: list[_Event], window: float | None)
             fields[name] = None if column.count(None) == len(column) else column
         fields["events"] = stored["events"] + times
     if len(to_json(fields)) > MAX_LINE_BYTES:  # its export would not load
-        raise InvalidInput(f"{place} would take more than {MAX_LINE_BYTES // MIB} MiB; store it as `counts` instead")
+        raise InvalidInput(f"{place} would take more than {MAX_LINE_BYTES // MIB} MiB; store it as counts instead")
     return fields

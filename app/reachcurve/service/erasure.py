@@ -187,8 +187,8 @@ class _Eraser:
         renamed = {id: self._aliases[id] if id in self._people else id for id in row["sources"]}
         fields = row | {"sources": list(renamed.values()), "time_unit": None}
         fields["reached"] = row["reached"] and [None if id in self._people else id for id in row["reached"]]
-        for name in ("amounts", "delays"):
-            fields[name] = row[name] and {renamed[id]: number for id, number in row[name].items()}
+        for name in ("amounts", "delays", "period_amounts"):
+            fields[name] = row[name] and {renamed[id]: own for id, own in row[name].items()}
         return Reading(dataset_unit=self._dataset.time_unit).records_of([("", fields)])
 
     def _redact_version(self, version: models.Version, unnamed_now: set[str], dry_run: bool) -> bool:

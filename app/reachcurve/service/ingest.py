@@ -11,7 +11,7 @@ from reachcurve.formats.reading import Reading
 from reachcurve.formats.records import Records
 from reachcurve.formats.spool import spooled
 from reachcurve.notices import Notice, advise, quote
-from reachcurve.schemas.cascades import UploadResult
+from reachcurve.schemas.cascades import OnConflict, UploadResult
 from reachcurve.schemas.fields import TimeUnit
 from reachcurve.schemas.files import Preview
 from reachcurve.service import idempotency
@@ -27,7 +27,7 @@ from reachcurve.storage.datasets import Dataset
 class Upload:
     dataset: str
     reading: Reading = field(default_factory=Reading)
-    replace: bool = False
+    on_conflict: OnConflict = "error"
     idempotency_key: str | None = None
     new_dataset: bool = False  # refuse a data set that exists
 
@@ -37,7 +37,7 @@ def ingest(database: Database, upload: Upload, given: Iterable[Records]) -> Uplo
     _prepare(database, upload)
     key = upload.idempotency_key
     with spooled(given) as batches:
-        fingerprint = b"" if key is None else _fingerprint(batches, upload.replace)
+        fingerprint = b"" if key is None else _fingerprint(batches, upload.on_conflict)
         with database.write() as connection:
             dataset, created = datasets.lock_or_create(connection, upload.dataset, upload.reading.unit)
             if first := idempotency.first_answer(connection, dataset.id, key, fingerprint, UploadResult):
@@ -111,10 +111,11 @@ def _store(
     elif dataset.time_unit != unit:
         raise Conflict(f"data set {quote(dataset.name)} was just created in {dataset.time_unit}; send again")
     revision = Revision(connection, dataset)
-    revision.store(batches, replace=upload.replace, findings=findings)
+    revision.store(batches, upload.on_conflict, upload.reading)
     after = revision.finish()
     if remembered := upload.reading.to_remember():
         layouts.remember(connection, dataset.id, remembered)
+    sums = revision.changes.sums() if revision.replaced else (None, None)
     assumed = dataset.unit_is_open and upload.reading.unit_assumed
     return UploadResult(
         dataset=dataset.name,
@@ -125,15 +126,17 @@ def _store(
         total=after.cascades,
         before=totals_of(dataset),
         after=after,
+        replaced_before=sums[0],
+        replaced_after=sums[1],
         layout=upload.reading.layout,
         rows=upload.reading.rows,
         unused_columns=upload.reading.table.other_columns if upload.reading.table else None,
-        warnings=[*findings.notices(), *revision.losses(), *([_unit_assumed(unit)] if assumed else [])],
+        warnings=[*findings.notices(), *revision.changes.losses(), *([_unit_assumed(unit)] if assumed else [])],
     )
 
 
-def _fingerprint(batches: Iterable[Records], replace: bool) -> bytes:
-    hashed = hashlib.blake2b(b"replace" if replace else b"refuse", digest_size=16)
+def _fingerprint(batches: Iterable[Records], on_conflict: OnConflict) -> bytes:
+    hashed = hashlib.blake2b(b"refuse" if on_conflict == "error" else on_conflict.encode(), digest_size=16)
     for records in batches:
         pairs = zip(records.digests, records.ids, strict=True)
         hashed.update(b"".join([digest + f"{id or ''}\0".encode() for digest, id in pairs]))

@@ -4,6 +4,8 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import Any
 
+import numpy as np
+
 from reachcurve.formats.reading import Reading
 from reachcurve.formats.records import Records
 from reachcurve.schemas.cascades import UploadResult
@@ -15,7 +17,7 @@ _FIRST_VALUES = 20
 
 class Tally:
     def __init__(self) -> None:
-        self._cascades, self._events = 0, 0.0
+        self._cascades, self._events, self._value, self._amount = 0, 0.0, 0.0, 0.0
         self._sources: set[str] = set()
         self._latest: float | None = None
         self._first: list[PreviewedCascade] = []
@@ -24,6 +26,8 @@ class Tally:
         for records in given:
             self._cascades += len(records)
             self._events += sum(records.responses)
+            self._value += float(np.nansum(records.batch["values"]))
+            self._amount += float(np.nansum(records.batch["amounts"]))
             self._sources.update(records.batch["sources"].tolist())
             if len(events := records.batch["events"]):
                 self._latest = max(self._latest or 0.0, float(events.max()))
@@ -42,6 +46,8 @@ class Tally:
             glimpse=reading.glimpse,
             cascades=self._cascades,
             events=self._events,
+            value=self._value,
+            amount=self._amount,
             sources=len(self._sources),
             latest_event=self._latest,
             first_cascades=self._first,

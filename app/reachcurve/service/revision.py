@@ -2,8 +2,8 @@
 
 import itertools
 import uuid
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import cast
@@ -12,12 +12,14 @@ import numpy as np
 from sqlalchemy import Connection
 
 from reachcurve.errors import Conflict
-from reachcurve.formats.reading import Findings
+from reachcurve.formats.reading import Findings, Reading
 from reachcurve.formats.records import Records
-from reachcurve.notices import Notice, advise, quote
-from reachcurve.schemas.cascades import OPTIONAL_FIELDS, Totals, as_total
+from reachcurve.notices import advise, quote
+from reachcurve.schemas.cascades import OPTIONAL_FIELDS, OnConflict, Totals, as_total
+from reachcurve.service.losses import Changes
+from reachcurve.service.merging import Merge
 from reachcurve.storage import cascades, datasets, sources
-from reachcurve.storage.cascades import Current
+from reachcurve.storage.cascades import Current, Stored
 from reachcurve.storage.datasets import Dataset
 
 _MOST_REMEMBERED = 1_000_000  # hashes of an upload's ids
@@ -47,23 +49,6 @@ class _Tally:
         self.named -= cascade.named
 
 
-@dataclass
-class _Loss:
-    """The cascades whose replacement has less of something."""
-
-    n_cascades: int = 0
-    first: str | None = None
-    before: float = 0
-    after: float = 0
-
-    def note(self, id: str | None, before: float, after: float) -> None:
-        if as_total(after) < as_total(before):
-            self.n_cascades += 1
-            self.first = self.first or id
-            self.before += before
-            self.after += after
-
-
 class _Ahead:
     """Batches, of which the next can be made ready early, while the database is busy with the last.
 
@@ -91,22 +76,67 @@ class Revision:
         self._number = dataset.revision + 1
         self._new_ids = map(f"auto-{uuid.uuid4().hex[:12]}-{{}}".format, itertools.count(1))
         self._totals = _Tally(dataset.events, dataset.counted_events, dataset.named_events)
-        self._lost_responses, self._lost_names = _Loss(), _Loss()
+        self.changes = Changes(dataset.time_unit)
         self._sources: Counter[str] = Counter()
         self._cascades_with = Counter(dataset.cascades_with)
         self._removed = 0
+        self._last_serial = 0
         self._hashes: set[int] | None = None if dataset.cascades else set()  # of all current ids, while known
         self.added = self.replaced = self.duplicates = 0
 
-    def store(self, batches: Iterable[Records], *, replace: bool, findings: Findings) -> None:
-        connection, dataset_id = self._connection, self._dataset.id
+    def store(self, batches: Iterable[Records], on_conflict: OnConflict, reading: Reading) -> None:
+        self._last_serial = cascades.last_serial(self._connection, self._dataset.id)
         ahead = _Ahead((self._are_all_new(records.ids), records.with_ids(self._new_ids)) for records in batches)
-        last = cascades.last_serial(connection, dataset_id)
         for all_new, given in ahead:
-            if records := given if all_new else self._fresh(given, replace, findings):
-                cascades.add(connection, dataset_id, self._number, last, records, ahead.fetch)
+            if all_new:
+                self._add(given, ahead.fetch)
+            elif on_conflict == "merge":
+                for records in _each_id_once(given):
+                    self._merge(records, reading)
+            else:
+                self._replace(*self._fresh(given, on_conflict == "replace", reading.findings), ahead.fetch)
+
+    def _add(self, records: Records, meanwhile: Callable[[], object]) -> None:
+        if records:
+            cascades.add(self._connection, self._dataset.id, self._number, self._last_serial, records, meanwhile)
             self._count(records)
-            last += len(records)
+            self._last_serial += len(records)
+
+    def _replace(self, records: Records, outdated: dict[str, Current], meanwhile: Callable[[], object]) -> None:
+        """Stores `records`, of which some take the places of `outdated` cascades."""
+        first, place = self._last_serial + 1, {id: at for at, id in enumerate(records.ids)}
+        self.remove(list(outdated.values()))
+        self._add(records, meanwhile)
+        for old in cascades.by_serials(self._connection, self._dataset.id, [one.serial for one in outdated.values()]):
+            new = records.take(places := [place[id] for id in old.ids])
+            self.changes.add(old, new, [outdated[id].added_in < self._number for id in old.ids])
+            cascades.keep_tails(self._connection, self._dataset.id, old, new, [first + at for at in places])
+
+    def _merge(self, given: Records, reading: Reading) -> None:
+        """No two of them have one id."""
+        connection, dataset_id, ids = self._connection, self._dataset.id, cast(Sequence[str], given.ids)
+        stored, place = cascades.current(connection, dataset_id, ids), {id: at for at, id in enumerate(ids)}
+        by_period = given.batch.has("period_amounts")
+        differing = [
+            old.serial for id, old in stored.items() if old.digest != given.digests[place[id]] or by_period[place[id]]
+        ]
+        self.duplicates += len(stored) - len(differing)
+        for old in cascades.by_serials(connection, dataset_id, differing):
+            new = given.take([place[id] for id in old.ids])
+            triples = zip(new.places, old.fields(), new.fields(), strict=True)
+            merged = Reading(dataset_unit=reading.unit).records_of(
+                [(one[0], Merge(reading, *one).result()) for one in triples]
+            )
+            changed, completed = _what_changed(old, merged)
+            cascades.add_period_amounts(
+                connection, dataset_id, [old.serials[at] for at in completed], merged.take(completed)
+            )
+            self._cascades_with["period_amounts"] += len(completed)
+            outdated = {old.ids[at]: stored[old.ids[at]] for at in changed}
+            self.duplicates += len(old) - len(changed)
+            self.replaced += sum(cascade.added_in < self._number for cascade in outdated.values())
+            self._replace(merged.take(changed), outdated, lambda: None)
+        self._add(given.take([at for at, id in enumerate(ids) if id not in stored]), lambda: None)
 
     def _are_all_new(self, ids: Sequence[str | None]) -> bool:
         """Whether that is known without a look-up. Letting the index refuse an id would put it in PostgreSQL's log."""
@@ -117,16 +147,13 @@ class Revision:
         self._hashes.update(map(hash, given))
         return len(self._hashes) == before + len(given)
 
-    def _fresh(self, records: Records, replace: bool, findings: Findings) -> Records:
-        """Removes the cascades that these replace, and returns those of them that are to be stored."""
+    def _fresh(self, records: Records, replace: bool, findings: Findings) -> tuple[Records, dict[str, Current]]:
+        """Those that are to be stored, and the cascades that they replace."""
         # Earlier batches are visible to this transaction, so memory need not hold the upload's ids.
         ids, digests = cast(Sequence[str], records.ids), records.digests
-        stored, named = (
-            cascades.current(self._connection, self._dataset.id, set(ids)),
-            records.batch.n_filled("reached"),
-        )
+        stored = cascades.current(self._connection, self._dataset.id, set(ids))
         fresh: dict[str, int] = {}
-        outdated: list[Current] = []
+        outdated: dict[str, Current] = {}
         for at, id in enumerate(ids):
             old = None if id in fresh else stored.get(id)
             if id in fresh or old:
@@ -141,13 +168,9 @@ class Revision:
                     findings.add("repeated_id", records.places[at], message)
                 else:
                     self.replaced += 1
-                    responses = old.n_events if old.total_count is None else old.total_count
-                    self._lost_responses.note(id, responses, records.responses[at])
-                    self._lost_names.note(id, old.named, int(named[at]))
-                outdated += [old] if old else []
+                outdated |= {id: old} if old else {}
             fresh[id] = at
-        self.remove(outdated)
-        return records if len(fresh) == len(records) else records.take(list(fresh.values()))
+        return records if len(fresh) == len(records) else records.take(list(fresh.values())), outdated
 
     def _count(self, added: Records) -> None:
         batch = added.batch
@@ -193,31 +216,39 @@ class Revision:
                 cascades_with=self._cascades_with,
                 sources=sources.adjust(self._connection, self._dataset.id, self._sources),
             )
+        elif self._cascades_with != Counter(self._dataset.cascades_with):
+            datasets.change(self._connection, self._dataset, cascades_with=self._cascades_with)
         return Totals(cascades=n_cascades, events=totals.responses, named_events=totals.named)
-
-    def losses(self) -> Iterator[Notice]:
-        """Each replaced cascade is compared with its own replacement, so that gains elsewhere hide no loss."""
-        if (lost := self._lost_responses).n_cascades:
-            yield Notice(
-                "responses_fell",
-                f"Replacing takes {lost.n_cascades:,} cascade(s), such as {quote(lost.first)}, from "
-                f"{as_total(lost.before):,} responses to {as_total(lost.after):,}. A replacement is the whole cascade: "
-                "if this upload has only the new responses, send the earlier ones with them, or append them instead.",
-            )
-        if (lost := self._lost_names).n_cascades:
-            yield Notice(
-                "names_fell",
-                f"Replacing takes {lost.n_cascades:,} cascade(s), such as {quote(lost.first)}, from "
-                f"{as_total(lost.before):,} responses that name their responder to {as_total(lost.after):,}. "
-                "Check that this upload says who responded, as the earlier one did.",
-            )
 
 
 def totals_of(dataset: Dataset) -> Totals:
     return Totals(cascades=dataset.cascades, events=dataset.responses, named_events=dataset.named_events)
 
 
+def _each_id_once(records: Records) -> list[Records]:
+    """First each id's first cascade, then the second ones, and so on."""
+    seen: Counter[str | None] = Counter()
+    rounds: defaultdict[int, list[int]] = defaultdict(list)
+    for at, id in enumerate(records.ids):
+        rounds[seen[id]].append(at)
+        seen[id] += 1
+    return [records] if len(rounds) == 1 else [records.take(places) for places in rounds.values()]
+
+
+def _what_changed(old: Stored, merged: Records) -> tuple[list[int], list[int]]:
+    """The places of those that differ, and of those that only gained the spend of each period."""
+    changed, completed = [], []
+    spend = zip(old.batch["period_amounts"], merged.batch["period_amounts"], strict=True)
+    for at, (before, after) in enumerate(spend):
+        if old.stored_digests[at] != merged.digests[at] or before not in (None, after):
+            changed.append(at)
+        elif before != after:
+            completed.append(at)
+    return changed, completed
+
+
 def _clash(place: str, id: str, repeated: bool) -> Conflict:
     where = "came earlier in this upload" if repeated else "is already stored"
     cause = f"{place}: id {quote(id)} {where} with other content"
-    return Conflict(*advise(cause, "Give it another id, or pass {} to keep the later one", "on_conflict=replace"))
+    advice = "Give it another id, or pass {} to join the two or {} to keep the later one"
+    return Conflict(*advise(cause, advice, "on_conflict=merge", "on_conflict=replace"))

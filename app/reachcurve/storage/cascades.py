@@ -20,6 +20,7 @@ from sqlalchemy import (
     Text,
     and_,
     bindparam,
+    exc,
     func,
     select,
     update,
@@ -27,14 +28,17 @@ from sqlalchemy import (
 
 from reachcurve.cascade import Cascade
 from reachcurve.formats.records import Records, decode
+from reachcurve.limits import MAX_PAGE, MAX_PAGE_BYTES
 from reachcurve.schemas.cascades import OPTIONAL_FIELDS
+from reachcurve.storage import tails
 from reachcurve.storage.database import is_postgresql
 from reachcurve.storage.tables import COLUMN_OF, byte_length, cascades, in_revision
 
-_WRITTEN = [column for column in cascades.c if column.name != "removed_in"]
+_WRITTEN = [column for column in cascades.c if column.name not in ("removed_in", "shared", "successor")]
 _BINARY_TYPES = {BigInteger: "int8", Integer: "int4", Double: "float8", LargeBinary: "bytea", Text: "text"}
 _FIELDS = {name: cascades.c[column] for name, column in COLUMN_OF.items()}
 _SOMETIMES = {name: _FIELDS[name] for name in OPTIONAL_FIELDS}
+_BYTES_OF_AN_EVENT = 40  # roughly, with its name and its value
 _HAS = ", ".join(f"{column.name} IS NOT NULL" for column in _SOMETIMES.values())
 
 # One probe for each id. Asking for a range in order leaves only the index of ids to answer, under `by_index`.
@@ -119,10 +123,71 @@ def _contents(records: Records) -> dict[str, Any]:
 def rewrite(connection: Connection, dataset_id: int, serial: int, record: Records) -> int:
     """Change a row to this one cascade in all the revisions that have it, for an erasure. Returns the first of them."""
     c, values = cascades.c, {name: value for name, (value,) in _contents(record).items()}
-    one = update(cascades).where(c.dataset_id == dataset_id, c.serial == serial)
+    its = c.dataset_id == dataset_id, c.serial == serial
+    one = update(cascades).where(*its)
     with by_index(connection):
+        if shared := connection.scalar(select(c.shared).where(*its)):
+            values |= _by_column(tails.tail(_row(record, 0), shared))
         first: int = connection.execute(one.values(values).returning(c.added_in)).scalar_one()
     return first
+
+
+def keep_tails(
+    connection: Connection, dataset_id: int, earlier: Stored, later: Records, serials: Sequence[int]
+) -> None:
+    """Let each of the `earlier` rows share its first events with the `later` cascade in its place, of that serial."""
+    changes = []
+    for at, (serial, successor) in enumerate(zip(earlier.serials, serials, strict=True)):
+        if shared := tails.shared_events(row := _row(earlier, at), _row(later, at)):
+            changes.append(
+                {"its": serial, "shared": shared, "successor": successor, **_by_column(tails.tail(row, shared))}
+            )
+    _change(connection, dataset_id, changes)
+
+
+def make_whole(connection: Connection, dataset_id: int, serials: Collection[int]) -> None:
+    """For rows whose successors are about to go."""
+    for page in by_serials(connection, dataset_id, serials):
+        own = (_by_column(tails.tail(_row(page, at), 0)) for at in range(len(page)))
+        changes = [
+            {"its": serial, "shared": None, "successor": None, **row}
+            for serial, row in zip(page.serials, own, strict=True)
+        ]
+        _change(connection, dataset_id, changes)
+
+
+def add_period_amounts(connection: Connection, dataset_id: int, serials: Sequence[int], records: Records) -> None:
+    """To rows that were stored without. No digest and no model depends on them."""
+    pairs = zip(serials, records.encoded["period_amounts"], strict=True)
+    _change(connection, dataset_id, [{"its": serial, "period_amounts": amounts} for serial, amounts in pairs])
+
+
+def _change(connection: Connection, dataset_id: int, changes: list[dict[str, Any]]) -> None:
+    """Each holds `its` serial, and the new values."""
+    if changes:
+        c = cascades.c
+        with by_index(connection):  # one at a time: given a list, PostgreSQL may read the whole data set instead
+            connection.execute(
+                update(cascades).where(c.dataset_id == dataset_id, c.serial == bindparam("its")), changes
+            )
+
+
+def _row(records: Records, at: int) -> dict[str, Any]:
+    return {name: records.encoded[name][at] for name in tails.BY_EVENT}
+
+
+def _by_column(fields: dict[str, Any]) -> dict[str, Any]:
+    return {COLUMN_OF[name]: value for name, value in fields.items()}
+
+
+def by_serials(connection: Connection, dataset_id: int, serials: Collection[int]) -> Iterator[Stored]:
+    """In pages of bounded size, by rising serial."""
+    c, waiting = cascades.c, sorted(serials)
+    while waiting:
+        wanted = and_(c.dataset_id == dataset_id, c.serial.in_(waiting[:MAX_PAGE]))
+        page, _ = read_within(connection, wanted, MAX_PAGE, MAX_PAGE_BYTES)
+        yield page
+        waiting = waiting[len(page) :]
 
 
 def current(connection: Connection, dataset_id: int, ids: Collection[str]) -> dict[str, Current]:
@@ -146,11 +211,7 @@ def current(connection: Connection, dataset_id: int, ids: Collection[str]) -> di
 
 
 def retire(connection: Connection, dataset_id: int, serials: Collection[int], revision: int) -> None:
-    if serials:
-        c = cascades.c
-        one = update(cascades).where(c.dataset_id == dataset_id, c.serial == bindparam("old"))
-        with by_index(connection):  # one at a time: given a list, PostgreSQL may read the whole data set instead
-            connection.execute(one.values(removed_in=revision), [{"old": serial} for serial in serials])
+    _change(connection, dataset_id, [{"its": serial, "removed_in": revision} for serial in serials])
 
 
 def find(connection: Connection, dataset_id: int, id: str) -> Stored | None:
@@ -186,6 +247,7 @@ def read_within(
 ) -> tuple[Stored, bool]:
     c = cascades.c
     size = byte_length(connection, c.id, *(column for column in _FIELDS.values() if type(column.type) is not Double))
+    size += func.coalesce(c.shared, 0) * _BYTES_OF_AN_EVENT
     taken, room, more = 0, most_bytes, False
     with by_index(connection):
         with connection.scalars(select(size).where(wanted).order_by(c.serial).limit(limit + 1)) as sizes:
@@ -257,6 +319,24 @@ def _following(dataset_id: int, revision: int, after: int) -> ColumnElement[bool
 
 def _read(connection: Connection, wanted: ColumnElement[bool], limit: int) -> Stored:
     c = cascades.c
-    query = select(c.serial, c.id, c.digest, *_FIELDS.values()).where(wanted).order_by(c.serial).limit(limit)
-    serials, ids, digests, *encoded = list(zip(*connection.execute(query), strict=True)) or [()] * (3 + len(_FIELDS))
-    return Stored(decode(dict(zip(_FIELDS, encoded, strict=True))), ids, [""] * len(ids), serials, digests)
+    query = select(c.dataset_id, c.serial, c.id, c.digest, c.shared, c.successor)
+    query = query.add_columns(*(column.label(name) for name, column in _FIELDS.items()))
+    rows: Sequence[Sequence[Any]] = connection.execute(query.where(wanted).order_by(c.serial).limit(limit)).all()
+    names = list(query.selected_columns.keys())
+    columns = dict(zip(names, list(zip(*rows, strict=True)) or [()] * len(names), strict=True))
+    if any(columns["shared"]):
+        known = {row["serial"]: row for row in (dict(zip(names, row, strict=True)) for row in rows)}
+
+        def row_at(serial: int) -> dict[str, Any]:
+            if serial not in known:
+                its = query.where(c.dataset_id == columns["dataset_id"][0], c.serial == serial)
+                known[serial] = connection.execute(its).one()._asdict()
+            return known[serial]
+
+        try:
+            whole = [tails.whole(known[serial], row_at) for serial in columns["serial"]]
+        except exc.NoResultFound:  # it has just been pruned, which made its forerunner whole
+            return _read(connection, wanted, limit)
+        columns |= {name: tuple(row[name] for row in whole) for name in tails.BY_EVENT}
+    batch = decode({name: columns[name] for name in _FIELDS})
+    return Stored(batch, columns["id"], [""] * len(rows), columns["serial"], columns["digest"])

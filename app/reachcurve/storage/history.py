@@ -5,6 +5,7 @@ from typing import Any
 
 from sqlalchemy import JSON, ColumnElement, Connection, Table, delete, select, update
 
+from reachcurve.storage.cascades import make_whole
 from reachcurve.storage.database import now
 from reachcurve.storage.tables import cascades, jobs, models, source_attributes
 
@@ -53,6 +54,12 @@ def redact_jobs(connection: Connection, dataset_id: int, redact: Callable[[Any],
 
 
 def prune_cascades(connection: Connection, dataset_id: int) -> int:
+    c = cascades.c
+    going = set(connection.scalars(select(c.serial).where(*_unneeded(cascades, dataset_id))))
+    sharing = connection.execute(select(c.serial, c.successor).where(c.dataset_id == dataset_id, c.shared > 0))
+    make_whole(
+        connection, dataset_id, [serial for serial, later in sharing.all() if later in going and serial not in going]
+    )
     return connection.execute(delete(cascades).where(*_unneeded(cascades, dataset_id))).rowcount
 
 

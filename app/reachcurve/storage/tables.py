@@ -107,7 +107,7 @@ datasets = Table(
     sqlite_autoincrement=True,
 )
 
-# Only an erasure changes more of a row than `removed_in`, so a past revision can be read back in as many pieces as
+# Only an erasure changes what a row says of its cascade, so a past revision can be read back in as many pieces as
 # needed. The same holds for `source_attributes`.
 cascades = Table(
     "cascades",
@@ -122,6 +122,8 @@ cascades = Table(
     Column("n_events", Integer, nullable=False),
     Column("total_count", Double),  # the sum of `counts`
     Column("n_unnamed", Integer),  # the nulls in `reached`; null is 0
+    Column("shared", Integer),  # of an earlier state, the first events that only its `successor` holds: see tails.py
+    Column("successor", BigInteger),
     Index(
         "ix_cascades_current",
         "dataset_id",

@@ -32,6 +32,12 @@ def _show_stored(result: UploadResult) -> None:
     if result.replaced and result.before and result.after:
         before, after = number(result.before.events), number(result.after.events)
         say(f"Its responses {'would go' if dry else 'went'} from {before} to {after}.")
+    if (old := result.replaced_before) and (new := result.replaced_after):
+        sums = {"value": (old.value, new.value), "amounts": (old.amount, new.amount)}
+        if moved := [f"the {name} from {number(a)} to {number(b)}" for name, (a, b) in sums.items() if a != b]:
+            say(
+                f"In the cascades that {'would change, it takes' if dry else 'changed, it took'} {' and '.join(moved)}."
+            )
     warn(result.warnings)
 
 
@@ -48,6 +54,9 @@ def _show_preview(preview: Preview) -> None:
     unit = preview.time_unit
     latest = "" if preview.latest_event is None else f"; the latest after {duration(preview.latest_event, unit)}"
     say(f"Read as {preview.format}: {contents(preview.cascades, preview.sources, preview.events)}{latest}.", "bold")
+    sums = {"values": preview.value, "amounts": preview.amount}
+    if said := [f"{name} of {number(total)}" for name, total in sums.items() if total]:
+        say(f"In all, it has {' and '.join(said)}.")
     sheet = preview.table.sheet if preview.table else None
     show_reading(preview.layout, preview.unused_columns or [], preview.rows, sheet)
     say()
