@@ -14,7 +14,6 @@ import httpx
 import pytest
 
 import reachcurve as rc
-from reachcurve.cli.wording import in_flags
 from tests.client.conftest import KEY, QUICK_FLAGS, READ_KEY
 from tests.support.api import DIRECT, codes, shop_cascades
 from tests.support.processes import BIN
@@ -93,10 +92,10 @@ def test_each_kind_of_failure_has_its_exit_code_and_names_the_flag(run, trained)
             (2, "seeds --budget 5", "give"),
             (2, "seeds --k 1 --json --csv", "not both"),
             (3, "import missing.csv", "'missing.csv' cannot be read"),
-            (3, "import dates.csv", "with --date-order dmy"),
-            (3, "plan dates.csv --k 1", "with --date-order dmy"),
+            (3, "import dates.csv", "--date-order dmy"),
+            (3, "plan dates.csv --k 1", "--date-order dmy"),
             (3, "plan dates.csv --k 1 --date-order dmy --t 3M", "t is '3M'"),
-            (3, "seeds --budget 5 --costs p.csv", "with --costs-decimal comma"),
+            (3, "seeds --budget 5 --costs p.csv", "--costs-decimal comma"),
             (3, "influence a,b", "spaces, not commas"),
             (4, "seeds --k 1 --dataset other", "reachcurve import"),
             (4, "models promote 9", "reachcurve models list"),
@@ -108,11 +107,6 @@ def test_each_kind_of_failure_has_its_exit_code_and_names_the_flag(run, trained)
             assert (cause in result.stderr, result.stdout) == (True, ""), result.output
     assert "The target is not met" in run("seeds", "--target=99", code=7).stdout
     assert "Cost: 5, " in run("seeds", "--budget=9", "--costs=p.csv", "--costs-decimal=comma").stdout
-
-
-def test_a_users_text_is_not_reworded():
-    message = "the model's column 'time_unit=x' or \"it's POST /train\" needs ?time_unit=days&on_conflict=replace"
-    assert in_flags(message) == message.partition("?")[0] + "--time-unit days --on-conflict replace"
 
 
 def test_simulated_cascades_can_be_piped_in(run, client):

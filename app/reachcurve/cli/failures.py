@@ -8,7 +8,7 @@ import typer
 
 from reachcurve import errors
 from reachcurve.cli.terminal import say
-from reachcurve.cli.wording import as_flag, worded
+from reachcurve.cli.wording import BY_CODE, as_flag, worded
 from reachcurve.client.errors import AccessDenied, Unavailable
 from reachcurve.schemas.layout import Ambiguous
 
@@ -44,7 +44,7 @@ def _tell(error: Exception, prefix: str) -> None:
     """A table's questions come all at once, each with the flags that answer it."""
     if not isinstance(error, Ambiguous) or (error.layout is None and len(error.questions) == 1):
         message = worded(str(error) or "out of memory", getattr(error, "arguments", {}), prefix)
-        say(f"reachcurve: {message}", "red", stderr=True)
+        say(f"reachcurve: {BY_CODE.get(getattr(error, 'code', ''), message)}", "red", stderr=True)
         return
     count = len(error.questions)
     say(f"reachcurve: the table leaves {count} question{'s' if count > 1 else ''} open.", "red", stderr=True)

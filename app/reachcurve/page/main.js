@@ -2,9 +2,9 @@
 
 import { here } from "./core/address.js";
 import { clickDone } from "./core/clicks.js";
-import { actions, button, card, fill, h, linkButton, named } from "./core/dom.js";
+import { actions, button, card, fill, h, linkButton, named, stack } from "./core/dom.js";
 import { turns } from "./core/latest.js";
-import { failure } from "./parts/notices.js";
+import { failure, takeNews } from "./parts/notices.js";
 import { Context, Gone } from "./shell/context.js";
 import { drawHeader, tabs, versionBanner } from "./shell/header.js";
 import { keyView } from "./shell/key.js";
@@ -13,6 +13,7 @@ import { planViewOf } from "./wording/measure.js";
 
 const main = document.querySelector("main");
 const nextTurn = turns();
+const LOOK_MILLISECONDS = 10_000;
 
 function missingStep(context) {
   const step = (title, text, view, label) =>
@@ -46,7 +47,27 @@ async function contentOf(name, context) {
     context.view = viewNamed(context.model ? planViewOf(context.model) : "data");
     context.remember(context.question);
   }
-  return missingStep(context) ?? [tabs, versionBanner(context), await context.view.draw(context)];
+  const missing = missingStep(context);
+  if (missing) return missing;
+  const banner = stack(versionBanner(context));
+  if (context.dataset) followVersions(context, banner);
+  return [tabs, takeNews(), banner, await context.view.draw(context)];
+}
+
+/** A colleague, or retraining, may put another version in use while the page is open. */
+function followVersions(context, banner) {
+  async function look() {
+    if (document.hidden || !(await context.noticeNewVersion().catch(() => false))) return;
+    await clickDone();
+    if (context.signal.aborted) return;
+    if (context.view.name === "versions") return show();
+    drawHeader(context);
+    fill(banner, versionBanner(context));
+  }
+  if (context.signal.aborted) return;
+  const timer = setInterval(look, LOOK_MILLISECONDS);
+  context.signal.addEventListener("abort", () => clearInterval(timer));
+  addEventListener("focus", look, { signal: context.signal });
 }
 
 async function show(event) {

@@ -4,6 +4,10 @@ from playwright.sync_api import expect
 
 from tests.system.page.support import shown
 
+NO_NUMBER_IS_CUT = (
+    "() => [...document.querySelectorAll('td.number')].every((td) => td.getBoundingClientRect().right <= 360)"
+)
+
 
 def test_curves_show_the_numbers_of_the_api_and_download_with_their_letters_and_deadline(shop, visit):
     user = visit(shop, "curves?a=flyer&c=flyer&c=podcast")
@@ -22,6 +26,13 @@ def test_curves_show_the_numbers_of_the_api_and_download_with_their_letters_and_
     expect(user.page.get_by_role("listbox").get_by_role("option").first).to_contain_text("alone within 48 hours")
     user.enter("Set B", "flier")
     expect(user.error("Set B")).to_contain_text("never saw “flier”")
+
+
+def test_sets_of_one_source_are_told_apart_by_their_amounts_and_starts(spending, visit):
+    user = visit(spending, "curves?dataset=spend&a=radio&b=radio&b_amount=radio:900&c=radio&c_delay=radio:2")
+    expect(user.column("Sets", 2)).to_have_text(["radio", "radio (amount 900)", "radio (starts after 2 days)"])
+    sets = {row["set"] for row in user.download("Download the curves")}
+    assert sets == {"A", "B: radio (amount 900)", "C: radio (starts after 2 days)"}
 
 
 def test_thousands_of_sources_by_keyboard_on_a_phone(shop, visit):
@@ -58,6 +69,7 @@ def test_thousands_of_sources_by_keyboard_on_a_phone(shop, visit):
         user.open(view)
         user.settle()
         assert user.page.evaluate("document.documentElement.scrollWidth") <= 360, view
+        user.page.wait_for_function(NO_NUMBER_IS_CUT)
         if view == "Versions":
             expect(user.page.get_by_role("table").get_by_role("link", name="Report")).to_be_in_viewport(ratio=1)
     expect(user.page.locator(".chips .id")).to_have_count(3)

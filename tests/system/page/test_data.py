@@ -9,13 +9,17 @@ NAME = "Name of the new data set"
 NAMED = b"cascade,source,time (days),responder\nc1,a,1,ann\nc1,a,2,bo\nc1,a,3,cy\nc2,b,1,ann\n"
 
 
-def test_a_file_without_a_kind_or_unit_is_asked_about_and_keeps_its_answers_when_mended(shop, visit):
+def test_a_file_without_a_kind_or_unit_is_asked_about_and_keeps_its_answers_only_when_mended(shop, visit):
     user = visit(shop, "data")
+    user.choose_file("Choose a file", "weekly.txt", b"cascade,source,time\nc1,a,1\nc1,a,x\n")
+    user.answer("CSV")
+    expect(user.page.get_by_role("alert")).to_contain_text("'x'")
     user.choose_file("Choose a file", "weekly.txt", b"cascade,source,time\nc1,a,2\n")
+    user.answer("Years")
+    expect(user.figure("Latest response")).to_have_text("2 years")
+    user.choose_file("Choose a file", "weekly.txt", b"cascade,source,time\nc1,a,3\n")  # another file of that name
     user.answer("CSV")
     user.answer("Days")
-    expect(user.figure("Latest response")).to_have_text("2 days")
-    user.choose_file("Choose a file", "weekly.txt", b"cascade,source,time\nc1,a,3\n")
     expect(user.figure("Latest response")).to_have_text("3 days")
     user.answer("Minutes")  # an answer stays in sight, and can be changed
     expect(user.figure("Latest response")).to_have_text("3 minutes")
@@ -43,6 +47,8 @@ def test_a_replace_shows_the_totals_before_and_after_and_its_consent_does_not_ca
     user = visit(shop, "data")
     user.choose_file("Choose a file", "news.csv", b"cascade,source,time (days)\nc1,a,4\n")
     user.field("Store in").select_option("north")
+    expect(user.column("Totals", 3)).to_have_text(["2", "5", "4"])  # merged
+    user.field("If a campaign is stored already").select_option(label="Replace it")
     expect(user.column("Totals", 2)).to_have_text(["2", "4", "4"])
     expect(user.column("Totals", 3)).to_have_text(["2", "2", "1"])
     expect(user.preview).to_contain_text("Responses would be lost")
@@ -74,12 +80,15 @@ def test_facts_about_sources_are_previewed_and_stored(shop, visit):
     user = visit(shop, "data?dataset=facts")
     user.choose_file("Choose a table of sources", "facts.csv", b"source;followers;topic\na;1.200;food\nb;300;cars\n")
     user.page.get_by_role("radio", name="Comma, as in").click()
-    expect(user.field("Preview of the facts")).to_contain_text("2 new sources, 0 changed, 0 unchanged.")
+    expect(user.field("Preview of the facts")).to_contain_text("2 names: 2 with none so far, 0 changed")
     assert ok(shop.get("/datasets/facts"))["attributes"] == []
     user.button("Store the facts").click()
     expect(user.page.get_by_text("Stored now")).to_contain_text("followers, topic")
     first = ok(shop.get("/sources?dataset=facts"))["sources"][0]
     assert first["attributes"] == {"followers": 1200, "topic": "food"}
+    expect(user.page.get_by_text("Stored the facts of 2 sources")).to_be_in_viewport()
+    user.choose_file("Choose a table of sources", "other.csv", b"source,topic\nx,food\ny,cars\n")
+    expect(user.field("Preview of the facts")).to_contain_text("No name matches a source of your campaigns")
 
 
 def test_erasing_and_pruning_say_what_would_go_and_wait_for_a_yes(shop, visit):
@@ -97,7 +106,9 @@ def test_erasing_and_pruning_say_what_would_go_and_wait_for_a_yes(shop, visit):
 
     user.page.on("dialog", lambda dialog: dialog.accept())
     user.button("Erase").click()
-    expect(user.page.get_by_text("Erased 1 responder and 1 campaign.")).to_be_visible()
+    outcome = user.page.get_by_text("Erased 1 responder and 1 campaign from")
+    expect(outcome).to_be_in_viewport()
+    expect(outcome).to_contain_text("Other data sets are untouched")
     expect(user.field("Warnings")).to_contain_text("A source lost its name too")
     expect(user.figure("Campaigns")).to_have_text("2")
     assert shop.stored(dataset="people")[0]["reached"] == [None, "bo", "cy"]

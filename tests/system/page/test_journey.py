@@ -1,6 +1,7 @@
 """From a spreadsheet to a shared plan, on PostgreSQL with Celery, with sources named like a tag and a formula."""
 
 import numpy as np
+import pytest
 from playwright.sync_api import expect
 
 from reachcurve.simulation.audiences import SHOP
@@ -77,3 +78,59 @@ def test_from_a_spreadsheet_to_a_shared_plan(stack, visit):
     expect_plan(other, plan)  # the link keeps its version
     other.button("Switch to version 2").click()
     expect(other.figure("within 12 hours")).to_be_visible()
+
+
+def weekly_export(days, columns=6):
+    rows = [["Campaign", "Channel", "Date", "Orders", "Spend", "Revenue"]]
+    rows += [
+        [name, f"{name} mail", f"2025-03-{day:02}", day % 4 + 1, 10 + day % 3, 7 * (day % 3)] for name, day in days
+    ]
+    return "\n".join(",".join(map(str, row[:columns])) for row in rows).encode()
+
+
+@pytest.mark.xfail(reason="tables do not give period_amounts yet", run=False)
+def test_next_weeks_export_is_merged_added_to_from_two_forms_and_erased(stack, visit):
+    stack.start("reachcurve", "worker")
+    _, api = stack.serve()
+    user = visit(api)
+    first = [*(("old", day) for day in range(1, 15)), *(("new", day) for day in range(12, 15))]
+    user.choose_file("Choose a file", "export.csv", weekly_export(first))
+    user.button("Take the likely answers").click()
+    user.button("Store and continue").click()
+    user.button("Train").click()
+    expect(user.heading("Version 1 is trained")).to_be_visible()
+
+    user.open("Data")
+    week = [("new", day) for day in range(15, 19)]
+    user.choose_file("Choose a file", "no revenue.csv", weekly_export(week, columns=5))
+    user.field("Store in").select_option("default")
+    user.button("Take the likely answers").click()
+    expect(user.page.get_by_role("alert")).to_contain_text("only some of its responses would have a value")
+    user.field("If a campaign is stored already").select_option(label="Replace it")
+    expect(user.preview).to_contain_text("Days would be lost. “new” would go from 3 days to 0.")
+    expect(user.preview).to_contain_text("Revenue would be lost")
+    user.choose_file("Choose a file", "this week.csv", weekly_export(week))
+    user.field("Store in").select_option("default")
+    expect(user.figure("Spend")).to_have_text("43")
+    expect(user.column("Totals", 3).nth(2)).to_have_text("76")
+    user.button("Update 1 campaign and continue").click()
+    expect(user.heading("Train a model")).to_be_visible()
+    assert ok(api.get("/cascades/new"))["counts"] == [1, 2, 3, 4, 1, 2, 3]
+
+    forms = [visit(api, "track?campaign=new") for _ in range(2)]
+    for form in forms:
+        for label, text in {"New responses": "4", "Their revenue": "9", "New spend on new mail": "5"}.items():
+            form.field(label).fill(text)
+    forms[0].enter("Has now run for", "2025-03-19")
+    expect(forms[0].page.get_by_text("Added 4 responses")).to_be_in_viewport()
+    forms[1].enter("Has now run for", "9")
+    expect(forms[1].page.get_by_role("alert")).to_contain_text("Someone has added to this campaign meanwhile")
+    stored = ok(api.get("/cascades/new"))
+    assert (stored["counts"][7:], stored["amounts"]) == ([4], {"new mail": 81})
+
+    user.open("Data")
+    user.field("Responders to erase").fill("new mail")
+    user.page.once("dialog", lambda dialog: dialog.accept())
+    user.button("Erase").click()
+    expect(user.page.get_by_text("Erased 1 responder")).to_be_in_viewport()
+    assert not any("new mail" in api.get(path).text for path in ("/cascades", "/cascades?model=1", "/models/1"))

@@ -44,15 +44,18 @@ def test_the_role_picker_mends_a_table_that_is_refused_or_misread(shop, visit):
     user = visit(shop, "data")
     table = b"campaign,source,time,wait (days),partner\nc1,a,soon,1,x\nc1,a,later,3,x\nc2,a,never,2,y\n"
     user.choose_file("Choose a file", "roles.csv", table)
-    expect(user.page.get_by_role("alert")).to_contain_text("“soon”")
+    expect(user.page.get_by_role("alert")).to_contain_text("'soon'")
     role(user, "wait (days)").select_option(label="Time or day")
     expect(user.figure("Latest response")).to_have_text("3 days")
     expect(role(user, "time")).to_have_value("")
 
+    user.page.set_viewport_size({"width": 360, "height": 700})
     role(user, "partner").focus()
     role(user, "partner").select_option(label="Source")
     expect(user.column("The first campaigns", 2)).to_have_text(["x", "y"])
     expect(role(user, "partner")).to_be_focused()
+    user.settle()
+    assert user.page.get_by_role("group", name="The top of the table").evaluate("(frame) => frame.scrollLeft") > 300
 
 
 def test_a_table_without_starts_or_sources_is_no_dead_end(shop, visit):

@@ -78,7 +78,7 @@ def test_an_own_plan_with_only_its_own_costs_is_compared_with_all_sources_and_is
     user.button("Add newsletter").dblclick()
     user.enter("Deadline", "7d")
     expect_plan(user, planned(shop, "/seeds/evaluate", sources=[*own, "newsletter"], t=168))
-    expect(user.field("Warnings").first).to_contain_text("The model was trained up to 48 hours")
+    expect(user.field("Warnings").first).to_contain_text("It learned from the first 48 hours")
 
 
 def test_pasted_costs_do_not_lose_their_first_row(shop, visit):
@@ -95,7 +95,7 @@ def test_pasted_costs_do_not_lose_their_first_row(shop, visit):
 def test_a_source_to_never_pick_is_excluded_or_refused_with_its_near_miss(shop, visit):
     user = visit(shop, "plan?by=budget&budget=500&costs=newsletter,300%0Aapp-push,120%0Apodcast,450%0Aflyer,9")
     user.paste("Never pick", "Newsletter\nflyer")
-    expect(user.error("Never pick")).to_contain_text("“Newsletter” as a source, though it knows “newsletter”")
+    expect(user.error("Never pick")).to_contain_text("never saw “Newsletter”. It knows “newsletter”")
     expect(user.figure("within")).to_have_count(0)
     user.button("Remove Newsletter").click()
     user.paste("Never pick", "Newsletter")
@@ -123,7 +123,7 @@ def test_each_error_stands_beside_its_control_in_the_words_of_the_page(shop, vis
     user.enter("Most to spend", "1000")
     expect(user.error("Most to spend")).to_contain_text("cost more than this")
     user.field("Costs").fill("flyer,200\npodcast,a lot")
-    expect(user.error("Costs")).to_contain_text("“a lot”")
+    expect(user.error("Costs")).to_contain_text("'a lot'")
 
 
 def test_a_click_right_after_an_edit_acts_on_the_edited_question(shop, visit):

@@ -1,8 +1,12 @@
 """What holds for every view: links, keys, the policy, and the wording of the server's messages."""
 
+from dataclasses import asdict
+
 import pytest
 from playwright.sync_api import expect
 
+from reachcurve import figures
+from reachcurve.notices import Notice, advise
 from tests.support.api import ok
 from tests.system.page.support import IN_ONE_PROCESS, QUICK, plain_cascades
 
@@ -70,16 +74,48 @@ def test_the_browser_refuses_markup_and_inline_scripts(shop, visit):
     user.faults.clear()
 
 
-def test_the_servers_messages_lose_their_api_words_but_not_the_users_own(shop, visit):
+def test_a_message_is_worded_from_its_facts_and_a_stored_one_without_facts_stands_as_it_is(shop, visit):
     page = visit(shop, "data").page
-    for message, expected in {
-        "line 3: 'a_b; c=d' is no time; name it with time_column": "Line 3: “a_b; c=d” is no time.",
-        "No cascade ran past t = 1.5. Pass ?unknown=ignore. Mind it": "No campaign ran past 1.5 days. Mind it.",
-        """the sources' ids hold "it's"; see GET /sources""": "The sources' ids hold “it's”.",
-        "start_column is empty": "Start column is empty.",
-    }.items():
-        script = "async (text) => (await import('./static/wording/plain.js')).plain(text, { unit: 'days' })"
-        assert page.evaluate(script, message) == expected
+    script = "async (one) => (await import('./static/wording/warnings.js')).warningText(one, { time_unit: 'days' })"
+    cause, terms = "line 3: 'time_column' is no time", ["start_column", "times=offsets", "GET /jobs"]
+    for notice, expected in [
+        (
+            Notice("new", *advise(cause, "Pass {}, {} or {}", *terms)),
+            "Line 3: 'time_column' is no time. Check which column has the role “Start”, or “Times count from” under "
+            "“How the file is read”.",
+        ),
+        (Notice("beyond_horizon", "", {"horizon": 1.00000001, "extended": True}), "It learned from the first 1 day."),
+        (Notice("new_sources", "", {"sources": ["an event"], "count": 3}), "The estimate for “an event” and 2 more"),
+        (Notice("rarely_off", "'a' ran nearly all the time."), "'a' ran nearly all the time. Do not trust"),
+    ]:
+        assert page.evaluate(script, asdict(notice))["text"].startswith(expected)
+
+
+def test_the_page_and_the_commands_round_parts_alike(shop, visit):
+    page = visit(shop, "data").page
+    script = "async (values) => (await import('./static/wording/numbers.js')).parts(values)"
+    for values in [[1333.6, 1333.6, 1332.72, 0.08], [33.33, 33.33, 33.34], [0.2, 0.1], [0]]:
+        theirs, ours = page.evaluate(script, values), figures.parts(values)
+        assert [float(text.replace(",", "")) for text in theirs] == [float(text.replace(",", "")) for text in ours]
+
+
+def test_a_refused_number_is_told_why(shop, visit):
+    user = visit(shop, "plan?by=target")
+    for typed, why in {"€4000": "without a currency", "-5": "at least 0", "4,000": "commas", "4 000": "spaces"}.items():
+        user.enter("Responses wanted", typed)
+        expect(user.error("Responses wanted")).to_contain_text(why)
+
+
+def test_an_open_page_notices_that_its_version_was_replaced(shop, visit):
+    shop.upload(plain_cascades(a=20, b=5), dataset="replaced", time_unit="hours")
+    shop.train("replaced", **QUICK)
+    user = visit(shop, "plan?dataset=replaced&k=1")
+    user.settle()
+    shop.train("replaced", **QUICK)
+    user.page.evaluate("dispatchEvent(new Event('focus'))")
+    expect(user.field("Version").locator(":checked")).to_have_text("1 (not in use)")
+    user.button("Switch to version 2").click()
+    expect(user.results).to_contain_text("version 2's estimates")
 
 
 def test_the_page_reads_a_duration_as_the_server_does(shop, visit):

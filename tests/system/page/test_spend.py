@@ -4,6 +4,7 @@ from pathlib import Path
 
 from playwright.sync_api import expect
 
+from reachcurve.figures import parts
 from tests.support.api import ok
 from tests.system.page.support import expect_plan, planned, shown
 
@@ -14,8 +15,8 @@ def expect_split(user, split, present="usual", prices=None):
     sources = [share["source"] for share in split["shares"]]
     before = [split[present]["amounts"].get(source, 0) * (prices or {}).get(source, 1) for source in sources]
     expect(user.column("The split", 1).locator("b")).to_have_text(sources)
-    expect(user.column("The split", 2).locator(".bar")).to_have_text([shown(money) for money in before])
-    expect(user.column("The split", 3).locator(".bar")).to_have_text([shown(one["cost"]) for one in split["shares"]])
+    expect(user.column("The split", 2).locator(".bar")).to_have_text(parts(before))
+    expect(user.column("The split", 3).locator(".bar")).to_have_text(parts([one["cost"] for one in split["shares"]]))
     expect(user.figure("Revenue added within")).to_have_text(shown(split["influence"]))
     outcome = split["outcome"]
     expect(user.figure("One campaign")).to_have_text(f"{shown(outcome['lower'])} to {shown(outcome['upper'])}")
@@ -43,6 +44,7 @@ def test_a_daily_export_goes_unedited_to_a_split_of_a_budget(shop, visit):
     expect_split(user, split)
     expect(user.column("The split", 4).first).to_have_text(shown(split["marginal"][split["shares"][0]["source"]]))
     expect(user.figure("Against the best split")).to_have_text("Proven best")
+    assert sum(int(text.replace(",", "")) for text in user.column("The split", 3).all_inner_texts()) == 3000
     expect(user.results).to_contain_text("Spend that follows demand looks more effective than it is")
     assert {row["source"]: float(row["amount"]) for row in user.download("Download the split")} == split["amounts"]
 
@@ -54,7 +56,7 @@ def test_a_split_keeps_to_limits_prices_and_starts_and_is_compared_with_ones_own
     expect(user.error("Least: radio")).to_contain_text("“radio”: Give a number without commas")
     user.field("Least: radio").fill("900")
     user.field("Most: radio").fill("800")
-    expect(user.error("Least: radio")).to_contain_text("“radio” has a least amount of 900")
+    expect(user.error("Least: radio")).to_contain_text("The least of “radio” is above its most")
     user.field("Most: radio").fill("")
     user.field("Smallest worthwhile spend").fill("350")
     terms = {"limits": {"radio": {"min": 900}}, "prices": {"podcast": 2}, "delays": {"podcast": 2}}

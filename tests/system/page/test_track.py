@@ -1,9 +1,12 @@
 """Track: a running campaign, and the track record. Also what the report says of dates and facts."""
 
+from datetime import date, timedelta
+
 from playwright.sync_api import expect
 
 from tests.support.api import ok
-from tests.system.page.support import plain_cascades, planned, shown
+from tests.support.servers import eventually
+from tests.system.page.support import QUICK, plain_cascades, planned, shown
 
 
 def expect_forecast(user, forecast):
@@ -27,8 +30,9 @@ def test_a_running_campaign_is_found_forecast_and_added_to_once(spending, visit)
     user.field("New responses").fill("150")
     user.enter("Has now run for", "5")
     expect(user.error("Has now run for")).to_contain_text("later than 5 days")
-    user.enter("Has now run for", "1w")
-    expect(user.error("Their revenue")).to_contain_text("Write 0 if nothing came")
+    start = date.fromisoformat(ok(spending.get("/cascades/spend-demo-128?dataset=spend"))["start"][:10])
+    user.enter("Has now run for", str(start + timedelta(days=6)))  # the seventh day
+    expect(user.error("Their revenue")).to_contain_text("Write 0 if there was none")
     user.field("Their revenue").fill("6000")
     user.button("Add to the campaign").dblclick()
     total = shown(before["so_far"]["observed"] + 6000)
@@ -37,7 +41,17 @@ def test_a_running_campaign_is_found_forecast_and_added_to_once(spending, visit)
     stored = ok(spending.get("/cascades/spend-demo-128?dataset=spend"))
     assert (stored["events"][4:], stored["counts"][5:], stored["window"]) == ([5, 7], [150], 7)
 
-    user.field("Campaign").select_option(label="Another, by its name")
+    expect(user.page.get_by_text("Added 150 responses")).to_contain_text("now stored up to 7 days")
+
+    user.field("New responses").fill("40")
+    user.field("Their revenue").fill("1500")
+    user.page.once("dialog", lambda dialog: dialog.dismiss())
+    with user.page.expect_event("dialog") as asked:
+        user.enter("Has now run for", "155")
+    assert asked.value.message.startswith("Has it really run for 155 days?")
+    user.enter("Has now run for", "15")  # past the horizon, which is inside the last period
+    expect(user.field("Standing")).to_contain_text("After 15 days")
+
     user.field("Name of the campaign").fill("spend-demo-0")
     expect(user.error("Name of the campaign")).to_contain_text("No stored campaign")
 
@@ -75,8 +89,40 @@ def test_history_is_replayed_with_the_settings_of_the_version(spending, visit):
     assert len(user.download("Download the forecasts")) == score["cascades"]
     assert user.page.evaluate("document.documentElement.scrollWidth") <= 360
 
+    expect(user.page.get_by_role("main")).to_contain_text("Those are the settings of version 1.")
+
     user.open("Report")
     expect(user.heading("The level over time")).to_be_visible()
+
+
+def test_a_replay_says_what_it_tested_and_why_the_latest_failed(shop, visit):
+    cascades = [one | {"start": f"2025-03-{day:02}T00:00:00"} for day, one in enumerate(plain_cascades(a=3, b=9), 1)]
+    shop.upload(cascades, dataset="replayed", time_unit="hours")
+    shop.train("replayed", **QUICK)
+    user = visit(shop, "replay?dataset=replayed")
+    user.enter("Number of dates to go back to", "1")
+    expect(user.heading("The largest misses")).to_be_visible()
+    shop.train("replayed", **QUICK | {"horizon": 4})
+    shop.upload({"sources": [], "events": [1], "start": "2025-04-05T00:00:00"}, dataset="replayed")
+    job = ok(shop.post("/backtest?dataset=replayed", json={"cuts": ["2025-04-01T00:00:00"]}), 202)
+    eventually(lambda: ok(shop.get(f"/jobs/{job['id']}"))["state"] == "failed")
+    user.page.reload()
+    for text in ("the settings of version 1", "says nothing of version 2", "The latest replay failed"):
+        expect(user.page.get_by_role("main")).to_contain_text(text)
+    user.page.evaluate("written.clear()")  # a job keeps its error only in the server's words
+
+
+def test_a_campaign_may_be_named_like_a_folder(shop, visit):
+    shop.upload(plain_cascades(a=3), dataset="dots", time_unit="hours")
+    shop.train("dots", **QUICK)
+    shop.upload([{"id": id, "sources": ["a"], "events": [1], "window": 2} for id in (".", "..")], dataset="dots")
+    user = visit(shop, "track?dataset=dots&campaign=..")
+    expect(user.heading("Campaign “..”")).to_be_visible()
+    user.field("Campaign").select_option(".")
+    expect(user.heading("Campaign “.”")).to_be_visible()
+    user.enter("Has now run for", "3")
+    expect(user.field("Standing")).to_contain_text("After 3 hours")
+    assert ok(shop.get("/cascades%2F.?dataset=dots"))["window"] == 3
 
 
 def test_a_newcomer_is_marked_and_a_version_is_held_to_what_came_since(shop, visit):

@@ -15,7 +15,13 @@ export const apiKey = {
 export class Problem extends Error {
   constructor(status, body = {}) {
     super(body.detail ?? "");
-    Object.assign(this, { status, body, code: body.code, field: body.field?.match(/^\w+/)?.[0] });
+    Object.assign(this, {
+      status,
+      body,
+      code: body.code,
+      arguments: body.arguments ?? {},
+      field: body.field?.match(/^\w+/)?.[0],
+    });
   }
 }
 

@@ -31,10 +31,13 @@ export const linkButton = (text, href, kind = "") => h("a", { class: `button ${k
 
 export const button = (text, onclick, attributes) => h("button", { type: "button", onclick, ...attributes }, text);
 
-/** Like `fill`, but the focus stays on the control of the same id, or else on the element itself. */
+/** Like `fill`, but wide tables stay scrolled, and the focus stays on the control of the same id, or else on the element. */
 export function refill(element, ...children) {
   const focused = element.contains(document.activeElement) && document.activeElement;
+  const frames = () => [...element.querySelectorAll(".scrolling")];
+  const scrolled = new Map(frames().map((frame) => [frame.ariaLabel, frame.scrollLeft]));
   fill(element, children);
+  for (const frame of frames()) frame.scrollLeft = scrolled.get(frame.ariaLabel) ?? 0;
   if (focused) (document.getElementById(focused.id) ?? element).focus({ preventScroll: true });
 }
 

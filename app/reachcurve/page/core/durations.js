@@ -22,3 +22,18 @@ export function readDuration(text, unit) {
   const seconds = [...text.matchAll(PART)].reduce((sum, [, amount, word]) => sum + amount * secondsOf(word), 0);
   return Number((seconds / secondsOf(unit)).toPrecision(15));
 }
+
+const DATE = /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d(?::\d\d(?:\.\d+)?)?)\s*(Z|[+-]\d\d:\d\d)?)?$/;
+
+/**
+ * From the date `start` to the date `text`, in `unit`; undefined unless both are ISO dates. A `text` without a time zone
+ * is in the start's. With `wholeDay`, one without a time stands for the end of its day.
+ */
+export function timeSince(start, text, unit, { wholeDay = false } = {}) {
+  const [from, to] = [start?.match(DATE), text.match(DATE)];
+  if (!from || !to) return undefined;
+  const seconds = ([, day, time = "00:00", zone = from[3] ?? "Z"]) => Date.parse(`${day}T${time}${zone}`) / 1000;
+  if (new Date(to[1]).getUTCDate() !== Number(to[1].slice(8))) return NaN; // as 30 February
+  const passed = seconds(to) + (wholeDay && !to[2] ? DAY : 0) - seconds(from);
+  return Number((passed / secondsOf(unit)).toPrecision(15));
+}

@@ -68,19 +68,27 @@ export function segments(legend, choices, chosen) {
 }
 
 /** Typed text that `parse` makes a number of. `read` gives undefined if it is empty, and throws if it is no such number. */
-function typedField(label, { name, expects, hint, value, placeholder, inputmode }, parse) {
+export function typedField(label, { name, expects, hint, value, placeholder, inputmode }, parse) {
   const input = h("input", { value, placeholder, inputmode, autocomplete: "off" });
   const text = () => input.value.trim();
   function read() {
     if (text() === "") return undefined;
     const number = parse(text());
-    if (!Number.isFinite(number)) throw new Mistake(name, expects);
+    if (!Number.isFinite(number)) throw new Mistake(name, parse === readNumber ? numberAdvice(text()) : expects);
     return number;
   }
   return { input, text, read, element: field(label, input, { name, expects, hint }) };
 }
 
-export const A_NUMBER = "Give a number without commas, such as 1200 or 12.5.";
+const A_NUMBER = "Give a number, such as 1200 or 12.5.";
+
+/** Why `readNumber` refused this text. */
+export function numberAdvice(text) {
+  if (/^[-−]/.test(text)) return "Give a number of at least 0.";
+  if (/\p{Sc}|%|\d\s*\p{L}|\p{L}\s*\d/u.test(text)) return "Give the number alone, without a currency or a unit.";
+  if (text.includes(",")) return "Give a number without commas, such as 1200 or 12.5.";
+  return /\d\s+\d/.test(text) ? "Give a number without spaces, such as 1200." : A_NUMBER;
+}
 
 /** A comma is refused, as 1,200 is two numbers in two countries. */
 export const readNumber = (text) => (/^(\d+\.?\d*|\.\d+)(e[+-]?\d+)?$/i.test(text) ? Number(text) : NaN);
@@ -93,20 +101,14 @@ export function numberField(label, { whole = false, ...options }) {
 }
 
 /** A number on each line, as a spreadsheet's column is pasted. An empty line is refused, as it may stand for a 0. */
-export function linesField(
-  label,
-  { name, hint, value, parse = readNumber, expects = `${A_NUMBER} Write one a line.` },
-) {
+export function linesField(label, { name, hint, value, parse = readNumber, expects }) {
   const area = h("textarea", { rows: 3, spellcheck: "false" }, value);
   const text = () => area.value.trim();
   function read() {
-    const numbers = text()
-      ? text()
-          .split("\n")
-          .map((line) => parse(line.trim() || "?"))
-      : [];
-    if (!numbers.every(Number.isFinite)) throw new Mistake(name, expects);
-    return numbers;
+    const lines = text() ? text().split(/[ \t]*\n[ \t]*/) : [];
+    const wrong = lines.find((line) => !Number.isFinite(parse(line || "?")));
+    if (wrong !== undefined) throw new Mistake(name, expects ?? `${numberAdvice(wrong)} Write one a line.`);
+    return lines.map((line) => parse(line));
   }
   return { text, read, element: field(label, area, { name, hint }) };
 }

@@ -1,7 +1,7 @@
 // A question that a file leaves open, with its choices.
 
 import { h, named, note } from "../core/dom.js";
-import { plain } from "../wording/plain.js";
+import { causeOf } from "../wording/facts.js";
 import { choiceText, questionText } from "../wording/reading.js";
 
 /**
@@ -21,13 +21,12 @@ export function question(asked, settle, { answer, proposal, layout } = {}) {
     "fieldset",
     { class: `question ${answer === undefined ? "" : "answered"}` },
     h("legend", {}, questionText(asked)),
-    message && note(plain(message, { causeOnly: true })),
+    message && note(causeOf(asked)),
     h("div", { class: "choices" }, choices.map(choice)),
   );
 }
 
-/** The questions of a refusal. One about a file that is not a table comes alone, in the refusal's own fields. */
+/** The questions of a refusal. */
 export function questionsOf({ body = {} }) {
-  const { questions, code, parameter, choices, detail } = body;
-  return questions?.length ? questions : parameter ? [{ code, parameter, choices, message: detail }] : [];
+  return body.questions ?? [];
 }

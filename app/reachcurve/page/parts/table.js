@@ -7,30 +7,38 @@ const FIRST_ROWS = 25;
 const MORE_ROWS = 500;
 const LONG_FIGURE = 12; // characters
 
-/** A column is `{ title, cell(row, index), number }`, or false to leave it out. `wraps` makes rows into blocks on a phone. */
-export function table(label, allColumns, rows, { wraps = false } = {}) {
+/** A column is `{ title, cell(row, index), number }`, or false to leave it out. */
+export function table(label, allColumns, rows) {
   const columns = allColumns.filter(Boolean);
   const kind = (column) => column.number && "number";
   const body = h("tbody");
   const more = button("", () => extend(MORE_ROWS));
   function extend(count) {
     for (const row of rows.slice(body.rows.length, body.rows.length + count)) {
-      const cells = columns.map((column) => h("td", { class: kind(column) }, column.cell(row, body.rows.length)));
-      body.append(h("tr", {}, cells));
+      const cell = (column) =>
+        h("td", { class: kind(column), "data-title": column.title }, column.cell(row, body.rows.length));
+      body.append(h("tr", {}, columns.map(cell)));
     }
     more.hidden = body.rows.length === rows.length;
     more.textContent = `Show more (${exact(rows.length - body.rows.length)} left)`;
   }
   extend(FIRST_ROWS);
-  const head = h(
-    "tr",
-    {},
-    columns.map((column) => h("th", { scope: "col", class: kind(column) }, column.title)),
-  );
-  return [
-    scrolling(label, h("table", { "aria-label": label, class: wraps && "wraps" }, h("thead", {}, head), body)),
-    more,
-  ];
+  const titles = columns.map((column) => h("th", { scope: "col", class: kind(column) }, column.title));
+  const frame = scrolling(label, h("table", { "aria-label": label }, h("thead", {}, h("tr", {}, titles)), body));
+  stackIfTooWide(frame);
+  return [frame, more];
+}
+
+/** A number that the edge cuts off would be misread, so the rows of a table that does not fit become blocks. */
+function stackIfTooWide(frame) {
+  let width;
+  function fit() {
+    if (width === frame.clientWidth) return;
+    width = frame.clientWidth;
+    frame.classList.remove("stacked");
+    frame.classList.toggle("stacked", frame.scrollWidth > width);
+  }
+  new ResizeObserver(() => requestAnimationFrame(fit)).observe(frame);
 }
 
 export const scrolling = (label, content) =>

@@ -4,8 +4,8 @@ import { Mistake } from "../core/api.js";
 import { fill, folded, h, named, note, refill, stack } from "../core/dom.js";
 import { readDuration } from "../core/durations.js";
 import { hasSpend } from "../wording/measure.js";
-import { estimate } from "../wording/numbers.js";
-import { A_NUMBER, readNumber } from "./fields.js";
+import { duration, estimate } from "../wording/numbers.js";
+import { numberAdvice, readNumber } from "./fields.js";
 import { picker, strongest } from "./picker.js";
 
 const MOST_LISTED = 12; // of more sources, the user picks those that get a row
@@ -17,7 +17,7 @@ export const numberColumn = (parameter, field, title, placeholder) => ({
   title,
   placeholder,
   parse: readNumber,
-  expects: A_NUMBER,
+  advice: numberAdvice,
 });
 
 export const delayColumn = ({ time_unit: unit }, parameter = "delay") => ({
@@ -26,7 +26,7 @@ export const delayColumn = ({ time_unit: unit }, parameter = "delay") => ({
   title: "Starts after",
   placeholder: () => `0 ${unit}`,
   parse: (text) => readDuration(text, unit),
-  expects: `Give a number of ${unit}, or a time with its unit, such as 36h or 2d.`,
+  advice: () => `Give a number of ${unit}, or a time with its unit, such as 36h or 2d.`,
 });
 
 /** Gives one of a source's amounts in the past, `usual` or `most`, as a placeholder. */
@@ -41,6 +41,12 @@ export const runColumns = ({ model, dataset }, prefix = "") =>
     hasSpend(model) && numberColumn(`${prefix}amount`, "amounts", "Amount", tried(model, "usual")),
     (hasSpend(model) || dataset.cascades_with.delays > 0) && delayColumn(model, `${prefix}delay`),
   ].filter(Boolean);
+
+/** How one source runs, where that is not as usual. */
+export const termsText = ({ amount, delay }, unit) =>
+  [amount != null && `amount ${estimate(amount)}`, delay > 0 && `starts after ${duration(delay, unit)}`]
+    .filter(Boolean)
+    .join(", ");
 
 export const ABOUT_RUNS = "An empty box means the usual amount, from the campaign's start.";
 
@@ -79,7 +85,7 @@ export function termsTable({ params }, { title, hint, columns, above }) {
     const entries = filled(index).map(([source, text]) => [source, column.parse(text)]);
     const [wrong] = entries.find(([, number]) => !Number.isFinite(number)) ?? [];
     if (wrong === undefined) return entries.length ? Object.fromEntries(entries) : undefined;
-    const mistake = new Mistake(column.field, `“${wrong}”: ${column.expects}`);
+    const mistake = new Mistake(column.field, `“${wrong}”: ${column.advice(typed[index].get(wrong))}`);
     throw Object.assign(mistake, { control: document.getElementById(id(column, wrong)) });
   }
 

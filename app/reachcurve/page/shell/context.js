@@ -60,6 +60,22 @@ export class Context {
     this.#onChange(this);
   }
 
+  /** Whether another version has been put in use since the view was drawn. The one in sight goes on answering. */
+  async noticeNewVersion() {
+    const { dataset, model, signal } = this;
+    const { datasets } = await call("datasets", { signal });
+    const now = datasets.find(({ name, created_at: made }) => name === dataset.name && made === dataset.created_at);
+    if (!now || now.promoted_version === (this.inUse?.version ?? null)) return false;
+    const models = await callAll("models", { query: { dataset: dataset.name }, signal });
+    const same = models.find(({ id }) => id === model?.id);
+    if (this.view.ofOneVersion && model) {
+      this.model = same ?? { ...model, promoted: false };
+      this.pinned = true;
+    }
+    this.models = models;
+    return true;
+  }
+
   /** Ask the version in sight, or another. An answer from any other is refused, so one view never mixes two. */
   async ask(path, { query, json, signal = this.signal }, model = this.model) {
     const answer = await call(path, { query: { ...query, ...this.#scope(model) }, json, signal }).catch((error) => {

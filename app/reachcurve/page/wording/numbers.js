@@ -4,8 +4,14 @@ const formatter = (options) => new Intl.NumberFormat("en", options).format;
 const rough = (roundingMode) =>
   formatter({ maximumSignificantDigits: 3, maximumFractionDigits: 0, roundingPriority: "morePrecision", roundingMode });
 
-/** Counts and prices, in full. */
+/** Prices, and what the user gave, in full. */
 export const exact = formatter({ maximumSignificantDigits: 15 });
+/** A total of responses, which has a fraction where a platform shares a sale among channels. */
+export const total = formatter({
+  maximumSignificantDigits: 5,
+  maximumFractionDigits: 0,
+  roundingPriority: "morePrecision",
+});
 export const percent = formatter({ style: "percent" });
 
 const threeDigits = rough("halfExpand");
@@ -17,14 +23,25 @@ export const atMost = rough("ceil");
 export const atLeast = rough("floor");
 export const atLeastPercent = formatter({ style: "percent", maximumFractionDigits: 1, roundingMode: "floor" });
 
-export const counted = (count, noun) => `${exact(count)} ${noun}${count === 1 ? "" : "s"}`;
+export const counted = (count, noun) => `${total(count)} ${noun}${total(count) === "1" ? "" : "s"}`;
+
+/** Parts of a whole, rounded alike so that they add up to it: the largest remainders are rounded up. */
+export function parts(values) {
+  const sum = (numbers) => numbers.reduce((a, b) => a + b, 0);
+  const decimals = sum(values) > 0 ? Math.min(Math.max(2 - Math.floor(Math.log10(sum(values)) + 1e-9), 0), 20) : 0;
+  const units = values.map((value) => value * 10 ** decimals);
+  const whole = units.map(Math.floor);
+  const byRemainder = [...units.keys()].sort((a, b) => whole[a] - units[a] - (whole[b] - units[b]));
+  for (const at of byRemainder.slice(0, Math.max(Math.round(sum(units)) - sum(whole), 0))) whole[at]++;
+  return whole.map((each) => exact(each / 10 ** decimals));
+}
 
 export const time = formatter({
   maximumSignificantDigits: 4,
   maximumFractionDigits: 0,
   roundingPriority: "morePrecision",
 });
-export const duration = (value, unit) => `${time(value)} ${value === 1 ? unit.slice(0, -1) : unit}`;
+export const duration = (value, unit) => `${time(value)} ${time(value) === "1" ? unit.slice(0, -1) : unit}`;
 
 export const moment = (iso) => new Date(iso).toLocaleString("en-GB", { dateStyle: "medium", timeStyle: "short" });
 

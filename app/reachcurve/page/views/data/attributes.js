@@ -1,13 +1,12 @@
 // Facts about sources, such as followers or topic, from a table with a row for each source.
 
-import { go } from "../../core/address.js";
 import { call } from "../../core/api.js";
 import { actions, card, fill, h, named, note, stack } from "../../core/dom.js";
 import { turns } from "../../core/latest.js";
 import { actionButton } from "../../parts/buttons.js";
 import { form } from "../../parts/fields.js";
 import { fileInput } from "../../parts/files.js";
-import { warnings } from "../../parts/notices.js";
+import { done, warnings } from "../../parts/notices.js";
 import { panel } from "../../parts/panel.js";
 import { question, questionsOf } from "../../parts/questions.js";
 import { counted, exact, some } from "../../wording/numbers.js";
@@ -48,11 +47,14 @@ function review(file, dataset, signal) {
     });
   }
 
+  async function store() {
+    const { accepted, warnings: concerns } = await send();
+    if (!signal.aborted) done(`Stored the facts of ${counted(accepted, "source")}. Train again to use them.`, concerns);
+  }
+
   async function ask(signal) {
     try {
-      return outcome(await send({ dry_run: true }, signal), () =>
-        send().then(() => signal.aborted || go(location.hash)),
-      );
+      return outcome(await send({ dry_run: true }, signal), store);
     } catch (error) {
       const open = questionsOf(error);
       if (!open.length) throw error;
@@ -63,7 +65,9 @@ function review(file, dataset, signal) {
 }
 
 function outcome({ accepted, replaced, duplicates, attributes, rows, warnings: concerns }, store) {
-  const sources = `${counted(accepted - replaced, "new source")}, ${exact(replaced)} changed, ${exact(duplicates)} unchanged.`;
+  const sources =
+    `The table has facts for ${counted(accepted + duplicates, "name")}: ${exact(accepted - replaced)} with none so far, ` +
+    `${exact(replaced)} changed and ${exact(duplicates)} unchanged.`;
   return [
     h("p", {}, sources, " The facts will then be: ", named(some(attributes, MOST_NAMED)), "."),
     rows && rowAccount(rows),

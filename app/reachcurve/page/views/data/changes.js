@@ -1,41 +1,49 @@
 // What storing a file would do to its data set.
 
 import { h, named } from "../../core/dom.js";
-import { caution } from "../../parts/notices.js";
+import { warnings } from "../../parts/notices.js";
 import { table } from "../../parts/table.js";
-import { counted, exact } from "../../wording/numbers.js";
+import { counted, exact, total } from "../../wording/numbers.js";
 
 const TOTALS = { cascades: "Campaigns", events: "Responses", named_events: "Responses that say who responded" };
+const SUMS = { amount: "Spend of the campaigns that change", value: "Revenue of the campaigns that change" };
 
-export const FALLS = ["responses_fell", "names_fell"]; // the server's warnings of what is said here
+/** These warnings stand under the totals, beside the button that would cause the loss. */
+export const isLoss = ({ code }) => code.endsWith("_fell");
 
-export function changes({ dataset, accepted, replaced, duplicates, before, after, warnings }) {
+export function changes(found, { merges }) {
+  const { dataset, accepted, replaced, duplicates, before, after } = found;
   if (!accepted) return h("p", {}, "There is nothing new in this file: “", named(dataset), "” holds it all already.");
   if (!before?.cascades) return null;
   const parts = [
     counted(accepted - replaced, "new campaign"),
-    replaced > 0 && `${exact(replaced)} replaced`,
+    replaced > 0 && `${exact(replaced)} ${merges ? "updated" : "replaced"}`,
     duplicates > 0 && `${exact(duplicates)} already stored`,
   ];
-  const totals = Object.keys(TOTALS).filter((name) => before[name] || after[name]);
-  const shown = (name) => h("b", { class: after[name] < before[name] && "danger" }, exact(after[name]));
+  const rowsOf = (titles, now, then) =>
+    Object.keys(now ? titles : {}).map((name) => [titles[name], now[name], then[name]]);
+  const rows = [...rowsOf(TOTALS, before, after), ...rowsOf(SUMS, found.replaced_before, found.replaced_after)];
   const columns = [
-    { title: "In the data set", cell: (name) => TOTALS[name] },
-    { title: "Now", number: true, cell: (name) => exact(before[name]) },
-    { title: "After storing", number: true, cell: shown },
+    { title: "In the data set", cell: ([title]) => title },
+    { title: "Now", number: true, cell: ([, now]) => total(now) },
+    {
+      title: "After storing",
+      number: true,
+      cell: ([, now, then]) => h("b", { class: then < now && "danger" }, total(then)),
+    },
   ];
-  const warned = (code) => warnings.some((warning) => warning.code === code);
   return [
     h("h3", {}, "What changes in “", named(dataset), "”"),
     h("p", {}, `${parts.filter(Boolean).join(", ")}.`),
-    h("div", { class: "narrow" }, table("Totals", columns, totals)),
-    warned("responses_fell") &&
-      caution(
-        "Responses would be lost",
-        "The file has fewer for some campaigns than are stored, and a replaced campaign keeps only what the file " +
-          "holds. If it has only the new responses, export each campaign from its start instead.",
+    h(
+      "div",
+      { class: "narrow" },
+      table(
+        "Totals",
+        columns,
+        rows.filter(([, now, then]) => now || then),
       ),
-    warned("names_fell") &&
-      caution("Names would be lost", "The stored campaigns say who responded. Check that a column has that role."),
+    ),
+    warnings(found.warnings.filter(isLoss)),
   ];
 }

@@ -5,6 +5,10 @@ import { h } from "../../core/dom.js";
 import { field, select } from "../../parts/fields.js";
 
 const LONGEST_STEM = 90;
+const ON_CONFLICT = [
+  ["merge", "Merge the file into it"],
+  ["replace", "Replace it"],
+];
 
 function freeName(file, names) {
   if (!names.length) return "default";
@@ -23,13 +27,23 @@ export function destination(file, datasets) {
   const name = h("input", { value: freeName(file, names), maxlength: 100 });
   const nameField = field("Name of the new data set", name, { name: "dataset", expects: "Give a name on one line." });
   const choices = [["", "A new data set"], ...names.map((known) => [known, known])];
-  const existing = select(choices, "", { oninput: () => (nameField.hidden = existing.value !== "") });
+  const rule = select(ON_CONFLICT);
+  const ruleField = field("If a campaign is stored already", rule, { hint: "Merging keeps all that the file lacks." });
+  function oninput() {
+    nameField.hidden = existing.value !== "";
+    ruleField.hidden = !nameField.hidden;
+  }
+  const existing = select(choices, "", { oninput });
+  oninput();
 
   /** The parameters of the upload. The server refuses a taken name, which another user may have taken just now. */
   function read() {
-    if (existing.value) return { dataset: existing.value };
+    if (existing.value) return { dataset: existing.value, on_conflict: rule.value };
     if (!name.value.trim()) throw new Mistake("dataset", "Give the data set a name.");
     return { dataset: name.value.trim(), new_dataset: true };
   }
-  return { read, element: h("div", { class: "grid" }, names.length > 0 && field("Store in", existing), nameField) };
+  return {
+    read,
+    element: h("div", { class: "grid" }, names.length > 0 && field("Store in", existing), nameField, ruleField),
+  };
 }

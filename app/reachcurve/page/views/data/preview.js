@@ -3,9 +3,9 @@
 import { h, named, note } from "../../core/dom.js";
 import { warnings } from "../../parts/notices.js";
 import { figures, table } from "../../parts/table.js";
-import { counted, duration, exact, some, time } from "../../wording/numbers.js";
+import { counted, duration, exact, some, time, total } from "../../wording/numbers.js";
 import { REASONS } from "../../wording/reading.js";
-import { FALLS } from "./changes.js";
+import { isLoss } from "./changes.js";
 
 export function preview(found) {
   const { time_unit: unit, latest_event: latest, rows, unused_columns: unused = [] } = found;
@@ -13,7 +13,9 @@ export function preview(found) {
     h("h3", {}, "What the file holds"),
     figures(
       ["Campaigns", exact(found.cascades)],
-      ["Responses", exact(found.events)],
+      ["Responses", total(found.events)],
+      found.amount > 0 && ["Spend", total(found.amount)],
+      found.value > 0 && ["Revenue", total(found.value)],
       ["Sources", exact(found.sources)],
       latest !== null && [
         "Latest response",
@@ -24,18 +26,18 @@ export function preview(found) {
     rows && rowAccount(rows),
     unused?.length > 0 && note("Columns that are not used: ", named(some(unused, 30)), "."),
     found.layout?.node_column && note("The earliest to act in each campaign are taken as its sources."),
-    warnings(found.warnings.filter(({ code }) => !FALLS.includes(code))),
+    warnings(found.warnings.filter((warning) => !isLoss(warning))),
     firstCampaigns(found),
   ];
 }
 
 /** The rows add up: all of them are read, or left out for a reason. */
-export function rowAccount({ total, read, left_out: leftOut }) {
+export function rowAccount({ total: all, read, left_out: leftOut }) {
   const reason = ({ reason, rows, first_row: first }) =>
     `${exact(rows)} ${REASONS[reason] ?? reason.replaceAll("_", " ")} (${rows > 1 ? "the first is " : ""}row ${first})`;
   const text = leftOut.length
-    ? `Of ${counted(total, "row")}, ${exact(read)} read and ${exact(total - read)} left out: ${leftOut.map(reason).join(", ")}.`
-    : `${total === 1 ? "The 1 row was" : `All ${exact(total)} rows were`} read.`;
+    ? `Of ${counted(all, "row")}, ${exact(read)} read and ${exact(all - read)} left out: ${leftOut.map(reason).join(", ")}.`
+    : `${all === 1 ? "The 1 row was" : `All ${exact(all)} rows were`} read.`;
   return h("p", { "aria-label": "Rows", role: "note" }, text);
 }
 
@@ -59,7 +61,7 @@ function firstCampaigns({ first_cascades: first, time_unit: unit }) {
     has("start") && { title: "Start", cell: ({ start }) => start?.replace("T", " ") },
     has("window") && { title: "Watched for", cell: ({ window }) => window !== null && duration(window, unit) },
     { title: `${has("counts") ? "Counted up to" : "Responses after"} (${unit})`, cell: listed("events", time) },
-    has("counts") && { title: "Responses", cell: listed("counts", exact) },
+    has("counts") && { title: "Responses", cell: listed("counts", total) },
     has("values") && { title: "Value", cell: listed("values", exact) },
   ];
   return table("The first campaigns", columns, first);

@@ -1,32 +1,23 @@
 // Removing data for good: erasing people and campaigns, and pruning what no version needs.
 
-import { go } from "../../core/address.js";
 import { Mistake, call } from "../../core/api.js";
-import { actions, card, fill, h, named, note, stack } from "../../core/dom.js";
+import { actions, card, h, named, note, stack } from "../../core/dom.js";
 import { actionButton } from "../../parts/buttons.js";
 import { field, form, numberField } from "../../parts/fields.js";
-import { warnings } from "../../parts/notices.js";
+import { done } from "../../parts/notices.js";
 import { counted, some } from "../../wording/numbers.js";
 
 const MOST_NAMED = 12;
 
-let justDone; // a removal draws the view anew, which then shows what became of it
-
 export function removalCard(context) {
-  const outcome = fill(h("div", { class: "stack", role: "status" }), justDone);
-  justDone = undefined;
-
   /** A dry run comes first, so that the question says what would go. */
-  async function remove(path, json, { question, done }) {
+  async function remove(path, json, { question, outcome }) {
     const send = (more) => call(path, { query: { dataset: context.dataset.name, ...more }, json });
-    fill(outcome);
     if (!confirm(`${question(await send({ dry_run: true }))} This cannot be undone.`)) return;
     const result = await send();
-    if (context.signal.aborted) return;
-    justDone = [done(result), warnings(result.warnings)];
-    go(location.hash);
+    if (!context.signal.aborted) done(outcome(result), result.warnings);
   }
-  return card("Remove data for good", stack(erasing(remove), pruning(remove), outcome));
+  return card("Remove data for good", stack(erasing(remove, context), pruning(remove)));
 }
 
 function idsField(label, name) {
@@ -35,16 +26,23 @@ function idsField(label, name) {
   return { element, read: () => area.value.split("\n").filter((line) => line.trim()) };
 }
 
-function erasing(remove) {
+function erasing(remove, { dataset, datasets }) {
   const people = idsField("Responders to erase", "responders");
   const campaigns = idsField("Campaigns to erase", "cascades");
   const counts = (result) =>
     `${counted(result.erased_responders, "responder")} and ${counted(result.erased_cascades, "campaign")}`;
   const missing = ({ not_found: ids }, shown = String) =>
     ids.length ? [" Not found: ", shown(some(ids, MOST_NAMED)), "."] : [];
+  const elsewhere = datasets.length > 1 && " Other data sets are untouched, so erase from each that may hold them.";
   const wording = {
     question: (result) => `Erase ${counts(result)}?${missing(result).join("")}`,
-    done: (result) => h("p", {}, `Erased ${counts(result)}.`, missing(result, named)),
+    outcome: (result) => [
+      `Erased ${counts(result)} from “`,
+      named(dataset.name),
+      "”.",
+      missing(result, named),
+      elsewhere,
+    ],
   };
   function erase() {
     const asked = { responders: people.read(), cascades: campaigns.read() };
@@ -57,7 +55,7 @@ function erasing(remove) {
     () => {},
     { class: "stack" },
     note(
-      "Erasing takes a responder's name, or a whole campaign, out of the data, its earlier states and every version. " +
+      "Erasing takes a responder's name, or a whole campaign, out of this data set, its earlier states and every version. " +
         "The versions' numbers stay as they are until you train again. Backups and your own files are not changed.",
     ),
     h("div", { class: "grid" }, people.element, campaigns.element),
@@ -73,7 +71,7 @@ function pruning(remove) {
     counted(result.deleted_cascades + result.deleted_attributes, "earlier state");
   const wording = {
     question: (result) => `Delete ${counts(result)}?`,
-    done: (result) => h("p", {}, `Deleted ${counts(result)}.`),
+    outcome: (result) => `Deleted ${counts(result)}.`,
   };
   return form(
     () => {},

@@ -23,6 +23,7 @@ const NO_SOURCES =
 
 const ownQuestion = (parameter) => ({ code: parameter, parameter, choices: Object.keys(SETTINGS[parameter].choices) });
 
+const isRepeat = ({ code }) => code === "repeated_id";
 const tableOf = ({ glimpse, layout } = {}) => ({ glimpse, layout: layout ?? {} });
 
 /** The server tells of a missing unit only once it has read the file. The page asks with the other questions. */
@@ -45,7 +46,7 @@ function refused(error, query) {
   return { ...table, open: unit ? [...open, ownQuestion("time_unit")] : open };
 }
 
-/** `upload` has the `file`, any table of `campaigns` to join, the user's `answers` and the `destination`. */
+/** `upload` has the `file`, any table of `campaigns` to join, the user's `answers` and the `destination`. It learns if it is `refused`. */
 export function review(upload, signal) {
   const { answers, destination } = upload;
   const { body, headers } = bodyOf(upload);
@@ -62,8 +63,7 @@ export function review(upload, signal) {
     if (upload.campaigns && query.format === formatOf(upload.file.name)) delete query.format; // each file's name tells its own
     try {
       Object.assign(query, destination.read());
-      const dry = { dry_run: true, on_conflict: query.new_dataset ? "error" : "replace" };
-      const found = await call("cascades", { query: { ...query, ...dry }, body, headers, signal });
+      const found = await call("cascades", { query: { ...query, dry_run: true }, body, headers, signal });
       const unitless = found.warnings.some(({ code }) => code === "time_unit_assumed");
       if (unitless) return { ...tableOf(found), open: [ownQuestion("time_unit")] };
       // With one key for this preview, a second try after a lost answer stores nothing twice.
@@ -74,12 +74,14 @@ export function review(upload, signal) {
   }
 
   function draw(result) {
-    const { glimpse, layout, open, found, error } = (shown = result);
+    const { glimpse, layout, open, found, error, query } = (shown = result);
+    upload.refused = Boolean(error) || open.some(({ parameter }) => parameter === "leave_out");
     reading.show({ glimpse, layout, dated: found?.first_cascades.some(({ start }) => start) });
-    if (error?.status === 422) reading.element.open = true; // the way out may be another setting
+    if (error?.arguments?.terms || error?.status === 422) reading.element.open = true; // the way out may be another setting
     submit.hidden = !found?.accepted;
+    const merges = query?.on_conflict === "merge";
     submit.textContent = found?.replaced
-      ? `Replace ${counted(found.replaced, "campaign")} and continue`
+      ? `${merges ? "Update" : "Replace"} ${counted(found.replaced, "campaign")} and continue`
       : "Store and continue";
     if (found) announce(`The file holds ${counted(found.cascades, "campaign")}.`);
     if (open.length) announce(`There ${open.length > 1 ? "are questions" : "is a question"} about the file.`);
@@ -87,7 +89,7 @@ export function review(upload, signal) {
       glimpse && columnsTable(glimpse, layout, open, (column, role) => answers.assign(column, role, layout)),
       questions(open, layout),
       error && !placeError(element, error) && failure(error),
-      found && [preview(found), changes(found)],
+      found && [preview(found), changes(found, { merges })],
     ];
   }
 
@@ -111,13 +113,13 @@ export function review(upload, signal) {
     );
   }
 
-  /** A click just after an edit stores the file as edited. But it agrees to a replace only if that very one was in sight. */
+  /** A click just after an edit stores the file as edited. But it changes stored campaigns only if that very change was in sight. */
   async function store() {
     const seen = shown;
     const now = await trial.current();
     if (!now?.found?.accepted || (now.found.replaced > 0 && now !== seen)) return;
-    const replaces = now.found.replaced > 0 || now.found.warnings.some(({ code }) => code === "repeated_id");
-    const query = { ...now.query, on_conflict: replaces ? "replace" : "error" };
+    const unseen = now.query.on_conflict === "replace" && !now.found.replaced && !now.found.warnings.some(isRepeat);
+    const query = unseen ? { ...now.query, on_conflict: "error" } : now.query; // one that was stored meanwhile stays
     await call("cascades", { query, body, headers: { ...headers, "Idempotency-Key": now.key } });
     if (!signal.aborted) go(addressOf("train", { dataset: now.found.dataset }));
   }

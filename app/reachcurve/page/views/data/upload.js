@@ -12,14 +12,12 @@ export function uploadCard(context) {
   const nextTurn = turns(context.signal);
   let upload;
 
-  /** A mended file comes under the same name, and keeps all that was said about it. */
+  /** A refused file comes back mended, and keeps its answers. Any other of that name may be another export. */
   function choose(file) {
-    const mended = file.name === upload?.file.name;
-    show(
-      mended
-        ? { ...upload, file }
-        : { file, answers: new Answers(file.name), destination: destination(file, context.datasets) },
-    );
+    const again = file.name === upload?.file.name;
+    const answers = again && upload.refused ? upload.answers : new Answers(file.name);
+    delete answers.said.leave_out; // that was said of other rows
+    show({ ...(again ? upload : { destination: destination(file, context.datasets) }), file, answers, refused: false });
     document.querySelector(".welcome")?.remove(); // makes room for the preview
   }
 

@@ -6,7 +6,7 @@ import { actions, card, h, linkButton, named, note } from "../../core/dom.js";
 import { actionButton } from "../../parts/buttons.js";
 import { figures } from "../../parts/table.js";
 import { planViewOf } from "../../wording/measure.js";
-import { counted, exact } from "../../wording/numbers.js";
+import { counted, exact, total } from "../../wording/numbers.js";
 import { attributesCard } from "./attributes.js";
 import { removalCard } from "./removal.js";
 import { uploadCard } from "./upload.js";
@@ -70,7 +70,7 @@ function stored(context) {
     ["Data set “", named(name), "”"],
     figures(
       ["Campaigns", exact(dataset.cascades), "mailings, posts or launches"],
-      ["Responses", exact(dataset.events), `timed in ${dataset.time_unit}`],
+      ["Responses", total(dataset.events), `timed in ${dataset.time_unit}`],
       ["Sources", exact(dataset.sources), "channels, people or sites"],
     ),
     model && !upToDate && note(`The data has changed since version ${model.version} was trained.`),

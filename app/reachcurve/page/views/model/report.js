@@ -4,8 +4,7 @@ import { actions, card, h, linkButton, note } from "../../core/dom.js";
 import { figures, table } from "../../parts/table.js";
 import { verdict } from "../../parts/verdict.js";
 import { measureOf } from "../../wording/measure.js";
-import { counted, duration, estimate, exact, interval, moment, percent } from "../../wording/numbers.js";
-import { plain } from "../../wording/plain.js";
+import { counted, duration, estimate, exact, interval, moment, percent, total } from "../../wording/numbers.js";
 import { ABOUT_THE_TEST, METHODS } from "../../wording/verdicts.js";
 import { factsCard, levelCard } from "./learned.js";
 import { nextSteps, testFigures } from "./summary.js";
@@ -40,7 +39,7 @@ function dataCard({ data, fitted, horizon, time_unit: unit, method, measure, cre
     "What it learned from",
     figures(
       ["Campaigns", exact(data.cascades)],
-      ["Responses", exact(data.events)],
+      ["Responses", total(data.events)],
       [
         "Sources",
         exact(data.sources),
@@ -60,13 +59,14 @@ function dataCard({ data, fitted, horizon, time_unit: unit, method, measure, cre
   );
 }
 
-const whyNot = (note) => (note.includes("n_features") ? "It is tried only with the method “TCoverage”." : plain(note));
+const whyNot = (name) =>
+  name === "tcoverage" ? "It is tried only with the method “TCoverage”." : "Not tried, as the data does not allow it.";
 
 function candidatesCard({ fitted }) {
   const columns = [
     {
       title: "Way to model the data",
-      cell: ({ name, note }) => [CANDIDATES[name] ?? name, note && h("small", {}, whyNot(note))],
+      cell: ({ name, note }) => [CANDIDATES[name] ?? name, note && h("small", {}, whyNot(name))],
     },
     { title: "Miss", number: true, cell: ({ held_out_error: error }) => (error === null ? "–" : estimate(error)) },
     { title: "Weight", number: true, cell: ({ share }) => percent(share) },

@@ -8,8 +8,8 @@ import { failure } from "../../parts/notices.js";
 import { isActive, progressOf } from "../../parts/progress.js";
 import { table } from "../../parts/table.js";
 import { verdict, verdictTag } from "../../parts/verdict.js";
+import { sentence } from "../../wording/facts.js";
 import { moment } from "../../wording/numbers.js";
-import { plain } from "../../wording/plain.js";
 import { nextSteps, standing, testFigures } from "./summary.js";
 
 const SHOWN = 10;
@@ -71,7 +71,7 @@ const modelOf = (job, { models }) => models.find(({ job_id: id }) => id === job.
 
 function outcome(job, context) {
   if (job.state === "cancelled") return card("Training was cancelled", note("This run made no version."));
-  if (job.state === "failed") return card("Training failed", failure({ message: plain(job.error) }));
+  if (job.state === "failed") return card("Training failed", failure({ message: sentence(job.error) }));
   const model = modelOf(job, context);
   if (!model) return card(`Version ${job.model_version} was deleted`);
   return card(
@@ -90,7 +90,7 @@ function outcome(job, context) {
 function recentCard(jobs, context, watch) {
   function result(job) {
     if (isActive(job)) return button("Follow", () => watch(job), { class: "small" });
-    if (job.error) return plain(job.error, { causeOnly: true });
+    if (job.error) return sentence(job.error);
     const model = modelOf(job, context);
     if (!model) return job.model_version && `Version ${job.model_version}, since deleted`;
     return [

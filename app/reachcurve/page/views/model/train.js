@@ -81,7 +81,7 @@ function settingsFields(dataset, before = {}) {
     value: before.population,
     placeholder: "Unknown",
     hint: "Optional. How many could respond at all.",
-    expects: "Give a number without commas, and no less than the responses of your largest campaign.",
+    expects: "Give a number that is no less than the responses of your largest campaign.",
   });
   const measure = dataset.cascades_with.values > 0 && select(MEASURES, before.measure);
   const method = select(Object.entries(METHODS), before.method);

@@ -77,7 +77,7 @@ function listCard(context, ticks) {
   ];
   return card(
     "Versions",
-    table("Versions", columns, models, { wraps: true }),
+    table("Versions", columns, models),
     tests.length > 1 &&
       caution(
         "These versions took different tests",

@@ -6,6 +6,7 @@ import { outlookCard, outlookFigures, trackLink } from "../../parts/outlook.js";
 import { later } from "../../parts/panel.js";
 import { neverRan } from "../../parts/picker.js";
 import { bar, figures, table } from "../../parts/table.js";
+import { termsText } from "../../parts/terms.js";
 import { counted, duration, estimate, exact } from "../../wording/numbers.js";
 import { certificate, whyItStops } from "./certificate.js";
 import { frontierCard } from "./frontier.js";
@@ -93,13 +94,7 @@ const costColumn = { title: "Cost", number: true, cell: ({ cost }) => (cost === 
 function seedColumns(plan, { own, priced }) {
   const largest = Math.max(...plan.seeds.map(({ gain }) => gain));
   const included = (seed) => !own && seed.included && h("span", { class: "tag" }, "included");
-  function terms({ amount, delay }) {
-    const parts = [
-      amount !== null && `amount ${estimate(amount)}`,
-      delay > 0 && `starts after ${duration(delay, plan.time_unit)}`,
-    ];
-    return h("small", {}, parts.filter(Boolean).join(", "));
-  }
+  const terms = (seed) => h("small", {}, termsText(seed, plan.time_unit));
   return [
     {
       title: "Source",

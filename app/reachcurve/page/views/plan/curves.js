@@ -7,7 +7,7 @@ import { checkbox, deadlineField } from "../../parts/fields.js";
 import { warnings } from "../../parts/notices.js";
 import { strongest } from "../../parts/picker.js";
 import { table } from "../../parts/table.js";
-import { runPicker } from "../../parts/terms.js";
+import { runPicker, termsText } from "../../parts/terms.js";
 import { measureOf } from "../../wording/measure.js";
 import { capital, duration, estimate, interval, some } from "../../wording/numbers.js";
 
@@ -68,9 +68,23 @@ function timesTo(deadline, own) {
   return [...new Set([...own, ...later])].sort((a, b) => a - b);
 }
 
+/** Sets may differ only in their amounts and starts, so each source is followed by those. */
+function withTerms({ sources, amounts, delays }, unit) {
+  const [amountOf, delayOf] = [amounts, delays].map((terms) => new Map(Object.entries(terms ?? {})));
+  return sources.map((source) => {
+    const terms = termsText({ amount: amountOf.get(source), delay: delayOf.get(source) }, unit);
+    return terms ? `${source} (${terms})` : source;
+  });
+}
+
 /** The server numbers the sets of a file from 1. Quoted cells are passed over, as a name may hold a line break. */
-const lettered = (chosen) => (csv) =>
-  csv.replace(/"[^"]*"|^(\d+)(?=,)/gm, (cell, number) => (number ? LETTERS[chosen[number - 1].slot] : cell));
+const lettered = (rows) => (csv) =>
+  csv.replace(/"[^"]*"|^(\d+)(?=,)/gm, (cell, number) => {
+    if (!number) return cell;
+    const { slot, runs, sources } = rows[number - 1];
+    const special = runs.filter((run) => !sources.includes(run)).join(" + ");
+    return special ? `"${LETTERS[slot]}: ${special.replaceAll('"', '""')}"` : LETTERS[slot];
+  });
 
 async function comparison(context, chosen, deadline, logarithmic, signal) {
   const { model } = context;
@@ -84,19 +98,23 @@ async function comparison(context, chosen, deadline, logarithmic, signal) {
   const json = { sets: chosen.map(({ slot, ...set }) => set), t: timesTo(deadline, own.t) };
   const whole = await ask(json);
 
-  const rows = chosen.map(({ slot, sources }, index) => ({
-    ...answers[index].results[0],
-    slot,
-    label: setName(slot),
-    detail: some(sources, 3, sources.length, " + "),
-  }));
+  const rows = chosen.map(({ slot, ...set }, index) => {
+    const runs = withTerms(set, model.time_unit);
+    return {
+      ...answers[index].results[0],
+      slot,
+      runs,
+      label: setName(slot),
+      detail: some(runs, 3, runs.length, " + "),
+    };
+  });
   const series = rows.map((row, index) => ({ ...row, ...whole.results[index], x: whole.t }));
   const concerns = [...rows, ...series].flatMap((one) => one.warnings.map((each) => ({ ...each, about: one.label })));
   const within = `within ${duration(deadline, model.time_unit)}`;
   const [{ baseline, baseline_lower: least, baseline_upper: most }] = answers;
   const columns = [
     { title: "Set", cell: ({ slot }) => h("span", { class: "tight" }, swatch(slot), LETTERS[slot]) },
-    { title: "Sources", cell: ({ sources }) => named(some(sources, 12, sources.length, " + ")) },
+    { title: "Sources", cell: ({ runs }) => named(some(runs, 12, runs.length, " + ")) },
     {
       title: `${capital(measureOf(model))}${baseline ? " added" : ""}`,
       number: true,
@@ -125,5 +143,5 @@ async function comparison(context, chosen, deadline, logarithmic, signal) {
       ),
     ];
   }
-  return { draw, download: { name: "curves", path: "influence", json, edit: lettered(chosen) } };
+  return { draw, download: { name: "curves", path: "influence", json, edit: lettered(rows) } };
 }

@@ -7,6 +7,7 @@ import { warnings } from "../../parts/notices.js";
 import { table } from "../../parts/table.js";
 import { measureOf } from "../../wording/measure.js";
 import { capital, counted, estimate, exact, interval } from "../../wording/numbers.js";
+import { warningText } from "../../wording/warnings.js";
 
 const PATH = "seeds/frontier";
 const MOST_SOURCES = 10_000;
@@ -22,7 +23,8 @@ export async function frontierCard(context, plan, asked, edits, signal) {
   const json = { t, include, exclude, amounts, delays, ...(byCost && { costs, unpriced }), ...limit };
   const { points, by, warnings: all } = await context.ask(PATH, { json, signal });
 
-  const further = all.filter(({ code }) => !plan.warnings.some((shown) => shown.code === code));
+  const said = new Set(plan.warnings.map((warning) => warningText(warning, model).title));
+  const further = all.filter((warning) => !said.has(warningText(warning, model).title));
   const column = (name) => points.map((point) => point[name]);
   const [x, influence, lower, upper] = ["limit", "influence", "lower", "upper"].map(column);
   const use = ({ limit }) =>

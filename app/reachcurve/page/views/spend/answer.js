@@ -5,7 +5,7 @@ import { caution, warnings } from "../../parts/notices.js";
 import { outlookCard, outlookFigures, trackLink } from "../../parts/outlook.js";
 import { bar, figures, table } from "../../parts/table.js";
 import { FOLLOWS_DEMAND, measureOf } from "../../wording/measure.js";
-import { atLeast, capital, counted, estimate, exact, interval, percent } from "../../wording/numbers.js";
+import { atLeast, capital, counted, estimate, exact, interval, parts, percent } from "../../wording/numbers.js";
 import { splitCertificate } from "../plan/certificate.js";
 
 const LIMITS = { min: "at its least", max: "at its most", smallest: "at the smallest spend" };
@@ -40,7 +40,7 @@ function draw(context, split, asked) {
       sideBySide(split, present, asked.prices),
       note(
         !split.own &&
-          "The usual mix shares the same money in proportion to what each source usually gets when it runs. ",
+          "The usual mix shares the same money in proportion to what each source usually gets, within the same limits. ",
         `“One more unit” is the ${measureOf(model)} that one more unit of money would add there.`,
         model.measure === "value" && " Below 1, it brings back less than it costs.",
       ),
@@ -61,7 +61,14 @@ function gain(split, present) {
     Math.abs(dearer) <= 1e-6 * split.cost
       ? "for the same money."
       : `for ${estimate(Math.abs(dearer))} ${dearer > 0 ? "more" : "less"} money.`;
-  return [label, size, `${change}, ${money}${more > 0 ? " Such gains tend to be overstated." : ""}`];
+  const remark = more > 0 ? " Such gains tend to be overstated." : whyBetter(split, present, dearer);
+  return [label, size, `${change}, ${money}${remark}`];
+}
+
+/** No allowed split of the same money beats the bound, so one that does has broken a limit. */
+function whyBetter(split, present, dearer) {
+  const broke = present.influence > split.upper_bound * (1 + 1e-6) && dearer >= -1e-6 * split.cost;
+  return broke ? " That split does not keep to the limits or the smallest spend, which this one must." : "";
 }
 
 function sideBySide(split, present, prices = {}) {
@@ -73,22 +80,23 @@ function sideBySide(split, present, prices = {}) {
     return { ...share, price, was };
   });
   const largest = Math.max(...rows.map(({ amount, was, price }) => Math.max(amount, was) * price));
-  const spend = (amount, { price }, kind) => [
-    bar((amount * price) / largest, estimate(amount * price), kind),
+  const [spent, proposed] = ["was", "amount"].map((name) => parts(rows.map((row) => row[name] * row.price)));
+  const spend = (amount, { price }, money, kind) => [
+    bar((amount * price) / largest, money, kind),
     price !== 1 && h("small", {}, `${estimate(amount)} at ${exact(price)} each`),
   ];
-  const source = (row) => [
+  const source = (row, at) => [
     h("b", {}, named(row.source)),
-    row.amount > 0 &&
+    proposed[at] !== "0" &&
       (row.amount < row.least_tried || row.amount > row.most_tried) &&
       h("span", { class: "tag weak" }, "untried"),
     row.at_limit && h("small", {}, LIMITS[row.at_limit]),
   ];
-  const next = (gain) => (gain === null ? "–" : estimate(gain));
+  const next = (gain) => (gain == null ? "–" : estimate(gain));
   const columns = [
     { title: "Source", cell: source },
-    { title: present.name, cell: (row) => spend(row.was, row, "rival short") },
-    { title: "Proposed", cell: (row) => spend(row.amount, row, "short") },
+    { title: present.name, cell: (row, at) => spend(row.was, row, spent[at], "rival short") },
+    { title: "Proposed", cell: (row, at) => spend(row.amount, row, proposed[at], "short") },
     { title: "One more unit", number: true, cell: (row) => next(marginal.get(row.source)) },
     { title: "Amounts tried", number: true, cell: (row) => interval(row.least_tried, row.most_tried) },
   ];

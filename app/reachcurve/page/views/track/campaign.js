@@ -31,9 +31,9 @@ export async function campaignView(context) {
 
   async function ask(signal) {
     const { campaign, lacking, below } = await ways[by.value()].read(signal);
-    const answer = lacking
-      ? waitingFor(lacking)
-      : await forecast(context, campaign, deadline.read(), target.read(), signal);
+    // One that has run past the horizon is shown as it stands now, unless a deadline is typed.
+    const t = deadline.text() ? deadline.read() : Math.max(model.horizon, campaign?.window ?? 0);
+    const answer = lacking ? waitingFor(lacking) : await forecast(context, campaign, t, target.read(), signal);
     return { ...answer, draw: () => [answer.draw(), below] };
   }
 

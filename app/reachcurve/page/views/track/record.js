@@ -8,9 +8,10 @@ import { form, numberField } from "../../parts/fields.js";
 import { caution, failure, warnings } from "../../parts/notices.js";
 import { isActive, progressOf } from "../../parts/progress.js";
 import { table } from "../../parts/table.js";
-import { estimate, exact, day, moment } from "../../wording/numbers.js";
-import { plain } from "../../wording/plain.js";
-import { lean } from "../../wording/verdicts.js";
+import { sentence } from "../../wording/facts.js";
+import { measureOf } from "../../wording/measure.js";
+import { day, duration, estimate, exact, moment } from "../../wording/numbers.js";
+import { METHODS, lean } from "../../wording/verdicts.js";
 import { scoreCards } from "./score.js";
 
 const FIRST_CUTS = 5;
@@ -43,10 +44,11 @@ export async function replayView(context) {
 
   async function follow(job) {
     submit.disabled = true;
+    jobs[0] = job;
     try {
       const ended = await progressOf(job, "Replay", status, signal);
       await showLatest();
-      refill(status, ended.error && card("The replay failed", failure({ message: plain(ended.error) })));
+      refill(status, failed(ended));
     } catch (error) {
       if (!signal.aborted) refill(status, failure(error));
     }
@@ -58,11 +60,13 @@ export async function replayView(context) {
       if (error.code !== "no_backtest") throw error;
     });
     await clickDone();
-    fill(result, record ? replayCards(record, dataset) : h("p", { class: "waiting" }, "No replay has been run yet."));
+    const none = jobs.length ? "No replay has succeeded yet." : "No replay has been run yet.";
+    fill(result, record ? replayCards(record, context) : h("p", { class: "waiting" }, none));
   }
 
   await showLatest();
   if (jobs.some(isActive)) follow(jobs[0]);
+  else fill(status, jobs.map(failed));
   const controls = form(
     () => {}, // Enter clicks the button
     { class: "card" },
@@ -77,10 +81,35 @@ export async function replayView(context) {
   return h("div", { class: "split" }, controls, stack(status, result));
 }
 
-function replayCards(record, dataset) {
+const failed = (job) => job.error && card("The latest replay failed", failure({ message: sentence(job.error) }));
+
+/** A replay tests settings, not a version. These are the versions that were trained with the same. */
+function versionsLike({ settings }, models) {
+  const same = (value, name) => JSON.stringify(value ?? null) === JSON.stringify(settings[name] ?? null);
+  return models.filter((model) =>
+    Object.entries(model.settings).every(([name, value]) => name === "promote" || same(value, name)),
+  );
+}
+
+function whatWasTested(record, alike) {
+  const { method, horizon, population } = record.settings;
+  const details = [
+    `It forecast ${measureOf(record)} with the method “${METHODS[method]}”`,
+    horizon && `a horizon of ${duration(horizon, record.time_unit)}`,
+    population && `an audience of ${exact(population)}`,
+  ];
+  const versions = alike.map(({ version }) => version).toReversed();
+  const whose = versions.length
+    ? `version${versions.length > 1 ? "s" : ""} ${versions.join(", ")}`
+    : "no present version";
+  return `${details.filter(Boolean).join(", ")}. Those are the settings of ${whose}.`;
+}
+
+function replayCards(record, { dataset, models, model }) {
+  const alike = versionsLike(record, models);
   const scored = (text) => (cut) => (cut.score ? text(cut.score) : "–");
   const columns = [
-    { title: "Back to", cell: ({ date, skipped }) => [day(date), skipped && h("small", {}, plain(skipped))] },
+    { title: "Back to", cell: ({ date, skipped }) => [day(date), skipped && h("small", {}, sentence(skipped))] },
     { title: "Learned from", number: true, cell: (cut) => exact(cut.trained_on) },
     { title: "Tested on", number: true, cell: scored((score) => exact(score.cascades)) },
     { title: "Typical miss", number: true, cell: scored((score) => estimate(score.absolute_error)) },
@@ -88,7 +117,10 @@ function replayCards(record, dataset) {
   ];
   return [
     record.revision !== dataset.revision && caution("The data has changed since this replay", "Run it again."),
-    scoreCards(record, `Replay of ${moment(record.finished_at)}`),
+    model &&
+      !alike.includes(model) &&
+      caution(`This replay says nothing of version ${model.version}`, "It tested other settings. Run it again."),
+    scoreCards(record, `Replay of ${moment(record.finished_at)}`, whatWasTested(record, alike)),
     card(
       "Campaigns by date",
       table("Dates of the replay", columns, record.cuts),

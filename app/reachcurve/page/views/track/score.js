@@ -21,22 +21,23 @@ const STANDINGS = {
 };
 const MOST_MISSES = 5;
 
-export function scoreCards(record, title) {
+export function scoreCards(record, title, tested) {
   const { score } = record;
   return [
-    summaryCard(record, title),
+    summaryCard(record, title, tested),
     h("div", { class: "pair" }, scatterCard(record), score.rivals.length > 0 && rivalsCard(score)),
     h("div", { class: "pair" }, score.ranges.length > 0 && rangesCard(score), score.picks && picksCard(record)),
     missesCard(record),
   ];
 }
 
-function summaryCard(record, title) {
+function summaryCard(record, title, tested) {
   const { score } = record;
   const [word, kind, meaning] = STANDINGS[score.standing] ?? [];
   const widest = score.ranges.at(-1);
   return card(
     title,
+    note(tested),
     word &&
       h(
         "div",
