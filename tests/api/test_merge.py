@@ -18,7 +18,6 @@ DAILY = {
 }
 SINGLE = {"time_column": "date", "reached_column": "who", "value_column": "revenue", "time_unit": "hours"}
 
-NOT_READ_YET = pytest.mark.xfail(reason="tables do not give period_amounts yet", strict=True)
 on_one_database = pytest.mark.parametrize("dialect", ["sqlite"])
 
 
@@ -67,7 +66,7 @@ def totals(api, dataset):
     return [ok(api.get(f"/datasets/{dataset}"))[name] for name in ("cascades", "events", "sources", "cascades_with")]
 
 
-@pytest.mark.parametrize("history", [pytest.param(daily_history, marks=NOT_READ_YET), single_history])
+@pytest.mark.parametrize("history", [daily_history, single_history])
 def test_exports_that_agree_end_alike_in_any_order_with_races_and_retries(open_api, history):
     apis = [open_api(), open_api()]
     for seed in range(SEEDS := 4):
@@ -211,7 +210,7 @@ def test_a_tables_silence_is_zero_only_where_it_is_said_to_be(api):
 
 
 @on_one_database
-@pytest.mark.parametrize("format", ["ndjson", *(pytest.param(one, marks=NOT_READ_YET) for one in ("csv", "parquet"))])
+@pytest.mark.parametrize("format", ["ndjson", "csv", "parquet"])
 def test_an_export_keeps_each_periods_spend(api, format):
     ok(merge(api, days(1, 5, 3, period_amounts={"a": [9, 0.5]}), days(1, 1) | {"id": "plain"}), 201)
     file = api.get(f"/cascades?format={format}")

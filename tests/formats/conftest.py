@@ -10,7 +10,7 @@ def described(contents):
     """Each cascade by its id, with the fields that it has, as plain values."""
     found = {}
     for id, cascade in zip(contents.ids, contents.cascades, strict=True):
-        fields = {name: getattr(cascade, name) for name in cascade.__slots__}
+        fields = {name: getattr(cascade, name) for name in cascade.__slots__ if name != "period_amounts"}
         fields["start"] = cascade.start and cascade.start.isoformat().removesuffix("T00:00:00")
         found[id] = {k: v.tolist() if hasattr(v, "tolist") else v for k, v in fields.items() if v is not None}
     return found

@@ -111,3 +111,10 @@ def test_a_first_row_is_never_lost_as_a_header(read):
 def test_a_report_with_a_title_and_a_total_is_read(read):
     table = read('Report\n"May 1, 2025 - May 31, 2025"\nCampaign,Cost\na,"1,250.00"\nTotal: Account,"1,250.00"\n')
     assert (table.costs, table.header, table.rows.read, table.rows.total) == ({"a": 1250}, ["Campaign", "Cost"], 1, 2)
+
+
+def test_a_first_source_without_a_price_is_no_header(read):
+    table = read("Influencer A\t\nb\t20\nc\t5")
+    assert (table.costs, [warning.message[:6] for warning in table.warnings]) == ({"b": 20, "c": 5}, ["Line 1"])
+    with pytest.raises(InvalidInput, match="line 1, column '2' is 'TBD'"):
+        read("Influencer A\tTBD\nb\t20\nc\t5")

@@ -248,7 +248,7 @@ def test_single_responses_take_values_amounts_and_first_days(files):
 @pytest.mark.parametrize(
     ("row", "cause"),
     [
-        ("x,a,1,-2,1", "line 3, column 'orders' is '-2': give a number from 0"),
+        ("x,a,1,2e15,1", "line 3, column 'orders' is '2e15': give a number from 0"),
         ("x,a,1,<10,1", "line 3, column 'orders' is '<10': that is not a number"),
         ("x,a|b,1,2,1", "line 3, column 'cost' is '1': its row has 2 sources"),
         ("x,a,1,2,€1", "earlier rows are in $"),

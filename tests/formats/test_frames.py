@@ -1,13 +1,17 @@
 """Data frames and Parquet, and tables of sources' attributes."""
 
+import gzip
 import io
-from datetime import date, datetime
+import random
+from datetime import date, datetime, timedelta
 
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 
-from reachcurve import Ambiguous, InvalidInput, read_cascades, read_costs, read_sources
+from reachcurve import Ambiguous, InvalidInput, TooLarge, read_cascades, read_costs, read_sources
+from reachcurve.formats import parquet
 from reachcurve.formats.export import attributes_to_csv, attributes_to_parquet
 from tests.formats.conftest import described
 
@@ -92,3 +96,60 @@ def test_an_export_of_attributes_reads_back_unchanged(tmp_path, ending, write):
         b"".join(write(attributes.items(), ["=a", "mixed", "n", "ok", "source"]))
     )
     assert read_sources(path).attributes == attributes
+
+
+def test_cells_are_read_by_their_types(tmp_path):
+    columns = {
+        "cascade": pl.Series(["x"] * 3, dtype=pl.Categorical),
+        "sources": [[7.0, None, 8.5]] * 3,
+        "time": pl.Series([1.234, 2, 7.3], dtype=pl.Float32),
+        "window": [7.3] * 3,
+        "responder": [b"\xc8\x00", b"\xc9\x00", b"ann"],
+        "valid_to": pl.Series([2**63 - 1] * 3).cast(pl.Datetime("us")),
+        "details": [{"seen": [timedelta(1)]}] * 3,
+    }
+    (frame := pl.DataFrame(columns)).write_parquet(path := tmp_path / "typed.parquet")
+    read = {"sources": ["7", "8.5"], "events": [1.234, 2, 7.3], "window": 7.3, "reached": ["c800", "c900", "ann"]}
+    for given in (frame, frame.lazy(), pa.table(frame), path):
+        assert described(read_cascades(given, decimal="comma")) == {"x": read}
+
+
+@pytest.mark.parametrize("frequency", ["D", "W-SUN", "W-WED", "M", "Q"])
+def test_a_period_of_pandas_is_its_first_day(tmp_path, frequency):
+    periods = pd.period_range("2025-01-15", periods=3, freq=frequency)
+    frame = pd.DataFrame({"cascade": ["x", "y", "z"], "source": "a", "start": periods, "delay": 1})
+    frame.to_parquet(path := tmp_path / "periods.parquet")
+    for given in (frame, path):
+        assert [cascade.start for cascade in read_cascades(given).cascades] == list(periods.start_time)
+
+
+def test_an_index_of_pandas_is_a_column_only_if_it_has_a_name(tmp_path):
+    path = tmp_path / "sources.parquet"
+    pd.DataFrame({"cost": [5, 6]}, pd.RangeIndex(101, 103, name="source")).to_parquet(path)
+    assert read_costs(path).costs == {"101": 5, "102": 6}
+    pd.DataFrame({"source": ["a", "b", "c"], "fans": [2, 1, 3]}).sort_values("fans").to_parquet(path)
+    assert read_sources(path).attributes == {"a": {"fans": 2}, "b": {"fans": 1}, "c": {"fans": 3}}
+
+
+def test_a_damaged_byte_of_parquet_is_never_a_crash(files):
+    pl.DataFrame(COLUMNS).write_parquet(whole := io.BytesIO())
+    rng, refused = random.Random(0), 0
+    for _ in range(40):
+        damaged = bytearray(whole.getvalue())
+        damaged[rng.randrange(len(damaged))] ^= 0xFF
+        try:
+            files.read(bytes(damaged), "a.parquet")
+        except (InvalidInput, TooLarge):
+            refused += 1
+    assert refused > 10
+
+
+def test_a_row_group_past_the_limit_is_refused(files, monkeypatch):
+    pl.DataFrame(COLUMNS).write_parquet(whole := io.BytesIO())
+    monkeypatch.setattr(parquet, "MAX_PARQUET_GROUP_BYTES", 50)
+    assert "a row group has more" in files.refusal(whole.getvalue(), "a.parquet", kind=TooLarge)
+
+
+def test_costs_and_attributes_may_be_compressed(tmp_path):
+    (path := tmp_path / "sources.csv.gz").write_bytes(gzip.compress(b"source,cost\na,5\n"))
+    assert (read_costs(path).costs, read_sources(path).attributes) == ({"a": 5}, {"a": {"cost": 5}})

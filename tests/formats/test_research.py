@@ -74,3 +74,8 @@ def test_deephawkes_counts_in_seconds_from_its_root(files):
 )
 def test_another_format_or_a_bad_line_is_named(files, format, content, cause):
     assert cause in files.refusal(content, format=format)
+
+
+def test_a_last_line_that_is_cut_off_can_be_left_out(files):
+    assert "line 3" in files.refusal(FOREST + "4,1 5", format="forest")
+    assert files.cascades(FOREST + "4,1 5", format="forest", leave_out="cut_short") == BY_ID

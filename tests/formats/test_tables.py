@@ -5,7 +5,7 @@ import random
 import pytest
 
 from reachcurve.errors import TooLarge
-from reachcurve.formats import delimited, grid
+from reachcurve.formats import delimited, grid, text
 from reachcurve.formats.tables import rows as grouping
 from reachcurve.limits import MAX_ROW_BYTES
 
@@ -146,3 +146,10 @@ def test_tables_past_a_limit_are_refused(files, monkeypatch):
     assert "campaign 'x' has more than 2 rows" in files.refusal(CLEAN, kind=TooLarge)
     monkeypatch.setattr(delimited, "MAX_TABLE_ROWS", 4)
     assert "more than 4 lines" in files.refusal(CLEAN, kind=TooLarge)
+
+
+def test_a_quoted_cell_may_run_across_the_blocks_in_which_a_file_is_read(files, monkeypatch):
+    content = 'cascade,source,time,"a\r\nnote"\r\n' + 'x,a,1,plain\r\nx,"b,",2,"say ""é""\r\n\r\nso"\r\n' * 60
+    monkeypatch.setattr(text, "MIB", 7)
+    assert files.cascades(content) == [(["a", "b,"], [1] * 60 + [2] * 60)]
+    assert files.refusal(content + "x,a,soon,").startswith("line 243, column 'time'")

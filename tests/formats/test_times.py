@@ -1,7 +1,9 @@
 """Times in tables are read as they were meant, or the parameter that settles them is named."""
 
+import numpy as np
 import pytest
 
+from reachcurve.arrays import tidied
 from reachcurve.errors import InvalidInput
 from reachcurve.formats.times import parse_duration
 
@@ -131,3 +133,12 @@ def test_durations():
     for text in ("", "h", "-1", "-1h", "nan", "1e999", "1e30y", "3M", "2 months", "1h30", "1,5h"):
         with pytest.raises(InvalidInput, match=r"^horizon is"):
             parse_duration(text, "hours", "horizon")
+
+
+def test_a_column_is_rounded_to_15_digits_as_one_number_is():
+    rng = np.random.default_rng(0)
+    numbers = np.concatenate(
+        [rng.lognormal(0, 12, 5000), -rng.integers(0, 10**9, 5000) / 3600, 10.0 ** np.arange(-9, 17)]
+    )
+    numbers = np.concatenate([numbers, np.nextafter(numbers, 0)])
+    assert tidied(numbers).tolist() == [float(f"{number:.15g}") for number in numbers]

@@ -9,6 +9,7 @@ from pathlib import Path
 import openpyxl
 import pytest
 
+from reachcurve import read_sources
 from reachcurve.errors import TooLarge
 from reachcurve.formats import workbook
 from reachcurve.limits import MIB
@@ -105,13 +106,14 @@ def test_a_merged_value_stands_on_each_of_its_rows(files):
             xml.replace(b"schemas.openxmlformats.org/spreadsheetml/2006", b"purl.oclc.org/ooxml/spreadsheetml"),
         ),
         lambda name, xml: (name.removeprefix("xl/"), xml.replace(b"xl/", b"")),
+        lambda name, xml: (name.replace("sheet1", "Sheet1"), xml),
         lambda name, xml: (name, xml.replace(b">mail<", b">mail_x000D_\n<")),
         lambda name, xml: (
             name,
             re.sub(rb"<(/?)(?=\w)", rb"<\1x:", xml.replace(b"xmlns=", b"xmlns:x=")) if name == SHEET else xml,
         ),
     ],
-    ids=["strict", "parts at the root", "a line break", "prefixes"],
+    ids=["strict", "parts at the root", "capitals", "a line break", "prefixes"],
 )
 def test_other_programs_ways_to_write_the_xml(files, change):
     with (
@@ -175,3 +177,18 @@ def test_workbooks_past_a_limit_are_refused(files, monkeypatch, part, edit, caus
     monkeypatch.setattr(workbook, "MAX_XLSX_ROWS", 1000)
     monkeypatch.setattr(workbook, "MAX_XLSX_MERGED_RANGES", 1000)
     assert cause in files.refusal(edited(book(HEADER, ["x", "a", 1]), part, edit), NAME, kind=TooLarge)
+
+
+def test_a_merged_budget_is_spent_once(files):
+    content = book(["campaign", "channel", "day", "orders", "spend"], ["x", "a", 0, 2, 300], ["x", "a", 1, 1])
+    ranges = b'</sheetData><mergeCells><mergeCell ref="E2:E3"/></mergeCells>'
+    merged = edited(content, SHEET, lambda xml: xml.replace(b"</sheetData>", ranges))
+    assert files.accepted(merged, NAME).cascades[0].amounts == {"a": 300}
+
+
+def test_numbers_are_read_as_their_format_shows_them(files, tmp_path):
+    content = book(HEADER, ["x", "a", 0.25], ["x", "a", 1.5], formats={"C2": "h:mm", "C3": "h:mm"})
+    regional = edited(content, "xl/styles.xml", lambda xml: xml.replace(b'numFmtId="20"', b'numFmtId="32"'))
+    assert (regional != content, files.events(regional, NAME)) == (True, [6, 36])
+    (tmp_path / NAME).write_bytes(book(["source", "rate"], ["a", 0.07], formats={"B2": "0.0%"}))
+    assert read_sources(tmp_path / NAME).attributes == {"a": {"rate": 7}}

@@ -6,14 +6,14 @@ from typing import Annotated, Any, BinaryIO, Literal, cast
 from fastapi import Query, Request, Response
 
 from reachcurve.api import exports, guards
-from reachcurve.api.bodies import JSON, NDJSON, consume_in_thread, limited, media_type
+from reachcurve.api.bodies import JSON, NDJSON, consume_in_thread, content_type, is_gzipped, limited
 from reachcurve.api.context import DEFAULT_PAGE, Cursor, Dataset, Limit, ModelVersion, TextId, Use, takes
 from reachcurve.api.uploads import TABLE_TYPES, refusal_of_a_file, table_format_of
 from reachcurve.errors import InvalidInput
 from reachcurve.formats.json_files import read_json_sources, read_ndjson_sources
-from reachcurve.formats.kinds import FORMATS
+from reachcurve.formats.kinds import FORMATS, File
 from reachcurve.formats.reading import Findings
-from reachcurve.formats.source_tables import AttributeTable, read_cost_table
+from reachcurve.formats.text import inflated
 from reachcurve.limits import MAX_BODY_BYTES, MAX_ID_BYTES
 from reachcurve.schemas.fields import DEFAULT_DATASET, checked
 from reachcurve.schemas.files import AttributeOptions, CostOptions, CostTable, Format
@@ -52,17 +52,20 @@ async def upload_sources(
     **given: Any,
 ) -> SourcesResult | Response:
     """Store attributes of sources, whether they have run or not: all of them, or none."""
-    kind = media_type(request, [JSON, NDJSON, *TABLE_TYPES])
+    kind = content_type(request, [JSON, NDJSON, *TABLE_TYPES])
     format = {JSON: "json", NDJSON: "ndjson"}.get(kind) or table_format_of(request, given["format"])
-    options, findings = checked(AttributeOptions, **given), Findings()
+    options, findings, gzipped = checked(AttributeOptions, **given), Findings(), is_gzipped(request)
     if "json" in format and (stray := options.model_dump(exclude_none=True).keys() - {"encoding"}):
         raise InvalidInput(f"{min(stray)} applies only to a table; leave it out", field=min(stray))
 
     def consume(body: BinaryIO) -> SourcesResult:
         store = partial(attributes.store, use.database, dataset, replace=replace, dry_run=dry_run, findings=findings)
         if "json" in format:
-            return store((read_json_sources if format == "json" else read_ndjson_sources)(body, options.encoding))
-        table = AttributeTable(body, options.model_copy(update={"format": format}), findings)
+            with inflated(File(body, cast(Format, format), gzipped)) as text:
+                return store((read_json_sources if format == "json" else read_ndjson_sources)(text, options.encoding))
+        from reachcurve.formats.source_tables import AttributeTable  # Polars is slow to import
+
+        table = AttributeTable(body, options.model_copy(update={"format": format}), findings, gzipped=gzipped)
         return store(table).model_copy(update={"rows": table.rows, "unused_columns": table.unused_columns})
 
     response.status_code = 200 if dry_run else 201
@@ -119,7 +122,15 @@ async def read_costs(request: Request, use: Use, **given: Any) -> CostTable | Re
     """Turn a table of sources and prices (CSV, TSV, pasted text or .xlsx) into a plan's `costs`. Nothing is stored."""
     options = checked(CostOptions, **given | {"format": table_format_of(request, given["format"])})
     request = limited(request, MAX_BODY_BYTES, "keep only the columns of sources and costs")
+    gzipped = is_gzipped(request)
+
+    def consume(body: BinaryIO) -> CostTable:
+        from reachcurve.formats.source_tables import read_cost_table  # Polars is slow to import
+
+        with inflated(File(body, options.format or "csv", gzipped), MAX_BODY_BYTES) as plain:
+            return read_cost_table(plain, options)
+
     try:
-        return await consume_in_thread(request, lambda body: read_cost_table(body, options), use.cost_threads)
+        return await consume_in_thread(request, consume, use.cost_threads)
     except Ambiguous as error:
         return refusal_of_a_file(error)

@@ -10,7 +10,7 @@ from python_multipart.exceptions import FormParserError
 from python_multipart.multipart import Field
 from python_multipart.multipart import File as Part
 
-from reachcurve.api.bodies import consume_in_thread, content_type, is_gzipped, limited, media_type
+from reachcurve.api.bodies import consume_in_thread, content_type, is_gzipped, limited
 from reachcurve.api.context import Services
 from reachcurve.api.problems import problem
 from reachcurve.errors import InvalidInput, TooLarge, UnsupportedFormat
@@ -43,7 +43,7 @@ def format_of(request: Request, given: Format | None) -> Format | None:
 
 
 def table_format_of(request: Request, given: TableFormat | None) -> TableFormat:
-    kind = media_type(request, TABLE_TYPES)
+    kind = content_type(request, TABLE_TYPES)
     return given or next((name for name in _TABLES if FORMATS[name].media_type == kind), "csv")
 
 

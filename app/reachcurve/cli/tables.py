@@ -21,7 +21,8 @@ from reachcurve.schemas.files import ReadOptions
 from reachcurve.schemas.layout import Ambiguous, Layout
 
 _PANEL = "The table"
-_TOSS_UPS = ("date_order", "decimal", "count_from", "missing_days")  # where they are asked about, no cell settles them
+# Where these are asked about, no cell settles them.
+_TOSS_UPS = ("date_order", "decimal", "count_from", "missing_days", "watched_for")
 
 
 class Read(Protocol):

@@ -2,19 +2,17 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager
-from pathlib import Path
 from typing import Any, Literal
 
 from reachcurve.cascade import Attributes
 from reachcurve.client.base import Base, FilePath, Library, segment
 from reachcurve.client.bodies import Body, as_file, as_ndjson, is_path
 from reachcurve.client.cascades import ExportFormat
-from reachcurve.errors import InvalidInput
 from reachcurve.formats.kinds import PathOrFrame, file_kind, is_frame
 from reachcurve.limits import MAX_PAGE
 from reachcurve.schemas.fields import checked
 from reachcurve.schemas.files import AttributeOptions, CostOptions, CostTable, Format
-from reachcurve.schemas.layout import Ambiguous, as_text
+from reachcurve.schemas.layout import as_text
 from reachcurve.schemas.sources import SourceIn, SourceOut, SourcePage, SourcesResult
 
 
@@ -84,11 +82,4 @@ def _body(sources: Any, format: Format | None) -> AbstractContextManager[Body]:
 
 def _table(path: PathOrFrame, format: Format | None) -> AbstractContextManager[Body]:
     """A file whose name tells no format is taken for CSV, as `read_costs` and `read_sources` take it."""
-    if is_frame(path):
-        return as_file(path, None)
-    if Path(path).suffix.lower() == ".gz":
-        raise InvalidInput("a table of sources cannot be compressed; unpack it first")
-    try:
-        return as_file(path, file_kind(path, format).format)
-    except Ambiguous:
-        return as_file(path, "xlsx" if Path(path).suffix.lower() in (".xls", ".ods") else "csv")
+    return as_file(path, None if is_frame(path) else file_kind(path, format, "csv").format)

@@ -75,7 +75,7 @@ def calendar_of(
 ) -> EpochUnit | None:
     """For numbers that are points in time. None if they are on a clock of their own, which counts in `unit`."""
     look = span.look()
-    if given == "none" or not span:
+    if given in ("none", "year_month", "year_week") or not span:
         return None
     if given in ("years", "digits"):
         return given

@@ -10,7 +10,7 @@ import polars as pl
 
 from reachcurve.errors import InvalidInput, TooLarge, UnsupportedFormat
 from reachcurve.formats.grid import ROW, Grid
-from reachcurve.formats.spellings import EXACT_AS_A_FLOAT, TYPED, spelled
+from reachcurve.formats.spellings import EXACT_AS_A_FLOAT, NESTED, TYPED, spelled
 from reachcurve.formats.spreadsheet import protect, unprotect
 from reachcurve.limits import MAX_NDJSON_UPLOAD_BYTES, MIB
 from reachcurve.notices import quote
@@ -21,7 +21,7 @@ Slice = Callable[[int, int], pl.Series]  # a column's values from one row up to 
 _CELLS_AT_ONCE = 1_000_000
 _MOST_ROWS_AT_ONCE = 100_000
 _MICROSECONDS = (-62_135_596_800 * 10**6, 253_402_300_800 * 10**6)  # since 1970, of the years 1 to 9999
-_WEEKDAYS = ("MON", "TUE", "WED", "THU", "FRI", "SAT", "SUN")
+_WEEKDAYS = ("SUN", "MON", "TUE", "WED", "THU", "FRI", "SAT")
 
 
 class Typed(Grid):
@@ -122,7 +122,7 @@ def _as_cells(values: pl.Series) -> pl.Series:
     if isinstance(kind, pl.Duration):
         return TYPED + values.dt.total_microseconds().cast(pl.String) + "us"
     if kind.is_nested() and not (isinstance(kind, pl.List | pl.Array) and _holds_ids(kind.inner)):
-        return values.is_null().replace_strict({True: "", False: "(a nested value)"})
+        return values.is_null().replace_strict({True: "", False: NESTED[1]})
     return pl.Series([spelled(value) for value in values.to_list()], dtype=pl.String)
 
 
@@ -139,7 +139,7 @@ def _period_starts(ordinals: pl.Series, about: dict[str, str]) -> pl.Series:
             pl.date(1970 + pl.lit(ordinals) * months // 12, pl.lit(ordinals) * months % 12 + 1, 1)
         ).to_series()
     if unit == "W" and anchor in _WEEKDAYS:
-        return (7 * ordinals + _WEEKDAYS.index(anchor) - 16).cast(pl.Date)
+        return (7 * ordinals + _WEEKDAYS.index(anchor) - 10).cast(pl.Date)
     if seconds := {"D": 86_400, "h": 3600, "H": 3600, "min": 60, "s": 1}.get(unit):
         return (ordinals * seconds * 1000).cast(pl.Datetime("ms"))
     return f"{about.get('freq')} period " + ordinals.cast(pl.String)

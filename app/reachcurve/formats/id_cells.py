@@ -22,6 +22,7 @@ NOT_CALCULATED = "#NOT CALCULATED"
 LONGEST_REPEATED = 1000  # characters of ids that an export puts on every row; more would grow it as sources times rows
 
 TOTAL = re.compile(r"(?is:(grand |sub-?)?totals?(:.*)?|sum)")
+CONTROL = r"(?i:\(?(none|direct|control|holdout|baseline|organic|no campaign)\)?|\(direct\) / \(none\))"
 _ERROR = re.compile(r"#(N/A|REF!|VALUE!|NAME\?|DIV/0!|NULL!|NUM!|SPILL!|CALC!|NOT CALCULATED)")
 _ROUNDED = re.compile(r"\d[.,]\d+E\+(1[1-9]|[2-9]\d)")  # how a spreadsheet saves a long number
 LIST = re.compile(r"""\[\s*["'].*["']\s*\]|\[\s*\d+(\s*,\s*\d+)+\s*\]""", re.S)

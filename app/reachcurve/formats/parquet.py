@@ -21,7 +21,7 @@ from reachcurve.notices import quote
 
 # In a Parquet footer, by the numbers of Thrift's fields:
 _GROUP_BYTES, _COLUMN_NAME, _CONVERTED_TYPE = (4, 2), (2, 4), (2, 6)
-_INTERVAL, _BSON = 21, 20
+_INTERVAL, _TO_AN_UNKNOWN_FIELD = 21, 6 << 4
 
 
 @contextmanager
@@ -62,7 +62,7 @@ def _interval(packed: bytes) -> timedelta:
 def _check_footer(file: IO[bytes]) -> set[str]:
     """Refuses row groups that would fill the memory, whose sizes Polars does not tell.
 
-    It cannot open a file that has Parquet's old type for intervals, so those columns are marked as plain bytes.
+    It cannot open a file that has Parquet's old type for intervals, so those columns lose it, and are bytes.
     Returns their names.
     """
     end = file.seek(-8, os.SEEK_END)
@@ -76,7 +76,7 @@ def _check_footer(file: IO[bytes]) -> set[str]:
             raise TooLarge(f"a row group has more than {MAX_PARQUET_GROUP_BYTES // MIB} MiB; write smaller ones")
         name = footer[after - value : after].decode() if path == _COLUMN_NAME else name
         if path == _CONVERTED_TYPE and value == _INTERVAL:
-            footer[after - 1] = 2 * _BSON
+            footer[after - 2] += _TO_AN_UNKNOWN_FIELD  # which readers skip
             intervals.add(name)
     file.seek(begin)
     file.write(footer)

@@ -8,7 +8,7 @@ from typing import BinaryIO
 from reachcurve.errors import InvalidInput, TooLarge
 from reachcurve.formats.calendars import Span, calendar_of, to_date
 from reachcurve.formats.reading import Given, Reading, validated
-from reachcurve.formats.text import lines
+from reachcurve.formats.text import blocks, lines_of
 from reachcurve.formats.times import elapsed, looks_like_epoch
 from reachcurve.limits import MAX_EVENTS, MAX_ID_BYTES, MAX_LINE_BYTES, MAX_NODE_NAMES, MAX_SOURCES
 from reachcurve.notices import advise, quote
@@ -178,7 +178,13 @@ def _first_times(acts: Sequence[Act], place: str, reading: Reading) -> dict[str,
 
 
 def _lines(body: BinaryIO, reading: Reading) -> Iterator[tuple[str, str]]:
-    return ((f"line {number}", line) for number, line in lines(body, reading.options.encoding, MAX_LINE_BYTES))
+    for first, block in blocks(body, reading.options.encoding, MAX_LINE_BYTES):
+        if "cut_short" in (reading.options.leave_out or ()) and not block.endswith(("\n", "\r")):
+            reading.findings.add(
+                "rows_left_out", f"line {first}", "it has no line end, so it was left out as cut short."
+            )
+        else:
+            yield from ((f"line {number}", line) for number, line in lines_of(first, block))
 
 
 def _split(separator: str, line: str, place: str, per_node: int = 1) -> list[str]:

@@ -54,6 +54,7 @@ _BESIDE_A_NAME = re.compile(rf"id|name|in|{CURRENCIES}")
 _YEAR = re.compile(r"20[0-4]\d(\.0)?")
 _TRUTH = {"true": True, "yes": True, "false": False, "no": False}
 _UNKNOWN = (NO_VALUE | MAYBE_NO_VALUE) - {"none", "None", "anonymous", "unknown"}  # which may be categories
+_NO_PRICE = {"tbd", "tbc", "tba", "?", "pending", "on request", *(mark.lower() for mark in NO_VALUE | MAYBE_NO_VALUE)}
 _PADDED = r"^0\d+$"  # a number that is a name, such as a postcode
 _EXAMPLE = "a header such as source,cost and a row for each source"
 
@@ -310,9 +311,13 @@ def _find_header(rows: Sequence[Row], options: TableOptions) -> Found:
         words = len(names) > 1 and all(not is_quantity(name) for name in names)
         score = (3 if words and any(map(_is_a_name, names)) else len(found) if len(names) > 1 else 0, len(names))
         best = max(best, (score, row), key=lambda scored: scored[0])
-    top, first = next(((number, names) for number, names in filled if names), (0, []))
-    named_there = best[0][0] == 3 or (best[0][0] and best[1][0] == top)
-    if "cost" in roles and not named_there and any(is_quantity(cell) for cell in first[1:]):
+    # A first source may have no price yet.
+    top, first = next(
+        ((number, names) for number, names in filled if names[1:] or re.search("[;\t|]", "".join(names))), (0, [])
+    )
+    unpriced = any(cell.lower() in _NO_PRICE for cell in first[1:])
+    named_there = not unpriced and (best[0][0] == 3 or (best[0][0] and best[1][0] == top))
+    if "cost" in roles and not named_there and (unpriced or any(is_quantity(cell) for cell in first[1:])):
         # In `a;1,5` the comma also leaves a number on its right.
         return (2, -len(re.findall("[;\t|]", first[0]))), row_as_header(rows, 0)[1]
     return best

@@ -29,6 +29,7 @@ Cell = str | float | timedelta  # empty is ""
 # a type in their file, and that no decimal mark applies to. Other types have a spelling that leaves no doubt.
 TYPED = " "
 MERGED = 2 * TYPED  # a number that a sheet shows across several rows, on the rows after its first
+NESTED = ('["', "(a nested value)")  # how the cells of a typed column of lists or structures begin
 EXACT_AS_A_FLOAT = 10**15
 
 
@@ -44,7 +45,8 @@ Kind = Literal["number", "date", "clock", "text"]
 
 # What programs write for no value. The first are never anything else; the others may be a name, or a slip.
 NEVER_AN_ID = frozenset({"\\N", "(not set)", "--"})
-NO_VALUE = NEVER_AN_ID | {"NA", "NULL", "NaT", "<NA>", "-", "\u2014"}
+DASHES = frozenset({"-", "--", "\u2014"})  # reports write these for nothing, rather than for not known
+NO_VALUE = NEVER_AN_ID | DASHES | {"NA", "NULL", "NaT", "<NA>"}
 MAYBE_NO_VALUE = frozenset({"NaN", "nan", "null", "None", "none", "N/A", "n/a", "#N/A", "unknown", "anonymous"})
 CURRENCIES = "usd|eur|gbp|chf|jpy|cny|inr|cad|aud|nzd|sek|nok|dkk|pln|czk|brl|mxn|kr|zł"
 
@@ -60,6 +62,7 @@ _TO_PLAIN = {"point": str.maketrans("", "", ", '\u2019"), "comma": str.maketrans
 _CLOCK = re.compile(r"(?:(\d+) days?,? )?(\d+):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?", re.A)
 _ISO = re.compile(r"\d{4}-\d\d-\d\d([T ]|$)|\d{8}T|\d{4}-W\d\d$", re.A)
 _NUMERIC_DATE = re.compile(r"(\d{1,4})([./-]) ?(\d\d?)\2 ?(\d{4}|\d\d?)\.?(?:,?[ T]+(.*))?", re.A)
+_QUARTER = re.compile(r"(?i)(\d{4})[ -]?Q([1-4])|Q([1-4])[ /-]?(\d{4})", re.A)
 _NAMES_A_MONTH = re.compile(r"(?i)jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec|^\d{4}-\d\d$")
 _TIME_OF_DAY = re.compile(r"(?i)\d\d?(:\d\d|(?= ?[ap]\.?m))[\d:.]*( ?[ap]\.?m\.?)? ?(z|utc|[+-][\d:]+)?", re.A)
 _CURRENCY = rf"(?:[a-z]{{0,2}}\$|[£¥\u20a0-\u20c0]|{CURRENCIES})"
@@ -293,7 +296,10 @@ def _dates(text: str) -> dict[DateOrder, datetime]:
         with suppress(ValueError):
             return dict.fromkeys(_ORDERS, datetime.fromisoformat(text))
     dates: dict[DateOrder, datetime | None] = {}
-    if numeric := _NUMERIC_DATE.fullmatch(text):
+    if quarter := _QUARTER.fullmatch(text):
+        year, number = quarter[1] or quarter[4], quarter[2] or quarter[3]
+        dates = dict.fromkeys(_ORDERS, _from_parts(year, str(3 * int(number) - 2), "1", None))
+    elif numeric := _NUMERIC_DATE.fullmatch(text):
         first, _, second, third, clock = numeric.groups()
         if len(first) == 4:
             dates = dict.fromkeys(_ORDERS, _from_parts(first, second, third, clock))

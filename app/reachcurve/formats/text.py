@@ -8,6 +8,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
+from itertools import chain, starmap
 from typing import Any, BinaryIO
 
 import webencodings
@@ -52,8 +53,11 @@ def blocks(body: BinaryIO, encoding: str | None, longest: int) -> Iterator[tuple
 
 def lines(body: BinaryIO, encoding: str | None, longest: int) -> Iterator[tuple[int, str]]:
     """Each line after its number, without the spaces around it."""
-    for number, block in blocks(body, encoding, longest):
-        yield from enumerate(map(str.strip, with_line_feeds(block).removesuffix("\n").split("\n")), number)
+    return chain.from_iterable(starmap(lines_of, blocks(body, encoding, longest)))
+
+
+def lines_of(first: int, block: str) -> Iterator[tuple[int, str]]:
+    return enumerate(map(str.strip, with_line_feeds(block).removesuffix("\n").split("\n")), first)
 
 
 def with_line_feeds(block: str) -> str:
@@ -74,12 +78,12 @@ def _undecodable(number: int, encoding: str | None) -> Ambiguous:
 
 
 @contextmanager
-def inflated(file: File) -> Iterator[Any]:
+def inflated(file: File, limit: int | None = None) -> Iterator[Any]:
     """The file's body. It is inflated before any is parsed, which is far slower, so a limit is met soon."""
     if not file.gzipped:
         yield file.body
         return
-    limit = FORMATS[file.format].limit
+    limit = limit or FORMATS[file.format].limit
     with tempfile.TemporaryFile() as plain:
         try:
             with gzip.GzipFile(fileobj=file.body, mode="rb") as packed:

@@ -15,11 +15,23 @@ from reachcurve.schemas.fields import TimeUnit
 
 DateOrder = Literal["dmy", "mdy", "ymd"]
 DecimalMark = Literal["point", "comma"]
-EpochUnit = Literal["seconds", "milliseconds", "microseconds", "nanoseconds", "excel", "years", "digits", "none"]
+EpochUnit = Literal[
+    "seconds",
+    "milliseconds",
+    "microseconds",
+    "nanoseconds",
+    "excel",
+    "years",
+    "digits",
+    "year_month",
+    "year_week",
+    "none",
+]
 ColumnUnit = Literal["milliseconds", "seconds", "minutes", "hours", "days", "weeks", "months", "years"]
-Period = Literal["hour", "day", "week", "week_ending", "month", "unit", "ends"]
+CutPeriod = Literal["day", "week", "fortnight", "four_weeks", "month", "quarter", "year"]
+Period = Literal["hour", CutPeriod, "week_ending", "fortnight_ending", "quarter_ending", "year_ending", "unit", "ends"]
 Weekday = Literal["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"]
-Fault = Literal["no_cascade", "no_source", "before_start", "after_window", "cut_short"]
+Fault = Literal["no_cascade", "no_source", "before_start", "after_window", "cut_short", "far_date"]
 
 
 def _known_encoding(name: str) -> str:
@@ -48,6 +60,10 @@ def from_text(given: object) -> object:
     except (ValueError, RecursionError):
         raise ValueError("that is not valid JSON") from None
     return given.split("|") if given else []
+
+
+def _object_from_text(given: object) -> object:
+    return from_text(given or "{}") if isinstance(given, str) else given
 
 
 def as_text(names: list[str]) -> str:
@@ -84,11 +100,15 @@ class Layout(BaseModel):
     node_column: str | None = _about("Instead of sources, the column of who acted. The earliest are the sources.")
     time_column: str | None = _about("The column of times, or of the days or weeks that are counted.")
     clock_column: str | None = _about("The time of day, or the hour, that goes with a date in the time column.")
+    year_column: str | None = _about(
+        "The year that goes with the number of a week, month or quarter in the time column."
+    )
     start_column: str | None = _about("The column of starts. If it is the time column, a cascade's first row.")
     start_clock_column: str | None = _about("The time of day, or the hour, that goes with a date in the start column.")
     window_column: str | None = _about("The column of how long each cascade was watched.")
     end_column: str | None = _about("Instead of a window, the column of the last day that was watched.")
     reached_column: str | None = _about("The column of who responded.")
+    response_column: str | None = _about("The id of a response, such as an order's. Rows that share one count once.")
     count_column: str | None = _about("The column of how many responded. Without one, each row is one response.")
     event_column: str | None = _about("A flag that is true on the rows that are responses.")
     censored_column: str | None = _about("A flag that is true on the rows that are not responses.")
@@ -103,11 +123,19 @@ class Layout(BaseModel):
         "The source of each of amount_columns, as a JSON object. Default: its name, without a word such as spend."
     )
     control_sources: Names | None = _about("Names in the source column that mean that nothing ran.")
+    free_sources: Annotated[list[str], BeforeValidator(from_text)] | None = _about(
+        "Sources that ran though their amount is 0. Default: those that never have an amount above 0."
+    )
     list_separator: Annotated[str, Field(min_length=1, max_length=10)] | None = _about(
         "What stands between the sources in a cell: `|` (the default), other text, `brackets` or `none`."
     )
     no_value: Names | None = _about("What stands for no value among times, numbers and responders, such as NA.")
     no_id: Names | None = _about("What stands for no value among cascades, sources and nodes, such as (not set).")
+
+    shared_ids: Names | None = _about("Ids that stand for many people, such as [deleted]. Each of their rows counts.")
+    only_rows: Annotated[dict[str, Names], BeforeValidator(_object_from_text)] | None = _about(
+        'The values that a row must have to count, by column, such as {"status": ["paid"]}. An empty list is all.'
+    )
 
     time_unit: TimeUnit | None = _about(
         "The unit of this file's numbers. The first upload sets the data set's; later ones convert."
@@ -120,7 +148,8 @@ class Layout(BaseModel):
     )
     epoch_unit: EpochUnit | None = _about(
         "What numbers that stand for dates count: a unit since 1970, `excel` for a spreadsheet's serial days, "
-        "`years`, `digits` as in 20250330, or `none` if they are plain numbers in `time_unit`."
+        "`years`, `digits` as in 20250330, `year_month` or `year_week` as in 202503, "
+        "or `none` if they are plain numbers in `time_unit`."
     )
     start_epoch_unit: EpochUnit | None = _about("The same for starts, ends and first days, where they differ.")
     time_zone: Annotated[str, AfterValidator(_known_zone)] | None = _about("Of the dates that state none.")
@@ -132,9 +161,20 @@ class Layout(BaseModel):
     )
     count_from: Annotated[int, Field(ge=0, le=1)] | None = _about("Whether the first day is day 0 or day 1.")
     missing_days: Literal["zero", "unknown"] | None = _about("What a day or week without a row means.")
+    missing_amounts: Literal["unknown", "zero"] | None = _about("What a cell of spend that says NA or the like means.")
+    missing_values: Literal["typical", "zero"] | None = _about(
+        "What the responses of a period without a value were worth: as much as its cascade's others, or nothing."
+    )
+    repeated_rows: Literal["add", "last"] | None = _about(
+        "Whether rows of counts that differ only in their numbers are added up, or the last one is taken."
+    )
+    millionths: Names | None = _about("The columns of values or amounts that count millionths, such as cost_micros.")
+    watched_for: Annotated[str, Field(max_length=100)] | None = _about(
+        "In a table with one count for each cascade and no window: how long each was watched, such as 7d."
+    )
     running_totals: Names | None = _about("The columns of counts, values or amounts that hold the total so far.")
     repeated_totals: Names | None = _about("The columns that repeat one total on several rows, and are not added up.")
-    cascade_period: Literal["day", "week", "month", "none"] | None = _about(
+    cascade_period: Literal[CutPeriod, "none"] | None = _about(
         "For sources that are always on: each such period is a cascade."
     )
     week_starts: Weekday | None = _about("The day on which a cascade of a week begins. Default: the table's first.")

@@ -1,7 +1,6 @@
 """From a spreadsheet to a shared plan, on PostgreSQL with Celery, with sources named like a tag and a formula."""
 
 import numpy as np
-import pytest
 from playwright.sync_api import expect
 
 from reachcurve.simulation.audiences import SHOP
@@ -88,7 +87,6 @@ def weekly_export(days, columns=6):
     return "\n".join(",".join(map(str, row[:columns])) for row in rows).encode()
 
 
-@pytest.mark.xfail(reason="tables do not give period_amounts yet", run=False)
 def test_next_weeks_export_is_merged_added_to_from_two_forms_and_erased(stack, visit):
     stack.start("reachcurve", "worker")
     _, api = stack.serve()

@@ -51,6 +51,8 @@ PERIODS = {
 
 _DAYS = {"h": Fraction(1, 24), "D": Fraction(1), "M": Fraction(1461, 48)}
 _FIRST_DAY, _AFTER_LAST_DAY = np.datetime64("0001-01-01", "us"), np.datetime64("10000-01-01", "us")
+# Years stay whole numbers, whatever their length, and the numbers of weeks and months have become dates by now.
+_NOT_COUNTED = ("none", "years", "year_month", "year_week")
 _LARGEST_WHOLE = 2.0**53
 
 
@@ -228,7 +230,7 @@ class Clock:
     def _points(self, part: Part, column: str | None, calendar: EpochUnit | None, clocks: str | None = None) -> Points:
         if not column:
             return np.full(len(part), NOWHERE)
-        calendar = None if calendar in ("none", "years") else calendar  # years stay whole, whatever their length
+        calendar = None if calendar in _NOT_COUNTED else calendar
 
         def read(cell: Cell) -> Decimal | datetime:
             value = self._value(cell)

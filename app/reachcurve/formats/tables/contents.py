@@ -1,6 +1,7 @@
 """What the first cells of a column show about it, whatever its name."""
 
 import itertools
+import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -14,6 +15,7 @@ from reachcurve.formats.calendars import Span, to_date
 from reachcurve.formats.grid import Table
 from reachcurve.formats.spellings import NO_VALUE, Cell, read_clock, read_value, typed
 from reachcurve.formats.tables.vocabulary import (
+    FLAGS,
     hint,
     hinted,
     roles_of,
@@ -52,6 +54,28 @@ class Contents:
     def holds_any(self, name: str, test: Callable[[Cell], bool]) -> bool:
         chunks = self._table.chunks([name]) if self._table.names.count(name) == 1 else ()
         return any(test(typed(cell)) for part in chunks for cell in part.cells(name).unique())
+
+    def is_flag(self, name: str) -> bool:
+        cells = self._table.sample(name)
+        return len(cells) > _FEWEST_STEPS and {str(cell).lower() for cell in cells} <= {"", *FLAGS}
+
+    def holds_years(self, name: str) -> bool:
+        return all(re.fullmatch(r"(19|20)\d\d", cell) for cell in self._digits(name) or [""])
+
+    def last_within_a_year(self, name: str) -> int | None:
+        """If the column has numbers such as 202503: the most that stands after a year."""
+        cells = self._digits(name)
+        fit = cells and all(re.fullmatch(r"(199\d|20\d\d)(0[1-9]|[1-4]\d|5[0-3])", cell) for cell in cells)
+        return max(int(cell[4:]) for cell in cells) if fit else None
+
+    def regions(self, texts: list[str], names: list[str]) -> list[str]:
+        """The columns by whose values a table has several rows for each date, and one for each value."""
+        dates = self._table.sample(next(iter(self.dated(names)), texts[0]))
+        pairs = {name: set(zip(self._table.sample(name), dates, strict=False)) for name in texts}
+        return [name for name in texts if len(set(dates)) < 0.9 * len(dates) <= len(pairs[name])]
+
+    def _digits(self, name: str) -> list[str]:
+        return [cell for cell in self._table.sample(name) if isinstance(cell, str) and cell.isdecimal()]
 
     def always_on(self, campaigns: str, names: list[str]) -> bool:
         """Whether nearly every campaign has a row on nearly every day."""

@@ -15,8 +15,8 @@ from reachcurve.formats.reading import Reading
 from reachcurve.formats.spellings import MERGED, Cell, read_quantity
 from reachcurve.formats.tables.cells import plain_numbers, read_ids_of
 from reachcurve.formats.tables.clock import NOWHERE, POINT, Clock, Points, as_point, is_date, is_given, kinds, order
-from reachcurve.formats.tables.rows import KEY, Ledger, Rows
-from reachcurve.formats.times import SECONDS
+from reachcurve.formats.tables.rows import ABOUT, KEY, Ledger, Rows
+from reachcurve.formats.times import SECONDS, parse_duration
 from reachcurve.limits import MAX_QUANTITY
 from reachcurve.notices import advise, quote
 from reachcurve.schemas.fields import TimeUnit
@@ -92,6 +92,11 @@ class Draft:
     def filled(self, column: str) -> pl.DataFrame:
         """The rows that have a `number` in a column."""
         return self.rows.select("at", "cascade", "list", *SPAN, number=Part.key(column)).drop_nulls("number")
+
+    def marked(self, column: str) -> pl.DataFrame:
+        """The rows whose cell in a column says that its number is not known, as NA does."""
+        cells = self.part.frame[Part.key(column)]
+        return self.rows.filter(cells.is_null()[self.rows["at"]]) if cells.has_nulls() else self.rows[:0]
 
     def series(self, column: str, *, repeated: bool = False) -> pl.DataFrame:
         """The `number` of each cascade, list of sources and period, in that order."""
@@ -190,6 +195,18 @@ def summed(rows: pl.DataFrame, keys: list[str], *, tidy: bool = True) -> pl.Data
     return sums.select(*keys, "at", number=pl.Series(numbers, dtype=pl.Float64))
 
 
+def netted(rows: pl.DataFrame, column: str, keys: list[str]) -> pl.DataFrame:
+    """Takes what a period lacks to reach 0 from the periods before it, or else from those after. Totals stay.
+
+    The rows of each key must be in the order of time.
+    """
+    if not (rows[column] < 0).any():
+        return rows
+    so_far = pl.col(column).cum_sum().cum_min(reverse=True).clip(0)
+    steps = (so_far - so_far.shift(fill_value=0)).round_sig_figs(12)
+    return rows.with_columns(pl.when((pl.col(column) < 0).any()).then(steps).otherwise(column).over(keys))
+
+
 class Drafts:
     def __init__(self, rows: Rows, reading: Reading, stated: TimeUnit | None) -> None:
         layout = self._layout = reading.options
@@ -206,6 +223,9 @@ class Drafts:
         """Of a table of sources. A cascade that does not say what ran is left out, as it may have no start either."""
         ledger = ledger or Ledger(self.rows.table)
         for part in self.parts():
+            if self._layout.repeated_rows == "last":
+                ledger.leave_out("repeated_row", part.numbers[repeated := self.repeated(part)])
+                part = part.filter(~repeated)
             draft = self._with_sources(self.bare(part))
             if not (told := self._say_what_ran(draft)).all():
                 column = quote(self._layout.source_column or self._layout.amounts()[0])
@@ -216,6 +236,15 @@ class Drafts:
                 draft = self._with_sources(self.bare(part.filter(told[draft.cascade])))
             if draft.ids:
                 yield self._with_times(draft)
+
+    def repeated(self, part: Part) -> BoolArray:
+        """The rows of counts that a later row agrees with in all but its numbers."""
+        layout = self._layout
+        if not (layout.count_column and layout.time_column):
+            return np.zeros(len(part), bool)
+        names = {Part.key(name) for name in layout.columns() if name not in self.quantities}
+        same = part.frame.select(name for name in part.frame.columns if name in {KEY, ABOUT, *names})
+        return np.asarray((~same.to_struct().is_last_distinct() & (part.cells(layout.time_column) != "")).to_numpy())
 
     def bare(self, part: Part) -> Draft:
         """With nothing read yet."""
@@ -239,6 +268,8 @@ class Drafts:
             known = kinds(dates) == kinds(end)  # the others are refused once they are cascades, as is a late start
             watched = tidied((order(end) - order(dates)) / (1e6 * SECONDS[self.reading.unit]))
             windows = np.where(known, np.where(watched > 0, np.fmin(watched, windows), np.nan), windows)
+        if layout.watched_for:
+            windows = np.fmin(windows, parse_duration(layout.watched_for, self.reading.unit, "watched_for"))
         if layout.window_column:
             given = self.clock.lengths(part, layout.window_column, starts)
             own = np.append(given, np.nan)[draft.first(~np.isnan(given))]
@@ -360,12 +391,17 @@ class Drafts:
 
     def _numbers(self, part: Part, column: str) -> pl.Series:
         def read(cell: Cell) -> float:
-            if not 0 <= (number := read_quantity(cell, self._layout.decimal)) <= MAX_QUANTITY:
+            number = read_quantity(cell, self._layout.decimal)
+            if abs(number) > MAX_QUANTITY or (
+                number < 0 and not self.by_periods
+            ):  # refunds may outweigh a period's sales
                 raise InvalidInput(f"give a number from 0 to {MAX_QUANTITY:.0e}")
             return number
 
         plain = plain_numbers(cells := part.cells(column), self._layout.decimal)
         numbers = part.read(column, read, pl.Float64, plain.set(plain > MAX_QUANTITY, None))
+        if column in (self._layout.millionths or ()):
+            numbers = pl.Series(tidied(numbers.to_numpy() / 1e6), nan_to_null=True)
         return numbers.set(cells.str.starts_with(MERGED), None)  # one total that is shown across several rows
 
 

@@ -3,7 +3,7 @@
 import re
 
 from reachcurve.formats.grid import Part
-from reachcurve.formats.id_cells import BRACKETED, LIST, NOBODY, TOTAL, rounded_id
+from reachcurve.formats.id_cells import BRACKETED, CONTROL, LIST, NOBODY, TOTAL, rounded_id
 from reachcurve.formats.spellings import MAYBE_NO_VALUE, NEVER_AN_ID, NO_VALUE
 from reachcurve.formats.tables.proposal import Proposal
 from reachcurve.notices import advise, quote, quote_some
@@ -13,7 +13,6 @@ _MOST_COMPARED = 100_000  # different cells of sources
 _MARKS = sorted(NO_VALUE | MAYBE_NO_VALUE)
 _FLOAT_ID = r"^\d+\.0$"
 _ROUNDED_ID = r"^\d\.\d+e\+(1[1-9]|[2-9]\d)$"  # how pandas and R write a long number
-_CONTROL = re.compile(r"(?i)\(?(none|direct|control|holdout|baseline|organic|no campaign)\)?|\(direct\) / \(none\)")
 
 
 def propose_marks(proposal: Proposal) -> None:
@@ -54,7 +53,7 @@ def propose_marks(proposal: Proposal) -> None:
     sources -= {"", NOBODY, options.source_column, *no_id}
     if sources and not proposal.has("list_separator"):
         _propose_lists(proposal, {cell for cell in sources if not TOTAL.fullmatch(cell)})
-    controls = sorted(filter(_CONTROL.fullmatch, sources))
+    controls = sorted(source for source in sources if re.fullmatch(CONTROL, source))
     if controls and options.count_column and not proposal.has("control_sources"):
         cause, choice = f"the source {quote_some(controls)} may mean that no campaign ran", as_text(controls)
         worded = advise(
@@ -92,6 +91,13 @@ def _propose_lists(proposal: Proposal, cells: set[str]) -> None:
         for cell in sorted(cell for cell in cells - bracketed if separator in cell):
             if any(part.strip() in cells for part in cell.split(separator)):
                 return ask(cell, [separator, "|"])
+    for cell in sorted(cell for cell in cells - bracketed if " " in cell):
+        if cells.issuperset(cell.split()):
+            return ask(cell, [" ", "|"])
+    # In paths, unlike in names such as `Search > Brand`, what comes first in one comes later in another.
+    paths = [[part.strip() for part in cell.split(">")] for cell in sorted(cells - bracketed) if ">" in cell]
+    if {path[0] for path in paths} & {part for path in paths for part in path[1:]}:
+        return ask(" > ".join(paths[0]), [">", "|"])
     # Names such as `Search | Brand | UK` have spaces around their bars, and no part of them stands alone.
     spaced = sorted(cell for cell in cells - bracketed if " | " in cell)
     if spaced and not any(part.strip() in cells for cell in spaced for part in cell.split("|")):

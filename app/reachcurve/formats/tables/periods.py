@@ -3,15 +3,17 @@
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime, time
+from zoneinfo import ZoneInfo, available_timezones
 
 import numpy as np
 import polars as pl
 
 from reachcurve.arrays import FloatArray
 from reachcurve.errors import InvalidInput
-from reachcurve.formats.grid import factorized
+from reachcurve.formats.grid import ROW, Part, factorized
 from reachcurve.formats.reading import Findings
-from reachcurve.formats.tables.clock import WEEKDAYS, Points, exactly, is_date, is_given
+from reachcurve.formats.tables.clock import WEEKDAYS, Points, exactly, is_date, is_given, kinds, order
 from reachcurve.formats.tables.drafts import SPAN, Draft, Drafts
 from reachcurve.formats.tables.proposal import Proposal
 from reachcurve.formats.tables.reader import Reader
@@ -23,6 +25,8 @@ from reachcurve.schemas.files import ReadOptions
 from reachcurve.schemas.layout import as_text
 
 _FEWEST_RISES = 3  # without a fall, before a column with no telling name looks like a running total
+_FEWEST_DAYS, _FAR_DAYS = 12, 150  # to tell that a date lies far from them, and how far that is at least
+_USUAL_ZONES = ("Europe/London", "Europe/Berlin", "America/New_York", "America/Chicago", "America/Los_Angeles")
 _RUNNING = {"cumulative", "cum", "cumul", "running", "accumulated", "ytd", "mtd", "lifetime"}
 _NUMBER = pl.col("number")
 
@@ -36,9 +40,12 @@ def propose_periods(proposal: Proposal, rows: Rows, stated: TimeUnit | None) -> 
     options = proposal.options
     if options.count_column and options.time_column:
         _period(proposal, trial)
+        _far_dates(proposal, rows, trial())
     if proposal.options.cuts():
         _cuts(proposal, trial)
     if not proposal.exported and (options.count_column or options.amounts()):
+        if not proposal.has("repeated_rows") and options.count_column:
+            _repeated_rows(proposal, trial())
         # Until it is known whether starts differ within a cascade, the earliest is taken.
         late = options.start_column if options.start_column != options.time_column else None
         drafts = trial(delay_column=late) if options.delay_column is None else trial()
@@ -46,6 +53,8 @@ def propose_periods(proposal: Proposal, rows: Rows, stated: TimeUnit | None) -> 
         for draft in reader.watched():
             facts.add(draft, drafts)
         facts.propose(proposal)
+        if options.amount_column:
+            _free_sources(proposal, drafts, facts.unpaid - facts.paid, facts.paid)
         proposal.ask_about(reader.ledger.faults)
 
 
@@ -59,6 +68,8 @@ def _period(proposal: Proposal, trial: Callable[..., Drafts]) -> None:
     if not proposal.has("period"):
         ids = factorized(part.cells(options.cascade_column))[1] if options.cascade_column else np.zeros(len(part))
         alike = given & (is_date(points) == dated)
+        if _days_of_another_zone(proposal, points[alike], _steps(ids[alike], points[alike])):
+            points = trial(period="day").clock.times(part)
         choices = _likely_periods(column, points[alike], _steps(ids[alike], points[alike]))
         if len(choices) == 1:
             proposal.settle(period=choices[0])
@@ -74,6 +85,81 @@ def _period(proposal: Proposal, trial: Callable[..., Drafts]) -> None:
             cause = f"column {quote(column)} has no 0, so 1 may be the first day or the second"
             worded = advise(cause, "pass {} or {}", "count_from=1", "count_from=0")
             proposal.ask("count_from", "count_from", ["1", "0"], worded, column)
+
+
+def _days_of_another_zone(proposal: Proposal, points: Points, steps: FloatArray) -> bool:
+    """Databases write the midnights of a user's days in UTC, where they fall on the day before."""
+    if proposal.has("time_zone") or not len(steps) or steps.min() < 0.9 or (kinds(points) != 2).any():
+        return False
+    if (points["wall"] == points["wall"].astype("M8[D]")).all():
+        return False
+    moments = [datetime.fromtimestamp(instant / 1e6, UTC) for instant in np.unique(order(points))[:400].tolist()]
+    for name in [*_USUAL_ZONES, *sorted(available_timezones())]:
+        if all(moment.astimezone(ZoneInfo(name)).time() == time() for moment in moments):
+            column = proposal.options.time_column
+            cause = f"the times in column {quote(column)} are all midnight in another time zone, such as {name}"
+            proposal.ask(
+                "time_zone", "time_zone", [name, "UTC"], advise(cause, "Give yours with {}", "time_zone"), column
+            )
+            return True
+    return False
+
+
+def _far_dates(proposal: Proposal, rows: Rows, drafts: Drafts) -> None:
+    """A mistyped year would make every campaign seem to have been watched for years."""
+    days: Counter[int] = Counter()
+    for part in rows.parts():
+        found, counts = np.unique(_days(drafts, part), return_counts=True)
+        days.update({day: n for day, n in zip(found.tolist(), counts.tolist(), strict=True) if day == day})
+    if len(days) < _FEWEST_DAYS:
+        return
+    ordered, few = np.array(sorted(days)), max(1, len(days) // 50)
+    first, last = ordered[few], ordered[-1 - few]
+    margin = max(_FAR_DAYS, last - first, 10 * np.median(np.diff(ordered)))
+    far = ordered[(ordered < first - margin) | (ordered > last + margin)]
+    if 0 < sum(days[day] for day in far) <= max(3, days.total() // 100):
+        rows.far_dates = [n for part in rows.parts() for n in part.numbers[np.isin(_days(drafts, part), far)].tolist()]
+
+
+def _days(drafts: Drafts, part: Part) -> FloatArray:
+    """Since 1970, or NaN."""
+    dates = drafts.clock.times(part)["wall"]
+    return np.where(np.isnat(dates), np.nan, dates.astype("M8[D]").astype(np.int64))
+
+
+def _repeated_rows(proposal: Proposal, drafts: Drafts) -> None:
+    """Exports that overlap have some periods twice. If most come several times, the rows are their parts."""
+    n_rows = n_repeated = n_copies = first = 0
+    for part in drafts.parts():
+        repeated = drafts.repeated(part)
+        n_rows, n_repeated = n_rows + len(part), n_repeated + int(repeated.sum())
+        if repeated.any():
+            n_copies += len(part) - part.frame.drop(ROW).n_unique()
+            first = first or int(part.numbers[repeated.argmax()])
+    if n_repeated and (n_copies >= n_repeated or n_repeated <= n_rows / 2):
+        cause = (
+            f"{n_repeated:,} of the rows, such as {proposal.table.place(first)}, have the same period and source as a "
+            f"later one, and {min(n_copies, n_repeated):,} of those the same numbers too"
+        )
+        advice = "Pass {} if a period came twice, or {} if the rows are its parts"
+        worded = advise(cause, advice, "repeated_rows=last", "repeated_rows=add")
+        # A list of orders has no spend, and its rows share a day by chance.
+        twice = n_copies >= n_repeated or (proposal.options.amounts() and n_repeated <= n_rows / 3)
+        proposal.ask("repeated_rows", "repeated_rows", ["last", "add"][:: 1 if twice else -1], worded)
+
+
+def _free_sources(proposal: Proposal, drafts: Drafts, unpaid: set[str], paid: set[str]) -> None:
+    """A source that never costs anything is a free channel. That is remembered, as next week's table may be too short
+    to tell one from a channel that paused."""
+    for draft in drafts.each() if unpaid else ():  # also in the rows that are left out
+        unpaid -= set(draft.amounts(drafts.reading.options).filter(_NUMBER != 0)["source"].unique())
+    known = proposal.options.free_sources
+    proposal.settle(free_sources=sorted(unpaid if known is None else set(known) - paid))
+    if known is not None and (paused := sorted(unpaid - set(known))):
+        worded = advise(
+            "it has no amount above 0, so it did not run", "If it is free, name it with {}.", "free_sources"
+        )
+        proposal.reading.findings.add("idle_source", f"source {quote(paused[0])}", worded, len(paused))
 
 
 def _steps(ids: FloatArray, points: Points) -> FloatArray:
@@ -98,10 +184,21 @@ def _likely_periods(column: str, points: Points, steps: FloatArray) -> list[str]
     if (dates != dates.astype("M8[D]")).any():
         hourly = (dates == dates.astype("M8[h]")).all() and (least or 1) < 0.9
         return ["hour", "day", "ends"] if hourly else ["day", "hour", "week", "ends"]
-    if "week" in words and (steps % 7 == 0).all():
+    if "week" in words and (steps % 7 == 0).all() and (least is None or least == 7 or len(dates) < _FEWEST_DAYS // 2):
         return weeks[:1]
-    if (dates == dates.astype("M8[M]")).all() and (least or "month" in words):
-        return ["month"] if "month" in words else ["month", "day"]
+    firsts, lasts = ((days == days.astype("M8[M]")).all() for days in (dates, dates + np.timedelta64(1, "D")))
+    if (firsts or lasts) and (least or words & {"month", "quarter"}):
+        months = (least or 0) // 28
+        period = "year" if months >= 13 else "quarter" if months == 3 or (not least and "quarter" in words) else "month"
+        if period == "month":
+            return ["month"] if "month" in words else ["month", "day"]
+        return [period if firsts else f"{period}_ending", "month", "day"]
+    if weekly and least in (14, 28) and not (steps % least).any():
+        return [
+            *(["four_weeks"] if least == 28 else [week.replace("week", "fortnight") for week in weeks]),
+            *weeks,
+            "day",
+        ]
     if (least or 0) >= 28 and (steps % 7).all():
         return ["month", "day"]
     return [*weeks, "day"] if weekly else ["day"]
@@ -135,7 +232,13 @@ class _Facts:
     falling: set[str] = field(default_factory=set)
     repeating: set[str] = field(default_factory=set)
     differing: set[str] = field(default_factory=set)
+    paid: set[str] = field(default_factory=set)  # the sources that have an amount above 0
+    unpaid: set[str] = field(default_factory=set)  # and those that have one of 0
     gap: str | None = None
+    gap_is_unknown: bool = False  # whether a row stands there, and does not say 0 as others do
+    missing_amount: str | None = None
+    n_periods: int = 0  # with responses
+    n_unvalued: int = 0
     late_start: bool = False
     late_source: str | None = None
 
@@ -143,8 +246,17 @@ class _Facts:
         layout = self.layout
         for column in drafts.quantities:
             self._add_numbers(draft, column)
+        if layout.amount_column:
+            for source, is_paid in draft.amounts(layout).select("source", _NUMBER != 0).unique().rows():
+                (self.paid if is_paid else self.unpaid).add(source)
+        for column in layout.amounts():
+            if not self.missing_amount and (marked := draft.marked(column)).height:
+                self.missing_amount = (
+                    f"{draft.part.table.place(draft.part.numbers[marked['at'][0]])}, column {quote(column)}"
+                )
         if not layout.count_column:
             return
+        self._add_missing(draft, layout.count_column)
         if drafts.by_periods and self.gap is None:
             timed = draft.any(draft.rows.drop_nulls("end"))
             if (lacking := draft.kept & (~timed | draft.any(draft.gaps(layout.count_column, timed)))).any():
@@ -159,6 +271,16 @@ class _Facts:
                 if late.height:
                     cascade, source, _ = late.sort("cascade", "begin", descending=[False, True]).row(0)
                     self.late_source = f"{quote(source)} in campaign {quote(draft.ids[cascade])}"
+
+    def _add_missing(self, draft: Draft, column: str) -> None:
+        count, timed = pl.col(Part.key(column)), draft.rows.drop_nulls("end")
+        blank_beside_zeros = timed.select(count.is_null().any() & (count == 0).any()).item()
+        self.gap_is_unknown |= bool(blank_beside_zeros or draft.marked(column).height)
+        if (values := self.layout.value_column) and values != column:
+            periods = timed.group_by("cascade", *SPAN).agg(count.sum(), valued=pl.col(Part.key(values)).count() > 0)
+            periods = periods.filter(count > 0, pl.col("valued").any().over("cascade"))
+            self.n_periods += periods.height
+            self.n_unvalued += periods.filter(~pl.col("valued")).height
 
     def _add_numbers(self, draft: Draft, column: str) -> None:
         of_source = column in self.layout.amounts()
@@ -206,7 +328,28 @@ class _Facts:
         ):
             advice = "Pass {} if nothing came then, or {} to end a campaign there"
             worded = advise(self.gap, advice, "missing_days=zero", "missing_days=unknown")
-            proposal.ask("missing_days", "missing_days", ["zero", "unknown"], worded, layout.time_column)
+            proposal.ask(
+                "missing_days",
+                "missing_days",
+                ["zero", "unknown"][:: -1 if self.gap_is_unknown else 1],
+                worded,
+                layout.time_column,
+            )
+        if self.missing_amount and not proposal.has("missing_amounts"):
+            advice = "Pass {} if its source ran all the same, or {} if it did not"
+            cause = f"{self.missing_amount} says that its amount is missing"
+            worded = advise(cause, advice, "missing_amounts=unknown", "missing_amounts=zero")
+            proposal.ask("missing_amounts", "missing_amounts", ["unknown", "zero"], worded)
+        if (
+            self.n_unvalued
+            and not proposal.has("missing_values")
+            and layout.value_column not in (proposal.options.running_totals or ())
+        ):
+            cause = f"{self.n_unvalued:,} periods have responses, but nothing in column {quote(layout.value_column)}"
+            advice = "Pass {} if they were worth as much as the others of their campaign, or {}"
+            worded = advise(cause, advice, "missing_values=typical", "missing_values=zero")
+            choices = ["typical", "zero"][:: 1 if self.n_unvalued < self.n_periods / 2 else -1]
+            proposal.ask("missing_values", "missing_values", choices, worded, layout.value_column)
         if self.late_start:
             cause = (
                 f"column {quote(layout.start_column)} differs within a campaign, so it may be each source's first day"

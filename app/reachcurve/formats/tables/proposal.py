@@ -16,6 +16,7 @@ _FAULT_ADVICE = {
     "no_source": "Fill it in; [] marks a control",
     "before_start": "Mend the time or the start",
     "after_window": "Widen the window",
+    "far_date": "Mend the date",
     "cut_short": "Export it again, or end the line if it is whole",
 }
 
@@ -31,6 +32,7 @@ class Proposal:
         if not self._contradicts(self._answers):
             unsaid = {name for name in self._answers.keys() - _SHOWN_BY_A_FILE if not self.has(name)}
             self.settle(**{name: self._answers[name] for name in unsaid})
+        self.said = self.options  # by the user, now or earlier
 
     @property
     def layout(self) -> Layout:
@@ -99,7 +101,9 @@ class Proposal:
 
 def _recalled(remembered: Sequence[Remembered], names: Sequence[str]) -> dict[str, object]:
     """The layout of the most similar table, without the roles that a new column may have."""
-    fitting = [known for known in remembered if set(known.layout.columns()) <= set(names)]
+    fitting = [
+        known for known in remembered if {*known.layout.columns(), *(known.layout.only_rows or ())} <= set(names)
+    ]
     if not fitting:
         return {}
     known = min(fitting, key=lambda known: len(set(known.header) ^ set(names)))

@@ -6,11 +6,12 @@ from reachcurve.errors import InvalidInput
 from reachcurve.formats.spellings import is_quantity
 from reachcurve.formats.tables.contents import Contents
 from reachcurve.formats.tables.proposal import Proposal
-from reachcurve.formats.tables.reader import FLAGS
 from reachcurve.formats.tables.vocabulary import (
+    FLAGS,
     hint,
     hinted,
     named,
+    period_in,
     roles_of,
     ruled_out,
     source_in,
@@ -25,8 +26,8 @@ from reachcurve.schemas.layout import ROLES, Layout, as_text
 _MOST_SHOWN = 30
 _NOT_TOGETHER = [
     *(("node_column", other) for other in ROLES if other.split("_")[0] not in
-      ("node", "cascade", "time", "clock", "window", "end", "unit", "join")),
-    *(("count_column", other) for other in ("reached_column", "event_column", "censored_column")),
+      ("node", "cascade", "time", "clock", "year", "window", "end", "unit", "join")),
+    *(("count_column", other) for other in ("reached_column", "response_column", "event_column", "censored_column")),
     *(("amount_columns", other) for other in ("source_column", "amount_column")),
     ("event_column", "censored_column"),
 ]  # fmt: skip
@@ -61,7 +62,9 @@ class _Roles:
             self._pick("cascade", required=True)
             who = "node" if who == "source" and self._lists_who_acted() else who
             self._pick(who, required=True)
+        self._year_and_week()
         self._pick("time", required=not self._one_row_each())
+        self._year_in_digits()
         for role in ("start", "window", "reached", "unit") if who == "source" else ("window", "unit"):
             if role != "reached" or proposal.exported or not proposal.options.count_column:
                 self._pick(role)
@@ -70,6 +73,7 @@ class _Roles:
             if who == "source":
                 self._flags()
                 self._further(planned)
+            self._millionths()
         for one, other in _NOT_TOGETHER:
             mixed = proposal.exported and one == "count_column"  # an export may hold cascades of both kinds
             if getattr(proposal.options, one) and getattr(proposal.options, other) and not mixed:
@@ -79,17 +83,22 @@ class _Roles:
 
     def _find_the_named(self) -> None:
         proposal, names = self._proposal, [name for name in self._table.names if name]
-        for field in (*ROLES, "running_totals", "repeated_totals"):
+        for field in (*ROLES, "running_totals", "repeated_totals", "millionths", "only_rows"):
             given = getattr(proposal.options, field)
             pool = self._table.joined if field == "join_column" else names
+            pool = [name for name in pool if name not in self._table.joined] if field == "only_rows" else pool
             found = []
-            for asked in given if isinstance(given, list) else [given] if given else []:
+            for asked in given if isinstance(given, list | dict) else [given] if given else []:
                 if not (matches := named(pool, asked) or named(pool, f"campaigns.{asked}")):
                     cause = f"no column is named {quote(asked)}. {self._header()}"
+                    if field == "only_rows":
+                        raise InvalidInput(*advise(cause, "Name another in {}", field), field=field)
                     proposal.ask("which_column", field, pool or [""], advise(cause, "Name another with {}", field))
                     proposal.stop_if_open()
                 found += matches[:1]
-            if found:
+            if isinstance(given, dict):
+                proposal.settle(**{field: dict(zip(found, given.values(), strict=True))})
+            elif found:
                 proposal.settle(**{field: found if isinstance(given, list) else found[0]})
 
     def _share_the_time_column(self) -> None:
@@ -207,13 +216,64 @@ class _Roles:
         self._pick("cascade", required=bool(table.joined))
         texts = [name for name in self._own() if table.kind(name) == "text" or hint(name, "cascade") is not None]
         if not proposal.has("cascade_column") and texts and not proposal.options.cuts():
-            self._ask_for_campaigns([*hinted(texts, "cascade"), "", *texts])
+            likely = hinted(texts, "cascade") or self._titles(texts)
+            regions = [] if likely or not columns else self._contents.regions(texts, self._own())
+            self._ask_for_campaigns([*likely, *regions, "", *texts])
+            if regions and proposal.options.cascade_column == regions[0]:
+                cause = f"column {quote(regions[0])} splits each period into several rows, which seem to be always on"
+                worded = advise(
+                    cause, "Each week, day or month of each can count as one campaign: pass {}", "cascade_period"
+                )
+                proposal.ask("cascade_period", "cascade_period", ["week", "day", "month"], worded)
         if table.joined and not proposal.options.join_column:
             key = f"campaigns.{proposal.options.cascade_column}"
             found = named(table.joined, key) or usual(self._free(table.joined), "cascade")
             self._one_of("join", found, self._free(table.joined) or table.joined)
         if table.joined:
             table.joined_on = {str(proposal.options.cascade_column): str(proposal.options.join_column)}
+
+    def _titles(self, texts: list[str]) -> list[str]:
+        """In a table with a row for each mailing and the date on which it was sent: the columns that name each."""
+        dates, samples = self._contents.dated(self._proposal.free()), map(self._table.sample, texts)
+        unique = [name for name, cells in zip(texts, samples, strict=True) if len(set(cells)) >= 0.9 * len(cells)]
+        return unique if dates and dates == hinted(dates, "start") else []
+
+    def _year_and_week(self) -> None:
+        """The year may stand in a column of its own, beside the number of a week, a month or a quarter."""
+        proposal, options, own = self._proposal, self._proposal.options, self._own()
+        within = [name for name in ([options.time_column] if options.time_column else own) if period_in(name)]
+        if options.count_column and within and not self._contents.dated([*own, *within]):
+            years = [name for name in own if self._contents.holds_years(name)]
+            self._offer("year", "year", f"the year that goes with {quote(within[0])}", years)
+        if proposal.options.year_column and within:
+            finest = min(within, key=lambda name: ("week", "month", "quarter").index(str(period_in(name))))
+            proposal.settle(time_column=finest, period=options.period or period_in(finest))
+        if proposal.options.year_column and proposal.options.period not in ("week", "month", "quarter"):
+            cause = "it is not clear what the time column numbers within each year"
+            proposal.ask("period", "period", ["week", "month", "quarter"], advise(cause, "say it with {}", "period"))
+
+    def _year_in_digits(self) -> None:
+        """Such as 202503."""
+        proposal, column = self._proposal, self._proposal.options.time_column
+        unsaid = proposal.options.count_column and not proposal.has("epoch_unit")
+        if column and unsaid and (last := self._contents.last_within_a_year(column)):
+            weekly = last > 12 or "week" in words_of(column)
+            choices = ["year_week"] if last > 12 else ["year_week", "year_month"][:: 1 if weekly else -1]
+            cause = f"column {quote(column)} has numbers that look like a year and its {'week' if weekly else 'month'}"
+            worded = advise(
+                cause, "Pass {}, or {} if they are plain numbers", f"epoch_unit={choices[0]}", "epoch_unit=none"
+            )
+            proposal.ask("epoch_unit", "epoch_unit", [*choices, "none"], worded, column)
+        if proposal.options.count_column and (unit := proposal.options.epoch_unit) in ("year_week", "year_month"):
+            proposal.settle(period=proposal.options.period or str(unit).removeprefix("year_"))
+
+    def _millionths(self) -> None:
+        options = self._proposal.options
+        found = [name for name in (options.value_column, *options.amounts()) if name and "micros" in words_of(name)]
+        if found and not self._proposal.has("millionths"):
+            cause = f"column {quote(found[0])} seems to count millionths of a currency"
+            worded = advise(cause, "Pass {} to divide it by a million, or an empty one", f"millionths={as_text(found)}")
+            self._proposal.ask("millionths", "millionths", [as_text(found), ""], worded, found[0])
 
     def _spend_columns(self) -> list[str]:
         free = self._proposal.free()
@@ -230,7 +290,8 @@ class _Roles:
         options, free = self._proposal.options, self._proposal.free()
         watched = options.window_column or options.end_column or usual(free, "window") or hinted(free, "end")
         timed = [name for name in self._contents.dated(free) if not {"start", "end"} & set(roles_of(name))]
-        if not (options.count_column and options.cascade_column and watched) or timed:
+        began = not options.time_column and (options.start_column or self._contents.dated(hinted(free, "start")))
+        if not (options.count_column and options.cascade_column and (watched or began)) or timed:
             return False
         ids = [self._table.sample(name) for name in (options.cascade_column, options.source_column) if name]
         return len(set(zip(*ids, strict=False))) >= 0.9 * len(ids[0])
@@ -256,7 +317,13 @@ class _Roles:
             return proposal.ask("which_column", field, found, advise(cause, "name one with {}", field))
         likely = hinted(pool, role)
         if role == "time":
-            likely = [name for name in likely if self._table.kind(name) != "text"] + self._contents.dated(pool)
+            likely = [name for name in likely if self._table.kind(name) != "text" and not self._contents.is_flag(name)]
+            dated = self._contents.dated(pool)
+            likely = (
+                [*hinted(dated, "time"), *dated, *likely]
+                if proposal.options.count_column and not hinted(dated, "start")
+                else likely + dated
+            )
         else:
             likely = self._hinted_texts(pool, role) or likely
             if role == "source" and proposal.options.count_column and not self._table.joined:
@@ -337,6 +404,13 @@ class _Roles:
             self._offer(
                 "end", "end", "the last day watched", self._contents.dated(hinted(proposal.free(), "end")), planned
             )
+        options = proposal.options
+        watched = options.window_column or options.end_column or options.observed_until or proposal.has("watched_for")
+        if options.count_column and not options.time_column and not watched:
+            cause = "each row has a whole campaign's count, but not how long after its start that was taken"
+            advice = "Say it with {}, such as 7d, or give the date of the export as {}"
+            worded = advise(cause, advice, "watched_for", "observed_until")
+            proposal.ask("watched_for", "watched_for", ["7d", "1d", "3d", "14d", "30d"], worded)
         if not options.count_column and not options.reached_column:
             people = (
                 hinted(self._own(), "reached") if planned else [n for n in self._own() if trust(n, "node") is not None]
@@ -360,7 +434,12 @@ class _Roles:
         if ask:
             cause = f"column {quote(columns[0])} may say {meaning}"
             worded = advise(cause, "Pass {}, or an empty one if it does not", f"{field}={columns[0]}")
-            proposal.ask(code, field, [*columns, ""], worded, columns[0])
+            # Where an earlier table gave this role to another column, this one does not stand in for that.
+            passed_over = any(
+                columns[0] in known.header and getattr(known.layout, field) not in (None, columns[0])
+                for known in proposal.reading.remembered
+            )
+            proposal.ask(code, field, ["", *columns] if passed_over else [*columns, ""], worded, columns[0])
         else:
             worded = advise(f"it was not used, but may say {meaning}", "If so, pass {}.", f"{field}={columns[0]}")
             proposal.reading.findings.add("unused_column", f"column {quote(columns[0])}", worded)

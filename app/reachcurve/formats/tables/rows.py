@@ -9,24 +9,32 @@ import numpy as np
 import polars as pl
 
 from reachcurve.arrays import BoolArray, IndexArray
+from reachcurve.cascade import FIELDS
 from reachcurve.errors import InvalidInput, TooLarge
 from reachcurve.formats.grid import HELD_BYTES, ROW, Frames, Part, Table, factorized, size_of, where
 from reachcurve.formats.id_cells import NOT_CALCULATED, TOTAL
 from reachcurve.formats.reading import Findings
+from reachcurve.formats.spellings import DASHES, NESTED
+from reachcurve.formats.tables.vocabulary import EXPORTED, words_of
 from reachcurve.limits import MAX_EVENTS, MAX_SOURCES
 from reachcurve.notices import advise, quote
 from reachcurve.schemas.layout import Layout, LeftOut, RowCounts
 
-KEY = "key"  # the column of the id of each row's cascade
+# Columns beside a table's own:
+KEY = "key"  # the id of the row's cascade
+WANTED = "wanted"  # whether it has the values of `only_rows`
+ABOUT = "about"  # a hash of the other cells that tell rows of counts apart, such as a device
 
 _ROWS_AT_ONCE = 100_000
 _MOST_ROWS = MAX_EVENTS + MAX_SOURCES  # of one cascade
 _SAMPLED_EVERY = 100  # rows, to find where to cut a table that is too large to hold
+_SPLITTING = {"id", "hour", "hr", "code", "age", "zip", "postcode", "store", "sku", "number"}  # though they are numbers
 _WARNINGS = {
     "total": ("total_row", "it looks like a row of totals, and was left out."),
     "no_time": ("no_time", "it has no time, and was left out."),
     "no_cost": ("no_cost", "it has no cost, and was left out. Write 0 if the source is free."),
     "after_gap": ("after_gap", "its count, or that of an earlier day, is not known, so it was left out."),
+    "repeated_row": ("repeated_rows", "a later row has the same period and source, so it was left out."),
     "partial_period": ("partial_period", "the table holds only a part of its week or month, so it was left out."),
 }
 
@@ -65,8 +73,12 @@ class Rows:
         self.table, self._layout = table, layout
         self._ids = [name for name in (layout.cascade_column, layout.source_column, layout.node_column) if name]
         self._columns = layout.model_copy(update={"join_column": None}).columns()
-        self._also = [name for name in also if name not in self._columns]
+        self._also = [name for name in (*also, *exported_columns(table).values()) if name not in self._columns]
+        self._filter = {name: kept for name, kept in (layout.only_rows or {}).items() if kept}
+        self._describing = _describing(table, layout) if layout.count_column and layout.time_column else []
         self._groups: Frames | None = None
+        self.far_dates: list[int] = []  # the rows whose date lies far from all others
+        self.filtered: Counter[tuple[str, str]] = Counter()  # the rows without a wanted value, by column and cell
         self.ledger = Ledger(table)  # whole once `parts` has been gone through
 
     def parts(self) -> Iterator[Part]:
@@ -74,8 +86,10 @@ class Rows:
         ledger, last = Ledger(self.table), None
         label = next(name for name in self.table.names if name)  # where a row of totals says that it is one
         labelled = [] if self.table.names.count(label) > 1 else [label]
-        for chunk in self.table.chunks(list(dict.fromkeys([*self._columns, *labelled, *self._also]))):
-            if part := self._sifted(chunk, ledger):
+        self.filtered = Counter()
+        names = [*self._columns, *labelled, *self._also, *self._filter, *self._describing]
+        for chunk in self.table.chunks(list(dict.fromkeys(names))):
+            if part := self._sifted(chunk, [*self._columns, *labelled], ledger):
                 last = part
                 yield part
         self.ledger = ledger
@@ -106,24 +120,52 @@ class Rows:
         if self._groups is not None:
             self._groups.close()
 
-    def _sifted(self, given: Part, ledger: Ledger) -> Part:
-        layout, blanked = self._layout, {}
-        for name in self._columns:
-            cells = given.cells(name)
-            check_calculated(given, name)
-            marks = (layout.no_id if name in self._ids else layout.no_value) or []
-            blanked[Part.key(name)] = where(~cells.is_in(marks), cells) if marks else cells
-        part = Part(self.table, pl.DataFrame({ROW: given.frame[ROW], **blanked}))
-        part = Part(self.table, part.frame.hstack([given.frame[Part.key(name)] for name in self._also]))
+    def _sifted(self, given: Part, labelled: list[str], ledger: Ledger) -> Part:
+        """`labelled` are the columns in which a row may say that it is a total."""
+        layout = self._layout
+        cells = {Part.key(name): self._cells(given, name) for name in self._columns}
+        cells |= {
+            Part.key(name): given.cells(name) for name in (*self._also, *self._filter) if name not in self._columns
+        }
+        if self._describing:
+            cells[ABOUT] = given.frame.select(map(Part.key, self._describing)).hash_rows()
+        part = Part(self.table, pl.DataFrame({ROW: given.frame[ROW], **cells}))
         key = layout.cascade_column or layout.time_column or self._ids[0]
-        suspect = part.cells(key).is_in(["", key]) | given.frame[ROW].is_in(self._cut_short())
+        suspect = part.cells(key).is_in(["", key]) | given.frame[ROW].is_in([*self._cut_short(), *self.far_dates])
         for name in {*self._ids, layout.time_column or key}:
             suspect |= is_total(given.cells(name))
-        if not suspect.any():
-            return part
-        left = np.zeros(len(part), bool)
-        left[suspect.to_numpy()] = self._left_out(given.filter(suspect), part.filter(suspect), ledger)
-        return part.filter(~left)
+        if suspect.any():
+            left, labels = np.zeros(len(part), bool), given.frame.select(map(Part.key, dict.fromkeys(labelled)))
+            left[suspect.to_numpy()] = self._left_out(
+                Part(self.table, labels.filter(suspect)), part.filter(suspect), ledger
+            )
+            part = part.filter(~left)
+        return self._filtered(part, ledger) if self._filter else part
+
+    def _cells(self, given: Part, name: str) -> pl.Series:
+        layout, cells = self._layout, given.cells(name)
+        check_calculated(given, name)
+        if name == layout.time_column and (layout.year_column or layout.epoch_unit in ("year_month", "year_week")):
+            cells = _with_years(given, layout)
+        if marks := (layout.no_id if name in self._ids else layout.no_value):
+            cells = where(~cells.is_in([mark for mark in marks if mark in DASHES]), cells, "")
+            cells = where(~cells.is_in(marks), cells)
+        return cells
+
+    def _filtered(self, part: Part, ledger: Ledger) -> Part:
+        """A single response that does not count still shows that its cascade ran, so it is only marked here."""
+        wanted = np.ones(len(part), bool)
+        for name, kept in self._filter.items():
+            cells = part.cells(name).str.strip_chars()
+            fits = cells.str.to_lowercase().is_in([cell.lower() for cell in kept]) | (part.frame[ROW] < 0)
+            self.filtered.update(
+                {(name, cell): n for cell, n in cells.filter(~fits).value_counts(sort=True)[:10].rows()}
+            )
+            wanted &= fits.to_numpy()
+        if not (self._layout.count_column or self._layout.node_column):
+            return Part(self.table, part.frame.with_columns(pl.Series(WANTED, wanted)))
+        ledger.leave_out("filtered", part.numbers[~wanted])
+        return part.filter(wanted)
 
     def _cut_short(self) -> list[int]:
         grid = self.table.grid
@@ -139,10 +181,12 @@ class Rows:
             "total": self._are_totals(given, np.any([empty[name] for name in self._ids], axis=0)),
             "empty": np.all(list(empty.values()), axis=0),
             "cut_short": np.isin(part.numbers, self._cut_short()),
+            "far_date": np.isin(part.numbers, self.far_dates),
             "no_cascade" if layout.cascade_column else "no_time": empty[column] if column else False,
         }
         faults = {
             "cut_short": "lacks its last cells, as if it were cut",
+            "far_date": "has a date that lies far from all others",
             "no_cascade": f"has no value in column {quote(column)}",
         }
         left = np.zeros(len(part), bool)
@@ -157,13 +201,39 @@ class Rows:
     def _are_totals(self, given: Part, lacks_an_id: BoolArray) -> BoolArray:
         """A campaign may be named Total, so among single responses a row must also lack an id or a time."""
         layout = self._layout
-        columns = [cells for cells in given.frame.drop(ROW) if cells.name[1:] not in self._also]
-        labels = pl.select(pl.coalesce(where(is_total(cells), cells) for cells in columns)).to_series()
+        labels = pl.select(pl.coalesce(where(is_total(cells), cells) for cells in given.frame)).to_series()
         timeless = is_total(given.cells(layout.time_column)).to_numpy() if layout.time_column else False
         sure = (
             lacks_an_id | timeless | bool(layout.count_column) | labels.str.contains(": ").fill_null(False).to_numpy()
         )
         return np.asarray(labels.is_not_null().to_numpy() & sure & (not layout.unit_column))
+
+
+def _describing(table: Table, layout: Layout) -> list[str]:
+    """The unused columns that may split a period's count into several rows."""
+    free = [name for name in table.names if name and name not in layout.columns() and table.names.count(name) == 1]
+    texts = [name for name in free if not str(table.sample(name)[0]).startswith(NESTED)]
+    return [name for name in texts if table.kind(name) in ("text", "clock") or _SPLITTING & set(words_of(name))]
+
+
+def _with_years(given: Part, layout: Layout) -> pl.Series:
+    """The time column as dates, where it numbers the weeks, months or quarters of a year."""
+    cells, unit = given.cells(str(layout.time_column)), str(layout.epoch_unit).removeprefix("year_")
+    years, numbers = cells.str.extract(r"^([0-9]{4})[0-9]{2}$"), cells.str.tail(2)
+    if layout.year_column:
+        years, unit = given.cells(layout.year_column).str.extract("^([0-9]{4})$"), str(layout.period)
+        numbers = cells.str.extract(r"(?i)^(?:q|w|kw|week ?)?([0-9]{1,2})$")
+        cells = (cells.str.extract(r"^(\p{L}{3,9})$") + " " + years).fill_null(cells)  # the name of a month
+    within = "Q" + numbers if unit == "quarter" else ("W" if unit == "week" else "") + numbers.str.zfill(2)
+    return (years + "-" + within).fill_null(cells)
+
+
+def exported_columns(table: Table) -> dict[str, str]:
+    """In our own export, the columns of the fields of a cascade that have no role in a layout."""
+    own = {
+        name: field.column for name, field in FIELDS.items() if field.per == "cascade" and field.column not in EXPORTED
+    }
+    return {name: column for name, column in own.items() if {column, *EXPORTED} <= set(table.names)}
 
 
 def is_total(cells: pl.Series) -> pl.Series:

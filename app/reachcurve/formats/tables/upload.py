@@ -15,11 +15,12 @@ from reachcurve.formats.reading import Reading
 from reachcurve.formats.records import Records
 from reachcurve.formats.tables.drafts import Drafts
 from reachcurve.formats.tables.marks import propose_marks
+from reachcurve.formats.tables.meanings import propose_meanings
 from reachcurve.formats.tables.periods import propose_periods
 from reachcurve.formats.tables.proposal import Proposal
 from reachcurve.formats.tables.reader import Reader
 from reachcurve.formats.tables.roles import propose_roles
-from reachcurve.formats.tables.rows import Rows, cut_short
+from reachcurve.formats.tables.rows import Rows, cut_short, exported_columns
 from reachcurve.formats.tables.survey import Times
 from reachcurve.formats.tables.vocabulary import named, roles_of, usual
 from reachcurve.notices import advise, quote, quote_some
@@ -102,6 +103,7 @@ def _read(table: Table, reading: Reading) -> Iterator[Records]:
     reading.unit_remembered = proposal.options.time_unit != proposal.given.time_unit
     try:
         propose_roles(proposal)
+        propose_meanings(proposal)
         propose_marks(proposal)
         times = Times(proposal, surveyed := Rows(table, proposal.options))
         proposal.ask_about(surveyed.ledger.faults)
@@ -160,10 +162,11 @@ def _glimpse(table: Table) -> Glimpse:
 
 def _found(table: Table, layout: Layout) -> TableFound:
     columns = {role.removesuffix("_column"): name for role in ROLES if isinstance(name := getattr(layout, role), str)}
+    used = {*layout.columns(), *(layout.only_rows or ()), *exported_columns(table).values()}
     return TableFound(
         shape="nodes" if layout.node_column else "sources",
         columns={"time_unit" if role == "unit" else role: name for role, name in columns.items() if name},
-        other_columns=[name for name in table.names if name and name not in layout.columns()],
+        other_columns=[name for name in table.names if name and name not in used],
         header_row=table.grid.header[0],
         sheet=table.grid.sheet,
         other_sheets=[name for name in table.grid.sheets if name != table.grid.sheet],

@@ -11,6 +11,11 @@ from reachcurve.schemas.layout import ColumnUnit
 
 EXPORTED = {"cascade", "source", "time", "start", "window", "reached", "time_unit"}  # the columns of our own export
 
+FLAGS = {
+    **dict.fromkeys(("1", "1.0", "true", "t", "yes", "y"), True),
+    **dict.fromkeys(("0", "0.0", "false", "f", "no", "n"), False),
+}
+
 _OFFSETS = "offset, delay, elapsed, elapsed time, lag, time offset, relative time, since start, time since start"
 # Names that give a column its role unasked, in falling order of trust. They are compared without case, punctuation,
 # `id`, `name` or a unit. A name that is added here changes how stored files are read: add it to the hints instead.
@@ -44,14 +49,18 @@ _HINTS = {
     ),
     "source": (
         r"channels?|sources?|medium|platform|network|publisher|[ck]anal",
-        r"type|placement|partner|creator",
+        r"type|placement|partner|creator|list|segment|referrer",
         "date",
     ),
     "time": (r"date|timestamp|datetime|time", r"days?|weeks?|month|year|at|period", r"start|end|launch|sen[dt]|unit"),
     "clock": (r"hour|hr|time|clock", None, r"start|launch|sen[dt]|end"),
     "start": (r"start(s|ed)?|launch(ed)?|sen[dt]|begin|began|mailed|posted|published", r"created|from", None),
     "end": (r"end(s|ed)?|until|stop|finish|expiry|last day", None, None),
-    "reached": (r"user|person|customer|member|household|visitor|contact|subscriber|email", r"account|client", _RATIO),
+    "reached": (
+        r"user|person|customer|member|household|visitor|contact|subscriber|email|reader|buyer|referee|author",
+        r"account|client|device",
+        _RATIO,
+    ),
     "count": (
         r"counts?|cnt|^n|^y$|number of|num|conversions?|conv|responses|responders|orders|purchases|sales|sign ?ups|"
         r"leads|installs|events|results|transactions|quantity|qty|redemptions|registrations|bookings|freq(uency)?|"
@@ -68,6 +77,11 @@ _HINTS = {
         _RATIO,
     ),
     "delay": (r"first day|(source|channel) (start|launch|delay)|start (delay|day)|late start|delay", None, None),
+}
+_WITHIN_A_YEAR = {
+    **dict.fromkeys(("week", "wk", "kw", "woche", "kalenderwoche", "semaine", "semana"), "week"),
+    **dict.fromkeys(("month", "monat", "mois", "mes"), "month"),
+    **dict.fromkeys(("quarter", "qtr", "quartal", "trimestre"), "quarter"),
 }
 _BESIDE_A_SOURCE = rf"(?i)(?<![^\W_])(spend|spent|costs?|amount|investment|total|in|(?<=[_ ])s$|{CURRENCIES})(?![^\W_])"
 _UNITS: dict[str, ColumnUnit] = {
@@ -127,6 +141,14 @@ def named(names: Sequence[str], asked: str) -> list[str]:
 
 def unit_in(name: str) -> ColumnUnit | None:
     return _UNITS.get(_split_unit(name)[0])
+
+
+def period_in(name: str) -> str | None:
+    """What a column such as `week` or `month_number` numbers within a year."""
+    words = [
+        word for word in words_of(name) if word not in ("iso", "calendar", "number", "num", "no", "nr", "of", "year")
+    ]
+    return _WITHIN_A_YEAR.get(words[0]) if len(words) == 1 else None
 
 
 def names_offsets(name: str) -> bool:

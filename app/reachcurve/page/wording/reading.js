@@ -10,6 +10,7 @@ export const ROLES = {
   source_column: "Source",
   time_column: "Time or day",
   reached_column: "Who responded",
+  response_column: "Order or response id",
   count_column: "Response count",
   value_column: "Revenue, value",
   amount_column: "Spend, amount",
@@ -19,6 +20,7 @@ export const ROLES = {
   end_column: "Last day watched",
   delay_column: "Source's first day",
   clock_column: "Time of day",
+  year_column: "Year",
   start_clock_column: "Start's time of day",
   event_column: "Flag: responded",
   censored_column: "Flag: did not respond",
@@ -33,6 +35,8 @@ const DATES_AS_NUMBERS = {
   excel: "A spreadsheet's dates",
   years: "Years",
   digits: "Dates as digits, such as 20250330",
+  year_month: "A year and its month, such as 202503",
+  year_week: "A year and its week, such as 202513",
   none: "Plain numbers, not dates",
 };
 
@@ -111,6 +115,7 @@ export const SETTINGS = {
       ";": "Between semicolons: a; b",
       ">": "Between arrows: a > b",
       "+": "Between plus signs: a + b",
+      " ": "Between spaces: a b",
       brackets: "In brackets: [a, b]",
       none: "No, a cell is one name",
     },
@@ -130,7 +135,14 @@ export const SETTINGS = {
       day: "A day",
       week: "The week that starts then",
       week_ending: "The week that ends then",
+      fortnight: "The two weeks that start then",
+      fortnight_ending: "The two weeks that end then",
+      four_weeks: "Four weeks",
       month: "A month",
+      quarter: "The quarter that starts then",
+      quarter_ending: "The quarter that ends then",
+      year: "The year that starts then",
+      year_ending: "The year that ends then",
       unit: "One step of the time column",
       ends: "All since the row before",
     },
@@ -145,6 +157,34 @@ export const SETTINGS = {
     question: "What does a day without a row mean?",
     choices: { zero: "Nobody responded", unknown: "It is not known" },
   },
+  missing_amounts: {
+    label: "Spend marked as missing",
+    question: "Some spend is marked as missing. Did its source run?",
+    choices: { unknown: "Yes, with a spend that is not known", zero: "No, nothing was spent" },
+  },
+  missing_values: {
+    label: "Responses without a value",
+    question: "What were the responses without a value worth?",
+    choices: { typical: "As much as the others of their campaign", zero: "Nothing" },
+  },
+  repeated_rows: {
+    label: "A period that comes twice",
+    question: "Some periods come twice. How should they count?",
+    choices: { last: "Once, as their last row says", add: "Add the rows up" },
+  },
+  only_rows: { label: "Rows that count", question: "Which rows count?" },
+  shared_ids: {
+    label: "Names for many people",
+    question: "Does this stand for many people?",
+    none: "No, it is one person",
+  },
+  free_sources: { label: "Free sources" },
+  millionths: { label: "Columns in millionths", question: "Does this column count millionths?", none: "No" },
+  watched_for: {
+    label: "Each campaign was watched for",
+    question: "How long after each campaign's start was it counted?",
+    choices: { "1d": "1 day", "3d": "3 days", "7d": "7 days", "14d": "14 days", "30d": "30 days" },
+  },
   running_totals: {
     label: "Columns of running totals",
     question: "Is this a running total?",
@@ -158,7 +198,16 @@ export const SETTINGS = {
   cascade_period: {
     label: "Always-on sources",
     question: "If these sources are always on, what should count as one campaign?",
-    choices: { day: "Each day", week: "Each week", month: "Each month", none: "They are not always on" },
+    choices: {
+      day: "Each day",
+      week: "Each week",
+      fortnight: "Each two weeks",
+      four_weeks: "Each four weeks",
+      month: "Each month",
+      quarter: "Each quarter",
+      year: "Each year",
+      none: "They are not always on",
+    },
   },
   week_starts: {
     label: "A week starts on",
@@ -184,6 +233,8 @@ const COLUMN_QUESTIONS = {
   window_column: "Which column says how long each campaign was watched?",
   end_column: "Does a column give the last day that was watched?",
   reached_column: "Which column says who responded?",
+  response_column: "Are rows with the same id one response?",
+  year_column: "Does a column give the year?",
   count_column: "Does a column count the responses?",
   event_column: "Does this column say which rows are responses?",
   censored_column: "Does this column say which rows are not responses?",
@@ -200,12 +251,24 @@ export const questionText = ({ parameter }) =>
 /** A list comes as `a|b`, or as JSON if a name holds a bar. */
 export const listOf = (text) => (/^\[["\]]/.test(text) ? JSON.parse(text) : text.split("|").filter(Boolean));
 
-const LISTS = ["amount_columns", "no_value", "no_id", "control_sources", "running_totals", "repeated_totals"];
+const LISTS = [
+  ...["amount_columns", "no_value", "no_id", "shared_ids", "control_sources"],
+  ...["running_totals", "repeated_totals", "millionths"],
+];
+
+/** For the values that rows must have, by column. An empty list of them is all. */
+function rowsText(filter) {
+  const kept = Object.entries(filter).filter(([, values]) => values.length);
+  if (!kept.length) return Object.keys(filter).length ? "All of them" : "I am not sure: count all, and remind me";
+  const words = kept.map(([column, values]) => `${column} is ${values.map((one) => one || "empty").join(" or ")}`);
+  return `Those where ${words.join(" and ")}`;
+}
 
 export function choiceText(parameter, value, layout = {}) {
   const { choices = {}, none } = SETTINGS[parameter] ?? {};
   if (Object.hasOwn(choices, value)) return choices[value];
   if (parameter === "leave_out") return "Leave those rows out";
+  if (parameter === "only_rows") return rowsText(JSON.parse(value || "{}"));
   if (parameter === "header_row") return `Row ${value}`;
   if (value === "") return none ?? (parameter === "count_column" ? "No, each row is one response" : "No such column");
   if (LISTS.includes(parameter)) return `Yes: ${listOf(value).join(", ")}`;
@@ -230,4 +293,8 @@ export const REASONS = {
   partial_period: "in a period that is not whole",
   not_observed: "outside the time that was watched",
   cut_short: "cut short",
+  far_date: "with a date far from all others",
+  filtered: "of a kind that does not count",
+  same_response: "of a response that has an earlier row",
+  repeated_row: "of a period that comes again",
 };

@@ -3,7 +3,8 @@
 import { ROLES, SETTINGS, listOf } from "../../wording/reading.js";
 
 const ENDINGS = { jsonl: "ndjson", tab: "tsv", xlsm: "xlsx", pq: "parquet" };
-const TOSS_UPS = ["format", "time_unit", "date_order", "decimal", "count_from", "missing_days"]; // no choice is likelier
+// No choice of these is likelier than another.
+const TOSS_UPS = ["format", "time_unit", "date_order", "decimal", "count_from", "missing_days", "watched_for"];
 const RIVAL_ROLES = { source_column: "node_column", node_column: "source_column" };
 
 export function formatOf(fileName) {

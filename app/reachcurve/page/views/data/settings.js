@@ -30,9 +30,16 @@ const CONTROLS = {
   no_value: { applies: ofTable, hint: `Among times, numbers and responders. ${LIST}` },
   no_id: { applies: ofTable, hint: `Among campaigns and sources. ${LIST}` },
   control_sources: { applies: ({ layout }) => Boolean(layout.source_column), hint: LIST },
+  shared_ids: { applies: ({ layout }) => Boolean(layout.reached_column || layout.node_column), hint: LIST },
+  free_sources: { applies: ({ layout }) => Boolean(layout.amount_column), hint: `They run at no cost. ${LIST}` },
+  only_rows: { applies: ofTable, hint: 'By column, as in {"status": ["paid", "shipped"]}.' },
+  watched_for: { applies: ({ layout }) => Boolean(layout.watched_for), hint: "Such as 7d." },
   period: { applies: ofCounts },
   count_from: { applies: (file) => ofCounts(file) && !ofDates(file) },
   missing_days: { applies: ofCounts },
+  missing_amounts: { applies: ({ layout }) => Boolean(layout.missing_amounts) },
+  missing_values: { applies: ({ layout }) => Boolean(layout.missing_values) },
+  repeated_rows: { applies: ofCounts },
   running_totals: { applies: ofCounts, hint: LIST },
   repeated_totals: { applies: ofCounts, hint: LIST },
   cascade_period: { applies: (file) => ofCounts(file) && ofDates(file) },
@@ -58,7 +65,8 @@ export function settings(answers) {
       const said = answers.said[name];
       element.hidden = said === undefined && !applies({ glimpse, layout, dated, format: answers.said.format });
       if (input === document.activeElement) continue;
-      const taken = said === undefined ? [layout[name] ?? []].flat().join("|") : "";
+      const setting = name === "only_rows" && layout[name] ? JSON.stringify(layout[name]) : layout[name];
+      const taken = said === undefined ? [setting ?? []].flat().join("|") : "";
       if (input.tagName === "INPUT") {
         Object.assign(input, { value: said ?? "", placeholder: taken });
         continue;

@@ -1,0 +1,311 @@
+"""Asking about cells that could change what a row means: a status, a flag, a currency, or an id that repeats.
+
+Where the cells show that some rows may not count, that is a question. Where they only might, it is a warning.
+"""
+
+import json
+import re
+from collections import Counter
+from typing import NamedTuple
+
+import polars as pl
+
+from reachcurve.formats.grid import Part
+from reachcurve.formats.id_cells import CONTROL, NOBODY
+from reachcurve.formats.spellings import CURRENCIES, MAYBE_NO_VALUE, NESTED, NEVER_AN_ID, NO_VALUE
+from reachcurve.formats.tables.proposal import Proposal
+from reachcurve.formats.tables.rows import Rows
+from reachcurve.formats.tables.vocabulary import FLAGS, hint, roles_of, trust, words_of
+from reachcurve.notices import advise, quote, quote_some
+from reachcurve.schemas.layout import as_text
+
+_MOST_KINDS = 12  # different values of a column that sorts rows into kinds
+_MOST_WORDS = 4  # of a status; a longer text is a note
+_FEWEST_ROWS = 10  # in fewer, every column has few values
+_MOSTLY_DIFFERENT = 0.25  # of a column's cells, for it to hold ids of rows or of people rather than kinds
+
+# Beginnings of words, in English, German, French, Spanish and Portuguese, for what is not a response.
+_NO_RESPONSE = re.compile(
+    r"reject|declin|denied|disapprov|cancel|refund|revers(ed|al)|chargeback|invalid|fraud|spam|bounce|unsub|complain|"
+    r"abandon|duplicate|delet|abgelehnt|storn|erstatt|ungültig|fehl(er|geschlagen)|abgemeld|annul[éea]|refus[éea]|"
+    r"rejet|rembours|échou|rechaz|anulad|reembols|devuelt|fallid|recusad|estorn|"
+    r"(void(ed)?|returned|retoure|fail(ed|ure)?|error|expired|blocked|dropped|deferred|bots?|crawler)$"
+)
+_NO_RESPONSE_IN_A_NAME = {"machine", "robot", "test", "internal"}  # as cells, these are as often products or topics
+_ONLY_SENT = re.compile(r"sen[dt]|delivered|delivery|processed|impressions?|all|total|gesamt")  # or all kinds together
+_KIND_NAMES = re.compile(r"\b(status|state|event|action|activity|outcome|indicator|result|conversion|estado|statut)\b")
+_OF_A_CAMPAIGN = {"campaign", "ad", "ads", "adset", "channel", "source", "account", "delivery"}
+_PLACE_NAMES = {"state", "estado"}  # a status only if the cells say so
+_CURRENCY = re.compile(rf"(?i){CURRENCIES}|[$£¥€₹]")
+_OF_A_RESPONSE = re.compile(
+    r"(order|transaction|purchase|invoice|receipt|booking|conversion|event|response|lead|referral|click|bestell\w*|"
+    r"commande|pedido)( (id|no|nr|number|ref|reference|uuid|key))?"
+)
+_ID_WORDS = {"id", "uuid", "guid", "key", "no", "nr", "number", "hash"}
+_AUTHOR = re.compile(r"\b(author|original|retweeted|reposted|shared from|parent|root|poster|creator|owner|op)\b")
+_SIZE = re.compile(r"\b(recipients|size|audience|population|sent|mailed|contacts|members|empfänger)\b")
+_SHARED = re.compile(r"(?i)[0-]{8,}|[\[(<](deleted|removed|unknown|none|null|anonymous)[\])>]|deleted user")
+_MAYBE_SHARED = {
+    "0",
+    "-1",
+    "guest",
+    "undefined",
+    "deleted",
+    "anon",
+    *(mark.lower() for mark in NO_VALUE | MAYBE_NO_VALUE),
+}
+
+
+class _Doubt(NamedTuple):
+    column: str
+    counts: Counter[str]
+    kept: list[str] | None  # the values of the rows that likely count, if the cells show that
+    is_question: bool
+
+    def cause(self) -> str:
+        values = ", ".join(f"{quote(cell) if cell else 'nothing'} on {n:,}" for cell, n in self.counts.most_common(6))
+        return f"column {quote(self.column)} sorts the rows into kinds ({values})"
+
+
+def propose_meanings(proposal: Proposal) -> None:
+    """The first rows show which columns are worth going through."""
+    table, options = proposal.table, proposal.options
+    own = [name for name in proposal.free() if name not in table.joined and table.names.count(name) == 1]
+    own = [name for name in own if table.kind(name) in ("text", "number", None) or _is_void(name)]
+    own = [name for name in own if not str(table.sample(name)[0]).startswith(NESTED)]
+    if proposal.exported or (first := next(Rows(table, options, own).parts(), None)) is None:
+        return
+    if not options.count_column and options.cascade_column:
+        _author(proposal, first, own)
+        _repeating_ids(proposal, first, own)
+        _shared_ids(proposal, first)
+    _renamed(proposal, first, own)
+    _sizes(proposal, first, own)
+    _kinds(proposal, first, [name for name in own if name in proposal.free()])
+
+
+def _kinds(proposal: Proposal, first: Part, names: list[str]) -> None:
+    options, counts = proposal.options, dict[str, Counter[str]]()
+    for name in names:
+        if name not in (options.only_rows or ()) and _kinds_in(first, name).n_unique() <= _MOST_KINDS:
+            counts[name] = Counter()
+    for part in (
+        Rows(proposal.table, options.model_copy(update={"only_rows": None}), list(counts)).parts() if counts else ()
+    ):
+        timed = part.filter(part.cells(options.time_column) != "") if options.time_column else part
+        for name, found in counts.items():
+            found.update(dict(_kinds_in(timed, name).value_counts().rows()) if len(found) <= _MOST_KINDS else {})
+    few = {
+        name: Counter(dict(sorted(found.items()))) for name, found in counts.items() if 1 < len(found) <= _MOST_KINDS
+    }
+    doubts = [doubt for name, found in few.items() if (doubt := _doubt(proposal, first, name, found))]
+    # A layout that works unattended is stopped only by rows that plainly do not count.
+    unattended = proposal.given.layout is not None or proposal.said.columns() != proposal.given.columns()
+    asked = [doubt for doubt in doubts if doubt.is_question and (doubt.kept or not unattended)]
+    if asked and not proposal.has("only_rows"):
+        likely = {doubt.column: doubt.kept for doubt in asked if doubt.kept}
+        single = [
+            {**likely, doubt.column: [cell]}
+            for doubt in asked
+            for cell, _ in doubt.counts.most_common(4)
+            if cell != "(filled)"
+        ]
+        choices = [json.dumps(kept, ensure_ascii=False) for kept in (likely, *single, {d.column: [] for d in asked})]
+        advice = "Say which rows count with {}, where an empty list of values stands for all"
+        worded = advise("; ".join(doubt.cause() for doubt in asked), advice, f"only_rows={choices[0 if likely else 1]}")
+        proposal.ask("which_rows", "only_rows", choices, worded, asked[0].column)
+    if left := [doubt for doubt in doubts if doubt.column not in (proposal.options.only_rows or ())]:
+        cause = "; ".join(doubt.cause() for doubt in sorted(left, key=lambda doubt: not doubt.is_question)[:5])
+        worded = advise(f"{cause}, and all were counted alike", "If only some count, name them with {}.", "only_rows")
+        proposal.reading.findings.add("mixed_rows", "rows may differ in what they mean", worded)
+
+
+def _kinds_in(part: Part, name: str) -> pl.Series:
+    """Of a column such as `cancelled_at` or `refund reason`, it matters only whether a cell is filled."""
+    cells = part.cells(name)
+    sample = {str(cell).lower() for cell in part.table.sample(name)} if _is_void(name) else set()
+    if "" in sample and not sample <= {"", *FLAGS}:
+        return (cells == "").replace_strict({True: "", False: "(filled)"})
+    return cells
+
+
+def _doubt(proposal: Proposal, first: Part, name: str, counts: Counter[str]) -> _Doubt | None:
+    options, words = proposal.options, set(words_of(name))
+    filled = [cell for cell in counts if cell and cell not in NO_VALUE]
+    if len(filled) > 1 and (all(map(_CURRENCY.fullmatch, filled)) or "currency" in words):
+        return _Doubt(name, counts, None, True) if options.value_column or options.amounts() else None
+    # A column that is the same on all rows of a campaign or a period describes that, and sets no row apart.
+    together = [options.cascade_column, options.source_column, options.time_column if options.count_column else None]
+    keys = [Part.key(column) for column in dict.fromkeys(together) if column]
+    splits = (
+        bool(keys)
+        and first.frame.select(keys).n_unique() < first.frame.select(*keys, _kinds_in(first, name)).n_unique()
+    )
+    named = bool(_KIND_NAMES.search(" ".join(word for word in words if word not in _PLACE_NAMES)))
+    if words & _OF_A_CAMPAIGN and not splits:
+        return None
+    if all(cell.lower() in FLAGS or cell == "(filled)" for cell in filled):
+        # Such as a column of first days or of revenue, or one that was said not to be a flag for responses.
+        roles = {*roles_of(name)} & {"delay", "value", "amount", "count", *(["event"] * (options.event_column == ""))}
+        if not splits or not filled or (roles and not _says_no(name)) or "censored" in roles_of(name):
+            return None
+        kept = [cell for cell in counts if not FLAGS.get(cell.lower(), cell == "(filled)")] if _says_no(name) else None
+        return _Doubt(name, counts, kept or None, kept is not None or counts.total() >= _FEWEST_ROWS)
+    if proposal.table.kind(name) == "number" and not named:
+        return None
+    kept = [cell for cell in counts if not _is_void(cell) and not _ONLY_SENT.fullmatch(cell.lower())]
+    if 0 < len(kept) < len(counts) and (splits or (named and not options.count_column)):
+        return _Doubt(name, counts, kept, True)
+    if counts.total() < _FEWEST_ROWS or len(filled) < 2:
+        return None
+    if named and (splits or "status" not in words):
+        return _Doubt(name, counts, None, True)
+    return _Doubt(name, counts, None, False) if splits and not options.count_column else None
+
+
+def _says_no(name: str) -> bool:
+    """Whether a column marks the rows that are no responses."""
+    return _is_void(name) or bool(_NO_RESPONSE_IN_A_NAME & set(words_of(name)))
+
+
+def _is_void(cell: str) -> bool:
+    words = words_of(cell)
+    return len(words) <= _MOST_WORDS and any(map(_NO_RESPONSE.match, words)) and not {"not", "non", "no"} & set(words)
+
+
+def _repeats(first: Part, cascades: str, name: str) -> pl.Series:
+    """The cells of a column that an earlier row of their cascade has too."""
+    pairs = pl.DataFrame({"cascade": first.cells(cascades), "id": first.cells(name)}).filter(pl.col("id") != "")
+    return pairs.filter(~pl.struct(pl.all()).is_first_distinct())["id"]
+
+
+def _repeating_ids(proposal: Proposal, first: Part, names: list[str]) -> None:
+    for name in names:
+        options, cells, text = proposal.options, first.cells(name), " ".join(words_of(name))
+        of_people = hint(name, "reached") is not None or trust(name, "node") is not None
+        of_responses = bool(_OF_A_RESPONSE.fullmatch(text)) and (" " in text or proposal.table.kind(name) == "text")
+        again = _repeats(first, str(options.cascade_column), name)
+        if options.node_column or name not in proposal.free():
+            continue
+        many = cells.n_unique() > _MOST_KINDS and len(again) <= (1 - _MOSTLY_DIFFERENT) * len(cells)
+        named_itself = ((cells == first.cells(str(options.source_column))) & (cells != "")).sum() if many else 0
+        cause = f"column {quote(name)} has {len(again):,} ids that an earlier row of their campaign has too"
+        if of_responses and len(again) and (many or " " in text) and not proposal.has("response_column"):
+            worded = advise(cause, "Pass {} if such rows are one response, or an empty one", f"response_column={name}")
+            proposal.ask("repeated_ids", "response_column", [name, ""], worded, name)
+        elif ((of_people and len(again) and many) or 0 < named_itself < len(cells) / 2) and not proposal.has(
+            "reached_column"
+        ):
+            cause = cause if len(again) else f"column {quote(name)} names the row's own source on {named_itself:,} rows"
+            advice = "Pass {} if it says who responded, so that a person counts once, or an empty one"
+            proposal.ask(
+                "responders", "reached_column", [name, ""], advise(cause, advice, f"reached_column={name}"), name
+            )
+        elif many and len(again) and not options.reached_column and not options.response_column:
+            is_id = _ID_WORDS & set(text.split()) or proposal.table.kind(name) == "text"
+            if (
+                is_id
+                and not (proposal.has("reached_column") and of_people)
+                and not (proposal.has("response_column") and of_responses)
+            ):
+                advice = "If such rows are one response, pass {}; if they are one person's, pass {}."
+                cause = f"{len(again):,} of its cells, such as {quote(again[0])}, repeat one of their campaign"
+                worded = advise(cause, advice, f"response_column={name}", f"reached_column={name}")
+                proposal.reading.findings.add("repeated_ids", f"column {quote(name)}", worded)
+
+
+def _shared_ids(proposal: Proposal, first: Part) -> None:
+    """One id for all who were not identified would make them one person, who counts once."""
+    options = proposal.options
+    column = options.node_column or options.reached_column
+    if not column or proposal.has("shared_ids"):
+        return
+    unnamed = NEVER_AN_ID if options.node_column else NO_VALUE | MAYBE_NO_VALUE  # by a rule of their own
+    again = Counter(dict(_repeats(first, str(options.cascade_column), column).value_counts().rows()))
+    again = Counter({id: n for id, n in sorted(again.items()) if id not in unnamed})
+    cells = first.cells(column)
+    sure = set(cells.filter(cells.str.contains(f"^(?:{_SHARED.pattern})$")).unique())
+    most = [(id, n) for id, n in again.most_common(1) if n >= 3 and n > again.total() / 2]
+    if ids := sorted(sure | {id for id, _ in most if id.lower() in _MAYBE_SHARED}):
+        cause = f"{quote(ids[0])} in column {quote(column)} may stand for many people, who would count as one"
+        worded = advise(cause, "Pass {} to count each of its rows, or an empty one", f"shared_ids={as_text(ids)}")
+        proposal.ask("shared_ids", "shared_ids", [as_text(ids), ""], worded, column)
+    elif most and most[0][1] >= _FEWEST_ROWS:
+        cause = f"{quote(most[0][0])} responds again {most[0][1]:,} times, more than all others together"
+        worded = advise(cause, "If it stands for many people, name it with {}.", "shared_ids")
+        proposal.reading.findings.add("shared_id", f"column {quote(column)}", worded)
+
+
+def _author(proposal: Proposal, first: Part, names: list[str]) -> None:
+    """In a table of shares that lacks the posts themselves, the first to share would be taken for the author."""
+    options, settled = proposal.options, proposal.said
+    if not options.node_column or settled.node_column or settled.source_column is not None:
+        return
+    for name in names:
+        if _AUTHOR.search(" ".join(words_of(name))) and proposal.table.kind(name) == proposal.table.kind(
+            options.node_column
+        ):
+            cascade, node, author = (
+                first.cells(column) for column in (str(options.cascade_column), options.node_column, name)
+            )
+            rows = pl.DataFrame({"cascade": cascade, "author": author, "node": node})
+            named = pl.col("author").filter(pl.col("author") != "")
+            posts = rows.group_by("cascade", maintain_order=True).agg(
+                named.first(), authors=named.n_unique(), present=(pl.col("node") == named.first()).any()
+            )
+            absent = posts.filter(pl.col("authors") == 1, ~pl.col("present"))
+            if posts["authors"].max() == 1 and absent.height:
+                cause = (
+                    f"column {quote(name)} names one author for each campaign, but {absent.height:,} of them, such as "
+                    f"{quote(absent['author'][0])}, have no row of their own"
+                )
+                advice = "Pass {} if those are the sources, or an empty one to take the earliest rows for them"
+                proposal.settle(node_column="")
+                proposal.ask(
+                    "author", "source_column", [name, ""], advise(cause, advice, f"source_column={name}"), name
+                )
+                cause, people = f"column {quote(options.node_column)} then says who responded", options.node_column
+                worded = advise(cause, "Pass {}, or an empty one", f"reached_column={people}")
+                proposal.ask("responders", "reached_column", [people, ""], worded, people)
+                return
+
+
+def _sizes(proposal: Proposal, first: Part, names: list[str]) -> None:
+    """A control shows the baseline only for groups of its own size."""
+    options = proposal.options
+    if not (options.count_column and options.source_column):
+        return
+    sources = first.cells(options.source_column)
+    if (
+        sources.is_in([NOBODY, *(options.control_sources or ())]).any()
+        or sources.str.contains(f"^(?:{CONTROL})$").any()
+    ):
+        for name in names:
+            sizes = first.cells(name).filter(first.cells(name) != "").unique(maintain_order=True).to_list()
+            if _SIZE.search(" ".join(words_of(name))) and proposal.table.kind(name) == "number" and len(sizes) > 1:
+                message = (
+                    f"the groups have different sizes, such as {quote_some(sizes, 3)}, but a control's count is taken "
+                    "for the baseline of each. Scale it to the size of the groups that it is compared with."
+                )
+                proposal.reading.findings.add("unequal_groups", f"column {quote(name)}", message)
+
+
+def _renamed(proposal: Proposal, first: Part, names: list[str]) -> None:
+    """A column of ids beside one of names shows where a name has changed."""
+    for role in ("source", "node", "cascade"):
+        field = f"{role}_column"
+        if not (column := getattr(proposal.options, field)) or getattr(proposal.said, field):
+            continue
+        for name in names:
+            words = words_of(name)
+            of_role = role in roles_of(name) or (role == "node" and {"reached"} & set(roles_of(name)))
+            if name not in proposal.free() or "id" not in words or not (of_role or words[:-1] == words_of(column)[:1]):
+                continue
+            pairs = pl.DataFrame({"id": first.cells(name), "name": first.cells(column)}).unique(maintain_order=True)
+            pairs = pairs.filter(pl.col("id") != "", pl.col("name") != "")
+            twice = pairs.filter(pl.col("id").is_duplicated()).sort("id", maintain_order=True)
+            if twice.height and pairs["name"].is_unique().all() and pairs["id"].n_unique() > pairs.height / 2:
+                (id, one), (_, other) = twice[:2].rows()
+                cause = f"{quote(one)} and {quote(other)} have the same id, {quote(id)}, in column {quote(name)}"
+                worded = advise(cause, "Pass {} if they are one, or {}", f"{field}={name}", f"{field}={column}")
+                proposal.ask("renamed", field, [name, column], worded, name)
