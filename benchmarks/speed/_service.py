@@ -30,7 +30,7 @@ def upload(api: Api, path: Path, dataset: str = "default") -> dict:
 
 def finished(api: Api, job: dict) -> dict:
     while (job := api.job(job))["state"] in ("queued", "running"):
-        time.sleep(0.2)
+        time.sleep(0.05)
     if job["state"] != "succeeded":
         raise RuntimeError(job["error"])
     return job
