@@ -11,7 +11,7 @@ demo: .venv/runtime-installed
 test: .venv/dev-installed
 	$(BIN)/pytest --numprocesses 2 --dist loadfile --ignore tests/system --ignore tests/client
 
-test-system: .venv/dev-installed
+test-system: .venv/dev-installed .venv/generators/installed
 	$(BIN)/pytest --numprocesses 2 --dist loadfile tests/system tests/client
 
 lint: .venv/dev-installed
@@ -82,6 +82,14 @@ pins: .venv/dev-installed
 
 .venv/bench-installed: .venv/dev-installed
 	$(PIP) install --constraint requirements.txt --editable '.[bench]'
+	touch $@
+
+# The generators of clients have their own environment too. Without npm, the test of TypeScript skips.
+.venv/generators/installed: tests/system/generators/requirements.txt tests/system/generators/package.json | .venv/dev-installed
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(@D)
+	$(BIN)/uv pip install --quiet --python $(@D)/bin/python --requirement $<
+	cp tests/system/generators/package.json $(@D)
+	if command -v npm >/dev/null; then npm install --silent --ignore-scripts --prefix $(@D); fi
 	touch $@
 
 # PyMC-Marketing has an environment of its own, so that its pins never meet ours.

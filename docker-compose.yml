@@ -7,6 +7,7 @@ x-reachcurve: &reachcurve
     # Outside the URL, so that any character may be in it.
     PGPASSWORD: ${POSTGRES_PASSWORD:-reachcurve}
     # The API must listen on all of its container's addresses; `ports` below publishes it on loopback alone.
+    # Before Docker 28, neighbours on your network can still reach such a port, so set REACHCURVE_API_KEYS there.
     REACHCURVE_OPEN_WITHOUT_KEYS: "true"
     # From your shell or .env. Empty means the default.
     REACHCURVE_API_KEYS: ${REACHCURVE_API_KEYS:-}
@@ -21,6 +22,7 @@ x-reachcurve: &reachcurve
     REACHCURVE_ROOT_PATH: ${REACHCURVE_ROOT_PATH:-}
     REACHCURVE_CACHED_MODELS: ${REACHCURVE_CACHED_MODELS:-}
     REACHCURVE_LEASE_SECONDS: ${REACHCURVE_LEASE_SECONDS:-}
+    REACHCURVE_DRAIN_SECONDS: ${REACHCURVE_DRAIN_SECONDS:-}
     REACHCURVE_MAX_ATTEMPTS: ${REACHCURVE_MAX_ATTEMPTS:-}
     REACHCURVE_LOG_LEVEL: ${REACHCURVE_LOG_LEVEL:-}
 
@@ -74,7 +76,7 @@ services:
     <<: *reachcurve
     command: [reachcurve, serve, --host, 0.0.0.0, --port, "8000"]
     restart: unless-stopped
-    stop_grace_period: 30s
+    stop_grace_period: 1m${REACHCURVE_DRAIN_SECONDS:-20}s  # the drain time, and a minute more
     depends_on: *after-migration
     ports:
       - 127.0.0.1:${REACHCURVE_PORT:-8000}:8000
@@ -89,7 +91,7 @@ services:
     <<: *reachcurve
     command: [reachcurve, worker]
     restart: unless-stopped
-    stop_grace_period: 30s
+    stop_grace_period: 1m${REACHCURVE_DRAIN_SECONDS:-20}s  # the drain time, and a minute more
     depends_on: *after-migration
     healthcheck:
       test: [CMD-SHELL, 'celery --broker "$$REACHCURVE_BROKER_URL" inspect ping --timeout 5 --destination "celery@$$(hostname)"']

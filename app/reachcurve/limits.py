@@ -51,5 +51,7 @@ MAX_QUANTILES = 100
 MAX_FORECAST_VALUES = 2_000_000  # cascades times times times quantiles
 MAX_NAMED_SOURCES = 1_000_000  # over all sets
 MAX_SEEDS = 10_000
+MAX_WAIT_SECONDS = 60  # for a job, in one request
+MAX_METRIC_DATASETS = 100
 MAX_PAGE = 1_000
 MAX_PAGE_BYTES = 4 * MIB  # as stored; a page holds one item in any case

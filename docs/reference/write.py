@@ -76,7 +76,7 @@ def _type(schema: dict[str, Any]) -> str:
         case {"anyOf": choices}:
             return " or ".join(dict.fromkeys(map(_type, choices)))
         case {"enum": choices}:
-            return ", ".join(f"`{choice}`" for choice in choices)
+            return ", ".join(f"`{choice}`" for choice in sorted(choices))
         case {"items": dict(items)}:
             return f"list of ({_type(items)})" if "anyOf" in items else f"list of {_type(items)}"
         case {"additionalProperties": dict(values)}:
@@ -111,7 +111,7 @@ def _flag(flag: Any, kind: Any) -> tuple[str, str, str]:
     is_argument = flag.param_type_name == "argument"
     names = [flag.metavar or flag.name.upper()] if is_argument else [*flag.opts, *flag.secondary_opts]
     default = flag.show_default if isinstance(flag.show_default, str) else "" if flag.default is None else flag.default
-    choices = _choices(kind)
+    choices = sorted(_choices(kind))  # typing may reorder them, by what was imported first
     more = f" One of {', '.join(choices)}." if choices and "One of" not in (flag.help or "") else ""
     more += f" Or set `{flag.envvar}`." if flag.envvar else ""
     return ", ".join(f"`{name}`" for name in names), "" if default is False else str(default), (flag.help or "") + more

@@ -7,8 +7,9 @@ import pytest
 from fastapi.testclient import TestClient
 
 from reachcurve.logs import JsonLines
-from reachcurve.service import browse
+from reachcurve.service import browse, status
 from tests.support.api import TINY_JOB, ok, refused
+from tests.support.servers import eventually
 
 ONE_DATABASE = pytest.mark.parametrize("dialect", ["sqlite"])
 
@@ -76,3 +77,26 @@ def test_an_unexpected_error_names_its_id_and_is_counted(api, monkeypatch):
     response = TestClient(api.client.app, raise_server_exceptions=False).get("/datasets")
     assert refused(response, 500).endswith(f"under {response.headers['X-Request-ID']}")
     assert api.metric("reachcurve_http_requests_total", status="500") == 1
+
+
+def test_metrics_follow_the_version_in_use_and_its_forecasts_of_later_cascades(trained, open_api, monkeypatch):
+    def of_default(name, **labels):
+        return api.metric(f"reachcurve_version_{name}", dataset="default", **labels)
+
+    (api := open_api(api_keys="read:k")).client.headers["Authorization"] = "Bearer k"
+    verdict = ok(api.get("/models/1"))["verdict"]
+    assert (of_default("in_use"), of_default("verdict", verdict=verdict), of_default("verdict")) == (1, 1, 1)
+    assert of_default("age_seconds") > 0
+    assert of_default("predicted_over_observed") is None
+
+    trained.upload([{"sources": ["a"], "events": [1, 1, 2, 2, 3, 3, 4, 4], "window": 10}] * 5)
+    assert eventually(lambda: of_default("predicted_over_observed")) == pytest.approx(0.5, rel=0.03)
+    assert of_default("scored_cascades") == 5
+    trained.train(**TINY_JOB)
+    assert (of_default("in_use"), of_default("predicted_over_observed")) == (2, None)
+
+    trained.upload({"sources": ["a"], "events": [1]}, dataset="newer")
+    trained.train("newer", **TINY_JOB)
+    assert api.metric("reachcurve_version_in_use") == 3
+    monkeypatch.setattr(status, "MAX_METRIC_DATASETS", 1)
+    assert api.metric("reachcurve_version_in_use") == 2

@@ -31,8 +31,6 @@ def test_every_example_works_in_the_order_shown(api):
                 continue
             query = {name: value for (where, name), value in given.items() if where == "query" and value is not None}
             for kind, described in operation.get("requestBody", {"content": {"": {}}})["content"].items():
-                if kind == "multipart/form-data":  # its files are the user's to choose
-                    continue
                 body = json.dumps(example(described)) if kind == "application/json" else example(described)
                 response = api.client.request(
                     method, path.format(**in_path), params=query, content=body, headers={"Content-Type": kind}

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from reachcurve.settings import Settings
+from tests.support.servers import eventually
 
 DOCS = Path(__file__).parents[2] / "docs"
 OPERATIONS = (DOCS / "operations.md").read_text()
@@ -25,7 +26,9 @@ def test_no_page_names_a_setting_that_does_not_exist():
 
 
 @pytest.mark.parametrize("dialect", ["sqlite"])
-def test_every_metric_is_documented(api):
-    served = set(re.findall(r"^# TYPE (reachcurve_\w+)", api.get("/metrics").text, re.MULTILINE))
+def test_every_metric_is_documented(trained):
+    trained.upload({"sources": ["a"], "events": [1]})
+    eventually(lambda: trained.metric("reachcurve_version_scored_cascades"))
+    served = set(re.findall(r"^# TYPE (reachcurve_\w+)", trained.get("/metrics").text, re.MULTILINE))
     documented = set(re.findall(r"`(reachcurve_\w+)", OPERATIONS))
     assert documented == {name for name in served if not name.endswith("_created")}

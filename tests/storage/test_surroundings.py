@@ -1,6 +1,8 @@
 """PostgreSQL as people are given it: other forms of address, other users, other encodings, read-only."""
 
+import signal
 import socket
+import sqlite3
 import uuid
 from contextlib import closing
 from urllib.parse import quote
@@ -11,6 +13,7 @@ from typer.testing import CliRunner
 
 from reachcurve.cli.commands import application
 from reachcurve.cli.server import prepare_database
+from reachcurve.errors import ReachcurveError
 from reachcurve.settings import Settings
 from reachcurve.storage.database import Database
 from reachcurve.storage.schema import migrate
@@ -85,3 +88,23 @@ def test_a_read_only_database_serves_reads_and_says_so_until_it_takes_writes_aga
     trained.get("/readyz")  # may still meet a connection from before
     ok(trained.get("/readyz"))
     trained.upload(ONE)
+
+
+def test_an_old_sqlite_is_refused_at_the_start(tmp_path, monkeypatch):
+    monkeypatch.setattr(sqlite3, "sqlite_version_info", (3, 34, 1))
+    result = CliRunner().invoke(application("serve"), ["serve", "--port=0", f"--data-dir={tmp_path}"])
+    assert (result.exit_code, "3.35 or later is needed" in result.output) == (1, True)
+
+
+def test_a_statement_that_the_database_cuts_short_is_explained(postgres):
+    url = f"{postgres.new_database()}?options=-c%20statement_timeout%3D200"
+    with closing(Database(Settings(database_url=url))) as database:
+        with pytest.raises(ReachcurveError, match="statement_timeout") as caught, database.read() as connection:
+            connection.exec_driver_sql("SELECT pg_sleep(60)")
+        assert caught.value.code == "database_timeout"
+
+
+def test_a_worker_says_that_it_does_not_run_on_windows(monkeypatch):
+    monkeypatch.delattr(signal, "SIGUSR2")
+    result = CliRunner().invoke(application("worker"), ["worker"])
+    assert (result.exit_code, "Linux or macOS" in result.output) == (1, True)

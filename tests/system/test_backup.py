@@ -1,5 +1,7 @@
 """The runbook's own backup and restore commands, run while uploads go on."""
 
+import gzip
+import json
 import os
 import re
 import threading
@@ -7,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
 
+import psycopg
 import pytest
 
 from reachcurve.errors import ReachcurveError
@@ -16,6 +19,7 @@ from reachcurve.storage.database import SQLITE_FILE, Database
 from reachcurve.storage.schema import migrate
 from tests.api.conftest import api, open_api, trained  # noqa: F401
 from tests.support.api import TINY_JOB, ok
+from tests.support.servers import Postgres
 
 OPERATIONS = (Path(__file__).parents[2] / "docs/operations.md").read_text()
 
@@ -85,3 +89,29 @@ def test_a_backup_overwrites_nothing_and_never_passes_off_a_bad_copy(tmp_path):
     with pytest.raises(ReachcurveError, match="no backup was made"):
         back_up(settings, target)
     assert not target.exists()
+
+
+def test_the_commands_for_compose_restore_an_earlier_releases_dump_over_a_newer_schema(launcher):
+    block = OPERATIONS.partition("docker compose stop api worker\n")[2].partition("docker compose up")[0]
+    released = json.loads(
+        gzip.decompress((Path(__file__).parents[1] / "released/schema0001-postgresql.json.gz").read_bytes())
+    )
+    with closing(Postgres()) as postgres:
+        postgres.execute("CREATE ROLE reachcurve SUPERUSER LOGIN")  # as the image makes it
+        postgres.execute("CREATE DATABASE reachcurve")
+        with psycopg.connect(old := postgres.new_database()) as connection:
+            connection.execute(released["dump"])
+        launcher.environment |= {
+            "PGHOST": "127.0.0.1",
+            "PGPORT": str(postgres.port),
+            "PATH": f"{postgres.bin}:{launcher.bin}:{os.environ['PATH']}",
+            "REACHCURVE_DATABASE_URL": postgres.url("reachcurve"),
+        }
+        restore = block.replace("docker compose exec -T postgres ", "")
+        script = (
+            f"set -e; reachcurve migrate; pg_dump --format=custom {old} > reachcurve.dump\n{restore}reachcurve migrate"
+        )
+        code, output = launcher.run("sh", "-c", script)
+        assert code == 0, output
+        with psycopg.connect(postgres.url("reachcurve")) as connection:
+            assert connection.execute("SELECT count(*) FROM models").fetchone()[0] > 0

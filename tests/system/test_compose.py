@@ -22,9 +22,7 @@ def test_the_services_start_in_order_keep_their_data_and_publish_only_the_api(se
     assert all("127.0.0.1" in str(port) for port in services["api"]["ports"])
     given = services["api"]["environment"]
     assert (given["REACHCURVE_OPEN_WITHOUT_KEYS"], given["REACHCURVE_API_KEYS"]) == ("true", "")
-    for name in ("api", "worker"):
-        assert services[name]["stop_grace_period"] == "30s"
-    assert Settings().drain_seconds < 30
+    assert services["worker"]["stop_grace_period"] == f"1m{Settings().drain_seconds}s"
     for name in ("postgres", "redis", "api", "worker"):
         assert services[name]["restart"] == "unless-stopped"
     assert "/var/lib/postgresql/data" in str(services["postgres"]["volumes"])
@@ -36,3 +34,13 @@ def test_the_services_start_in_order_keep_their_data_and_publish_only_the_api(se
 
 def test_its_commands_environment_and_health_checks_work(services, postgres, launcher):
     rehearse(services, postgres, launcher)
+
+
+def test_every_setting_is_passed_on_and_there_is_time_to_drain(monkeypatch):
+    fixed = {"database_url", "broker_url", "open_without_keys", "data_dir"}
+    names = [f"REACHCURVE_{name.upper()}" for name in Settings.model_fields.keys() - fixed]
+    for name in names:
+        monkeypatch.setenv(name, "125")
+    for service in (read_services()[name] for name in ("api", "worker")):
+        assert [name for name in names if service["environment"].get(name) != "125"] == []
+        assert service["stop_grace_period"] in ("3m5s", "1m125s")

@@ -6,6 +6,7 @@ import socket
 import subprocess
 import urllib.error
 import urllib.request
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from urllib.parse import quote
 
@@ -16,7 +17,7 @@ from reachcurve.cli.commands import application
 from reachcurve.limits import MAX_NDJSON_UPLOAD_BYTES
 from tests.support.api import NDJSON, TINY_JOB, lines, ok, shop_cascades
 from tests.support.processes import Launcher, begin_upload
-from tests.support.servers import eventually, free_port
+from tests.support.servers import eventually, free_port, frozen
 from tests.track_record.support import as_json, daily
 
 
@@ -135,3 +136,13 @@ def test_a_busy_port_is_one_plain_message(launcher):
         code, output = launcher.run("reachcurve", "serve", "--port", str(taken.getsockname()[1]))
     assert code == 1
     assert "choose another --port" in output
+
+
+def test_a_server_that_stops_answers_those_who_wait_for_a_job(served):
+    _, server, api = served
+    api.upload(shop_cascades(20))
+    with ThreadPoolExecutor(1) as pool, frozen(*server.runners()):
+        waiting = pool.submit(api.get, f"/jobs/{api.submit()['id']}?wait=60")
+        eventually(lambda: api.metric("reachcurve_http_requests_in_flight") == 2)
+        server.popen.terminate()
+        assert ok(waiting.result())["state"] == "queued"

@@ -44,6 +44,8 @@ def create_app(
     """Without side processes, heavy requests run in this one."""
     sides, metrics = Sides(settings, side_processes), monitoring.Metrics(siblings.pids if siblings else None)
 
+    accuracies = monitoring.Accuracies(settings)
+
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
         with closing(Database(settings)) as database, closing(open_queue(database, settings)) as queue:
@@ -56,6 +58,7 @@ def create_app(
                 yield
             finally:
                 tidying.cancel()
+                accuracies.close()
                 await sides.close()
 
     app = FastAPIOffline(
@@ -67,7 +70,7 @@ def create_app(
         swagger_ui_parameters={"tryItOutEnabled": True, "defaultModelsExpandDepth": 0, "validatorUrl": None},
     )
     _add_routes(app)
-    app.state.metrics = metrics
+    app.state.metrics, app.state.accuracies = metrics, accuracies
     app.add_middleware(Admission, settings, sides if side_processes else None)
     app.add_middleware(Access, settings)
     app.add_middleware(Addressing, settings.root_path)
@@ -92,7 +95,9 @@ def create_side_app(settings: Settings) -> FastAPI:
 
 def _add_routes(app: FastAPI) -> None:
     handle_errors(app)
+    app.state.is_stopping = lambda: False  # a server that drains says otherwise
     # Questions come before cascades, as a cascade's id may hold slashes.
-    resources = questions, cascades, training, track_record, datasets, sources, monitoring
+    routers = [questions.router, cascades.router, training.router, track_record.router, training.models]
+    routers += [datasets.router, sources.router, sources.costs, datasets.erasing, monitoring.router]
     # Ahead of the pages of /docs, and not as included routers, which would be matched twice in every request.
-    app.routes[:0] = [route for resource in resources for route in resource.router.routes]
+    app.routes[:0] = [route for router in routers for route in router.routes]

@@ -7,7 +7,7 @@ from fastapi import Body, Header, Path, Query, Request, Response
 from reachcurve.api import examples, exports, guards
 from reachcurve.api.bodies import JSON, NDJSON, content_type
 from reachcurve.api.context import DEFAULT_PAGE, Cursor, Dataset, Limit, ModelVersion, TextId, Use, takes
-from reachcurve.api.uploads import FORM, format_of, read_upload, refusal_of_a_file
+from reachcurve.api.uploads import format_of, read_upload, refusal_of_a_file
 from reachcurve.errors import InvalidInput
 from reachcurve.formats.reading import Reading
 from reachcurve.schemas.cascades import Addition, AppendResult, CascadeOut, CascadePage, OnConflict, UploadResult
@@ -29,14 +29,11 @@ _WRAPPED = {
     "additionalProperties": False,
 }
 _TABLE = "cascade,source,time,window\nspring-5,newsletter|podcast,0.5,48\nspring-5,newsletter|podcast,9,48\n"
-_FILE = {"type": "string", "format": "binary"}
+# Without the form: beside a list, a second kind of body breaks the clients of openapi-python-client.
 _UPLOAD_BODY = {
     JSON: {"schema": {"anyOf": [_MANY, _ONE, _WRAPPED]}, "example": examples.CASCADES},
     NDJSON: {"schema": {"type": "string"}, "example": examples.NDJSON},
     "text/csv": {"schema": {"type": "string"}, "example": _TABLE},
-    FORM: {
-        "schema": {"type": "object", "properties": {"responses": _FILE, "campaigns": _FILE}, "required": ["responses"]}
-    },
 }
 
 CascadeId = Annotated[TextId, Path(openapi_examples=examples.example("spring-4"))]
@@ -70,7 +67,8 @@ async def upload_cascades(
     """Store all of the cascades or none. The first upload creates the data set.
 
     Besides the bodies below it takes TSV, .xlsx, Parquet and, with `format`, the research formats as text/plain.
-    Any of them may come with `Content-Encoding: gzip`.
+    Any of them may come with `Content-Encoding: gzip`. Two tables to join come as multipart/form-data, in the files
+    `responses` and `campaigns`.
     """
     reading = Reading(checked(ReadOptions, **given | {"format": format_of(request, given["format"])}))
     upload = Upload(dataset, reading, on_conflict, idempotency_key, new_dataset)
@@ -82,7 +80,7 @@ async def upload_cascades(
     return Response(result.model_dump_json(), media_type=JSON) if dry_run else result
 
 
-@router.get("/cascades", response_model=CascadePage, responses={200: exports.BODY})
+@router.get("/cascades", response_model=CascadePage)
 @guards.heavy
 def list_cascades(
     request: Request,

@@ -1,11 +1,13 @@
 """What routes share: the process's services, and the parameters that recur."""
 
 import inspect
+from asyncio import Future
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Annotated, Any, Literal, TypeVar
 
 from anyio import CapacityLimiter
+from cachetools import TTLCache
 from fastapi import Depends, Path, Query, Request
 from fastapi.responses import StreamingResponse
 from pydantic import AfterValidator, BaseModel
@@ -17,6 +19,7 @@ from reachcurve.limits import MAX_PAGE
 from reachcurve.queues import Queue
 from reachcurve.schemas.fields import DatasetName, checked_id
 from reachcurve.schemas.flat import Flat, flat_fields
+from reachcurve.schemas.training import JobOut
 from reachcurve.service.registry import Registry
 from reachcurve.settings import Settings
 from reachcurve.storage.database import Database
@@ -24,6 +27,7 @@ from reachcurve.storage.database import Database
 Route = TypeVar("Route", bound=Callable[..., Any])
 
 DEFAULT_PAGE = 100
+POLL_SECONDS = 0.1
 _MAX_VERSION = 2**31 - 1
 
 
@@ -36,6 +40,8 @@ class Services:
     # Apart from the others, and from each other: an upload may wait long for its client, or for a lock.
     upload_threads: CapacityLimiter = field(default_factory=lambda: CapacityLimiter(16))
     cost_threads: CapacityLimiter = field(default_factory=lambda: CapacityLimiter(4))
+    # The latest look at each job that requests wait for. However many do, the database is asked no more often.
+    looks: TTLCache[str, Future[JobOut]] = field(default_factory=lambda: TTLCache(1024, POLL_SECONDS))
 
 
 async def _services(request: Request) -> Services:
@@ -57,9 +63,7 @@ VersionPath = Annotated[int, Path(ge=1, le=_MAX_VERSION, openapi_examples=exampl
 DoomedVersion = Annotated[int, Path(ge=1, le=_MAX_VERSION)]  # no example: one click must not delete
 Cursor = Annotated[str | None, Query(description="The `next_cursor` of the page before.")]
 Limit = Annotated[int, Query(ge=1, le=MAX_PAGE)]
-AnswerFormat = Annotated[Literal["json", "csv"], Query(description="`csv` is a table for a spreadsheet.")]
-
-OR_CSV: dict[int | str, dict[str, Any]] = {200: {"content": {"text/csv": {"schema": {"type": "string"}}}}}
+AnswerFormat = Annotated[Literal["json", "csv"], Query(description="With `csv`, the answer is a table as text/csv.")]
 
 
 def as_csv(content: Iterable[bytes], name: str) -> StreamingResponse:

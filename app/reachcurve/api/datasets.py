@@ -12,7 +12,7 @@ from reachcurve.schemas.erasure import Erasure, ErasureResult, Pruning, PruningR
 from reachcurve.schemas.fields import DEFAULT_DATASET, DatasetName
 from reachcurve.service import browse, demo, erasure
 
-router = guards.router("Data sets")
+router, erasing = guards.router("Data sets"), guards.router("Erasure")
 
 
 @router.get("/datasets")
@@ -59,7 +59,7 @@ def load_demo(
 DryRun = Annotated[bool, Query(description="Tell what would go, and change nothing.", openapi_examples=example(True))]
 
 
-@router.post("/erase")
+@erasing.post("/erase")
 @guards.heavy
 def erase(
     use: Use,
@@ -77,7 +77,7 @@ def erase(
     return result
 
 
-@router.post("/prune")
+@erasing.post("/prune")
 @guards.heavy
 def prune(
     use: Use,

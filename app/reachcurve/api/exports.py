@@ -6,15 +6,10 @@ from urllib.parse import quote
 from fastapi import Request
 from fastapi.responses import StreamingResponse
 
-from reachcurve.api.bodies import NDJSON
 from reachcurve.errors import InvalidInput
 from reachcurve.formats.kinds import FORMATS
 from reachcurve.formats.spreadsheet import CSV_MEDIA_TYPE
 from reachcurve.service.export import ExportFormat
-
-BODY = {
-    "content": {kind: {"schema": {"type": "string"}} for kind in (NDJSON, "text/csv", FORMATS["parquet"].media_type)}
-}
 
 
 def refuse_paging(request: Request, format: ExportFormat) -> None:

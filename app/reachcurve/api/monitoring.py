@@ -1,33 +1,41 @@
-"""The log of requests, /healthz, /readyz and /metrics. No label takes its value from a caller."""
+"""The log of requests, /healthz, /readyz and /metrics. The number of series is bounded."""
 
+import asyncio
 import logging
+import math
 import random
 import re
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cache, partial
-from typing import Literal
+from types import SimpleNamespace
+from typing import Any, Literal, get_args
 
+import httpx
 from fastapi import Request, Response
+from fastapi.concurrency import run_in_threadpool
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector, generate_latest
 from prometheus_client.core import GaugeMetricFamily, InfoMetricFamily, Metric
 from prometheus_client.multiprocess import MultiProcessCollector
-from prometheus_client.registry import Collector
 from pydantic import BaseModel
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from reachcurve import __version__, logs
 from reachcurve.api import guards
-from reachcurve.api.context import Services, Use
+from reachcurve.api.context import Use
 from reachcurve.errors import SchemaMismatch
-from reachcurve.service.status import check_ready, check_writable, read_status
-from reachcurve.storage.database import UNAVAILABLE
+from reachcurve.model.report import Verdict
+from reachcurve.service.status import InUse, Status, check_ready, check_writable, read_status
+from reachcurve.settings import READ_ONLY, Settings
+from reachcurve.storage.database import UNAVAILABLE, Database
 
 router = guards.router("Health")
 
 _TEXT_FORMAT = "text/plain; version=0.0.4; charset=utf-8"
 _METHODS = {"GET", "HEAD", "POST", "PUT", "DELETE"}
+_SCORING_PATIENCE = 1  # seconds that a scrape waits for new scores
+_SCORING_SHARE = 0.05  # of the time, at most
 _SECONDS = (0.001, 0.005, 0.025, 0.1, 0.5, 2.5, 10, 60)
 
 
@@ -67,37 +75,94 @@ class Metrics:
         yield from families.values()
 
 
-class _Stored(Collector):
-    """What the database says, and so the same from every API process. It covers the workers, which have no port."""
+class Accuracies:
+    """How each version in use has forecast later cascades. A scrape starts the scoring, and a later one may show it.
 
-    def __init__(self, use: Services) -> None:
-        self._use = use
+    It asks the server's own route, so that the work takes its turn in a side process like any other.
+    """
 
-    def collect(self) -> Iterator[Metric]:
-        status, ready = None, False
-        with suppress(*UNAVAILABLE, SchemaMismatch):
-            status = read_status(self._use.database)
-            check_writable(self._use.database)
-            ready = True
-        yield GaugeMetricFamily("reachcurve_database_up", "1 if /readyz would pass.", float(ready))
-        if status is None:
-            return
-        jobs = GaugeMetricFamily("reachcurve_jobs", "Stored jobs.", labels=["state"])
-        for state, count in status.jobs.items():
-            jobs.add_metric([state], count)
-        yield jobs
-        yield GaugeMetricFamily("reachcurve_oldest_queued_job_seconds", "Its age, or 0.", status.longest_wait)
-        yield GaugeMetricFamily("reachcurve_lost_attempts", "Attempts whose runner died.", status.lost_attempts)
-        yield GaugeMetricFamily("reachcurve_datasets", "Stored data sets.", status.datasets)
-        yield GaugeMetricFamily("reachcurve_cascades", "Stored cascades.", status.cascades)
-        yield GaugeMetricFamily("reachcurve_model_versions", "Stored versions.", status.versions)
+    def __init__(self, settings: Settings) -> None:
+        keys = [key.removeprefix(READ_ONLY) for key in settings.api_keys]
+        self._headers = {"Authorization": f"Bearer {keys[0]}"} if keys else {}
+        self.scores: dict[str, tuple[int, dict[str, Any] | None]] = {}  # by model id, each with its revision
+        self._scoring: asyncio.Task[None] | None = None
+        self._rest_until = 0.0
+
+    async def refresh(self, app: ASGIApp, in_use: list[InUse]) -> None:
+        self.scores = {each.model_id: self.scores[each.model_id] for each in in_use if each.model_id in self.scores}
+        due = [each for each in in_use if each.later_revision not in (None, self.scores.get(each.model_id, [0])[0])]
+        if due and time.monotonic() > self._rest_until:
+            self._rest_until, self._scoring = math.inf, asyncio.create_task(self._score(app, due))
+            await asyncio.wait([self._scoring], timeout=_SCORING_PATIENCE)
+
+    def close(self) -> None:
+        if self._scoring is not None:
+            self._scoring.cancel()
+
+    async def _score(self, app: ASGIApp, due: list[InUse]) -> None:
+        started, transport = time.monotonic(), httpx.ASGITransport(app, raise_app_exceptions=False)
+        try:
+            async with httpx.AsyncClient(
+                transport=transport, base_url="http://localhost", headers=self._headers
+            ) as own:
+                for each in due:
+                    answer = await own.get(f"/models/{each.version}/accuracy", params={"dataset": each.dataset})
+                    if answer.is_success and (found := answer.json()):
+                        self.scores[found["model_id"]] = found["revision"], found["score"]
+        finally:
+            self._rest_until = started + (time.monotonic() - started) / _SCORING_SHARE
 
 
 @router.get("/metrics", response_class=Response, responses={200: {"content": {"text/plain": {}}}})
-def metrics(request: Request, use: Use) -> Response:
+async def metrics(request: Request, use: Use) -> Response:
     """For Prometheus. It answers even while the database is down."""
-    text = generate_latest(request.app.state.metrics) + generate_latest(_Stored(use))
-    return Response(text, media_type=_TEXT_FORMAT)
+    state, (status, ready) = request.app.state, await run_in_threadpool(_read_status, use.database)
+    families = [GaugeMetricFamily("reachcurve_database_up", "1 if /readyz would pass.", float(ready))]
+    if status is not None:
+        await state.accuracies.refresh(request.app, status.in_use)
+        families += _stored(status, state.accuracies.scores)
+    collector: Any = SimpleNamespace(collect=lambda: [*state.metrics.collect(), *families])
+    return Response(await run_in_threadpool(generate_latest, collector), media_type=_TEXT_FORMAT)
+
+
+def _read_status(database: Database) -> tuple[Status | None, bool]:
+    status = None
+    with suppress(*UNAVAILABLE, SchemaMismatch):
+        status = read_status(database)
+        check_writable(database)
+        return status, True
+    return status, False
+
+
+def _stored(status: Status, scores: dict[str, tuple[int, dict[str, Any] | None]]) -> Iterable[GaugeMetricFamily]:
+    """What the database says, and so the same from every API process. It covers the workers, which have no port."""
+    families: dict[str, GaugeMetricFamily] = {}
+
+    def add(name: str, about: str, value: float | None, **labels: str) -> None:
+        if value is not None:
+            family = families.setdefault(name, GaugeMetricFamily(f"reachcurve_{name}", about, labels=[*labels]))
+            family.add_metric([*labels.values()], value)
+
+    for state, count in status.jobs.items():
+        add("jobs", "Stored jobs.", count, state=state)
+    add("oldest_queued_job_seconds", "Its age, or 0.", status.longest_wait)
+    add("lost_attempts", "Attempts whose runner died.", status.lost_attempts)
+    add("datasets", "Stored data sets.", status.datasets)
+    add("cascades", "Stored cascades.", status.cascades)
+    add("model_versions", "Stored versions.", status.versions)
+    for each in status.in_use:
+        of, score = partial(add, dataset=each.dataset), scores.get(each.model_id, (0, None))[1] or {}
+        of("version_in_use", "The promoted version.", each.version)
+        of("version_age_seconds", "Since it was trained.", each.age)
+        for verdict in get_args(Verdict):
+            of("version_verdict", "1 for its verdict.", float(verdict == each.verdict), verdict=verdict)
+        of("version_scored_cascades", "Later cascades that it was scored on.", score.get("cascades"))
+        of(
+            "version_predicted_over_observed",
+            "Its forecast of them, over what came.",
+            score.get("predicted_over_observed"),
+        )
+    return families.values()
 
 
 class Health(BaseModel):

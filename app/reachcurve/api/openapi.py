@@ -1,5 +1,6 @@
 """What FastAPI cannot see from the routes: our error shape, and the bodies that we stream ourselves."""
 
+import json
 from typing import Any
 
 from reachcurve.api.access import is_public
@@ -34,6 +35,22 @@ def complete(document: dict[str, Any], *, needs_key: bool) -> None:
             operation["responses"].pop("422", None)
             operation["responses"]["4XX"] = {"description": "Refused; `detail` says why.", "content": content}
             operation["responses"]["503"] = {"description": "The database is unavailable.", "content": content}
+            for parameter in operation.get("parameters", ()):
+                _tidy(parameter["schema"], in_request=False)
+    for schema in schemas.values():
+        _tidy(schema, in_request=schema.get("additionalProperties") is False)
+
+
+def _tidy(schema: Any, in_request: bool) -> None:
+    """Generators of clients name types by their titles, which repeat, and take a field with a default for required."""
+    if not isinstance(schema, dict):
+        return
+    schema.pop("title", None)
+    if in_request and (default := schema.pop("default", None)) not in (None, []):
+        schema["description"] = f"{schema.get('description', '')} Default: `{json.dumps(default)}`.".strip()
+    inner = *schema.get("properties", {}).values(), *schema.get("anyOf", ()), schema.get("items")
+    for each in (*inner, schema.get("additionalProperties")):
+        _tidy(each, in_request)
 
 
 def _is_a_first_step(operations: dict[str, Any]) -> bool:

@@ -16,7 +16,7 @@ from pydantic import BaseModel
 from reachcurve.api import examples, guards
 from reachcurve.api.admission import Lane, NeedsTurn, admitted
 from reachcurve.api.bodies import JSON
-from reachcurve.api.context import OR_CSV, AnswerFormat, Dataset, ModelVersion, Services, TextId, Use, as_csv, takes
+from reachcurve.api.context import AnswerFormat, Dataset, ModelVersion, Services, TextId, Use, as_csv, takes
 from reachcurve.formats.answers import Answer, answer_csv
 from reachcurve.schemas import operations as ask
 from reachcurve.schemas.fields import DEFAULT_DATASET, Strict
@@ -100,7 +100,6 @@ def _add_route(operation: Operation[Strict, Any], work: Work[Any], method: str, 
         tags=[work.tag],
         description=inspect.getdoc(operation.request),
         response_model=operation.answer,
-        responses=OR_CSV,
         route_class_override=guards.SelfReadingRoute,
     )
 
@@ -110,7 +109,7 @@ for _operation, _work in WORK.items():
         _add_route(_operation, _work, _method, _name)
 
 
-@router.get("/cascades/{id:text}/forecast", tags=["Forecasts"], response_model=ForecastAnswer, responses=OR_CSV)
+@router.get("/cascades/{id:text}/forecast", tags=["Forecasts"], response_model=ForecastAnswer)
 @guards.heavy
 @takes(ForecastQuestion, Address)
 async def forecast_stored(

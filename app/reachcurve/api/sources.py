@@ -22,7 +22,7 @@ from reachcurve.schemas.sources import SourcePage, SourcesResult
 from reachcurve.service import attributes, browse, export
 from reachcurve.service.export import ExportFormat
 
-router = guards.router("Sources")
+router, costs = guards.router("Sources"), guards.router("Plans")
 
 _LISTED = {"type": "array", "items": {"$ref": "#/components/schemas/SourceIn"}}
 _BODY = {
@@ -76,7 +76,7 @@ async def upload_sources(
         return refusal_of_a_file(error)
 
 
-@router.get("/sources", response_model=SourcePage, responses={200: exports.BODY})
+@router.get("/sources", response_model=SourcePage)
 @guards.heavy
 def list_sources(
     request: Request,
@@ -111,10 +111,13 @@ def delete_attributes(use: Use, id: TextId, dataset: Dataset = DEFAULT_DATASET) 
     attributes.delete(use.database, dataset, id)
 
 
-_COST_TABLE = {"text/csv": {"schema": {"type": "string"}, "example": "source,cost\nnewsletter,300\npodcast,450\n"}}
+_COST_TABLE = {
+    "text/csv": {"schema": {"type": "string"}, "example": "source,cost\nnewsletter,300\npodcast,450\n"},
+    "application/octet-stream": {"schema": {"type": "string", "format": "binary"}, "example": "newsletter,300\n"},
+}
 
 
-@router.post(
+@costs.post(
     "/costs", response_model=CostTable, openapi_extra={"requestBody": {"required": True, "content": _COST_TABLE}}
 )
 @takes(CostOptions)

@@ -6,7 +6,7 @@ from fastapi import Body, Query, Request, Response
 
 from reachcurve.api import examples, guards
 from reachcurve.api.bodies import JSON
-from reachcurve.api.context import OR_CSV, AnswerFormat, Dataset, Use, VersionPath, as_csv, takes
+from reachcurve.api.context import AnswerFormat, Dataset, Use, VersionPath, as_csv, takes
 from reachcurve.api.training import JobDataset, JobId, accepted
 from reachcurve.errors import InvalidInput
 from reachcurve.formats.track_record import Record, RecordTable, record_csv
@@ -38,7 +38,7 @@ def backtest(
     return accepted(request, response, use, job)
 
 
-@router.get("/backtest", response_model=BacktestOut, responses=OR_CSV)
+@router.get("/backtest", response_model=BacktestOut)
 @guards.heavy
 def latest_backtest(
     use: Use, dataset: Dataset = DEFAULT_DATASET, format: AnswerFormat = "json", table: Table = None
@@ -48,7 +48,7 @@ def latest_backtest(
     return _written(backtests.latest(use.database, dataset), format, table, "backtest")
 
 
-@router.get("/backtest/{id}", response_model=BacktestOut, responses=OR_CSV)
+@router.get("/backtest/{id}", response_model=BacktestOut)
 @guards.heavy
 def get_backtest(
     use: Use, id: JobId, dataset: JobDataset = None, format: AnswerFormat = "json", table: Table = None
@@ -58,7 +58,7 @@ def get_backtest(
     return _written(backtests.get(use.database, id, dataset), format, table, "backtest")
 
 
-@router.get("/models/{version}/accuracy", response_model=AccuracyOut, responses=OR_CSV)
+@router.get("/models/{version}/accuracy", response_model=AccuracyOut)
 @guards.heavy
 @takes(Scoring)
 def model_accuracy(

@@ -1,12 +1,17 @@
 """/train, /jobs and /models"""
 
+import asyncio
+import time
+from functools import partial
 from typing import Annotated
 
 from fastapi import Body, Path, Query, Request, Response
+from fastapi.concurrency import run_in_threadpool
 
 from reachcurve.api import examples, guards
 from reachcurve.api.context import (
     DEFAULT_PAGE,
+    POLL_SECONDS,
     Cursor,
     Dataset,
     DoomedVersion,
@@ -16,13 +21,17 @@ from reachcurve.api.context import (
     Use,
     VersionPath,
 )
+from reachcurve.limits import MAX_WAIT_SECONDS
 from reachcurve.schemas.fields import DEFAULT_DATASET, DatasetName
 from reachcurve.schemas.training import JobKind, JobOut, JobPage, JobState, ModelOut, ModelPage, TrainSettings
 from reachcurve.service import jobs, versions
 
-router = guards.router("Training")
+router, models = guards.router("Training"), guards.router("Models")
 
 JobId = Annotated[TextId, Path(description="The `id` that POST /train or POST /backtest answered with.")]
+Wait = Annotated[
+    float, Query(ge=0, le=MAX_WAIT_SECONDS, description="Answer when the job ends, or after so many seconds.")
+]
 JobDataset = Annotated[DatasetName | None, Query(description="Not needed. If given, the job must belong to it.")]
 
 
@@ -61,9 +70,16 @@ def list_jobs(
 
 
 @router.get("/jobs/{id}")
-def get_job(use: Use, id: JobId, dataset: JobDataset = None) -> JobOut:
-    """Once this shows `succeeded`, queries to the same process get the new version, if it was promoted."""
-    job = jobs.get_job(use.database, id, dataset)
+async def get_job(request: Request, use: Use, id: JobId, dataset: JobDataset = None, wait: Wait = 0) -> JobOut:
+    """Once this shows `succeeded`, queries to the same server get the new version, if it was promoted."""
+    until, look = time.monotonic() + wait, partial(jobs.get_job, use.database, id, dataset)
+    job = await run_in_threadpool(look)
+    while job.state in ("queued", "running") and (left := until - time.monotonic()) > 0:
+        await asyncio.sleep(min(left, POLL_SECONDS))
+        if request.app.state.is_stopping() or await request.is_disconnected():
+            break
+        shared = use.looks.get(id) or use.looks.setdefault(id, asyncio.create_task(run_in_threadpool(look)))
+        job = await asyncio.shield(shared)
     if job.state == "succeeded":
         use.registry.forget()
     return job
@@ -78,7 +94,7 @@ def cancel_job(use: Use, id: JobId, dataset: JobDataset = None) -> JobOut:
 _BINARY = "application/octet-stream"
 
 
-@router.get("/models")
+@models.get("/models")
 def list_models(
     use: Use, dataset: Dataset = DEFAULT_DATASET, cursor: Cursor = None, limit: Limit = DEFAULT_PAGE
 ) -> ModelPage:
@@ -88,7 +104,7 @@ def list_models(
     return page
 
 
-@router.get("/models/{version}")
+@models.get("/models/{version}")
 def get_model(use: Use, version: VersionPath, dataset: Dataset = DEFAULT_DATASET) -> ModelOut:
     """Its settings, the data that it used, what was chosen, and how the fit converged."""
     model = versions.get_model(use.database, dataset, version)
@@ -96,7 +112,7 @@ def get_model(use: Use, version: VersionPath, dataset: Dataset = DEFAULT_DATASET
     return model
 
 
-@router.post("/models/{version}/promote")
+@models.post("/models/{version}/promote")
 def promote_model(use: Use, version: VersionPath, dataset: Dataset = DEFAULT_DATASET) -> ModelOut:
     """Serve this version by default. To roll back, promote an earlier one."""
     model = versions.promote(use.database, dataset, version)
@@ -104,7 +120,7 @@ def promote_model(use: Use, version: VersionPath, dataset: Dataset = DEFAULT_DAT
     return model
 
 
-@router.get("/models/{version}/weights", response_class=Response, responses={200: {"content": {_BINARY: {}}}})
+@models.get("/models/{version}/weights", response_class=Response, responses={200: {"content": {_BINARY: {}}}})
 @guards.heavy
 def download_weights(use: Use, version: VersionPath, dataset: Dataset = DEFAULT_DATASET) -> Response:
     """An .npz file with no pickle, for `reachcurve.load_model` or `numpy.load`."""
@@ -112,7 +128,7 @@ def download_weights(use: Use, version: VersionPath, dataset: Dataset = DEFAULT_
     return Response(versions.get_weights(use.database, dataset, version), headers=headers, media_type=_BINARY)
 
 
-@router.delete("/models/{version}", status_code=204)
+@models.delete("/models/{version}", status_code=204)
 def delete_model(use: Use, version: DoomedVersion, dataset: Dataset = DEFAULT_DATASET) -> None:
     """Delete a version for good. Its number is never used again. The promoted version is a 409."""
     versions.delete(use.database, dataset, version)

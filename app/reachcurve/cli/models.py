@@ -94,9 +94,15 @@ def jobs_list(
     report_all("jobs", islice(client.jobs(kind=kind, state=state), limit), as_json, show_jobs)
 
 
-def jobs_show(job: JobId, *, as_json: AsJson = False, client: Client) -> None:
+def jobs_show(
+    job: JobId,
+    *,
+    wait: Annotated[float, typer.Option(metavar="SECONDS", help="For its end, at most 60.")] = 0,
+    as_json: AsJson = False,
+    client: Client,
+) -> None:
     """One job as it is now."""
-    report(client.job(job), as_json, lambda found: show_jobs([found]))
+    report(client.job(job, wait=wait), as_json, lambda found: show_jobs([found]))
 
 
 def jobs_wait(job: JobId, *, as_json: AsJson = False, client: Client) -> None:

@@ -1,5 +1,6 @@
 """The commands that run a server or keep its database. Each imports what it needs, so that --help is quick."""
 
+import signal
 import tempfile
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -42,9 +43,10 @@ def worker(concurrency: Annotated[int, typer.Option(min=1, help="Jobs at a time;
     """Run training jobs from Redis. Needs REACHCURVE_DATABASE_URL and REACHCURVE_BROKER_URL."""
     from reachcurve import logs
     from reachcurve.cli.server import prepare_database
-    from reachcurve_worker.app import run_worker
 
     with _plain_errors():
+        if not hasattr(signal, "SIGUSR2"):  # by which it tells its children to stop
+            raise InvalidInput("a worker needs Linux or macOS. On Windows use Docker, or `reachcurve serve` alone")
         settings = _settings(None)
         if not settings.broker_url:
             raise InvalidInput(
@@ -53,6 +55,8 @@ def worker(concurrency: Annotated[int, typer.Option(min=1, help="Jobs at a time;
             )
         logs.configure(settings.log_level)
         prepare_database(settings)
+    from reachcurve_worker.app import run_worker
+
     run_worker(settings, concurrency)
 
 

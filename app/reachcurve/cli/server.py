@@ -56,8 +56,9 @@ def _serve(
 ) -> None:
     logs.configure(settings.log_level)
     open_queue = queue_for if siblings is None else lambda *_: siblings
+    app = create_app(settings, open_queue, settings.side_processes, siblings)
     config = uvicorn.Config(
-        create_app(settings, open_queue, settings.side_processes, siblings),
+        app,
         http=BoundedHead,
         ws="none",
         log_config=None,
@@ -66,6 +67,7 @@ def _serve(
         timeout_graceful_shutdown=settings.drain_seconds,
     )
     server = uvicorn.Server(config)
+    app.state.is_stopping = lambda: server.should_exit
 
     def stop_on_failure(visit: Future[None]) -> None:
         server.should_exit = server.should_exit or visit.exception() is not None

@@ -6,7 +6,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
 import typer
-from rich.console import Console
+from rich.cells import cell_len
+from rich.console import Console, JustifyMethod
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 from rich.table import Column, Table
 from rich.text import Text
@@ -16,16 +17,20 @@ from reachcurve.errors import ReachcurveError
 from reachcurve.notices import Notice
 
 _JOINERS = "\u200c\u200d"  # part of ordinary spelling in some scripts
-_UNFOLDED = 10_000  # columns of a file or a pipe
+_GAP = "  "
 
 
 def printable(text: str) -> str:
-    return "".join(c if c.isprintable() or c in _JOINERS else ascii(c)[1:-1] for c in text)
+    return (
+        text if text.isprintable() else "".join(c if c.isprintable() or c in _JOINERS else ascii(c)[1:-1] for c in text)
+    )
 
 
 def say(text: str = "", style: str = "", *, stderr: bool = False) -> None:
-    console = _console(stderr=stderr)
-    console.print(Text(printable(text), style), soft_wrap=not console.is_terminal)
+    if (file := sys.stderr if stderr else sys.stdout).isatty():
+        _console(stderr=stderr).print(Text(printable(text), style))
+    else:
+        print(printable(text), file=file)
 
 
 def warn(warnings: Iterable[Notice], about: str = "") -> None:
@@ -48,15 +53,23 @@ def is_interactive() -> bool:
 
 def table(header: Sequence[str], rows: Iterable[Sequence[str]], *, left: Sequence[int] = (0,)) -> None:
     """Columns other than those in `left` hold numbers. A long id is folded, never cut."""
-    columns = (
-        Column(Text(name), justify="left" if at in left else "right", overflow="fold") for at, name in enumerate(header)
-    )
-    grid = Table(*columns, box=None, pad_edge=False, show_header=any(header))
-    for row in rows:
-        grid.add_row(*(Text(printable(cell)) for cell in row))
-    with (console := _console()).capture() as drawn:
+    lines = [[printable(cell) for cell in row] for row in ([header, *rows] if any(header) else rows)]
+    widths, console = [max(map(cell_len, column)) for column in zip(*lines, strict=True)], _console()
+    if console.is_terminal and sum(widths) + len(_GAP) * (len(widths) - 1) > console.width:
+        sides: list[JustifyMethod] = ["left" if at in left else "right" for at in range(len(header))]
+        grid = Table.grid(*(Column(justify=side, overflow="fold") for side in sides), padding=(0, len(_GAP)))
+        for line in lines:
+            grid.add_row(*map(Text, line))
         console.print(grid)
-    print(*(line.rstrip(" ") for line in drawn.get().splitlines()), sep="\n")
+        return
+    for number, line in enumerate(lines):  # Rich would take a millisecond for each
+        spaces = [" " * (width - cell_len(cell)) for cell, width in zip(line, widths, strict=True)]
+        cells = [cell + spaces[at] if at in left else spaces[at] + cell for at, cell in enumerate(line)]
+        text = _GAP.join(cells).rstrip(" ")
+        if number == 0 and any(header):
+            say(text, "bold")
+        else:
+            print(text)
 
 
 def print_json(value: object) -> None:
@@ -92,7 +105,4 @@ def progress_bar(label: str, when_full: str | None = None) -> Iterator[Callable[
 
 
 def _console(*, stderr: bool = False) -> Console:
-    console = Console(stderr=stderr, markup=False, emoji=False, highlight=False)
-    if not console.is_terminal:
-        console.width = _UNFOLDED
-    return console
+    return Console(stderr=stderr, markup=False, emoji=False, highlight=False)

@@ -1,5 +1,6 @@
 """Jobs, model versions and their track record."""
 
+import math
 import time
 from collections.abc import Iterable, Iterator
 from datetime import date, timedelta
@@ -16,7 +17,8 @@ from reachcurve.schemas.training import JobKind, JobOut, JobPage, JobState, Mode
 if TYPE_CHECKING:
     from reachcurve.model.model import Model
 
-_FIRST_POLL, _SLOWEST_POLL = 0.05, 1.0
+_PROGRESS_SECONDS = 0.25  # as often as a job reports it
+_WAIT_SECONDS = 20  # of one request, which proxies allow
 
 
 class TrainingMethods(Base):
@@ -39,22 +41,21 @@ class TrainingMethods(Base):
         for page in self._pages(JobPage, "/jobs", {"kind": kind, "state": state}):
             yield from page.jobs
 
-    def job(self, job: JobOut | str) -> JobOut:
-        return self._ask(JobOut, "GET", f"/jobs/{_id_of(job)}")
+    def job(self, job: JobOut | str, *, wait: float = 0) -> JobOut:
+        """With `wait`, when it has ended, or after so many seconds."""
+        return self._ask(JobOut, "GET", f"/jobs/{_id_of(job)}", {"wait": wait or None}, extra_seconds=wait)
 
     def cancel(self, job: JobOut | str) -> JobOut:
         return self._ask(JobOut, "POST", f"/jobs/{_id_of(job)}/cancel")
 
     def wait(self, job: JobOut | str, *, timeout: float | None = None, on_progress: OnProgress = unwatched) -> JobOut:
         """The job once it has succeeded. Raises JobFailed, or after `timeout` seconds TimeoutError; the job goes on."""
-        started, pause = time.monotonic(), _FIRST_POLL
-        while (job := self.job(job)).state in ("queued", "running"):
+        until, job = time.monotonic() + (math.inf if timeout is None else timeout), self.job(job)
+        while job.state in ("queued", "running"):
             on_progress(job.progress)
-            left = _SLOWEST_POLL if timeout is None else started + timeout - time.monotonic()
-            if left <= 0:
+            if (left := until - time.monotonic()) <= 0:
                 raise TimeoutError(f"job {job.id} is still {job.state} after {timeout:g} seconds, and goes on")
-            time.sleep(min(pause, left))
-            pause = min(1.5 * pause, _SLOWEST_POLL)
+            job = self.job(job, wait=min(left, _WAIT_SECONDS if on_progress is unwatched else _PROGRESS_SECONDS))
         if job.state != "succeeded":
             work = "training" if job.kind == "training" else "the backtest"
             message = f"{work} was cancelled" if job.state == "cancelled" else f"{work} failed: {job.error}"

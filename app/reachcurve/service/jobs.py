@@ -113,7 +113,7 @@ def _recover(database: Database, settings: Settings) -> list[str]:
             return []
     error = (
         f"the process running this job died or lost the database on each of {settings.max_attempts} attempts. "
-        "Unless the worker's log shows that the database was down or full, "
+        "Unless the worker's log shows that the database was down, full or ended statements, "
         f"it may have run out of memory: {ADVICE}"
     )
     with database.write() as connection:

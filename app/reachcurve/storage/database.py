@@ -165,6 +165,11 @@ def _postgresql_engine(url: URL) -> Engine:
 
 
 def _sqlite_engine(path: Path) -> Engine:
+    if sqlite3.sqlite_version_info < (3, 35):  # which brought RETURNING
+        raise refusals.Refused(
+            f"this Python has SQLite {sqlite3.sqlite_version}, and 3.35 or later is needed; "
+            "use a newer Python or system, or set REACHCURVE_DATABASE_URL to a PostgreSQL database"
+        )
     url = URL.create("sqlite", database=str(path.resolve()))
     engine = create_engine(url, connect_args={"timeout": 30}, hide_parameters=True, **_POOL)
 

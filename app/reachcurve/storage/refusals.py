@@ -34,6 +34,12 @@ def explained(error: BaseException) -> ReachcurveError | None:
         return read_only()
     if isinstance(error, postgresql.IdleInTransactionSessionTimeout):
         return Refused("the database is unavailable: it ended a transaction that stood still; try again")
+    if isinstance(error, postgresql.QueryCanceled | postgresql.LockNotAvailable):
+        return Refused(
+            f"the database ended a statement ({error.diag.message_primary}), so nothing was stored. If it has a "
+            "statement_timeout or a lock_timeout, raise that for this service: large uploads and reads take minutes",
+            code="database_timeout",
+        )
     if isinstance(error, postgresql.InsufficientPrivilege):
         return Refused(
             f"the database refuses this user ({error.diag.message_primary}). Run `reachcurve migrate` as the "
