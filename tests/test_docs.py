@@ -100,7 +100,9 @@ def warning_codes():
         for call in ast.walk(ast.parse(path.read_text())):
             match call:
                 case ast.Call(args=[ast.Constant(str(code)), _, *_]):
-                    if re.search(r"(^Notice|findings\.add(_each)?|add_each|\._add)$", ast.unparse(call.func)):
+                    if re.search(
+                        r"(^Notice|findings\.add(_each)?|add_each|draft\.warn|\._add)$", ast.unparse(call.func)
+                    ):
                         yield code
 
 

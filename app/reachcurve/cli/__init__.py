@@ -10,6 +10,7 @@ def main() -> None:
     # Before NumPy loads. Our matrices are small, and processes that each start a thread per core run many times slower.
     for library in ("OPENBLAS", "OMP", "MKL"):
         os.environ.setdefault(f"{library}_NUM_THREADS", "1")
+    os.environ.setdefault("POLARS_MAX_THREADS", "1")  # likewise: a table is read in small parts
     if isinstance(sys.stdout, io.TextIOWrapper):  # an id must not fail where the terminal lacks its letters
         sys.stdout.reconfigure(errors="backslashreplace")
     gc.disable()  # imports make no garbage, and looking for it would take a tenth of a short command's time

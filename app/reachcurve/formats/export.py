@@ -13,12 +13,12 @@ from pydantic_core import to_json
 
 from reachcurve.cascade import FIELDS
 from reachcurve.formats.frames import Library, as_library
-from reachcurve.formats.grid import factorized
+from reachcurve.formats.grid import factorized, where
 from reachcurve.formats.id_cells import LONGEST_REPEATED, NOBODY, NOT_RECORDED, write_ids
 from reachcurve.formats.reading import Reading
 from reachcurve.formats.records import Records
 from reachcurve.formats.spreadsheet import FORMULA, write_csv
-from reachcurve.limits import MIB
+from reachcurve.limits import MAX_ROW_BYTES, MIB
 from reachcurve.schemas.cascades import CascadeOut
 from reachcurve.schemas.fields import TimeUnit
 
@@ -128,7 +128,9 @@ def _cells(records: Records, name: str) -> pl.Series:
     if field.kind == "date":
         return pl.Series(records.encoded[name], dtype=pl.String)
     if field.kind == "object":
-        return pl.Series([None if value is None else to_json(value).decode() for value in values], dtype=pl.String)
+        texts = pl.Series([None if value is None else to_json(value).decode() for value in values], dtype=pl.String)
+        # A detail that would make its row too long to load back is left out.
+        return texts if field.in_digest else where(texts.str.len_bytes() < MAX_ROW_BYTES // 2, texts)
     ids, codes = factorized(pl.Series(values.tolist(), dtype=pl.String))
     write = _sources_cell if name == "sources" else write_ids
     return pl.Series([id and write([id]) for id in ids.to_list()], dtype=pl.String)[codes]

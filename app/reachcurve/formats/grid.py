@@ -253,8 +253,9 @@ class Part:
         return values if plain is None else plain.fill_null(values)
 
     def described(self, at: int, column: str) -> str:
-        cell = (self.frame[Part.key(column)][at] or "").strip()
-        return f"{self.table.place(self.frame[ROW][at])}, column {quote(column)} is {quote(cell) if cell else 'empty'}"
+        cell = self.frame[Part.key(column)][at]
+        shown = "marked as missing" if cell is None else quote(cell.strip()) if cell else "empty"
+        return f"{self.table.place(self.frame[ROW][at])}, column {quote(column)} is {shown}"
 
     def refusal(self, at: int, column: str, cause: object) -> InvalidInput:
         arguments = getattr(cause, "arguments", {})

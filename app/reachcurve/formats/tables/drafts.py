@@ -11,7 +11,7 @@ from reachcurve.arrays import BoolArray, FloatArray, IndexArray, tidied
 from reachcurve.errors import InvalidInput
 from reachcurve.formats.grid import Part, factorized
 from reachcurve.formats.id_cells import NOBODY, read_id, read_ids
-from reachcurve.formats.reading import Reading
+from reachcurve.formats.reading import Findings, Reading, Worded
 from reachcurve.formats.spellings import MERGED, Cell, read_quantity
 from reachcurve.formats.tables.cells import plain_numbers, read_ids_of
 from reachcurve.formats.tables.clock import NOWHERE, POINT, Clock, Points, as_point, is_date, is_given, kinds, order
@@ -23,6 +23,7 @@ from reachcurve.schemas.fields import TimeUnit
 from reachcurve.schemas.layout import Layout
 
 SPAN = ["begin", "end"]  # the offsets between which a row's period runs; the same for a single response, or null
+TIMED, NUMBER = pl.col("end").is_not_null(), pl.col("number")
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,8 @@ class Draft:
     `members` each `source` of a `cascade`, in the order in which they first come.
     """
 
+    reading: Reading
+    ledger: Ledger
     part: Part
     ids: list[str]
     cascade: IndexArray  # of each row of `part`
@@ -43,6 +46,14 @@ class Draft:
     lists: pl.DataFrame
     members: pl.DataFrame
     kept: BoolArray  # whether a cascade is still in, which it may be without rows
+
+    @property
+    def layout(self) -> Layout:
+        return self.reading.options
+
+    @property
+    def findings(self) -> Findings:
+        return self.reading.findings
 
     def first(self, rows: BoolArray) -> IndexArray:
         """For each cascade the first of these rows of `part`, or -1."""
@@ -74,20 +85,35 @@ class Draft:
         number = self.part.numbers[np.searchsorted(self.cascade, cascade)]
         return f"campaign {quote(self.ids[cascade])} at {self.part.table.place(number)}"
 
-    def refuse(self, rows: pl.DataFrame, column: str, cause: object) -> None:
+    def latest(self, rows: pl.DataFrame) -> FloatArray:
+        """The last `end` of each cascade among these rows, or NaN."""
+        return self.greatest(rows["end"].to_numpy(), rows["cascade"])
+
+    def refuse(self, rows: pl.DataFrame, column: str, cause: Worded) -> None:
         """Raises for the first of these rows, if there are any."""
         if rows.height:
-            raise self.part.refusal(rows.sort("at")["at"][0], column, cause)
+            error = InvalidInput(cause) if isinstance(cause, str) else InvalidInput(*cause)
+            raise self.part.refusal(rows.sort("at")["at"][0], column, error)
 
-    def without(self, wanted: pl.Expr | pl.Series, reason: str, ledger: Ledger) -> "Draft":
+    def warn(self, code: str, rows: pl.DataFrame, column: str | None, message: str) -> None:
+        """Names the first of these rows, if there are any, and its cell."""
+        if rows.height:
+            at, part = rows["at"][0], self.part
+            place = part.described(at, column) if column else part.table.place(part.numbers[at])
+            self.findings.add(code, place, message, rows.height)
+
+    def leave_out(self, rows: pl.DataFrame, reason: str) -> None:
+        self.ledger.leave_out(reason, self.part.numbers[rows["at"].to_numpy()])
+
+    def without(self, wanted: pl.Expr | pl.Series, reason: str) -> "Draft":
         gone = self.rows.select(wanted).to_series().fill_null(False)
-        ledger.leave_out(reason, self.part.numbers[self.rows["at"].filter(gone).to_numpy()])
-        return replace(self, rows=self.rows.filter(~gone)) if gone.any() else self
-
-    def without_cascades(self, wanted: BoolArray, reason: str, ledger: Ledger) -> "Draft":
-        if not wanted.any():
+        if not gone.any():
             return self
-        return replace(self.without(self.of_rows(wanted), reason, ledger), kept=self.kept & ~wanted)
+        self.leave_out(self.rows.filter(gone), reason)
+        return replace(self, rows=self.rows.filter(~gone))
+
+    def without_cascades(self, wanted: BoolArray, reason: str) -> "Draft":
+        return replace(self.without(self.of_rows(wanted), reason), kept=self.kept & ~wanted) if wanted.any() else self
 
     def filled(self, column: str) -> pl.DataFrame:
         """The rows that have a `number` in a column."""
@@ -107,37 +133,37 @@ class Draft:
 
     def single(self, filled: pl.DataFrame, keys: list[str], column: str) -> pl.DataFrame:
         """One row for each key, all of whose rows must have the same total."""
-        differing = filled.with_columns(first=pl.col("number").first().over(keys)).filter(
-            pl.col("number") != pl.col("first")
-        )
+        differing = filled.with_columns(first=NUMBER.first().over(keys)).filter(pl.col("first") != NUMBER)
         if differing.height:
             cause = f"an earlier row has {differing['first'][0]:.15g} for the same total"
-            self.refuse(differing[:1], column, InvalidInput(*advise(cause, "Take it out of {}", "repeated_totals")))
+            self.refuse(differing[:1], column, advise(cause, "Take it out of {}", "repeated_totals"))
         return filled.unique(keys, keep="first", maintain_order=True)
 
-    def steps(self, column: str, layout: Layout, *, repeated: bool = False) -> pl.DataFrame:
+    def steps(self, column: str, *, repeated: bool = False) -> pl.DataFrame:
         """As `series`, with what each period adds."""
         series = self.series(column, repeated=repeated)
-        if column not in (layout.running_totals or ()):
+        if column not in (self.layout.running_totals or ()):
             return series
-        series = series.with_columns(before=pl.col("number").shift(fill_value=0).over("cascade", "list"))
-        if (falling := series.filter(pl.col("number") < pl.col("before"))).height:
+        series = series.with_columns(before=NUMBER.shift(fill_value=0).over("cascade", "list"))
+        if (falling := series.filter(pl.col("before") > NUMBER)).height:
             cause = f"a running total cannot fall, and it was {falling['before'][0]:.15g}"
-            self.refuse(falling[:1], column, InvalidInput(*advise(cause, "Mend it, or {}", "running_totals")))
-        return series.with_columns(pl.col("number") - pl.col("before")).drop("before")
+            self.refuse(falling[:1], column, advise(cause, "Mend it, or {}", "running_totals"))
+        return series.with_columns(NUMBER - pl.col("before")).drop("before")
 
-    def by_period(self, column: str, layout: Layout) -> pl.DataFrame:
-        return summed(self.steps(column, layout, repeated=column in (layout.repeated_totals or ())), ["cascade", *SPAN])
+    def by_period(self, column: str) -> pl.DataFrame:
+        return summed(self.steps(column, repeated=column in (self.layout.repeated_totals or ())), ["cascade", *SPAN])
 
-    def amounts(self, layout: Layout) -> pl.DataFrame:
+    @cached_property
+    def amounts(self) -> pl.DataFrame:
         """The `number` that each `source` of a cascade has in each period."""
+        layout = self.layout
         found = [self.rows[:0].select("at", "cascade", *SPAN, number=pl.lit(0.0), source=pl.lit(""))]
         for column in layout.amounts():
             if column in (layout.repeated_totals or ()):
                 steps = self.single(self.filled(column), ["cascade", "list"], column)
                 steps = steps.with_columns(pl.lit(None, pl.Float64).alias(edge) for edge in SPAN)
             else:
-                steps = self.steps(column, layout)
+                steps = self.steps(column)
             if column == layout.amount_column:
                 steps = self._with_its_source(steps, column)
             else:
@@ -145,10 +171,10 @@ class Draft:
             found.append(steps.select(found[0].columns))
         return pl.concat(found)
 
-    def first_rows(self, layout: Layout) -> pl.DataFrame:
+    def first_rows(self) -> pl.DataFrame:
         """The `begin` at which each `source` of a cascade first has an amount or, if it never has one, a row."""
         by_list = self.rows.group_by("cascade", "list").agg(pl.col("begin").min()).join(self.lists, "list")
-        paid = self.amounts(layout).filter(pl.col("number") != 0)
+        paid = self.amounts.filter(NUMBER != 0)
         found = [rows.group_by("cascade", "source").agg(pl.col("begin").min()).drop_nulls() for rows in (paid, by_list)]
         return pl.concat(found).unique(["cascade", "source"], keep="first").sort("cascade", "source")
 
@@ -160,7 +186,7 @@ class Draft:
         spans = spans.with_columns(before=pl.when(follows).then(pl.col("end").shift()).otherwise(0.0))
         apart = spans.filter(~pl.col("before").is_close(pl.col("begin")))
         cause = advise("its period overlaps that of another row", "Check the times, or pass another {}", "period")
-        self.refuse(apart.filter(pl.col("begin") < pl.col("before")), column, InvalidInput(*cause))
+        self.refuse(apart.filter(pl.col("begin") < pl.col("before")), column, cause)
         last = np.nan_to_num(self.greatest(spans["end"].to_numpy(), spans["cascade"]))
         tails = pl.DataFrame({"cascade": np.arange(len(last)), "begin": last, "end": np.nan_to_num(self.windows)})
         tails = tails.filter(
@@ -175,10 +201,10 @@ class Draft:
             all_of = self.members.group_by("cascade").agg(**own)
             steps = steps.join(all_of, "cascade", "left", maintain_order="left")
             steps = steps.with_columns(pl.coalesce(name, f"{name}_right") for name in own)
-        if (shared := steps.filter(pl.col("size").ne_missing(1) & (pl.col("number") != 0))).height:
+        if (shared := steps.filter(pl.col("size").ne_missing(1) & (NUMBER != 0))).height:
             advice = "Give each source's amount a row of its own, or pass an empty {}"
             cause = advise(f"its row has {shared['size'][0] or 0} sources", advice, "amount_column")
-            self.refuse(shared[:1], column, InvalidInput(*cause))
+            self.refuse(shared[:1], column, cause)
         return steps.filter(pl.col("size") == 1)
 
 
@@ -187,8 +213,8 @@ def summed(rows: pl.DataFrame, keys: list[str], *, tidy: bool = True) -> pl.Data
 
     With `tidy`, it is without the noise that adding decimals leaves. A single number keeps every digit.
     """
-    coarse = (pl.col("number") * 1024).round() / 1024  # these add up exactly, and what they leave is tiny
-    parts = rows.with_columns(coarse=coarse, fine=pl.col("number") - coarse)
+    coarse = (NUMBER * 1024).round() / 1024  # these add up exactly, and what they leave is tiny
+    parts = rows.with_columns(coarse=coarse, fine=NUMBER - coarse)
     sums = parts.group_by(keys, maintain_order=True).agg(pl.col("coarse", "fine").sum(), pl.col("at").min(), pl.len())
     numbers = (sums["coarse"] + sums["fine"]).to_numpy()
     numbers = np.where(sums["len"].to_numpy() > 1, tidied(numbers), numbers) if tidy else numbers
@@ -226,14 +252,14 @@ class Drafts:
             if self._layout.repeated_rows == "last":
                 ledger.leave_out("repeated_row", part.numbers[repeated := self.repeated(part)])
                 part = part.filter(~repeated)
-            draft = self._with_sources(self.bare(part))
+            draft = self._with_sources(self.bare(part, ledger))
             if not (told := self._say_what_ran(draft)).all():
                 column = quote(self._layout.source_column or self._layout.amounts()[0])
                 ledger.faults.setdefault(
                     "no_source", f"{draft.place(int(told.argmin()))} has no value in column {column}"
                 )
                 ledger.leave_out("no_source", part.numbers[~told[draft.cascade]])
-                draft = self._with_sources(self.bare(part.filter(told[draft.cascade])))
+                draft = self._with_sources(self.bare(part.filter(told[draft.cascade]), ledger))
             if draft.ids:
                 yield self._with_times(draft)
 
@@ -246,7 +272,7 @@ class Drafts:
         same = part.frame.select(name for name in part.frame.columns if name in {KEY, ABOUT, *names})
         return np.asarray((~same.to_struct().is_last_distinct() & (part.cells(layout.time_column) != "")).to_numpy())
 
-    def bare(self, part: Part) -> Draft:
+    def bare(self, part: Part, ledger: Ledger) -> Draft:
         """With nothing read yet."""
         ids, cascade = factorized(part.frame[KEY])
         rows = pl.DataFrame({"at": np.arange(len(part)), "cascade": cascade, "list": np.zeros(len(part), np.int64)})
@@ -256,7 +282,8 @@ class Drafts:
             np.full(len(ids), np.nan),
             lists.rename({"list": "cascade"}),
         )
-        return Draft(part, ids.to_list(), cascade, starts, windows, rows, lists, members, np.ones(len(ids), bool))
+        kept = np.ones(len(ids), bool)
+        return Draft(self.reading, ledger, part, ids.to_list(), cascade, starts, windows, rows, lists, members, kept)
 
     def windows(self, draft: Draft) -> FloatArray:
         layout, part, starts = self._layout, draft.part, draft.starts.take(draft.cascade)
@@ -288,6 +315,16 @@ class Drafts:
         if not len(found):
             raise InvalidInput(*advise("the time column is empty", "name another with {}", "time_column"))
         return found
+
+    @cached_property
+    def longest(self) -> float:
+        """The latest offset of any row."""
+        return max(float(np.nanmax(draft.latest(draft.rows), initial=0)) for draft in self.each())
+
+    @cached_property
+    def names_responders(self) -> bool:
+        times, names = str(self._layout.time_column), str(self._layout.reached_column)
+        return any(((part.cells(times) != "") & (part.cells(names) != "")).any() for part in self.parts())
 
     def _keys(self, part: Part) -> pl.Series:
         column = self._layout.cascade_column

@@ -15,11 +15,12 @@ from reachcurve.formats.id_cells import CONTROL, NOBODY
 from reachcurve.formats.spellings import CURRENCIES, MAYBE_NO_VALUE, NESTED, NEVER_AN_ID, NO_VALUE
 from reachcurve.formats.tables.proposal import Proposal
 from reachcurve.formats.tables.rows import Rows
-from reachcurve.formats.tables.vocabulary import FLAGS, hint, roles_of, trust, words_of
+from reachcurve.formats.tables.vocabulary import FLAGS, roles_of, words_of
 from reachcurve.notices import advise, quote, quote_some
 from reachcurve.schemas.layout import as_text
 
 _MOST_KINDS = 12  # different values of a column that sorts rows into kinds
+_FILLED = "(filled)"
 _MOST_WORDS = 4  # of a status; a longer text is a note
 _FEWEST_ROWS = 10  # in fewer, every column has few values
 _MOSTLY_DIFFERENT = 0.25  # of a column's cells, for it to hold ids of rows or of people rather than kinds
@@ -77,7 +78,9 @@ def propose_meanings(proposal: Proposal) -> None:
         return
     if not options.count_column and options.cascade_column:
         _author(proposal, first, own)
-        _repeating_ids(proposal, first, own)
+        for name in own if proposal.options.source_column else ():
+            if name in proposal.free():
+                _repeating_ids(proposal, first, name)
         _shared_ids(proposal, first)
     _renamed(proposal, first, own)
     _sizes(proposal, first, own)
@@ -85,19 +88,8 @@ def propose_meanings(proposal: Proposal) -> None:
 
 
 def _kinds(proposal: Proposal, first: Part, names: list[str]) -> None:
-    options, counts = proposal.options, dict[str, Counter[str]]()
-    for name in names:
-        if name not in (options.only_rows or ()) and _kinds_in(first, name).n_unique() <= _MOST_KINDS:
-            counts[name] = Counter()
-    for part in (
-        Rows(proposal.table, options.model_copy(update={"only_rows": None}), list(counts)).parts() if counts else ()
-    ):
-        timed = part.filter(part.cells(options.time_column) != "") if options.time_column else part
-        for name, found in counts.items():
-            found.update(dict(_kinds_in(timed, name).value_counts().rows()) if len(found) <= _MOST_KINDS else {})
-    few = {
-        name: Counter(dict(sorted(found.items()))) for name, found in counts.items() if 1 < len(found) <= _MOST_KINDS
-    }
+    names = [name for name in names if name not in (proposal.options.only_rows or ())]
+    few = _few_valued(proposal, [name for name in names if _kinds_in(first, name).n_unique() <= _MOST_KINDS])
     doubts = [doubt for name, found in few.items() if (doubt := _doubt(proposal, first, name, found))]
     # A layout that works unattended is stopped only by rows that plainly do not count.
     unattended = proposal.given.layout is not None or proposal.said.columns() != proposal.given.columns()
@@ -108,7 +100,7 @@ def _kinds(proposal: Proposal, first: Part, names: list[str]) -> None:
             {**likely, doubt.column: [cell]}
             for doubt in asked
             for cell, _ in doubt.counts.most_common(4)
-            if cell != "(filled)"
+            if cell != _FILLED
         ]
         choices = [json.dumps(kept, ensure_ascii=False) for kept in (likely, *single, {d.column: [] for d in asked})]
         advice = "Say which rows count with {}, where an empty list of values stands for all"
@@ -120,12 +112,23 @@ def _kinds(proposal: Proposal, first: Part, names: list[str]) -> None:
         proposal.reading.findings.add("mixed_rows", "rows may differ in what they mean", worded)
 
 
+def _few_valued(proposal: Proposal, names: list[str]) -> dict[str, Counter[str]]:
+    """Those of the columns that have a few different cells in the whole table, with the rows of each."""
+    options, counts = proposal.options, {name: Counter[str]() for name in names}
+    for part in Rows(proposal.table, options, names).parts() if names else ():
+        timed = part.filter(part.cells(options.time_column) != "") if options.time_column else part
+        for name, found in counts.items():
+            if len(found) <= _MOST_KINDS:
+                found.update(dict(sorted(_kinds_in(timed, name).value_counts().rows())))
+    return {name: found for name, found in counts.items() if 1 < len(found) <= _MOST_KINDS}
+
+
 def _kinds_in(part: Part, name: str) -> pl.Series:
     """Of a column such as `cancelled_at` or `refund reason`, it matters only whether a cell is filled."""
     cells = part.cells(name)
     sample = {str(cell).lower() for cell in part.table.sample(name)} if _is_void(name) else set()
     if "" in sample and not sample <= {"", *FLAGS}:
-        return (cells == "").replace_strict({True: "", False: "(filled)"})
+        return (cells == "").replace_strict({True: "", False: _FILLED})
     return cells
 
 
@@ -144,12 +147,12 @@ def _doubt(proposal: Proposal, first: Part, name: str, counts: Counter[str]) -> 
     named = bool(_KIND_NAMES.search(" ".join(word for word in words if word not in _PLACE_NAMES)))
     if words & _OF_A_CAMPAIGN and not splits:
         return None
-    if all(cell.lower() in FLAGS or cell == "(filled)" for cell in filled):
+    if all(cell.lower() in FLAGS or cell == _FILLED for cell in filled):
         # Such as a column of first days or of revenue, or one that was said not to be a flag for responses.
         roles = {*roles_of(name)} & {"delay", "value", "amount", "count", *(["event"] * (options.event_column == ""))}
         if not splits or not filled or (roles and not _says_no(name)) or "censored" in roles_of(name):
             return None
-        kept = [cell for cell in counts if not FLAGS.get(cell.lower(), cell == "(filled)")] if _says_no(name) else None
+        kept = [cell for cell in counts if not FLAGS.get(cell.lower(), cell == _FILLED)] if _says_no(name) else None
         return _Doubt(name, counts, kept or None, kept is not None or counts.total() >= _FEWEST_ROWS)
     if proposal.table.kind(name) == "number" and not named:
         return None
@@ -179,39 +182,28 @@ def _repeats(first: Part, cascades: str, name: str) -> pl.Series:
     return pairs.filter(~pl.struct(pl.all()).is_first_distinct())["id"]
 
 
-def _repeating_ids(proposal: Proposal, first: Part, names: list[str]) -> None:
-    for name in names:
-        options, cells, text = proposal.options, first.cells(name), " ".join(words_of(name))
-        of_people = hint(name, "reached") is not None or trust(name, "node") is not None
-        of_responses = bool(_OF_A_RESPONSE.fullmatch(text)) and (" " in text or proposal.table.kind(name) == "text")
-        again = _repeats(first, str(options.cascade_column), name)
-        if options.node_column or name not in proposal.free():
-            continue
-        many = cells.n_unique() > _MOST_KINDS and len(again) <= (1 - _MOSTLY_DIFFERENT) * len(cells)
-        named_itself = ((cells == first.cells(str(options.source_column))) & (cells != "")).sum() if many else 0
-        cause = f"column {quote(name)} has {len(again):,} ids that an earlier row of their campaign has too"
-        if of_responses and len(again) and (many or " " in text) and not proposal.has("response_column"):
+def _repeating_ids(proposal: Proposal, first: Part, name: str) -> None:
+    options, cells, text = proposal.options, first.cells(name), " ".join(words_of(name))
+    again, is_text = _repeats(first, str(options.cascade_column), name), proposal.table.kind(name) == "text"
+    holds_ids = cells.n_unique() > _MOST_KINDS and len(again) <= (1 - _MOSTLY_DIFFERENT) * len(cells)
+    own = ((cells == first.cells(str(options.source_column))) & (cells != "")).sum()  # as where one refers oneself
+    cause = f"column {quote(name)} has {len(again):,} ids that an earlier row of their campaign has too"
+    if _OF_A_RESPONSE.fullmatch(text) and (" " in text or (is_text and holds_ids)):
+        if len(again) and not proposal.has("response_column"):
             worded = advise(cause, "Pass {} if such rows are one response, or an empty one", f"response_column={name}")
             proposal.ask("repeated_ids", "response_column", [name, ""], worded, name)
-        elif ((of_people and len(again) and many) or 0 < named_itself < len(cells) / 2) and not proposal.has(
-            "reached_column"
-        ):
-            cause = cause if len(again) else f"column {quote(name)} names the row's own source on {named_itself:,} rows"
+    elif not holds_ids or options.reached_column:
+        return
+    elif {"reached", "node"} & set(roles_of(name)) or 0 < own < len(cells) / 2:
+        if (len(again) or own) and not proposal.has("reached_column"):
+            cause = cause if len(again) else f"column {quote(name)} names the row's own source on {own:,} rows"
             advice = "Pass {} if it says who responded, so that a person counts once, or an empty one"
-            proposal.ask(
-                "responders", "reached_column", [name, ""], advise(cause, advice, f"reached_column={name}"), name
-            )
-        elif many and len(again) and not options.reached_column and not options.response_column:
-            is_id = _ID_WORDS & set(text.split()) or proposal.table.kind(name) == "text"
-            if (
-                is_id
-                and not (proposal.has("reached_column") and of_people)
-                and not (proposal.has("response_column") and of_responses)
-            ):
-                advice = "If such rows are one response, pass {}; if they are one person's, pass {}."
-                cause = f"{len(again):,} of its cells, such as {quote(again[0])}, repeat one of their campaign"
-                worded = advise(cause, advice, f"response_column={name}", f"reached_column={name}")
-                proposal.reading.findings.add("repeated_ids", f"column {quote(name)}", worded)
+            worded = advise(cause, advice, f"reached_column={name}")
+            proposal.ask("responders", "reached_column", [name, ""], worded, name)
+    elif len(again) and (is_text or _ID_WORDS & set(text.split())) and not options.response_column:
+        advice = "If such rows are one response, pass {}; if they are one person's, pass {}."
+        worded = advise(cause, advice, f"response_column={name}", f"reached_column={name}")
+        proposal.reading.findings.add("repeated_ids", "some rows may belong together", worded)
 
 
 def _shared_ids(proposal: Proposal, first: Part) -> None:

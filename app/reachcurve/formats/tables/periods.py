@@ -14,7 +14,7 @@ from reachcurve.errors import InvalidInput
 from reachcurve.formats.grid import ROW, Part, factorized
 from reachcurve.formats.reading import Findings
 from reachcurve.formats.tables.clock import WEEKDAYS, Points, exactly, is_date, is_given, kinds, order
-from reachcurve.formats.tables.drafts import SPAN, Draft, Drafts
+from reachcurve.formats.tables.drafts import NUMBER, SPAN, Draft, Drafts
 from reachcurve.formats.tables.proposal import Proposal
 from reachcurve.formats.tables.reader import Reader
 from reachcurve.formats.tables.rows import Rows
@@ -28,7 +28,6 @@ _FEWEST_RISES = 3  # without a fall, before a column with no telling name looks 
 _FEWEST_DAYS, _FAR_DAYS = 12, 150  # to tell that a date lies far from them, and how far that is at least
 _USUAL_ZONES = ("Europe/London", "Europe/Berlin", "America/New_York", "America/Chicago", "America/Los_Angeles")
 _RUNNING = {"cumulative", "cum", "cumul", "running", "accumulated", "ytd", "mtd", "lifetime"}
-_NUMBER = pl.col("number")
 
 
 def propose_periods(proposal: Proposal, rows: Rows, stated: TimeUnit | None) -> None:
@@ -152,7 +151,7 @@ def _free_sources(proposal: Proposal, drafts: Drafts, unpaid: set[str], paid: se
     """A source that never costs anything is a free channel. That is remembered, as next week's table may be too short
     to tell one from a channel that paused."""
     for draft in drafts.each() if unpaid else ():  # also in the rows that are left out
-        unpaid -= set(draft.amounts(drafts.reading.options).filter(_NUMBER != 0)["source"].unique())
+        unpaid -= set(draft.amounts.filter(NUMBER != 0)["source"].unique())
     known = proposal.options.free_sources
     proposal.settle(free_sources=sorted(unpaid if known is None else set(known) - paid))
     if known is not None and (paused := sorted(unpaid - set(known))):
@@ -247,13 +246,11 @@ class _Facts:
         for column in drafts.quantities:
             self._add_numbers(draft, column)
         if layout.amount_column:
-            for source, is_paid in draft.amounts(layout).select("source", _NUMBER != 0).unique().rows():
+            for source, is_paid in draft.amounts.select("source", NUMBER != 0).unique().rows():
                 (self.paid if is_paid else self.unpaid).add(source)
         for column in layout.amounts():
             if not self.missing_amount and (marked := draft.marked(column)).height:
-                self.missing_amount = (
-                    f"{draft.part.table.place(draft.part.numbers[marked['at'][0]])}, column {quote(column)}"
-                )
+                self.missing_amount = draft.part.described(marked["at"][0], column)
         if not layout.count_column:
             return
         self._add_missing(draft, layout.count_column)
@@ -267,7 +264,7 @@ class _Facts:
                 self.late_start = starts.filter(pl.col("cell") != "").unique()["cascade"].is_duplicated().any()
             if self.late_source is None and drafts.by_periods:
                 usual = 0 if layout.cuts() else pl.col("begin").min().over("cascade")
-                late = draft.first_rows(layout).filter(pl.col("begin") > usual)
+                late = draft.first_rows().filter(pl.col("begin") > usual)
                 if late.height:
                     cascade, source, _ = late.sort("cascade", "begin", descending=[False, True]).row(0)
                     self.late_source = f"{quote(source)} in campaign {quote(draft.ids[cascade])}"
@@ -286,7 +283,7 @@ class _Facts:
         of_source = column in self.layout.amounts()
         if column not in self.differing and (self.layout.count_column or of_source):
             together = draft.filled(column).group_by("cascade", *(["list"] if of_source else SPAN))
-            groups = together.agg(pl.len(), least=_NUMBER.min(), most=_NUMBER.max()).filter(pl.col("len") > 1)
+            groups = together.agg(pl.len(), least=NUMBER.min(), most=NUMBER.max()).filter(pl.col("len") > 1)
             if (groups["least"] != groups["most"]).any():
                 self.differing.add(column)
             elif (groups["most"] != 0).any():
@@ -296,7 +293,7 @@ class _Facts:
             follows = (
                 (pl.col("cascade").diff() == 0) & (pl.col("list").diff() == 0) & pl.col("end").shift().is_not_null()
             )
-            steps = series.select(_NUMBER.diff().filter(follows)).to_series()
+            steps = series.select(NUMBER.diff().filter(follows)).to_series()
             self.rises.update({column: int((steps > 0).sum())} if series.height else {})
             self.falling.update([column] if (steps < 0).any() else ())
 
@@ -337,7 +334,7 @@ class _Facts:
             )
         if self.missing_amount and not proposal.has("missing_amounts"):
             advice = "Pass {} if its source ran all the same, or {} if it did not"
-            cause = f"{self.missing_amount} says that its amount is missing"
+            cause = f"{self.missing_amount}, so that amount is missing"
             worded = advise(cause, advice, "missing_amounts=unknown", "missing_amounts=zero")
             proposal.ask("missing_amounts", "missing_amounts", ["unknown", "zero"], worded)
         if (

@@ -11,7 +11,7 @@ import polars as pl
 from reachcurve.arrays import BoolArray, IndexArray
 from reachcurve.cascade import FIELDS
 from reachcurve.errors import InvalidInput, TooLarge
-from reachcurve.formats.grid import HELD_BYTES, ROW, Frames, Part, Table, factorized, size_of, where
+from reachcurve.formats.grid import HELD_BYTES, ROW, Frames, Part, Table, size_of, where
 from reachcurve.formats.id_cells import NOT_CALCULATED, TOTAL
 from reachcurve.formats.reading import Findings
 from reachcurve.formats.spellings import DASHES, NESTED
@@ -25,6 +25,7 @@ KEY = "key"  # the id of the row's cascade
 WANTED = "wanted"  # whether it has the values of `only_rows`
 ABOUT = "about"  # a hash of the other cells that tell rows of counts apart, such as a device
 
+_FIRST = "first"
 _ROWS_AT_ONCE = 100_000
 _MOST_ROWS = MAX_EVENTS + MAX_SOURCES  # of one cascade
 _SAMPLED_EVERY = 100  # rows, to find where to cut a table that is too large to hold
@@ -106,14 +107,11 @@ class Rows:
         if self._groups is None:
             self._groups = Frames(HELD_BYTES)
             for frame in _whole_cascades(part.frame.with_columns(keys(part).alias(KEY)) for part in self.parts()):
-                codes = factorized(frame[KEY])[1]
-                order = np.argsort(codes, kind="stable")
-                ends = np.cumsum(np.bincount(codes))
-                cuts = np.unique(
-                    ends[np.searchsorted(ends, [*range(_ROWS_AT_ONCE, len(order), _ROWS_AT_ONCE), len(order)])]
-                )
-                for rows in np.split(order, cuts[:-1]):
-                    self._groups.append(frame[rows])
+                firsts = frame.drop_in_place(_FIRST).to_numpy()
+                order = np.argsort(firsts, kind="stable")
+                cuts = np.unique(np.searchsorted(firsts[order], firsts[order[::_ROWS_AT_ONCE]]))
+                for rows in np.split(order, cuts[1:]):
+                    self._groups.append(frame[rows[0] : rows[-1] + 1] if (np.diff(rows) == 1).all() else frame[rows])
         return (Part(self.table, frame) for frame in self._groups)
 
     def close(self) -> None:
@@ -255,43 +253,41 @@ def check_calculated(part: Part, column: str) -> None:
 
 
 def _whole_cascades(chunks: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
-    """Frames of bounded size that each have all rows of their keys, and keys whose first rows come before the next's.
+    """Frames of bounded size that have all rows of their keys, in the order of each key's `_FIRST` row.
 
-    A table that is too large to hold is dealt out twice: by a hash of the key, which finds each key's first row, and
-    then by that row.
+    A table that is too large to hold is dealt out twice: by a hash of the key, and then by that row.
     """
+    first = pl.col(_FIRST).min().over(KEY)
     with closing(Frames(HELD_BYTES)) as kept, closing(Frames(0)) as marked:
         n_rows = n_bytes = 0
         for chunk in chunks:
-            kept.append(chunk.with_columns(first=pl.int_range(n_rows, n_rows + chunk.height)))
+            kept.append(chunk.with_columns(pl.int_range(n_rows, n_rows + chunk.height).alias(_FIRST)))
             n_rows, n_bytes = n_rows + chunk.height, n_bytes + size_of(chunk)
         if n_bytes <= HELD_BYTES:
-            yield from (frame.drop("first") for frame in _dealt(kept, None))
+            yield from [_joined(kept).with_columns(first)] if n_rows else ()
             return
-        n_piles, firsts = math.ceil(2 * n_bytes / HELD_BYTES), []
-        for frame in _dealt(kept, lambda frame: frame[KEY].hash() % n_piles):
-            marked.append(frame := frame.with_columns(pl.col("first").min().over(KEY)))
-            firsts.append(frame["first"].gather_every(_SAMPLED_EVERY))
-        kept.close()
-        bounds = pl.concat(firsts).sort()
+        n_piles, sampled = math.ceil(2 * n_bytes / HELD_BYTES), []
+        for pile in _dealt(kept, lambda frame: frame[KEY].hash() % n_piles):
+            for piece in pile.with_columns(first).iter_slices(_ROWS_AT_ONCE):
+                marked.append(piece)
+                sampled.append(piece[_FIRST].gather_every(_SAMPLED_EVERY))
+        del pile, piece
+        bounds = pl.concat(sampled).sort()
         bounds = bounds.gather_every(math.ceil(len(bounds) / n_piles))
-        for frame in _dealt(marked, lambda frame: bounds.search_sorted(frame["first"], "right")):
-            yield frame.sort("first", maintain_order=True).drop("first")
+        yield from _dealt(marked, lambda frame: bounds.search_sorted(frame[_FIRST], "right"))
 
 
-def _dealt(frames: Frames, pile_of: Callable[[pl.DataFrame], pl.Series] | None) -> Iterator[pl.DataFrame]:
-    """The rows of each pile, by its rising number. Without `pile_of`, all are one pile."""
+def _dealt(frames: Frames, pile_of: Callable[[pl.DataFrame], pl.Series]) -> Iterator[pl.DataFrame]:
+    """The rows of each pile, by its rising number. It closes `frames`."""
     with closing(Frames(0)) as pieces:
         piles: dict[int, list[int]] = defaultdict(list)
-        for frame in frames if pile_of else ():
-            assert pile_of is not None
+        for frame in frames:
             for (pile,), piece in frame.with_columns(pile=pile_of(frame)).group_by("pile"):
                 piles[pile].append(len(pieces))
                 pieces.append(piece.drop("pile"))
+        frames.close()
         for pile in sorted(piles):
             yield _joined(map(pieces.get, piles[pile]))
-        if pile_of is None and len(frames):
-            yield _joined(frames)
 
 
 def _joined(pieces: Iterable[pl.DataFrame]) -> pl.DataFrame:
@@ -304,4 +300,4 @@ def _joined(pieces: Iterable[pl.DataFrame]) -> pl.DataFrame:
             if count > _MOST_ROWS:
                 cause = f"campaign {quote(id)} has more than {_MOST_ROWS:,} rows"
                 raise TooLarge(*advise(cause, "check {}", "cascade_column"))
-    return pl.concat(held, rechunk=True)
+    return pl.concat(held)
