@@ -6,9 +6,9 @@ from dataclasses import replace
 
 import pytest
 
+from reachcurve import Learner
 from reachcurve.api.examples import BODIES
 from reachcurve.model.report import Baseline
-from reachcurve.service.registry import Registry, Served
 from tests.support.api import ok, refused
 from tests.support.spend import spend_model
 
@@ -19,9 +19,15 @@ MODEL = replace(_ROOTS, baseline=Baseline(3, 2, 4), report=replace(_ROOTS.report
 pytestmark = pytest.mark.parametrize("dialect", ["sqlite"])
 
 
+def serve(api, model, monkeypatch):
+    monkeypatch.setattr(Learner, "fit", lambda *_, **__: model)
+    api.upload({"sources": ["mail"], "events": [1]}, time_unit="days")
+    api.train()
+
+
 @pytest.fixture
 def shop(api, monkeypatch):
-    monkeypatch.setattr(Registry, "_look_up", lambda *_: Served(1, "by hand", "days", MODEL))
+    serve(api, MODEL, monkeypatch)
     return api
 
 
@@ -114,6 +120,6 @@ def test_response_curves_as_json_and_csv(shop):
 
 def test_every_example_is_a_valid_request(api, monkeypatch):
     model = spend_model(["newsletter", "podcast"], [50], [[0.1], [0.2]], [300, 450], [0.5] * 2, [0] * 2)
-    monkeypatch.setattr(Registry, "_look_up", lambda *_: Served(1, "by hand", "days", model))
+    serve(api, model, monkeypatch)
     for example in BODIES["allocation"].values():
         assert ok(api.post("/allocation", json=example["value"]))["cost"] > 0

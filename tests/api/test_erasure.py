@@ -12,7 +12,7 @@ from alembic.operations import Operations
 from alembic.runtime.migration import MigrationContext
 from sqlalchemy import select
 
-from reachcurve import load_model
+from reachcurve import Learner, load_model
 from reachcurve.service import registry, runner
 from reachcurve.service.redaction import Aliases, ids_in, redacted, redacted_weights
 from reachcurve.storage import jobs, tables
@@ -213,14 +213,14 @@ def test_a_dry_run_keeps_models_in_memory_and_an_erasure_leaves_no_old_copy_ther
 
 def test_a_job_that_read_the_erased_data_stores_nothing_and_runs_again(api, database, settings, monkeypatch):
     api.upload(CASCADES, time_unit="days")
-    job, train, restarted = api.submit(), runner.train, []
+    job, train, restarted = api.submit(), Learner.fit, []
 
-    def train_and_erase(*given):
-        trained = train(*given)
+    def train_and_erase(*given, **named):
+        trained = train(*given, **named)
         restarted.extend(erase(api, cascades=["first", "second"])["restarted_jobs"])
         return trained
 
-    monkeypatch.setattr(runner, "train", train_and_erase)
+    monkeypatch.setattr(Learner, "fit", train_and_erase)
     api.run_jobs()
     assert (restarted, api.job(job)["state"], api.versions()) == ([job["id"]], "queued", [])
     runner.run_job(database, settings, job["id"])

@@ -7,6 +7,7 @@ from datetime import timedelta
 import pytest
 from sqlalchemy import exc
 
+from reachcurve import Learner
 from reachcurve.learning.candidates.tcoverage import likelihood
 from reachcurve.service import runner
 from reachcurve.service.jobs import sweep
@@ -25,16 +26,16 @@ def job(api):
 @pytest.fixture
 def during_training(monkeypatch):
     """Run `action(on_progress)` once, after the real fit and before its result is stored."""
-    real = runner.train
+    real = Learner.fit
 
     def arrange(action):
-        def train(database, job, on_progress):
-            monkeypatch.setattr(runner, "train", real)
-            trained = real(database, job, on_progress)
+        def fit(learner, cascades, on_progress, **keywords):
+            monkeypatch.setattr(Learner, "fit", real)
+            model = real(learner, cascades, on_progress, **keywords)
             action(on_progress)
-            return trained
+            return model
 
-        monkeypatch.setattr(runner, "train", train)
+        monkeypatch.setattr(Learner, "fit", fit)
 
     return arrange
 

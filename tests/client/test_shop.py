@@ -10,7 +10,6 @@ import httpx
 import pytest
 
 import reachcurve as rc
-from reachcurve.client.transport import Transport
 from tests.client.conftest import KEY, ROOT
 from tests.support.api import DIRECT
 
@@ -119,20 +118,15 @@ def test_a_report_shows_what_was_learned(run, model):
     assert all(word in shown for word in (model.report.verdict, "elasticity", "value"))
 
 
-def test_only_the_settings_that_were_set_are_sent(run, client, monkeypatch):
-    sent = []
+def test_settings_reach_the_job_as_they_were_meant(run, url):
+    def settings(job):
+        return [job["settings"][name] for name in ("baseline", "half_life", "horizon")]
 
-    def send(_self, *_, fields, **__):
-        sent.append({name: value for name, value in fields.items() if value is not None})
-        raise rc.Busy("enough")
-
-    monkeypatch.setattr(Transport, "send", send)
-    run("train", code=6)
-    run("train", "--no-baseline", "--half-life=30", code=6)
-    with pytest.raises(rc.Busy):
-        client.train(half_life=timedelta(days=1))
-    assert not {"measure", "baseline", "half_life"} & set(sent[0])
-    assert sent[1:] == [sent[0] | {"baseline": False, "half_life": 30}, {"half_life": "86400.0s"}]
+    flags = ["--no-baseline", "--half-life=30", "--horizon=2d", "--no-wait", "--json", "--dataset=settings"]
+    with rc.Client(url, api_key=KEY, dataset="settings") as client:
+        client.upload([{"sources": ["a"], "events": [1], "start": "2025-03-01"}] * 2, time_unit="hours")
+        assert settings(json.loads(run("train", *flags).stdout)) == [False, 30, 48]
+        assert settings(client.train(half_life=timedelta(days=1)).model_dump()) == [None, "86400.0s", None]
 
 
 def test_the_track_record_and_its_tables(run, client, url):

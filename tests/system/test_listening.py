@@ -10,13 +10,14 @@ from contextlib import ExitStack, contextmanager
 
 import pytest
 import uvicorn
+from typer.testing import CliRunner
 
-from reachcurve.api import pace
+from reachcurve import logs
+from reachcurve.api import bodies
 from reachcurve.api.app import create_app
 from reachcurve.api.protocol import BoundedHead
-from reachcurve.cli import server
+from reachcurve.cli.commands import application
 from reachcurve.errors import InvalidInput
-from reachcurve.settings import Settings
 from tests.api.conftest import HeldQueue, api, open_api, trained  # noqa: F401
 from tests.support.api import NDJSON, Api, ok
 from tests.support.processes import begin_upload
@@ -26,13 +27,19 @@ ONE_DATABASE = pytest.mark.parametrize("dialect", ["sqlite"])
 
 
 def test_it_listens_beyond_loopback_only_with_keys_or_when_told_to(monkeypatch):
-    monkeypatch.setattr(socket, "create_server", lambda address, **_: address[0])  # nothing is opened
+    def create_server(address, **_):  # nothing is opened
+        raise InvalidInput(f"would listen on {address[0]}.")
+
+    def serve(host, **environment):
+        return CliRunner().invoke(application("serve"), ["serve", "--port=0", "--host", host], env=environment).output
+
+    monkeypatch.setattr(socket, "create_server", create_server)
+    monkeypatch.setattr(logs, "configure", lambda _: None)
     for host in ("0.0.0.0", "::", "0", "192.0.2.7"):
-        with pytest.raises(InvalidInput, match="REACHCURVE_OPEN_WITHOUT_KEYS=true"):
-            server._listen(Settings(), host, 0)
-    assert [server._listen(Settings(), host, 0) for host in ("localhost", "::1")] == ["127.0.0.1", "::1"]
-    for settings in (Settings(api_keys="k"), Settings(open_without_keys=True)):
-        assert server._listen(settings, "0.0.0.0", 0) == "0.0.0.0"
+        assert "REACHCURVE_OPEN_WITHOUT_KEYS=true" in serve(host)
+    assert ("on 127.0.0.1." in serve("localhost"), "on ::1." in serve("::1")) == (True, True)
+    for setting in ({"REACHCURVE_API_KEYS": "k"}, {"REACHCURVE_OPEN_WITHOUT_KEYS": "true"}):
+        assert "would listen on 0.0.0.0." in serve("0.0.0.0", **setting)
 
 
 @contextmanager
@@ -53,7 +60,7 @@ def serving(settings):
 
 @ONE_DATABASE
 def test_an_upload_that_stalls_is_ended(settings, monkeypatch):
-    monkeypatch.setattr(pace, "STALL_SECONDS", 0.2)
+    monkeypatch.setattr(bodies, "STALL_SECONDS", 0.2)
     with serving(settings) as served, begin_upload(served, 1000, '{"sources": ["a"], "events": []}\n') as connection:
         assert connection.recv(12) == b"HTTP/1.1 408"
         assert served.stored() == []
@@ -79,7 +86,7 @@ def test_clients_that_send_slowly_hold_no_turn_and_no_thread(trained, settings):
 @ONE_DATABASE
 @pytest.mark.parametrize(("path", "kind"), [("/influence", "application/json"), ("/costs", "text/csv")])
 def test_a_body_that_trickles_is_cut_off_though_it_never_stalls(settings, monkeypatch, path, kind):
-    monkeypatch.setattr(pace, "STALL_SECONDS", 0.3)
+    monkeypatch.setattr(bodies, "STALL_SECONDS", 0.3)
     with serving(settings) as served, begin(served, path, kind, 200) as connection:
         for _ in range(199):
             connection.sendall(b" ")
@@ -92,7 +99,7 @@ def test_a_body_that_trickles_is_cut_off_though_it_never_stalls(settings, monkey
 
 @ONE_DATABASE
 def test_a_body_that_keeps_up_the_rate_still_has_a_deadline(settings, monkeypatch):
-    monkeypatch.setattr(pace, "DEADLINE_SECONDS", 0.1)
+    monkeypatch.setattr(bodies, "DEADLINE_SECONDS", 0.1)
     with serving(settings) as served, begin(served, "/influence", "application/json", 10**6) as connection:
         while not select.select([connection], [], [], 0.03)[0]:
             connection.sendall(b" " * 1000)
@@ -101,7 +108,7 @@ def test_a_body_that_keeps_up_the_rate_still_has_a_deadline(settings, monkeypatc
 
 @ONE_DATABASE
 def test_a_client_that_reads_nothing_holds_no_turn_and_is_dropped_in_the_end(trained, settings, monkeypatch):  # noqa: F811
-    monkeypatch.setattr(pace, "UNREAD_SECONDS", 4)
+    monkeypatch.setattr(bodies, "UNREAD_SECONDS", 4)
     asked = json.dumps({"sets": [["a"]] * 30, "t": list(range(10_000))}).encode()
     one_at_a_time = settings.model_copy(update={"max_running_queries": 1, "max_waiting_queries": 0})
     with (

@@ -16,7 +16,7 @@ from starlette.requests import Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from reachcurve.api.access import route_path
-from reachcurve.api.pace import paced, send_in_time
+from reachcurve.api.bodies import paced, send_in_time
 from reachcurve.api.problems import answer_error, refuse_unread
 from reachcurve.errors import Busy
 from reachcurve.limits import MIB

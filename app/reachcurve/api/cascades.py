@@ -4,16 +4,17 @@ from typing import Annotated, Any
 
 from fastapi import Body, Header, Path, Query, Request, Response
 
-from reachcurve.api import examples, exports, guards
+from reachcurve.api import examples, files, guards
 from reachcurve.api.bodies import JSON, NDJSON, content_type
 from reachcurve.api.context import DEFAULT_PAGE, Cursor, Dataset, Limit, ModelVersion, TextId, Use, takes
-from reachcurve.api.uploads import format_of, read_upload, refusal_of_a_file
+from reachcurve.api.files import format_of, read_upload
+from reachcurve.api.problems import refusal
 from reachcurve.errors import InvalidInput
 from reachcurve.formats.reading import Reading
 from reachcurve.schemas.cascades import Addition, AppendResult, CascadeOut, CascadePage, OnConflict, UploadResult
 from reachcurve.schemas.fields import DEFAULT_DATASET, checked
 from reachcurve.schemas.files import Preview, ReadOptions
-from reachcurve.schemas.layout import LayoutList
+from reachcurve.schemas.layout import Layout, LayoutList
 from reachcurve.service import append, browse, export, ingest, layouts
 from reachcurve.service.export import ExportFormat
 from reachcurve.service.ingest import Upload
@@ -40,16 +41,12 @@ CascadeId = Annotated[TextId, Path(openapi_examples=examples.example("spring-4")
 IdempotencyKey = Annotated[TextId | None, Header(description="A repeat gets the first answer.")]
 
 
-def _streamed(content: dict[str, Any]) -> dict[str, Any]:
-    return {"requestBody": {"required": True, "content": content}}
-
-
 @router.post(
     "/cascades",
     status_code=201,
     response_model=UploadResult,
     responses={200: {"model": Preview, "description": "A dry run."}},
-    openapi_extra=_streamed(_UPLOAD_BODY),
+    openapi_extra=files.streamed(_UPLOAD_BODY),
 )
 @takes(ReadOptions)
 async def upload_cascades(
@@ -76,7 +73,10 @@ async def upload_cascades(
     try:
         result = await read_upload(request, use, reading, lambda cascades: store(use.database, upload, cascades))
     except InvalidInput as error:
-        return refusal_of_a_file(error, reading)
+        if reading.glimpse is None:
+            raise
+        # So that a page can let the user choose other roles.
+        return refusal(error, layout=(reading.layout or Layout()).model_dump(), glimpse=reading.glimpse.model_dump())
     return Response(result.model_dump_json(), media_type=JSON) if dry_run else result
 
 
@@ -105,8 +105,8 @@ def list_cascades(
         return browse.list_cascades(use.database, dataset, model, cursor, limit, window_below)
     if window_below is not None:
         raise InvalidInput("an export holds all cascades; leave out window_below or format", field="window_below")
-    exports.refuse_paging(request, format)
-    return exports.attached(export.export_cascades(use.database, dataset, model, format), dataset, format)
+    files.refuse_paging(request, format)
+    return files.attached(export.export_cascades(use.database, dataset, model, format), dataset, format)
 
 
 @router.get("/layouts")
@@ -121,7 +121,7 @@ def forget_layouts(use: Use, dataset: Dataset = DEFAULT_DATASET) -> None:
     layouts.forget_layouts(use.database, dataset)
 
 
-@router.put("/cascades/{id:text}", openapi_extra=_streamed({JSON: {"schema": _ONE, "example": examples.DATED}}))
+@router.put("/cascades/{id:text}", openapi_extra=files.streamed({JSON: {"schema": _ONE, "example": examples.DATED}}))
 @takes(ReadOptions, only=("time_unit", "observed_until"))
 async def put_cascade(
     request: Request, response: Response, use: Use, id: CascadeId, dataset: Dataset = DEFAULT_DATASET, **given: Any

@@ -117,12 +117,13 @@ class Accuracies:
 async def metrics(request: Request, use: Use) -> Response:
     """For Prometheus. It answers even while the database is down."""
     state, (status, ready) = request.app.state, await run_in_threadpool(_read_status, use.database)
+    own = await run_in_threadpool(generate_latest, state.metrics)
     families = [GaugeMetricFamily("reachcurve_database_up", "1 if /readyz would pass.", float(ready))]
     if status is not None:
         await state.accuracies.refresh(request.app, status.in_use)
         families += _stored(status, state.accuracies.scores)
-    collector: Any = SimpleNamespace(collect=lambda: [*state.metrics.collect(), *families])
-    return Response(await run_in_threadpool(generate_latest, collector), media_type=_TEXT_FORMAT)
+    stored: Any = SimpleNamespace(collect=lambda: families)
+    return Response(own + generate_latest(stored), media_type=_TEXT_FORMAT)
 
 
 def _read_status(database: Database) -> tuple[Status | None, bool]:

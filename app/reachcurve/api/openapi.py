@@ -1,4 +1,4 @@
-"""What FastAPI cannot see from the routes: our error shape, and the bodies that we stream ourselves."""
+"""What FastAPI cannot see from the routes: examples, our error shape, and the bodies that we stream ourselves."""
 
 import json
 from typing import Any

@@ -17,6 +17,7 @@ from starlette.types import Receive, Send
 
 from reachcurve import errors, logs
 from reachcurve.notices import Arguments, quote
+from reachcurve.schemas.layout import Ambiguous
 from reachcurve.service.status import no_temporary_room
 from reachcurve.storage.database import UNAVAILABLE
 from reachcurve.storage.refusals import NO_ROOM, Refused
@@ -70,6 +71,15 @@ def problem(status: int, detail: str, headers: Mapping[str, str] | None = None, 
     return Response(text, status, headers, MEDIA_TYPE)
 
 
+def refusal(error: errors.ReachcurveError, **more: object) -> Response:
+    status = next(status for kind, status in _STATUS.items() if isinstance(error, kind))
+    if isinstance(error, Ambiguous):
+        more |= {"parameter": error.parameter, "choices": error.choices, "columns": error.columns}
+        more["questions"] = [question.model_dump() for question in error.questions]
+    more |= {"code": error.code, "field": error.field, "arguments": error.arguments}
+    return problem(status, str(error), _RETRY if status == 429 else None, **more)
+
+
 async def refuse_unread(answer: Response, receive: Receive, send: Send) -> None:
     """Answer at once, then discard the body for a while: many clients read nothing until they have sent it all."""
     await send({"type": "http.response.start", "status": answer.status_code, "headers": answer.raw_headers})
@@ -100,10 +110,8 @@ async def answer_error(request: Request, error: Exception) -> Response:
     if isinstance(error, RequestValidationError):
         # The first part of a place is "body", "query" or "path", which the field's name makes plain.
         error = invalid([{**found, "loc": found["loc"][1:]} for found in error.errors()])
-    for kind, status in _STATUS.items():
-        if isinstance(error, kind):
-            facts = {"code": error.code, "field": error.field, "arguments": error.arguments}
-            return problem(status, str(error), _RETRY if status == 429 else None, **facts)
+    if isinstance(error, errors.ReachcurveError) and isinstance(error, tuple(_STATUS)):
+        return refusal(error)
     if isinstance(error, OSError) and error.errno in NO_ROOM:
         error = no_temporary_room()
     if isinstance(error, Refused):

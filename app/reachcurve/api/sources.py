@@ -5,10 +5,10 @@ from typing import Annotated, Any, BinaryIO, Literal, cast
 
 from fastapi import Query, Request, Response
 
-from reachcurve.api import exports, guards
+from reachcurve.api import files, guards
 from reachcurve.api.bodies import JSON, NDJSON, consume_in_thread, content_type, is_gzipped, limited
 from reachcurve.api.context import DEFAULT_PAGE, Cursor, Dataset, Limit, ModelVersion, TextId, Use, takes
-from reachcurve.api.uploads import TABLE_TYPES, refusal_of_a_file, table_format_of
+from reachcurve.api.files import TABLE_TYPES, table_format_of
 from reachcurve.errors import InvalidInput
 from reachcurve.formats.json_files import read_json_sources, read_ndjson_sources
 from reachcurve.formats.kinds import FORMATS, File
@@ -17,7 +17,6 @@ from reachcurve.formats.text import inflated
 from reachcurve.limits import MAX_BODY_BYTES, MAX_ID_BYTES
 from reachcurve.schemas.fields import DEFAULT_DATASET, checked
 from reachcurve.schemas.files import AttributeOptions, CostOptions, CostTable, Format
-from reachcurve.schemas.layout import Ambiguous
 from reachcurve.schemas.sources import SourcePage, SourcesResult
 from reachcurve.service import attributes, browse, export
 from reachcurve.service.export import ExportFormat
@@ -35,12 +34,7 @@ _BODY = {
 }
 
 
-@router.post(
-    "/sources",
-    status_code=201,
-    response_model=SourcesResult,
-    openapi_extra={"requestBody": {"required": True, "content": _BODY}},
-)
+@router.post("/sources", status_code=201, openapi_extra=files.streamed(_BODY))
 @takes(AttributeOptions)
 async def upload_sources(
     request: Request,
@@ -50,7 +44,7 @@ async def upload_sources(
     replace: Annotated[bool, Query(description="A listed source loses the attributes that it is not given.")] = False,
     dry_run: Annotated[bool, Query(description="Tell what would change, and store nothing.")] = False,
     **given: Any,
-) -> SourcesResult | Response:
+) -> SourcesResult:
     """Store attributes of sources, whether they have run or not: all of them, or none."""
     kind = content_type(request, [JSON, NDJSON, *TABLE_TYPES])
     format = {JSON: "json", NDJSON: "ndjson"}.get(kind) or table_format_of(request, given["format"])
@@ -70,10 +64,7 @@ async def upload_sources(
 
     response.status_code = 200 if dry_run else 201
     request = limited(request, FORMATS[cast(Format, format)].limit, "split the upload")
-    try:
-        return await consume_in_thread(request, consume, use.upload_threads)
-    except Ambiguous as error:
-        return refusal_of_a_file(error)
+    return await consume_in_thread(request, consume, use.upload_threads)
 
 
 @router.get("/sources", response_model=SourcePage)
@@ -98,9 +89,9 @@ def list_sources(
 ) -> SourcePage | Response:
     """The data set's sources, each with its cascades, its attributes, and its reach alone under the model."""
     if format is not None:
-        exports.refuse_paging(request, format)
+        files.refuse_paging(request, format)
         content = export.export_attributes(use.database, dataset, model, format)
-        return exports.attached(content, f"{dataset}-sources", format)
+        return files.attached(content, f"{dataset}-sources", format)
     listed = browse.list_sources if order == "id" else browse.rank_sources
     return listed(use.database, use.registry, dataset, model, search, cursor, limit)
 
@@ -117,11 +108,9 @@ _COST_TABLE = {
 }
 
 
-@costs.post(
-    "/costs", response_model=CostTable, openapi_extra={"requestBody": {"required": True, "content": _COST_TABLE}}
-)
+@costs.post("/costs", openapi_extra=files.streamed(_COST_TABLE))
 @takes(CostOptions)
-async def read_costs(request: Request, use: Use, **given: Any) -> CostTable | Response:
+async def read_costs(request: Request, use: Use, **given: Any) -> CostTable:
     """Turn a table of sources and prices (CSV, TSV, pasted text or .xlsx) into a plan's `costs`. Nothing is stored."""
     options = checked(CostOptions, **given | {"format": table_format_of(request, given["format"])})
     request = limited(request, MAX_BODY_BYTES, "keep only the columns of sources and costs")
@@ -133,7 +122,4 @@ async def read_costs(request: Request, use: Use, **given: Any) -> CostTable | Re
         with inflated(File(body, options.format or "csv", gzipped), MAX_BODY_BYTES) as plain:
             return read_cost_table(plain, options)
 
-    try:
-        return await consume_in_thread(request, consume, use.cost_threads)
-    except Ambiguous as error:
-        return refusal_of_a_file(error)
+    return await consume_in_thread(request, consume, use.cost_threads)

@@ -43,7 +43,7 @@ from reachcurve.cli.views.data import (
     show_upload,
 )
 from reachcurve.client import Client
-from reachcurve.client.cascades import ExportFormat
+from reachcurve.client.data import ExportFormat
 from reachcurve.figures import counted
 from reachcurve.formats.times import parse_duration
 from reachcurve.notices import quote

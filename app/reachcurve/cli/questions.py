@@ -17,17 +17,19 @@ from reachcurve.cli.views.forecasts import show_forecasts
 from reachcurve.client import Client
 from reachcurve.errors import InvalidInput, TooLarge, UnknownSource
 from reachcurve.notices import Notice, placed, quote
-from reachcurve.schemas.budgets import AllocationAnswer, AllocationRequest, ResponsesRequest
 from reachcurve.schemas.fields import checked
 from reachcurve.schemas.files import CostOptions
 from reachcurve.schemas.flat import pairs
 from reachcurve.schemas.forecasts import ForecastQuestion, NewCampaignRequest
 from reachcurve.schemas.plans import (
+    AllocationAnswer,
+    AllocationRequest,
     EvaluationAnswer,
     EvaluationRequest,
     FrontierAnswer,
     FrontierRequest,
     OfferRequest,
+    ResponsesRequest,
     SeedsAnswer,
     SeedsRequest,
 )

@@ -12,11 +12,12 @@ from urllib.parse import quote
 from pydantic import BaseModel
 
 from reachcurve.client.bodies import Body, OnProgress, chunks, unwatched
-from reachcurve.client.transport import Shape, Transport
+from reachcurve.client.transport import Transport
 from reachcurve.errors import InvalidInput
 from reachcurve.schemas.cascades import DatasetOut
 from reachcurve.schemas.fields import DEFAULT_DATASET
 from reachcurve.schemas.flat import bare
+from reachcurve.validation import Shape
 
 FilePath = str | os.PathLike[str]
 When = float | str

@@ -3,9 +3,8 @@
 from typing import Any, get_args
 
 from reachcurve.client.base import FilePath, Library
-from reachcurve.client.cascades import CascadeMethods
+from reachcurve.client.data import DataMethods
 from reachcurve.client.questions import QuestionMethods
-from reachcurve.client.sources import SourceMethods
 from reachcurve.client.training import TrainingMethods
 from reachcurve.errors import InvalidInput
 from reachcurve.formats.answers import Answer, answer_table
@@ -15,7 +14,7 @@ from reachcurve.formats.track_record import Record, RecordTable, record_table
 from reachcurve.notices import quote
 
 
-class Client(CascadeMethods, SourceMethods, TrainingMethods, QuestionMethods):
+class Client(DataMethods, TrainingMethods, QuestionMethods):
     """Answers have the fields of the API's JSON as attributes. A time is a number, or text such as `36h`."""
 
     @staticmethod

@@ -11,10 +11,9 @@ from reachcurve.errors import InvalidInput
 from reachcurve.model.terms import Unknown
 from reachcurve.notices import quote
 from reachcurve.schemas import operations as ask
-from reachcurve.schemas.budgets import AllocationAnswer, ResponsesAnswer
 from reachcurve.schemas.forecasts import ForecastAnswer, ForecastBatch
 from reachcurve.schemas.operations import Answered, Operation
-from reachcurve.schemas.plans import EvaluationAnswer, FrontierAnswer, SeedsAnswer
+from reachcurve.schemas.plans import AllocationAnswer, EvaluationAnswer, FrontierAnswer, ResponsesAnswer, SeedsAnswer
 from reachcurve.schemas.queries import InfluenceAnswer, InfluenceBatch
 
 Times = When | Iterable[When] | None

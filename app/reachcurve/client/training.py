@@ -11,8 +11,18 @@ from reachcurve.client.bodies import OnProgress, unwatched
 from reachcurve.client.errors import JobFailed
 from reachcurve.errors import Conflict
 from reachcurve.notices import quote
-from reachcurve.schemas.track_record import AccuracyOut, BacktestOut, BacktestRequest
-from reachcurve.schemas.training import JobKind, JobOut, JobPage, JobState, ModelOut, ModelPage, TrainSettings
+from reachcurve.schemas.training import (
+    AccuracyOut,
+    BacktestOut,
+    BacktestRequest,
+    JobKind,
+    JobOut,
+    JobPage,
+    JobState,
+    ModelOut,
+    ModelPage,
+    TrainSettings,
+)
 
 if TYPE_CHECKING:
     from reachcurve.model.model import Model

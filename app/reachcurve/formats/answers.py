@@ -9,9 +9,8 @@ from typing import Any
 from reachcurve import figures
 from reachcurve.formats.sheet import Column, Part, Row, Rows, Sheet, ids, interval, prefixed, untitled
 from reachcurve.formats.spreadsheet import write_csv
-from reachcurve.schemas.budgets import AllocationAnswer, ResponsesAnswer
 from reachcurve.schemas.forecasts import CampaignForecast, ForecastAnswer, ForecastBatch
-from reachcurve.schemas.plans import EvaluationAnswer, FrontierAnswer, SeedsAnswer
+from reachcurve.schemas.plans import AllocationAnswer, EvaluationAnswer, FrontierAnswer, ResponsesAnswer, SeedsAnswer
 from reachcurve.schemas.queries import InfluenceAnswer, InfluenceBatch
 
 Answer = (

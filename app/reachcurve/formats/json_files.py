@@ -17,8 +17,8 @@ from reachcurve.formats.text import blocks, lines
 from reachcurve.limits import MAX_EVENTS, MAX_JSON_UPLOAD_BYTES, MAX_LINE_BYTES, MAX_SOURCES, MIB
 from reachcurve.notices import quote, quote_some
 from reachcurve.schemas.cascades import CascadeIn
-from reachcurve.schemas.fields import describe
 from reachcurve.schemas.sources import SourceIn
+from reachcurve.validation import describe
 
 _MOST_VALUES = 3 * (MAX_EVENTS + MAX_SOURCES) + 100  # of the largest cascade that can be valid
 _MOST_FIELDS = 100  # the rest are unknown too, and each would get an error of its own

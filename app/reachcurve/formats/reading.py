@@ -22,10 +22,11 @@ from reachcurve.formats.times import convert, elapsed, parse_duration, parse_tim
 from reachcurve.limits import MAX_EVENTS, MAX_ID_BYTES, MAX_QUANTITY, MAX_SOURCES, MAX_TIME
 from reachcurve.notices import Arguments, Notice, advise, placed, quote
 from reachcurve.schemas.cascades import CascadeIn
-from reachcurve.schemas.fields import TimeUnit, checked_id, invalid
+from reachcurve.schemas.fields import TimeUnit, checked_id
 from reachcurve.schemas.files import ReadOptions, TableFound
 from reachcurve.schemas.layout import Glimpse, Layout, Remembered, RowCounts
 from reachcurve.time_units import EARLIEST_EPOCH
+from reachcurve.validation import invalid
 
 Given = tuple[str, dict[str, Any]]  # a cascade's place in its file, and the fields of its `CascadeIn`
 Worded = str | tuple[str, Arguments]  # a message, with its arguments if it has any

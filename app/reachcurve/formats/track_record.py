@@ -6,7 +6,7 @@ from typing import Any, Literal, get_args
 from reachcurve import figures
 from reachcurve.formats.sheet import Column, Part, Row, Rows, Sheet, ids, prefixed, untitled
 from reachcurve.formats.spreadsheet import write_csv
-from reachcurve.schemas.track_record import AccuracyOut, BacktestOut
+from reachcurve.schemas.training import AccuracyOut, BacktestOut
 from reachcurve.track_record.results import RivalName, Score, Scored
 
 RecordTable = Literal["scores", "forecasts", "misses", "picks"]

@@ -10,8 +10,9 @@ from pydantic_core import core_schema
 from reachcurve.cascade import FIELDS
 from reachcurve.limits import MAX_EVENTS, MAX_QUANTITY, MAX_SOURCES, MAX_TIME
 from reachcurve.notices import Notice
-from reachcurve.schemas.fields import Duration, Shape, Strict, TimeUnit, one_of
+from reachcurve.schemas.fields import Duration, Strict, TimeUnit, one_of
 from reachcurve.schemas.layout import Layout, RowCounts, of_a_table
+from reachcurve.validation import Shape
 
 _OFFSET = core_schema.float_schema(strict=True, allow_inf_nan=False, ge=0, le=MAX_TIME)
 _TEXT = core_schema.str_schema(strict=True)

@@ -18,10 +18,7 @@ from pydantic_core import CoreSchema, core_schema
 from reachcurve.limits import MAX_DATASET_NAME, MAX_ID_BYTES, MAX_SOURCES, MAX_TIME
 from reachcurve.schemas.flat import Spelling
 from reachcurve.time_units import TimeUnit as TimeUnit
-from reachcurve.validation import Shape as Shape
-from reachcurve.validation import describe as describe
-from reachcurve.validation import invalid as invalid
-from reachcurve.validation import validated
+from reachcurve.validation import Shape, validated
 
 DEFAULT_DATASET = "default"
 

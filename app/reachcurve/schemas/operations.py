@@ -3,14 +3,17 @@
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
-from reachcurve.schemas.budgets import AllocationAnswer, AllocationRequest, ResponsesAnswer, ResponsesRequest
 from reachcurve.schemas.fields import Strict
 from reachcurve.schemas.forecasts import ForecastAnswer, ForecastBatch, ForecastRequest, NewCampaignRequest
 from reachcurve.schemas.plans import (
+    AllocationAnswer,
+    AllocationRequest,
     EvaluationAnswer,
     EvaluationRequest,
     FrontierAnswer,
     FrontierRequest,
+    ResponsesAnswer,
+    ResponsesRequest,
     SeedsAnswer,
     SeedsRequest,
 )

@@ -1,4 +1,4 @@
-"""Training requests, jobs and model versions."""
+"""Training requests, jobs, model versions and their track record."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -12,6 +12,7 @@ from reachcurve.model.report import DataUsed, Report, Verdict
 from reachcurve.notices import Notice
 from reachcurve.schemas.fields import Reply, Strict, TimeUnit, When, one_of
 from reachcurve.track_record.limits import DEFAULT_CUTS, DEFAULT_TOP, MAX_CUTS
+from reachcurve.track_record.results import Accuracy, Backtest
 
 JobState = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 JobKind = Literal["training", "backtest"]
@@ -136,3 +137,28 @@ class ModelOut(Reply, Report):
 class ModelPage(Reply):
     models: list[ModelOut]
     next_cursor: str | None
+
+
+class BacktestRequest(ReplaySettings, LearnerSettings):
+    """The settings of POST /train but `promote`, and where to cut."""
+
+
+class _Record(Reply):
+    dataset: str
+    revision: int = Field(description="Of the data set, when its cascades were read.")
+    time_unit: TimeUnit
+
+
+class BacktestOut(_Record, Backtest):
+    """`score` is over all `cuts`. Multiply the promise of today's best-ranked sources by `correction`."""
+
+    job_id: str
+    finished_at: datetime
+    settings: BacktestRequest
+
+
+class AccuracyOut(_Record, Accuracy):
+    """`score` is null until a new campaign can be scored."""
+
+    model_version: int
+    model_id: str

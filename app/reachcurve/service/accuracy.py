@@ -4,8 +4,7 @@ from collections.abc import Iterator
 
 from reachcurve.cascade import Cascade
 from reachcurve.notices import Notice
-from reachcurve.schemas.track_record import AccuracyOut
-from reachcurve.schemas.training import Scoring
+from reachcurve.schemas.training import AccuracyOut, Scoring
 from reachcurve.service.backtests import read_date
 from reachcurve.service.lookup import check_revision_is_kept, existing_dataset, existing_version
 from reachcurve.service.registry import Served

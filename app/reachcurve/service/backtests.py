@@ -12,8 +12,7 @@ from reachcurve.errors import Conflict, InvalidInput, NotFound
 from reachcurve.formats.times import parse_time
 from reachcurve.model.background import seconds
 from reachcurve.notices import advise, quote
-from reachcurve.schemas.track_record import BacktestOut
-from reachcurve.schemas.training import BacktestJob, ReplaySettings
+from reachcurve.schemas.training import BacktestJob, BacktestOut, ReplaySettings
 from reachcurve.service.lookup import existing_dataset, existing_job
 from reachcurve.service.training import attributes_of, learner_of, snapshot
 from reachcurve.storage import cascades, datasets, jobs

@@ -10,13 +10,16 @@ from reachcurve.schemas.cascades import CascadeOut, CascadePage, DatasetList, Da
 from reachcurve.schemas.fields import Id
 from reachcurve.schemas.sources import SourceOut, SourcePage
 from reachcurve.service.lookup import (
+    Serial,
     check_revision_is_kept,
     existing_dataset,
     existing_version,
     listed_dataset,
     no_such_cascade,
+    one_page,
+    read_cursor,
+    write_cursor,
 )
-from reachcurve.service.paging import Serial, one_page, read_cursor, write_cursor
 from reachcurve.service.registry import Registry
 from reachcurve.storage import attributes, cascades, datasets, sources
 from reachcurve.storage.database import Database

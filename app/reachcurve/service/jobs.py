@@ -9,8 +9,8 @@ from reachcurve import logs
 from reachcurve.errors import Busy, Conflict, InvalidInput
 from reachcurve.learning.settings import check_half_life, check_population
 from reachcurve.notices import advise, quote
-from reachcurve.schemas.track_record import BacktestRequest
 from reachcurve.schemas.training import (
+    BacktestRequest,
     JobKind,
     JobOut,
     JobPage,
@@ -20,9 +20,8 @@ from reachcurve.schemas.training import (
     TrainSettings,
 )
 from reachcurve.service import backtests, retraining
-from reachcurve.service.lookup import existing_job, listed_dataset
+from reachcurve.service.lookup import Serial, existing_job, listed_dataset, one_page, read_cursor
 from reachcurve.service.memory import ADVICE
-from reachcurve.service.paging import Serial, one_page, read_cursor
 from reachcurve.service.training import learner_for
 from reachcurve.settings import Settings
 from reachcurve.storage import cascades, datasets, jobs

@@ -14,13 +14,14 @@ from reachcurve.planning.plan import select_seeds
 from reachcurve.planning.spend.allocation import allocate_budget
 from reachcurve.planning.spend.responses import response_curves
 from reachcurve.schemas import operations
-from reachcurve.schemas.budgets import AllocationRequest, ResponsesRequest
 from reachcurve.schemas.fields import TimeUnit
 from reachcurve.schemas.operations import Answered, Asked, Operation
 from reachcurve.schemas.plans import (
+    AllocationRequest,
     CandidatesRequest,
     FrontierRequest,
     OfferRequest,
+    ResponsesRequest,
 )
 from reachcurve.service.queries import delays_in, origin
 from reachcurve.service.registry import Served

@@ -7,8 +7,7 @@ from pydantic import Field, TypeAdapter
 from reachcurve.errors import Conflict, NotFound
 from reachcurve.notices import advise, quote
 from reachcurve.schemas.training import ModelOut, ModelPage
-from reachcurve.service.lookup import existing_dataset, existing_version, listed_dataset
-from reachcurve.service.paging import one_page, read_cursor
+from reachcurve.service.lookup import existing_dataset, existing_version, listed_dataset, one_page, read_cursor
 from reachcurve.storage import datasets, models
 from reachcurve.storage.database import Database
 

@@ -7,7 +7,7 @@ from reachcurve.formats.answers import sheet_of
 from reachcurve.formats.track_record import COLUMNS, record_rows
 from reachcurve.notices import quote, quote_some
 from reachcurve.schemas.forecasts import ForecastAnswer, ForecastBatch
-from reachcurve.schemas.track_record import AccuracyOut, BacktestOut
+from reachcurve.schemas.training import AccuracyOut, BacktestOut
 from reachcurve.track_record.results import LeftOut, Rival, Score
 
 _MISSES = 3

@@ -10,8 +10,7 @@ from reachcurve.formats.answers import sheet_of
 from reachcurve.formats.sheet import Row
 from reachcurve.notices import Notice, quote, quote_some
 from reachcurve.planning.results import OtherSplit
-from reachcurve.schemas.budgets import AllocationAnswer, ResponsesAnswer
-from reachcurve.schemas.plans import EvaluationAnswer, FrontierAnswer, SeedsAnswer
+from reachcurve.schemas.plans import AllocationAnswer, EvaluationAnswer, FrontierAnswer, ResponsesAnswer, SeedsAnswer
 from reachcurve.schemas.queries import InfluenceAnswer, InfluenceBatch
 
 _BAR = 24

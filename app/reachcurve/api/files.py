@@ -1,10 +1,12 @@
-"""From a request to the cascades in its body."""
+"""Files in requests and in answers: uploads and exports."""
 
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing
 from typing import Any, BinaryIO, TypeVar, get_args
+from urllib.parse import quote as escaped
 
-from fastapi import Request, Response
+from fastapi import Request
+from fastapi.responses import StreamingResponse
 from python_multipart import parse_form
 from python_multipart.exceptions import FormParserError
 from python_multipart.multipart import Field
@@ -12,16 +14,16 @@ from python_multipart.multipart import File as Part
 
 from reachcurve.api.bodies import consume_in_thread, content_type, is_gzipped, limited
 from reachcurve.api.context import Services
-from reachcurve.api.problems import problem
 from reachcurve.errors import InvalidInput, TooLarge, UnsupportedFormat
 from reachcurve.formats.kinds import FORMATS, File, file_kind
 from reachcurve.formats.readers import read
 from reachcurve.formats.reading import Reading
 from reachcurve.formats.records import Records
+from reachcurve.formats.spreadsheet import CSV_MEDIA_TYPE
 from reachcurve.limits import MIB
 from reachcurve.notices import quote
 from reachcurve.schemas.files import Format, TableFormat
-from reachcurve.schemas.layout import Ambiguous, Layout
+from reachcurve.service.export import ExportFormat
 
 Result = TypeVar("Result")
 
@@ -32,6 +34,11 @@ _TABLES: tuple[TableFormat, ...] = get_args(TableFormat)
 
 FORM = "multipart/form-data"
 TABLE_TYPES = [*(FORMATS[name].media_type for name in _TABLES), *_VAGUE]
+
+
+def streamed(content: dict[str, Any]) -> dict[str, Any]:
+    """For `openapi_extra`: the bodies of a route that reads its own."""
+    return {"requestBody": {"required": True, "content": content}}
 
 
 def format_of(request: Request, given: Format | None) -> Format | None:
@@ -98,14 +105,11 @@ def _files_of(body: BinaryIO, form: str, reading: Reading, stack: ExitStack) -> 
     return files["responses"]
 
 
-def refusal_of_a_file(error: InvalidInput, reading: Reading | None = None) -> Response:
-    """The usual 422, and what a page needs to ask its questions, or to let the user choose other roles."""
-    more: dict[str, Any] = {}
-    if isinstance(error, Ambiguous):
-        more = {"parameter": error.parameter, "choices": error.choices, "columns": error.columns}
-        more["questions"] = [question.model_dump() for question in error.questions]
-    if reading is not None and reading.glimpse is not None:
-        more |= {"layout": (reading.layout or Layout()).model_dump(), "glimpse": reading.glimpse.model_dump()}
-    elif not more:
-        raise error
-    return problem(422, str(error), None, code=error.code, field=error.field, arguments=error.arguments, **more)
+def refuse_paging(request: Request, format: ExportFormat) -> None:
+    if given := [name for name in ("cursor", "limit", "search", "order") if name in request.query_params]:
+        raise InvalidInput(f"format={format} exports the whole data set; leave out {' and '.join(given)}, or format")
+
+
+def attached(content: Iterator[bytes], name: str, format: ExportFormat) -> StreamingResponse:
+    headers = {"Content-Disposition": f"attachment; filename*=UTF-8''{escaped(f'{name}.{format}', safe='')}"}
+    return StreamingResponse(content, 200, headers, CSV_MEDIA_TYPE if format == "csv" else FORMATS[format].media_type)

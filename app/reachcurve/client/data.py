@@ -1,4 +1,4 @@
-"""Storing, reading and erasing cascades, and the data sets that hold them."""
+"""Storing, reading and erasing cascades and sources, and the data sets that hold them."""
 
 import io
 import uuid
@@ -7,8 +7,8 @@ from contextlib import AbstractContextManager
 from datetime import datetime
 from typing import Any, Literal
 
-from reachcurve.cascade import Cascade
-from reachcurve.client.base import Base, FilePath, Library, When, segment
+from reachcurve.cascade import Attributes, Cascade
+from reachcurve.client.base import Base, FilePath, Library, Params, When, segment
 from reachcurve.client.bodies import (
     Body,
     Cascades,
@@ -23,7 +23,7 @@ from reachcurve.client.bodies import (
 )
 from reachcurve.client.transport import to_json
 from reachcurve.errors import InvalidInput
-from reachcurve.formats.kinds import PathOrFrame, is_frame
+from reachcurve.formats.kinds import PathOrFrame, file_kind, is_frame
 from reachcurve.formats.times import parse_duration
 from reachcurve.limits import MAX_PAGE
 from reachcurve.schemas.cascades import (
@@ -37,13 +37,15 @@ from reachcurve.schemas.cascades import (
 )
 from reachcurve.schemas.erasure import ErasureResult, PruningResult
 from reachcurve.schemas.fields import TimeUnit, checked
-from reachcurve.schemas.files import Preview, ReadOptions
-from reachcurve.schemas.layout import LayoutList, Remembered
+from reachcurve.schemas.files import AttributeOptions, CostOptions, CostTable, Format, Preview, ReadOptions
+from reachcurve.schemas.layout import LayoutList, Remembered, as_text
+from reachcurve.schemas.sources import SourceIn, SourceOut, SourcePage, SourcesResult
+from reachcurve.validation import Shape
 
 ExportFormat = Literal["csv", "ndjson", "parquet"]
 
 
-class CascadeMethods(Base):
+class DataMethods(Base):
     def upload(
         self,
         cascades: Cascades | Any,
@@ -64,15 +66,11 @@ class CascadeMethods(Base):
             raise InvalidInput("upload takes a list or another iterable of cascades; for a file use upload_file")
         options |= {"time_unit": time_unit, "observed_until": None if observed_until is None else str(observed_until)}
         if is_frame(cascades):
-            options |= {"on_conflict": on_conflict, "new_dataset": new_dataset}
-            if dry_run:
-                return self.preview_file(cascades, **options)
-            return self.upload_file(cascades, idempotency_key=idempotency_key, **options)
-        params = _parameters(options, on_conflict, new_dataset)
-        with as_ndjson(map(fields_of, cascades), "cascade") as body:
-            if dry_run:
-                return self._send(Preview, "/cascades", body, params | {"dry_run": True})
-            return self._send(UploadResult, "/cascades", body, params, _key(idempotency_key))
+            body = _file(cascades, options.pop("campaigns", None), options)
+        else:
+            body = as_ndjson(map(fields_of, cascades), "cascade")
+        shape, on_progress = Preview if dry_run else UploadResult, options.pop("on_progress", unwatched)
+        return self._upload(shape, body, options, on_conflict, new_dataset, idempotency_key, on_progress)
 
     def upload_file(
         self,
@@ -86,10 +84,8 @@ class CascadeMethods(Base):
         **options: Any,
     ) -> UploadResult:
         """Store the cascades of a file or a data frame. `campaigns` and `options` are those of `read_cascades`."""
-        params = _parameters(options, on_conflict, new_dataset)
-        with _body(path, campaigns, params) as body:
-            params["format"] = _stated_format(body)
-            return self._send(UploadResult, "/cascades", body, params, _key(idempotency_key), on_progress)
+        body = _file(path, campaigns, options)
+        return self._upload(UploadResult, body, options, on_conflict, new_dataset, idempotency_key, on_progress)
 
     def preview_file(
         self,
@@ -102,10 +98,9 @@ class CascadeMethods(Base):
         **options: Any,
     ) -> Preview:
         """What `upload_file` would understand and do. Nothing is stored."""
-        params = _parameters(options, on_conflict, new_dataset)
-        with _body(path, campaigns, params) as body:
-            params |= {"format": _stated_format(body), "dry_run": True}
-            return self._send(Preview, "/cascades", body, params, None, on_progress)
+        return self._upload(
+            Preview, _file(path, campaigns, options), options, on_conflict, new_dataset, None, on_progress
+        )
 
     def layouts(self) -> list[Remembered]:
         """How the data set's tables were read, the latest first. A table with the same columns is read alike."""
@@ -203,22 +198,91 @@ class CascadeMethods(Base):
         """Store simulated campaigns of a shop: with who responded, or with daily orders, revenue and spend."""
         return self._ask(UploadResult, "POST", "/demo", {"kind": kind})
 
+    def upload_sources(
+        self,
+        sources: Attributes | Iterable[Mapping[str, Any]] | PathOrFrame,
+        *,
+        replace: bool = False,
+        dry_run: bool = False,
+        **options: Any,
+    ) -> SourcesResult:
+        """Store attributes, from `{id: {name: value}}`, a file or a data frame. `options` are those of `read_sources`.
 
-def _parameters(options: Mapping[str, Any], on_conflict: OnConflict, new_dataset: bool) -> dict[str, Any]:
-    return checked(ReadOptions, **options).parameters() | {
-        "on_conflict": on_conflict,
-        "new_dataset": new_dataset or None,
-    }
+        With `replace`, a listed source loses the attributes that it is not given.
+        """
+        given = checked(AttributeOptions, **options).model_dump(exclude={"format"})
+        params = {name: as_text(value) if isinstance(value, list) else value for name, value in given.items()}
+        with _sources(sources, options.get("format")) as body:
+            return self._send(SourcesResult, "/sources", body, params | {"replace": replace, "dry_run": dry_run})
+
+    def sources(
+        self, *, search: str = "", order: Literal["id", "reach"] = "id", model: int | None = None
+    ) -> Iterator[SourceOut]:
+        """Each source with its cascades, attributes and reach alone. `search` is a part of an id."""
+        params = {"search": search, "order": order, "model": model, "limit": MAX_PAGE}
+        for page in self._pages(SourcePage, "/sources", params):
+            yield from page.sources
+
+    def export_sources(self, path: FilePath, format: ExportFormat = "csv", *, model: int | None = None) -> None:
+        """Save all attributes, or those that made version `model`, as a file that loads back unchanged."""
+        self.dataset()
+        self._save(path, "/sources", format=format, model=model)
+
+    def attributes_frame(self, library: Library = "pandas", *, model: int | None = None) -> Any:
+        """A data frame with a row for each source that has attributes."""
+        from reachcurve.formats.frames import to_frame
+
+        self.dataset()
+        with self._downloaded("/sources", format="ndjson", model=model) as file:
+            sources = [SourceIn.model_validate_json(line) for line in file]
+        names = sorted({name for source in sources for name in source.attributes})
+        rows = ([source.id, *map(source.attributes.get, names)] for source in sources)
+        id_column = "source"
+        while id_column in names:
+            id_column += "_id"
+        return to_frame([id_column, *names], rows, library)
+
+    def delete_attributes(self, id: str) -> None:
+        """Leave a source's attributes out of later training. Its cascades stay."""
+        self._delete(f"/sources/{segment(id)}")
+
+    def read_costs(self, path: PathOrFrame, **options: Any) -> CostTable:
+        """As `reachcurve.read_costs`, but read by the server. Nothing is stored."""
+        params = checked(CostOptions, **options).model_dump(exclude={"format"}) | {"dataset": None}
+        with _table(path, options.get("format")) as body:
+            return self._send(CostTable, "/costs", body, params)
+
+    def _upload(
+        self,
+        shape: type[Shape],
+        content: AbstractContextManager[Body],
+        options: Params,
+        on_conflict: OnConflict,
+        new_dataset: bool,
+        key: str | None,
+        on_progress: OnProgress = unwatched,
+    ) -> Shape:
+        params = checked(ReadOptions, **options).parameters()
+        params |= {"on_conflict": on_conflict, "new_dataset": new_dataset, "dry_run": shape is Preview}
+        key = None if shape is Preview else uuid.uuid4().hex if key is None else key
+        with content as body:
+            params["format"] = body.format if body.media_type == "text/plain" else None
+            return self._send(shape, "/cascades", body, params, key, on_progress)
 
 
-def _body(path: PathOrFrame, campaigns: PathOrFrame | None, params: Mapping[str, Any]) -> AbstractContextManager[Body]:
-    format = params.get("format")
+def _file(path: PathOrFrame, campaigns: PathOrFrame | None, options: Params) -> AbstractContextManager[Body]:
+    format = options.get("format")
     return as_file(path, format) if campaigns is None else as_form(path, campaigns, format)
 
 
-def _stated_format(body: Body) -> str | None:
-    return body.format if body.media_type == "text/plain" else None
+def _sources(sources: Any, format: Format | None) -> AbstractContextManager[Body]:
+    if is_path(sources) or is_frame(sources):
+        return _table(sources, format)
+    if isinstance(sources, Mapping):
+        sources = ({"id": id, "attributes": attributes} for id, attributes in sources.items())
+    return as_ndjson(sources, "source")
 
 
-def _key(given: str | None) -> str:
-    return uuid.uuid4().hex if given is None else given
+def _table(path: PathOrFrame, format: Format | None) -> AbstractContextManager[Body]:
+    """A file whose name tells no format is taken for CSV, as `read_costs` and `read_sources` take it."""
+    return as_file(path, None if is_frame(path) else file_kind(path, format, "csv").format)
