@@ -67,10 +67,10 @@ def totals(api, dataset):
 
 
 @pytest.mark.parametrize("history", [daily_history, single_history])
-def test_exports_that_agree_end_alike_in_any_order_with_races_and_retries(open_api, history):
+def test_exports_that_agree_end_alike_in_any_order_with_races_and_retries(open_api, dialect, history):
     apis = [open_api(), open_api()]
-    for seed in range(SEEDS := 4):
-        rng = np.random.default_rng(seed)
+    for seed, threads in enumerate([1, 3]):
+        rng = np.random.default_rng([seed, *dialect.encode()])
         header, rows, layout = history(rng)
         ok(send(apis[0], export(header, rows, 0, DAYS), layout, dataset=f"whole{seed}"), 201)
         # Every span holds the day `cut`, so each meets those before it, and together they hold all days.
@@ -78,7 +78,7 @@ def test_exports_that_agree_end_alike_in_any_order_with_races_and_retries(open_a
         spans = [(0, cut), (cut, DAYS), *((rng.integers(cut), rng.integers(cut + 1, DAYS)) for _ in range(2))]
         tables = [table for span in spans if "\n" in (table := export(header, rows, *span))]
         order, name = rng.permutation(2 * len(tables)) % len(tables), f"parts{seed}"
-        with ThreadPoolExecutor(1 if seed < SEEDS / 2 else 3) as pool:
+        with ThreadPoolExecutor(threads) as pool:
             sent = [
                 pool.submit(send, apis[n % 2], tables[at], layout, f"k{at}" if at % 2 else None, dataset=name)
                 for n, at in enumerate(order)
@@ -131,6 +131,11 @@ def test_stored_boundaries_rule_and_a_part_of_a_period_never_replaces_a_whole_on
     assert merged(api, weeks, days(5, 9, 55, ends=[3, 10])) == [[7, 14], [70, 55]]
     assert merged(api, days(4, 30, 55, ends=[4, 11]), days(1, 70, ends=[7])) == [[7, 14], [70, 55]]
     assert merged(api, days(1, 5, 3), days(1, 20, ends=[7])) == [[1, 2, 7], [5, 3, 12]]
+    assert merged(api, days(1, 0, 4, ends=[7, 8]), days(3, 2)) == [
+        [2, 3, 7, 8],
+        [0, 2, 0, 4],
+    ]  # a silence can be parted
+    merged(api, days(1, 5, 3))
     assert "do not add up" in refused(merge(api, days(1, 9, ends=[2])), 409)
 
 

@@ -13,7 +13,7 @@ from reachcurve.figures import duration
 from reachcurve.formats.reading import Reading
 from reachcurve.formats.times import elapsed, tidy
 from reachcurve.notices import advise, quote
-from reachcurve.service.periods import Misaligned, Period, is_silent, joined, with_silence
+from reachcurve.service.periods import Misaligned, Period, cut_silence, is_silent, joined, with_silence
 from reachcurve.time_units import SECONDS
 
 Fields = dict[str, Any]  # of a cascade, as JSON gives them
@@ -116,8 +116,9 @@ class Merge:
         if given_spend is not None:  # a source that is listed with no spend had none in this time
             idle = set(new.fields["sources"]).intersection(old.fields["amounts"] or ())
             given_spend = dict.fromkeys(idle, [0.0] * len(new.events)) | given_spend
-        stored, given = old.periods(stored_spend or {}), self._without_padding(new.periods(given_spend or {}))
-        relation = _relation(stored, given)
+        stored = old.periods(stored_spend or {})
+        given = self._without_padding(cut_silence(new.periods(given_spend or {}), stored))
+        relation = _relation(stored, [period for period in given if period.figures])
         try:
             periods = self._joined(stored, given)
         except Misaligned as error:
@@ -158,14 +159,15 @@ class Merge:
         layout, old = self._layout, self._old
         if layout.missing_days != "zero" or not old.events:
             return periods
-        said = [period for period in periods if not is_silent(period)]
-        first = min(said[0].begin if said else math.inf, old.events[-1])
-        last = max(said[-1].end if said else -math.inf, old.begin)
-        if layout.start_column != layout.time_column and periods and periods[0].begin >= old.begin:
-            periods = [period for period in periods if period.end > first]
-        if (layout.window_column or layout.end_column) and periods and periods[-1].end <= old.events[-1]:
-            periods = [period for period in periods if period.begin < last]
-        return periods
+        said = [period for period in periods if not is_silent(period)] or [Period(math.inf, -math.inf, {})]
+        first = said[0].begin if layout.start_column != layout.time_column else -math.inf
+        last = said[-1].end if layout.window_column or layout.end_column else math.inf
+        return [
+            period._replace(figures={})
+            if (period.end <= first or period.begin >= last) and old.begin <= period.begin < old.events[-1]
+            else period
+            for period in periods
+        ]
 
     def _joined(self, stored: list[Period], given: list[Period]) -> list[Period]:
         if not stored or not given:

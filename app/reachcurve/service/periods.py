@@ -1,8 +1,9 @@
 """Joining two runs of counted periods. Stored boundaries rule, and a part of a period never replaces a whole one."""
 
 import math
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections.abc import Hashable, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 from reachcurve.formats.times import tidy
@@ -10,13 +11,12 @@ from reachcurve.formats.times import tidy
 Figures = dict[Hashable, float]
 
 _ROUNDING = 1e-9
-_MOST_FILLED = 10_000  # a longer gap becomes one period
 
 
 class Period(NamedTuple):
     begin: float
     end: float
-    figures: Figures  # such as its count, its value and each source's spend
+    figures: Figures  # such as its count, its value and each source's spend; none if nothing is said of it
 
 
 class Misaligned(Exception):
@@ -28,6 +28,7 @@ class Misaligned(Exception):
 
 def joined(stored: Sequence[Period], given: Sequence[Period]) -> list[Period]:
     """Both follow one another without a gap, and they touch or overlap."""
+    stored = cut_silence(stored, given)
     common = sorted(_edges(stored) & _edges(given))
     if not common:
         if stored[0].begin < given[0].begin and given[-1].end < stored[-1].end:
@@ -42,13 +43,16 @@ def joined(stored: Sequence[Period], given: Sequence[Period]) -> list[Period]:
 
 
 def with_silence(periods: Sequence[Period], until: float) -> list[Period]:
-    """Followed by periods in which nothing came: as long as the last one, if that fits."""
-    last = periods[-1]
-    steps = (until - last.end) / (last.end - last.begin)
-    count = round(steps) if math.isclose(steps, round(steps)) and steps <= _MOST_FILLED else 1
-    edges = [tidy(last.end + (until - last.end) * step / count) for step in range(1, count)]
-    nothing = dict.fromkeys(last.figures, 0.0)
-    return [*periods, *(Period(a, b, nothing) for a, b in zip([last.end, *edges], [*edges, until], strict=True))]
+    return [*periods, Period(periods[-1].end, until, dict.fromkeys(periods[-1].figures, 0.0))]
+
+
+def cut_silence(periods: Sequence[Period], like: Sequence[Period]) -> list[Period]:
+    """Only a period in which nothing came can be parted rightly. Those are parted at the edges of the others."""
+    edges, parted = sorted(_edges(like)) if like else [], []
+    for period in periods:
+        inner = edges[bisect_right(edges, period.begin) : bisect_left(edges, period.end)] if is_silent(period) else []
+        parted += [Period(*span, period.figures) for span in pairwise([period.begin, *inner, period.end])]
+    return parted
 
 
 def is_silent(period: Period) -> bool:
@@ -70,9 +74,9 @@ def _blocks(periods: Sequence[Period], edges: list[float]) -> list[list[Period]]
 def _restated(stored: list[Period], given: list[Period]) -> list[Period]:
     """Of two runs that begin and end together."""
     totals = _sum(given)
+    if not all(period.figures for period in given):
+        return stored
     if len(stored) == 1:
-        if len(given) > 1 and is_silent(stored[0]):  # a long silence is what a file that began later was filled with
-            return given
         return [stored[0]._replace(figures=stored[0].figures | totals)]
     known = _sum(stored)
     if all(math.isclose(total, known.get(name, 0)) for name, total in totals.items()):
