@@ -34,6 +34,7 @@ def codes(contents):
         ("what", "click", "hard_bounce"),
         ("is_bot", "0", "1"),
         ("Fraud?", "no", "yes"),
+        ("Bot", "nein", "ja"),
         ("refunded_at", "", "2025-03-04"),
     ],
 )
@@ -45,6 +46,11 @@ def test_rows_that_are_no_responses_are_asked_about_and_left_out(files, name, go
     assert (sizes(contents), left_out(contents), codes(contents)) == ([2, 0], {"filtered": 4}, ["rows_filtered"])
     everything = files.read(content, only_rows=question.choices[-1])
     assert (sizes(everything), codes(everything)) == ([3, 3], [])
+
+
+def test_a_source_whose_rows_are_all_void_brought_nothing(files):
+    for name, cells in (("review", ["ok", "rejected"]), ("is_bot", "01")):
+        assert sizes(files.accepted(responses(name, cells * 3))) == [3, 0]
 
 
 def test_a_kind_that_the_cells_do_not_settle_is_named_until_it_is_answered(files):
@@ -138,6 +144,11 @@ def test_missing_spend_and_counts_are_not_zero(files):
     assert (left_out(contents), codes(contents)) == ({"after_gap": 1}, ["missing_amount", "after_gap"])
 
 
+def test_an_empty_cell_of_spend_is_missing_only_where_others_say_0(files):
+    assert files.questions(weeks((5, 0, 3), (6, "", 4), (7, 1, 2), (8, 2, 5)))["missing_amounts"] == "unknown"
+    assert "missing_amounts" not in files.questions(weeks((5, "", 3), (6, "", 4), (7, 1, 2), (8, 2, 5)))
+
+
 def test_missing_revenue_is_that_of_the_other_responses(files):
     content = table("campaign,channel,day,orders,revenue", "x,a,0,2,20", "x,a,1,3,", "x,a,2,0,", "x,a,3,1,40")
     assert described(files.accepted(content))["x"]["values"] == [20, 60, 0, 40]
@@ -145,7 +156,7 @@ def test_missing_revenue_is_that_of_the_other_responses(files):
 
 
 def test_a_refund_is_set_off_against_other_days(files):
-    rows = ("x,a,0,1,-5", "x,a,1,2,20", "x,a,2,3,10", "x,a,3,0,-14", "x,a,4,1,7", "y,a,0,1,-3")
+    rows = ("x,a,0,1,-$5", "x,a,1,2,20", "x,a,2,3,10", "x,a,3,0,($14.00)", "x,a,4,1,7", "y,a,0,1,-3")
     contents = files.accepted(table("campaign,channel,day,orders,revenue", *rows))
     assert [c["values"] for c in described(contents).values()] == [[0, 11, 0, 0, 7], [0]]
     assert codes(contents) == ["negative_number"]
@@ -179,6 +190,12 @@ def test_regions_are_kept_apart(files):
         ("date", ["2022-12-31", "2023-12-31", "2024-12-31"], "2022-01-01", [365, 365, 366]),
         ("period", [202411, 202412, 202501], "2024-11-01", [30, 31, 31]),
         ("period", [202451, 202452, 202501], "2024-12-16", [7] * 3),
+        ("date", ["2024-01-15", "2024-02-15", "2024-03-15"], "2024-01-01", [31, 29, 31]),
+        ("date", ["12/2023", "2024/01", "Feb-24"], "2023-12-01", [31, 31, 29]),
+        ("date", ["KW 1 2024", "2024W02", "Week 3 2024"], "2024-01-01", [7] * 3),
+        ("date", ["2024-01-01 - 2024-01-07", "2024-01-08 to 2024-01-14", "2024-01-15"], "2024-01-01", [7] * 3),
+        ("week", ["2024-01", "2024-02", "2024-03"], "2024-01-01", [7] * 3),
+        ("year", [2021, 2022, 2023], "2021-01-01", [1] * 3),
         ("Jahr,KW", ["2024,52", "2025,1", "2025,2"], "2024-12-23", [7] * 3),
         ("month,year", ["Dec,2024", "Jan,2025", "2,2025"], "2024-12-01", [31, 31, 28]),
     ],

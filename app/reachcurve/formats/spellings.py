@@ -48,6 +48,7 @@ NEVER_AN_ID = frozenset({"\\N", "(not set)", "--"})
 DASHES = frozenset({"-", "--", "\u2014"})  # reports write these for nothing, rather than for not known
 NO_VALUE = NEVER_AN_ID | DASHES | {"NA", "NULL", "NaT", "<NA>"}
 MAYBE_NO_VALUE = frozenset({"NaN", "nan", "null", "None", "none", "N/A", "n/a", "#N/A", "unknown", "anonymous"})
+MAYBE_NO_VALUE |= {"n.a.", "N.A.", "n.d.", "k.A.", "#NV", "missing"}
 CURRENCIES = "usd|eur|gbp|chf|jpy|cny|inr|cad|aud|nzd|sek|nok|dkk|pln|czk|brl|mxn|kr|zł"
 
 _LONGEST = 100
@@ -62,8 +63,14 @@ _TO_PLAIN = {"point": str.maketrans("", "", ", '\u2019"), "comma": str.maketrans
 _CLOCK = re.compile(r"(?:(\d+) days?,? )?(\d+):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?", re.A)
 _ISO = re.compile(r"\d{4}-\d\d-\d\d([T ]|$)|\d{8}T|\d{4}-W\d\d$", re.A)
 _NUMERIC_DATE = re.compile(r"(\d{1,4})([./-]) ?(\d\d?)\2 ?(\d{4}|\d\d?)\.?(?:,?[ T]+(.*))?", re.A)
-_QUARTER = re.compile(r"(?i)(\d{4})[ -]?Q([1-4])|Q([1-4])[ /-]?(\d{4})", re.A)
-_NAMES_A_MONTH = re.compile(r"(?i)jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec|^\d{4}-\d\d$")
+_PERIOD = re.compile(r"(?i)(?P<year>\d{4})(?:[ /-]?(?P<unit>q|[ck]?w|week) ?|[/-])(?P<number>\d\d?)", re.A)
+_PERIOD_FIRST = re.compile(
+    r"(?i)(?:(?P<unit>q|[ck]?w|week) ?)?(?P<number>\d\d?)(?(unit),?[ /-]?|[/-])(?P<year>\d{4})", re.A
+)
+_SHORT_MONTH = re.compile(r"([A-Za-z]{3})-(\d\d)", re.A)
+_RANGE = re.compile(r"([\d./-]{8,10}) (?:-|\u2013|to) [\d./-]{8,10}", re.A)
+_NEGATIVE = re.compile(r"[-\u2212](.+)|\((.+)\)")
+_NAMES_A_MONTH = re.compile(r"(?i)jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec")
 _TIME_OF_DAY = re.compile(r"(?i)\d\d?(:\d\d|(?= ?[ap]\.?m))[\d:.]*( ?[ap]\.?m\.?)? ?(z|utc|[+-][\d:]+)?", re.A)
 _CURRENCY = rf"(?:[a-z]{{0,2}}\$|[£¥\u20a0-\u20c0]|{CURRENCIES})"
 _PRICE = re.compile(rf"(?i)({_CURRENCY})? *(.*?) *({_CURRENCY})?")
@@ -240,11 +247,15 @@ def _kind(cell: Cell) -> Kind:
 
 
 def _split_currency(text: str) -> tuple[str, str]:
-    """The currency and the number of `$1,200` or `12,50 EUR`."""
-    if _SIMPLE.fullmatch(text) or len(text) > _LONGEST or not (parts := _PRICE.fullmatch(_plain(text))):
+    """The currency and the number of `$1,200`, `12,50 EUR` or `($5)`."""
+    if _SIMPLE.fullmatch(text) or len(text) > _LONGEST:
+        return "", text
+    negative = _NEGATIVE.fullmatch(text)
+    if not (parts := _PRICE.fullmatch(_plain(negative[1] or negative[2] if negative else text))):
         return "", text
     currency = (parts[1] or parts[3] or "").upper()
-    return currency, "0" if currency and parts[2] == "-" else parts[2]  # a spreadsheet's accounting format for 0
+    number = "0" if currency and parts[2] == "-" else parts[2]  # a spreadsheet's accounting format for 0
+    return currency, f"-{number}" if negative else number
 
 
 def _typed(cell: float | timedelta) -> Value:
@@ -292,13 +303,16 @@ def _length(text: str) -> Length | None:
 @lru_cache(maxsize=4096)  # a start is repeated on every row of its cascade
 def _dates(text: str) -> dict[DateOrder, datetime]:
     """The date under each order that gives one."""
-    if _ISO.match(text):
+    if _ISO.match(text) and not _RANGE.fullmatch(text):
         with suppress(ValueError):
             return dict.fromkeys(_ORDERS, datetime.fromisoformat(text))
     dates: dict[DateOrder, datetime | None] = {}
-    if quarter := _QUARTER.fullmatch(text):
-        year, number = quarter[1] or quarter[4], quarter[2] or quarter[3]
-        dates = dict.fromkeys(_ORDERS, _from_parts(year, str(3 * int(number) - 2), "1", None))
+    if period := _PERIOD.fullmatch(text) or _PERIOD_FIRST.fullmatch(text):
+        dates = dict.fromkeys(_ORDERS, _first_day(int(period["year"]), period["unit"] or "", int(period["number"])))
+    elif month := _SHORT_MONTH.fullmatch(text):  # as a spreadsheet shows a month
+        dates = dict.fromkeys(_ORDERS, _parsed(f"1 {month[1]} {month[2]}", 2000))
+    elif span := _RANGE.fullmatch(text):  # of a week, which begins then
+        return _dates(span[1])
     elif numeric := _NUMERIC_DATE.fullmatch(text):
         first, _, second, third, clock = numeric.groups()
         if len(first) == 4:
@@ -316,6 +330,16 @@ def _dates(text: str) -> dict[DateOrder, datetime]:
         "that is not a number, a duration such as 36h, or a date such as 2025-03-30 14:05. "
         "Mend it, or empty the cell if there is no value"
     )
+
+
+def _first_day(year: int, unit: str, number: int) -> datetime | None:
+    """Of a quarter, an ISO week or, without a unit, a month."""
+    try:
+        if "w" in unit.lower():
+            return datetime.fromisocalendar(year, number, 1)
+        return datetime(year, 3 * number - 2 if unit else number, 1)
+    except ValueError:
+        return None
 
 
 def _from_parts(year: str, month: str, day: str, clock: str | None) -> datetime | None:

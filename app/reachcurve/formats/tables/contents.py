@@ -18,6 +18,7 @@ from reachcurve.formats.tables.vocabulary import (
     FLAGS,
     hint,
     hinted,
+    period_in,
     roles_of,
     words_of,
 )
@@ -63,10 +64,20 @@ class Contents:
         return all(re.fullmatch(r"(19|20)\d\d", cell) for cell in self._digits(name) or [""])
 
     def last_within_a_year(self, name: str) -> int | None:
-        """If the column has numbers such as 202503: the most that stands after a year."""
-        cells = self._digits(name)
-        fit = cells and all(re.fullmatch(r"(199\d|20\d\d)(0[1-9]|[1-4]\d|5[0-3])", cell) for cell in cells)
-        return max(int(cell[4:]) for cell in cells) if fit else None
+        """If the column has cells such as 202503 or 2025-13: the most that stands after a year."""
+        cells = [cell for cell in map(str, self._table.sample(name)) if cell[:1].isdigit()]
+        if not cells or not all(re.fullmatch(r"(199\d|20\d\d)[/-]?(0[1-9]|[1-4]\d|5[0-3])", cell) for cell in cells):
+            return None
+        last = max(int(cell[-2:]) for cell in cells)
+        return last if cells[0].isdecimal() or last > 12 or period_in(name) == "week" else None  # 2025-03 is a month
+
+    def period_numbered(self, name: str) -> str | None:
+        """Whether the column numbers the weeks, months or quarters of a year, by its name or as it counts up."""
+        numbers = [int(cell) for cell in self._digits(name)]
+        rises = sum(b - a == 1 for a, b in itertools.pairwise(numbers))
+        if period_in(name) or rises < max(_FEWEST_STEPS, 0.7 * len(numbers)) or max(numbers) > 53:
+            return period_in(name)
+        return "week" if max(numbers) > 12 else "month" if max(numbers) > 4 else "quarter"
 
     def regions(self, texts: list[str], names: list[str]) -> list[str]:
         """The columns by whose values a table has several rows for each date, and one for each value."""

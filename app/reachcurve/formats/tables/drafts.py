@@ -120,9 +120,12 @@ class Draft:
         return self.rows.select("at", "cascade", "list", *SPAN, number=Part.key(column)).drop_nulls("number")
 
     def marked(self, column: str) -> pl.DataFrame:
-        """The rows whose cell in a column says that its number is not known, as NA does."""
-        cells = self.part.frame[Part.key(column)]
-        return self.rows.filter(cells.is_null()[self.rows["at"]]) if cells.has_nulls() else self.rows[:0]
+        """The rows whose number is not known: its cell says so, as NA does, or is empty where others say 0."""
+        cells, sample = self.part.frame[Part.key(column)], set(self.part.table.sample(column))
+        unknown = cells.is_null()
+        if column in (self.layout.amount_columns or ()) and "0" in sample and len(sample - {"", "0"}) > 1:
+            unknown |= cells.eq_missing("")
+        return self.rows.filter(unknown[self.rows["at"]]) if unknown.any() else self.rows[:0]
 
     def series(self, column: str, *, repeated: bool = False) -> pl.DataFrame:
         """The `number` of each cascade, list of sources and period, in that order."""

@@ -15,7 +15,7 @@ from reachcurve.formats.id_cells import CONTROL, NOBODY
 from reachcurve.formats.spellings import CURRENCIES, MAYBE_NO_VALUE, NESTED, NEVER_AN_ID, NO_VALUE
 from reachcurve.formats.tables.proposal import Proposal
 from reachcurve.formats.tables.rows import Rows
-from reachcurve.formats.tables.vocabulary import FLAGS, roles_of, words_of
+from reachcurve.formats.tables.vocabulary import FLAGS, hint, roles_of, words_of
 from reachcurve.notices import advise, quote, quote_some
 from reachcurve.schemas.layout import as_text
 
@@ -39,10 +39,10 @@ _OF_A_CAMPAIGN = {"campaign", "ad", "ads", "adset", "channel", "source", "accoun
 _PLACE_NAMES = {"state", "estado"}  # a status only if the cells say so
 _CURRENCY = re.compile(rf"(?i){CURRENCIES}|[$£¥€₹]")
 _OF_A_RESPONSE = re.compile(
-    r"(order|transaction|purchase|invoice|receipt|booking|conversion|event|response|lead|referral|click|bestell\w*|"
+    r"(order|transaction|txn|auftrag\w*|purchase|invoice|receipt|booking|conversion|event|response|lead|referral|click|bestell\w*|"
     r"commande|pedido)( (id|no|nr|number|ref|reference|uuid|key))?"
 )
-_ID_WORDS = {"id", "uuid", "guid", "key", "no", "nr", "number", "hash"}
+_AN_ID = re.compile(r"(\b(id|uuid|guid|key|no|number|hash|ref|reference|num[eé]ro)|nummer|nr)$")
 _AUTHOR = re.compile(r"\b(author|original|retweeted|reposted|shared from|parent|root|poster|creator|owner|op)\b")
 _SIZE = re.compile(r"\b(recipients|size|audience|population|sent|mailed|contacts|members|empfänger)\b")
 _SHARED = re.compile(r"(?i)[0-]{8,}|[\[(<](deleted|removed|unknown|none|null|anonymous)[\])>]|deleted user")
@@ -135,7 +135,7 @@ def _kinds_in(part: Part, name: str) -> pl.Series:
 def _doubt(proposal: Proposal, first: Part, name: str, counts: Counter[str]) -> _Doubt | None:
     options, words = proposal.options, set(words_of(name))
     filled = [cell for cell in counts if cell and cell not in NO_VALUE]
-    if len(filled) > 1 and (all(map(_CURRENCY.fullmatch, filled)) or "currency" in words):
+    if len(filled) > 1 and (_are_currencies(filled) or "currency" in words):
         return _Doubt(name, counts, None, True) if options.value_column or options.amounts() else None
     # A column that is the same on all rows of a campaign or a period describes that, and sets no row apart.
     together = [options.cascade_column, options.source_column, options.time_column if options.count_column else None]
@@ -150,20 +150,26 @@ def _doubt(proposal: Proposal, first: Part, name: str, counts: Counter[str]) -> 
     if all(cell.lower() in FLAGS or cell == _FILLED for cell in filled):
         # Such as a column of first days or of revenue, or one that was said not to be a flag for responses.
         roles = {*roles_of(name)} & {"delay", "value", "amount", "count", *(["event"] * (options.event_column == ""))}
-        if not splits or not filled or (roles and not _says_no(name)) or "censored" in roles_of(name):
+        sets_apart = splits or (_says_no(name) and not options.count_column)
+        if not sets_apart or not filled or (roles and not _says_no(name)) or "censored" in roles_of(name):
             return None
         kept = [cell for cell in counts if not FLAGS.get(cell.lower(), cell == _FILLED)] if _says_no(name) else None
         return _Doubt(name, counts, kept or None, kept is not None or counts.total() >= _FEWEST_ROWS)
-    if proposal.table.kind(name) == "number" and not named:
+    if proposal.table.kind(name) == "number" and not named and (roles_of(name) or not all(map(str.isdecimal, filled))):
         return None
     kept = [cell for cell in counts if not _is_void(cell) and not _ONLY_SENT.fullmatch(cell.lower())]
-    if 0 < len(kept) < len(counts) and (splits or (named and not options.count_column)):
+    void = any(map(_is_void, counts))
+    if 0 < len(kept) < len(counts) and (splits or ((named or void) and not options.count_column)):
         return _Doubt(name, counts, kept, True)
     if counts.total() < _FEWEST_ROWS or len(filled) < 2:
         return None
     if named and (splits or "status" not in words):
         return _Doubt(name, counts, None, True)
     return _Doubt(name, counts, None, False) if splits and not options.count_column else None
+
+
+def _are_currencies(cells: list[str]) -> bool:
+    return any(map(_CURRENCY.fullmatch, cells)) and all(len(cell) <= len("EUR") for cell in cells)
 
 
 def _says_no(name: str) -> bool:
@@ -188,11 +194,15 @@ def _repeating_ids(proposal: Proposal, first: Part, name: str) -> None:
     holds_ids = cells.n_unique() > _MOST_KINDS and len(again) <= (1 - _MOSTLY_DIFFERENT) * len(cells)
     own = ((cells == first.cells(str(options.source_column))) & (cells != "")).sum()  # as where one refers oneself
     cause = f"column {quote(name)} has {len(again):,} ids that an earlier row of their campaign has too"
-    if _OF_A_RESPONSE.fullmatch(text) and (" " in text or (is_text and holds_ids)):
+    # Numbers of one length are codes, not quantities.
+    is_id = is_text or bool(_AN_ID.search(text)) or bool(cells.str.contains("^[0-9]{4,}$").all())
+    of_people = hint(name, "reached") in (0, 1) and len(cells) >= _FEWEST_ROWS
+    varies = len(cells) - len(again) > first.cells(str(options.cascade_column)).n_unique()
+    if _OF_A_RESPONSE.fullmatch(text) and (_AN_ID.search(text) or (is_id and holds_ids)):
         if len(again) and not proposal.has("response_column"):
             worded = advise(cause, "Pass {} if such rows are one response, or an empty one", f"response_column={name}")
             proposal.ask("repeated_ids", "response_column", [name, ""], worded, name)
-    elif not holds_ids or options.reached_column:
+    elif not (holds_ids or (of_people and varies)) or options.reached_column:
         return
     elif {"reached", "node"} & set(roles_of(name)) or 0 < own < len(cells) / 2:
         if (len(again) or own) and not proposal.has("reached_column"):
@@ -200,7 +210,7 @@ def _repeating_ids(proposal: Proposal, first: Part, name: str) -> None:
             advice = "Pass {} if it says who responded, so that a person counts once, or an empty one"
             worded = advise(cause, advice, f"reached_column={name}")
             proposal.ask("responders", "reached_column", [name, ""], worded, name)
-    elif len(again) and (is_text or _ID_WORDS & set(text.split())) and not options.response_column:
+    elif len(again) and is_id and not options.response_column:
         advice = "If such rows are one response, pass {}; if they are one person's, pass {}."
         worded = advise(cause, advice, f"response_column={name}", f"reached_column={name}")
         proposal.reading.findings.add("repeated_ids", "some rows may belong together", worded)
@@ -218,6 +228,9 @@ def _shared_ids(proposal: Proposal, first: Part) -> None:
     cells = first.cells(column)
     sure = set(cells.filter(cells.str.contains(f"^(?:{_SHARED.pattern})$")).unique())
     most = [(id, n) for id, n in again.most_common(1) if n >= 3 and n > again.total() / 2]
+    alone = {id for id, n in most if n >= max(_FEWEST_ROWS, 0.9 * again.total()) and cells.n_unique() > _MOST_KINDS}
+    if options.reached_column:  # one who acts again and again is usual, but not where nobody else responds twice
+        sure |= alone
     if ids := sorted(sure | {id for id, _ in most if id.lower() in _MAYBE_SHARED}):
         cause = f"{quote(ids[0])} in column {quote(column)} may stand for many people, who would count as one"
         worded = advise(cause, "Pass {} to count each of its rows, or an empty one", f"shared_ids={as_text(ids)}")

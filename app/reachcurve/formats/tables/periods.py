@@ -186,12 +186,13 @@ def _likely_periods(column: str, points: Points, steps: FloatArray) -> list[str]
     if "week" in words and (steps % 7 == 0).all() and (least is None or least == 7 or len(dates) < _FEWEST_DAYS // 2):
         return weeks[:1]
     firsts, lasts = ((days == days.astype("M8[M]")).all() for days in (dates, dates + np.timedelta64(1, "D")))
-    if (firsts or lasts) and (least or words & {"month", "quarter"}):
+    same_day = len(np.unique(dates - dates.astype("M8[M]"))) == 1 and len(np.unique(dates)) > 2
+    if (firsts or lasts or same_day) and (least or words & {"month", "quarter"}):
         months = (least or 0) // 28
         period = "year" if months >= 13 else "quarter" if months == 3 or (not least and "quarter" in words) else "month"
         if period == "month":
             return ["month"] if "month" in words else ["month", "day"]
-        return [period if firsts else f"{period}_ending", "month", "day"]
+        return [f"{period}_ending" if lasts else period, "month", "day"]
     if weekly and least in (14, 28) and not (steps % least).any():
         return [
             *(["four_weeks"] if least == 28 else [week.replace("week", "fortnight") for week in weeks]),
@@ -207,6 +208,8 @@ def _cuts(proposal: Proposal, trial: Callable[..., Drafts]) -> None:
     options = proposal.options
     period = (options.period or "day").removesuffix("_ending") if options.count_column else "day"
     fitting = ["week", "day", "month"] if period in ("hour", "day", "unit") else [] if period == "ends" else [period]
+    if period == "unit" and (unit := (options.units or {}).get(str(options.time_column))) in ("months", "years"):
+        fitting = [str(unit).removesuffix("s")]
     if not options.time_column or not fitting or options.running_totals or options.node_column:
         cause = "only a table of sources with a time for each row, and without running totals, can be cut into periods"
         raise InvalidInput(*advise(cause, "leave out {}", "cascade_period"), field="cascade_period")

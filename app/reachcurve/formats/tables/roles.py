@@ -11,7 +11,6 @@ from reachcurve.formats.tables.vocabulary import (
     hint,
     hinted,
     named,
-    period_in,
     roles_of,
     ruled_out,
     source_in,
@@ -241,7 +240,9 @@ class _Roles:
     def _year_and_week(self) -> None:
         """The year may stand in a column of its own, beside the number of a week, a month or a quarter."""
         proposal, options, own = self._proposal, self._proposal.options, self._own()
+        period_in = self._contents.period_numbered
         within = [name for name in ([options.time_column] if options.time_column else own) if period_in(name)]
+        within = [name for name in within if not self._contents.holds_years(name)] if options.count_column else []
         if options.count_column and within and not self._contents.dated([*own, *within]):
             years = [name for name in own if self._contents.holds_years(name)]
             self._offer("year", "year", f"the year that goes with {quote(within[0])}", years)

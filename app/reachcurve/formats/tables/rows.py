@@ -145,8 +145,9 @@ class Rows:
         check_calculated(given, name)
         if name == layout.time_column and (layout.year_column or layout.epoch_unit in ("year_month", "year_week")):
             cells = _with_years(given, layout)
+        nothing = "0" if name in (layout.amount_columns or ()) else ""
         if marks := (layout.no_id if name in self._ids else layout.no_value):
-            cells = where(~cells.is_in([mark for mark in marks if mark in DASHES]), cells, "")
+            cells = where(~cells.is_in([mark for mark in marks if mark in DASHES]), cells, nothing)
             cells = where(~cells.is_in(marks), cells)
         return cells
 
@@ -217,7 +218,7 @@ def _describing(table: Table, layout: Layout) -> list[str]:
 def _with_years(given: Part, layout: Layout) -> pl.Series:
     """The time column as dates, where it numbers the weeks, months or quarters of a year."""
     cells, unit = given.cells(str(layout.time_column)), str(layout.epoch_unit).removeprefix("year_")
-    years, numbers = cells.str.extract(r"^([0-9]{4})[0-9]{2}$"), cells.str.tail(2)
+    years, numbers = cells.str.extract(r"^([0-9]{4})[/-]?[0-9]{2}$"), cells.str.tail(2)
     if layout.year_column:
         years, unit = given.cells(layout.year_column).str.extract("^([0-9]{4})$"), str(layout.period)
         numbers = cells.str.extract(r"(?i)^(?:q|w|kw|week ?)?([0-9]{1,2})$")

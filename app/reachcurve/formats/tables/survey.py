@@ -155,7 +155,9 @@ class Times:
         if not options.cascade_column and not options.cuts():
             cause = "no column names a campaign, so the sources seem to be always on"
             worded = advise(cause, "Each week, day or month can count as one: say which with {}", "cascade_period")
-            proposal.ask("cascade_period", "cascade_period", self._cascade_periods(), worded)
+            proposal.ask(
+                "cascade_period", "cascade_period", ["week", "day", "month"], worded
+            )  # as sales follow the week
         if not column or not needed or options.node_column or options.start_column or proposal.options.cuts():
             return
         free = proposal.free()
@@ -175,10 +177,6 @@ class Times:
             self._surveys[start] = survey = _Survey()
             for part in proposal.table.chunks([start]):
                 survey.add(part, start, self._evidence, point_is_usual=True)
-
-    def _cascade_periods(self) -> list[str]:
-        """The shortest that holds a row's period comes first, but a week before a day, as sales follow the week."""
-        return ["month"] if unit_in(self._proposal.options.time_column or "") == "months" else ["week", "day", "month"]
 
     def _calendars(self) -> None:
         proposal, options = self._proposal, self._proposal.options

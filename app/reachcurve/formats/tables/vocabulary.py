@@ -12,8 +12,8 @@ from reachcurve.schemas.layout import ColumnUnit
 EXPORTED = {"cascade", "source", "time", "start", "window", "reached", "time_unit"}  # the columns of our own export
 
 FLAGS = {
-    **dict.fromkeys(("1", "1.0", "true", "t", "yes", "y"), True),
-    **dict.fromkeys(("0", "0.0", "false", "f", "no", "n"), False),
+    **dict.fromkeys(("1", "1.0", "true", "t", "yes", "y", "ja", "wahr", "oui", "vrai", "si", "sí", "sim"), True),
+    **dict.fromkeys(("0", "0.0", "false", "f", "no", "n", "nein", "falsch", "non", "faux", "não"), False),
 }
 
 _OFFSETS = "offset, delay, elapsed, elapsed time, lag, time offset, relative time, since start, time since start"
@@ -57,7 +57,7 @@ _HINTS = {
     "start": (r"start(s|ed)?|launch(ed)?|sen[dt]|begin|began|mailed|posted|published", r"created|from", None),
     "end": (r"end(s|ed)?|until|stop|finish|expiry|last day", None, None),
     "reached": (
-        r"user|person|customer|member|household|visitor|contact|subscriber|email|reader|buyer|referee|author",
+        r"user|person|customer|member|household|visitor|contact|subscriber|email|reader|buyer|referee|author|kunde\w*|cliente",
         r"account|client|device",
         _RATIO,
     ),
