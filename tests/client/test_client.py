@@ -35,6 +35,8 @@ def faulty(url, dataset, *faults):
             if isinstance(fault, int):
                 return self.answer(fault, b"<html>a proxy's page</html>")
             real = httpx.request(self.command, url + self.path, content=body, headers=dict(self.headers), **DIRECT)
+            if fault == "newer":
+                return self.answer(real.status_code, real.content.replace(b'"settings":{', b'"settings":{"new":1,'))
             return None if fault == "lose" else self.answer(real.status_code, real.content, cut=fault == "cut")
 
         do_GET = do_POST
@@ -63,6 +65,12 @@ def test_a_generator_is_stored_once_though_its_answer_is_lost(client, url, datas
     assert pauses[0] < pauses[2] < 7 < pauses[1]
     assert client.upload(PAIR, idempotency_key="mine") == client.upload(PAIR, idempotency_key="mine")
     assert client.dataset().cascades == 40
+
+
+def test_a_setting_that_a_later_release_adds_is_passed_over(client, url, dataset):
+    client.upload(PAIR)
+    with faulty(url, dataset, "newer") as older:
+        assert older.train(**QUICK).settings.n_features == QUICK["n_features"]
 
 
 def test_training_is_not_started_twice(client, url, dataset, pauses):

@@ -65,6 +65,16 @@ def test_ids_stay_text(run):
     assert {row["source"] for row in csv.DictReader(io.StringIO(table))} == {"a, b", "'=1+1"}
 
 
+def test_a_table_is_aligned_and_folds_a_long_id_only_on_a_narrow_terminal(run, client, monkeypatch):
+    client.upload([{"sources": [id], "events": [1]} for id in ("x" * 70, "\u5e83\u544a")])
+    header, long, wide = run("sources", "list").stdout.splitlines()[:3]
+    assert header.index("cascades") + len("cascades") == long.index("1") + 1 == wide.index("1") + 1 + 2
+    monkeypatch.setenv("TTY_COMPATIBLE", "1")
+    monkeypatch.setenv("COLUMNS", "40")
+    folded = run("sources", "list").stdout
+    assert (folded.count("x"), max(map(len, folded.splitlines())) <= 40) == (70, True)
+
+
 def test_versions_are_listed_shown_promoted_and_exported(run, trained):
     assert "not promoted" in run("train", "--no-promote", "--horizon=48h", *QUICK_FLAGS).stdout
     assert [line.split("20")[0].strip() for line in run("models", "list").stdout.splitlines()[1:3]] == ["2", "1 *"]

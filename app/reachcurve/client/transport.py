@@ -51,7 +51,8 @@ class Transport:
 
     def ask(self, shape: type[Shape], method: str, path: str, params: Mapping[str, Any], **how: Any) -> Shape:
         try:
-            return shape.model_validate_json(self.send(method, path, params, **how).content)
+            # A later release may add fields, even to the settings and layouts that requests hold strictly.
+            return shape.model_validate_json(self.send(method, path, params, **how).content, extra="ignore")
         except ValidationError:
             raise Unavailable(
                 f"{self._address} answered, but not as reachcurve {__version__} does; check the address and the version"
