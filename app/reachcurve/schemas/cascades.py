@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from datetime import datetime
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BaseModel, Field, create_model
+from pydantic import AfterValidator, BaseModel, Field, JsonValue, create_model
 from pydantic_core import core_schema
 
 from reachcurve.cascade import FIELDS
@@ -52,7 +52,7 @@ def _type_of(name: str, *, given: bool) -> Any:
     """Of an optional field of a cascade, in a request or in an answer."""
     field = FIELDS[name]
     if field.kind == "object":
-        return _OBJECTS[name]
+        return _OBJECTS.get(name, dict[str, JsonValue])
     one: Any = (_GIVEN if given else _SHOWN)[field.kind]
     if field.per == "cascade":
         return Duration if given and field.kind == "time" else one

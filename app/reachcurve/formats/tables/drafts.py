@@ -120,11 +120,12 @@ class Draft:
         return self.rows.select("at", "cascade", "list", *SPAN, number=Part.key(column)).drop_nulls("number")
 
     def marked(self, column: str) -> pl.DataFrame:
-        """The rows whose number is not known: its cell says so, as NA does, or is empty where others say 0."""
-        cells, sample = self.part.frame[Part.key(column)], set(self.part.table.sample(column))
+        """The rows whose number is not known. Its cell says so, as NA does, or is empty in the column of a source
+        that is always on, and that more often says 0 for nothing."""
+        cells, sample = self.part.frame[Part.key(column)], self.part.table.sample(column)
         unknown = cells.is_null()
-        if column in (self.layout.amount_columns or ()) and "0" in sample and len(sample - {"", "0"}) > 1:
-            unknown |= cells.eq_missing("")
+        if self.layout.cuts() and column in (self.layout.amount_columns or ()):
+            unknown |= cells.eq_missing("") & (0 < sample.count("") <= sample.count("0"))
         return self.rows.filter(unknown[self.rows["at"]]) if unknown.any() else self.rows[:0]
 
     def series(self, column: str, *, repeated: bool = False) -> pl.DataFrame:
