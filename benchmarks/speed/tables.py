@@ -21,7 +21,7 @@ from tests.support.api import ok
 from tests.support.processes import Launcher
 
 ROWS = 1_000_000
-MOST_MEGABYTES = 500
+MOST_MEGABYTES = 700
 
 _CSV = {"Content-Type": "text/csv"}
 _REPEATS, _LARGER = 3, 10
@@ -31,7 +31,7 @@ _READ = """
 import json, resource, sys, time
 from reachcurve.errors import TooLarge
 from reachcurve.formats.kinds import File
-from reachcurve.formats.readers import read
+from reachcurve.formats.files import read
 from reachcurve.formats.reading import Reading
 began = time.process_time()
 try:

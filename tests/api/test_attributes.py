@@ -1,5 +1,6 @@
 """The attributes of sources: merged, revised, listed and exported."""
 
+import gzip
 import json
 
 import pytest
@@ -117,3 +118,10 @@ def test_bad_attributes_are_named_and_nothing_is_stored(api, monkeypatch):
     ]:
         assert cause in refused(api.post("/sources", content=body, headers=JSON), 422)
     assert listed(api) == before
+
+
+def test_attributes_and_costs_may_be_compressed(api):
+    packed = {"content": gzip.compress(b"source,cost\na,5\n")}
+    headers = {"Content-Type": "text/csv", "Content-Encoding": "gzip"}
+    assert ok(api.post("/sources", headers=headers, **packed), 201)["attributes"] == ["cost"]
+    assert ok(api.post("/costs", headers=headers, **packed))["costs"] == {"a": 5}

@@ -13,9 +13,8 @@ from reachcurve.cascade import FIELDS
 from reachcurve.errors import InvalidInput, TooLarge
 from reachcurve.formats import text
 from reachcurve.formats.export import to_csv, to_ndjson, to_parquet
-from reachcurve.formats.files import read_file
+from reachcurve.formats.files import read, read_file
 from reachcurve.formats.kinds import FORMATS, File, file_kind
-from reachcurve.formats.readers import read
 from reachcurve.formats.reading import Reading
 from reachcurve.formats.spreadsheet import protect, unprotect, write_csv
 from reachcurve.limits import MIB

@@ -111,6 +111,12 @@ def test_an_id_for_many_people_loses_no_response(files, nobody):
     assert files.accepted(acts).cascades[0].reached == [None] * 4 + ["bo"]
 
 
+def test_a_source_that_refers_itself_again_and_again_counts_once(files):
+    rows = (("x", "ann", n, "ann" if n % 2 else f"u{n}") for n in range(30))
+    contents = files.accepted(table("campaign,channel,delay,friend", *rows, "x,ann,40,bo"))
+    assert (sizes(contents), "source_responded" in codes(contents)) == ([17], True)
+
+
 def test_the_author_is_the_source_though_the_post_has_no_row(files):
     content = table("post,user,time,original_author", "x,bo,2025-03-01 10:00,ann", "x,cy,2025-03-01 11:00,ann")
     (cascade,) = files.accepted(content).cascades

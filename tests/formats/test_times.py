@@ -113,7 +113,7 @@ def test_a_column_name_states_its_unit(files):
 
 def test_mixed_spellings_and_missing_parts_are_refused(files):
     assert "'13/03/2025' above" in files.refusal(nodes("13/03/2025", "03/14/2025"))
-    assert "date_order=mdy" in files.refusal(nodes("13/03/2025"), date_order="mdy")
+    assert "the order mdy" in files.refusal(nodes("13/03/2025"), date_order="mdy")
     assert "'0.5' above" in files.refusal(nodes("0.5", "1,5"))
     assert "not a number" in files.refusal(nodes("Mar 12"))
     assert "not a number" in files.refusal(nodes("2025-02-30"))

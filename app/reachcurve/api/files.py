@@ -15,8 +15,8 @@ from python_multipart.multipart import File as Part
 from reachcurve.api.bodies import consume_in_thread, content_type, is_gzipped, limited
 from reachcurve.api.context import Services
 from reachcurve.errors import InvalidInput, TooLarge, UnsupportedFormat
+from reachcurve.formats.files import read
 from reachcurve.formats.kinds import FORMATS, File, file_kind
-from reachcurve.formats.readers import read
 from reachcurve.formats.reading import Reading
 from reachcurve.formats.records import Records
 from reachcurve.formats.spreadsheet import CSV_MEDIA_TYPE

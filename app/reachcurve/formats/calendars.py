@@ -81,8 +81,8 @@ def calendar_of(
         return given
     if given is not None and not (look == "digits" and span.high < 1e8):  # as a Unix time, 20250330 is in 1970
         if (earliest := to_date(Decimal(span.low), given, place)).year < (1905 if given == "excel" else 1975):
-            message = f"with epoch_unit={given}, {span.low:.15g} is {earliest:%Y-%m-%d}. Check the unit and that time."
-            findings.add("early_date", place, message)
+            cause = f"read as {given}, {span.low:.15g} is {earliest:%Y-%m-%d}"
+            findings.add("early_date", place, advise(cause, "Check that time, and {}.", "epoch_unit"))
         return given
     if look is None or look == "digits":
         return look
@@ -118,7 +118,8 @@ def to_date(number: Decimal, calendar: EpochUnit, place: str) -> datetime:
             return date
     except (OverflowError, ValueError):
         pass
-    raise InvalidInput(f"{place}: {float(number):.15g} is no date when read as {calendar}; check it, and epoch_unit")
+    cause = f"{place}: {float(number):.15g} is no date when read as {calendar}"
+    raise InvalidInput(*advise(cause, "check it, and {}", "epoch_unit"))
 
 
 def _from_digits(number: int) -> datetime | None:

@@ -1,17 +1,19 @@
-"""Cascades, costs and attributes from a file on disk or a data frame, with no server, read exactly as an upload is."""
+"""Cascades, costs and attributes from a file or a data frame, read alike for an upload and for the library."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 from reachcurve.batch import CascadeBatch
 from reachcurve.cascade import Cascade
 from reachcurve.errors import InvalidInput
-from reachcurve.formats.kinds import File, PathOrFrame, file_kind, is_frame, opened
-from reachcurve.formats.readers import read
-from reachcurve.formats.reading import Findings, Reading
+from reachcurve.formats import research
+from reachcurve.formats.json_files import read_json, read_ndjson
+from reachcurve.formats.kinds import FORMATS, File, PathOrFrame, does_not_apply, file_kind, is_frame, opened
+from reachcurve.formats.reading import Findings, Given, Reading
 from reachcurve.formats.records import Records
+from reachcurve.formats.text import inflated
 from reachcurve.notices import Notice, quote
 from reachcurve.schemas.fields import TimeUnit, checked
 from reachcurve.schemas.files import (
@@ -26,6 +28,15 @@ from reachcurve.schemas.layout import Layout, RowCounts
 
 if TYPE_CHECKING:  # Polars is slow to import, so it is imported only for a table
     from reachcurve.formats.frames import Library
+_ALWAYS = {"format", "time_unit", "observed_until"}
+_READERS: dict[Format, Callable[[BinaryIO, Reading], Iterator[Given]]] = {
+    "json": read_json,
+    "ndjson": read_ndjson,
+    "netinf": research.read_netinf,
+    "infopath": research.read_infopath,
+    "forest": research.read_forest,
+    "deephawkes": research.read_deephawkes,
+}
 
 
 @dataclass(frozen=True, repr=False)
@@ -57,6 +68,23 @@ class SourceAttributes:
 
     def __repr__(self) -> str:
         return f"<attributes of {len(self.attributes):,} sources, warnings: {self.warnings}>"
+
+
+def read(file: File, reading: Reading) -> Generator[Records]:
+    """The cascades of a file, in batches. Close it to free its temporary files."""
+    reading.options = reading.options.model_copy(update={"format": file.format})
+    for name in [*reading.options.parameters(), *(["campaigns"] if reading.campaigns else [])]:
+        if name not in _ALWAYS | FORMATS[file.format].options:
+            raise does_not_apply(name, file.format)
+    if reading.options.campaigns_sheet and (reading.campaigns or file).format != "xlsx":
+        raise does_not_apply("campaigns_sheet", (reading.campaigns or file).format)
+    with inflated(file) as body:
+        if file.format in _READERS:
+            yield from reading.records(_READERS[file.format](body, reading))
+        else:
+            from reachcurve.formats.tables.upload import read_tables  # Polars is slow to import
+
+            yield from read_tables(body, reading)
 
 
 def read_cascades(path: PathOrFrame, *, campaigns: PathOrFrame | None = None, **options: Any) -> FileContents:

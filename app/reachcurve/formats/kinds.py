@@ -18,7 +18,7 @@ XLSX = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
 
 _TEXT = {"encoding"}
 _TIMED = {"encoding", "epoch_unit", "leave_out"}
-_TABLE = set(ReadOptions.model_fields) - {"encoding", "sheet", "node_names"} | {"a table of campaigns"}
+_TABLE = set(ReadOptions.model_fields) - {"encoding", "sheet", "node_names"} | {"campaigns"}
 
 
 class Traits(NamedTuple):
@@ -70,6 +70,12 @@ def file_kind(name: str | os.PathLike[str], format: Format | None = None, defaul
         advice = f"give {{}} as one of {', '.join(FORMATS)}. Save an .xls or .ods file as .xlsx or CSV first"
         raise Ambiguous.about("format", list(FORMATS), advise(cause, advice, "format"))
     return FileKind(format, FORMATS[format].media_type, lower.endswith(".gz"))
+
+
+def does_not_apply(parameter: str, format: str | None) -> InvalidInput:
+    return InvalidInput(
+        *advise(f"the file is read as {format}", "{} does not apply to it, so leave it out", parameter), field=parameter
+    )
 
 
 def is_frame(given: object) -> bool:

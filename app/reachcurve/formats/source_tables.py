@@ -12,7 +12,7 @@ from reachcurve.errors import InvalidInput, TooLarge
 from reachcurve.formats.grid import Found, Part, Row, Table, row_as_header
 from reachcurve.formats.id_cells import NearMisses, read_id
 from reachcurve.formats.json_files import checked_source
-from reachcurve.formats.kinds import File
+from reachcurve.formats.kinds import File, does_not_apply
 from reachcurve.formats.opening import open_grid
 from reachcurve.formats.reading import Findings
 from reachcurve.formats.spellings import (
@@ -136,7 +136,7 @@ class _Sheet:
 def _opened(body: Any, options: TableOptions, findings: Findings, gzipped: bool = False) -> Iterator[_Sheet]:
     for stray in {"xlsx": ["encoding"], "parquet": ["encoding", "sheet"]}.get(options.format or "", ["sheet"]):
         if getattr(options, stray) is not None:
-            raise InvalidInput(f"{stray} does not apply to the format {options.format}; leave it out", field=stray)
+            raise does_not_apply(stray, options.format)
     file, find = File(body, options.format or "csv", gzipped), partial(_find_header, options=options)
     with open_grid(file, find, findings, options.encoding, options.sheet) as grid:
         if sum(map(bool, grid.header[1])) < 2:

@@ -84,7 +84,10 @@ class Evidence:
     def __init__(self, decimal: DecimalMark | None, date_order: DateOrder | None) -> None:
         self.marks = [decimal] if decimal else list(_NUMBERS)
         self.orders = [date_order] if date_order else list(_ORDERS)
-        self._mark_known_from, self._order_known_from = f"decimal={decimal}", f"date_order={date_order}"
+        self._mark_known_from, self._order_known_from = (
+            f"the decimal {decimal} that was given",
+            f"the order {date_order} that was given",
+        )
         self._doubts: dict[object, tuple[str, str]] = {}  # the first cell that two spellings read differently
         self._days: dict[DateOrder, set[int]] = {order: set() for order in _ORDERS}
         self._currencies: dict[str, str] = {}

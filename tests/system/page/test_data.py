@@ -116,3 +116,14 @@ def test_erasing_and_pruning_say_what_would_go_and_wait_for_a_yes(shop, visit):
     shop.delete("/cascades/c3?dataset=people")
     user.button("Prune").click()
     expect(user.page.get_by_text("Deleted 0 versions and 1 earlier state.")).to_be_visible()
+
+
+def test_rows_that_may_not_count_are_asked_about(shop, visit):
+    user = visit(shop, "data")
+    rows = b"c1,a,1,paid\nc1,a,2,refunded\nc1,a,3,shipped\nc2,b,9,refunded\n"
+    user.choose_file("Choose a file", "orders.csv", b"campaign,source,time (days),status\n" + rows)
+    expect(user.page.get_by_label("Those where status is paid or shipped")).to_be_visible()
+    user.answer("Those where status is paid or shipped")
+    expect(user.figure("Latest response")).to_have_text("3 days")
+    user.answer("All of them")
+    expect(user.figure("Latest response")).to_have_text("9 days")

@@ -229,8 +229,10 @@ def _shared_ids(proposal: Proposal, first: Part) -> None:
     sure = set(cells.filter(cells.str.contains(f"^(?:{_SHARED.pattern})$")).unique())
     most = [(id, n) for id, n in again.most_common(1) if n >= 3 and n > again.total() / 2]
     alone = {id for id, n in most if n >= max(_FEWEST_ROWS, 0.9 * again.total()) and cells.n_unique() > _MOST_KINDS}
-    if options.reached_column:  # one who acts again and again is usual, but not where nobody else responds twice
-        sure |= alone
+    if (
+        options.reached_column and options.source_column
+    ):  # one who acts again and again is usual, but not where nobody else responds twice
+        sure |= {id for id in alone if id not in first.cells(str(options.source_column))}
     if ids := sorted(sure | {id for id, _ in most if id.lower() in _MAYBE_SHARED}):
         cause = f"{quote(ids[0])} in column {quote(column)} may stand for many people, who would count as one"
         worded = advise(cause, "Pass {} to count each of its rows, or an empty one", f"shared_ids={as_text(ids)}")

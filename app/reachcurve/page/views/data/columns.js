@@ -23,7 +23,7 @@ export function columnsTable({ header, first_rows: rows, roles: fitting }, layou
     const select = h(
       "select",
       { id: `role-${index}`, "aria-label": `Role of ${column}`, oninput },
-      h("option", { value: "" }, "Not used"),
+      h("option", { value: "" }, layout.only_rows?.[column]?.length ? "Which rows count" : "Not used"),
       likely.map(option),
       h("optgroup", { label: "Other roles" }, others.map(option)),
     );
