@@ -9,6 +9,8 @@ from functools import lru_cache
 request_id: ContextVar[str | None] = ContextVar("request_id", default=None)
 job_id: ContextVar[str | None] = ContextVar("job_id", default=None)
 
+_to_json = json.JSONEncoder(check_circular=False).encode
+
 
 def fields(**values: object) -> dict[str, object]:
     """For a logging call's `extra`: more keys in its line."""
@@ -23,12 +25,14 @@ class JsonLines(logging.Formatter):
             "logger": record.name,
             "pid": record.process,
             "message": record.getMessage(),
-            **{variable.name: value for variable in (request_id, job_id) if (value := variable.get())},
-            **getattr(record, "fields", {}),
         }
+        for variable in (request_id, job_id):
+            if value := variable.get():
+                line[variable.name] = value
+        line |= getattr(record, "fields", {})
         if record.exc_info:
             line["exception"] = self.formatException(record.exc_info)
-        return json.dumps(line)
+        return _to_json(line)
 
 
 @lru_cache(1)

@@ -22,7 +22,7 @@ from tests.support.api import Api
 from tests.support.processes import Process
 
 _CASCADES = 10_000
-_CONNECTIONS, _TURNS, _SECONDS = 8, 9, 1.0
+_CONNECTIONS, _TURNS, _SECONDS = 8, 15, 1.0
 _JOBS = 20  # enough to outlast the measurement
 
 
@@ -30,21 +30,18 @@ def measure(options: Options) -> Iterable[Figure]:
     count = options.scaled(_CASCADES)
     sets = np.random.default_rng(0).integers(count // CASCADES_A_SOURCE, size=(1000, 3)).tolist()
     whole = [f"/influence?sources={','.join(map(source_id, sources))}" for sources in sets]
-    asked = {"3 times": [f"{address}&t=6,24,48" for address in whole], "the whole curve": whole}
+    few = [f"{address}&t=6,24,48" for address in whole]
     with full_stack(workers=1) as stack:
         api, launcher = stack.api, stack.launcher
         upload(api, write_ndjson(launcher.folder / "cascades.ndjson", count))
         finished(api, api.submit())
-        for name, addresses in asked.items():
-            (answer := launcher.folder / "answer.json").write_text(api.get(addresses[0]).raise_for_status().text)
-            bare = launcher.start(sys.executable, str(Path(__file__).with_name("_bare.py")), str(answer))
-            servers = {stack.server.popen.pid: api.client.base_url.port, bare.popen.pid: _port_of(bare)}
-            turns = [[_rate(pid, port, addresses) for pid, port in servers.items()] for _ in range(_TURNS)]
-            detail = " / ".join(f"{median(rates):,.0f}" for rates in zip(*turns, strict=True))
-            ratio = median(ours / theirs for ours, theirs in turns)
-            yield Figure(
-                f"/influence at {name} / a bare route", ratio, detail, at_least=0.5 if name == "3 times" else None
-            )
+        (answer := launcher.folder / "answer.json").write_text(api.get(few[0]).raise_for_status().text)
+        bare = launcher.start(sys.executable, str(Path(__file__).with_name("_bare.py")), str(answer))
+        servers = {stack.server.popen.pid: api.client.base_url.port, bare.popen.pid: _port_of(bare)}
+        turns = [[_rate(pid, port, few) for pid, port in servers.items()] for _ in range(_TURNS)]
+        detail = " / ".join(f"{median(rates):,.0f}" for rates in zip(*turns, strict=True))
+        ratio = median(ours / theirs for ours, theirs in turns)
+        yield Figure("/influence at 3 times / a bare route, requests a second", ratio, detail, at_least=0.5)
 
         yield _p99("idle", api, whole)
         jobs = [api.submit(promote=False) for _ in range(_JOBS)]

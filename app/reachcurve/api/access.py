@@ -3,6 +3,7 @@
 import hashlib
 import hmac
 import re
+from functools import lru_cache
 
 from fastapi import Response
 from starlette.types import ASGIApp, Receive, Scope, Send
@@ -88,6 +89,7 @@ def _digest(key: bytes) -> bytes:
     return hashlib.sha256(key).digest()
 
 
+@lru_cache(16)
 def _name(authority: str) -> str | None:
     match = _AUTHORITY.fullmatch(authority)
     return (match[1] or match[2]) if match else None

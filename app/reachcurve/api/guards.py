@@ -51,12 +51,13 @@ class GuardedRoute(APIRoute):
         marked_heavy, query = self.endpoint in _heavy_routes, is_query(self.path)
 
         async def guarded(request: Request) -> Response:
+            with_body = has_body(request.scope)
             if not admitted.get():
-                request = await _light(request, streams_its_body, marked_heavy, query)
+                request = await _light(request, with_body, streams_its_body, marked_heavy, query)
             elif not streams_its_body:
                 request = limited(request, MAX_BODY_BYTES, _SPLIT)
             _check_parameters(request, repeatable)
-            if not streams_its_body and has_body(request.scope) and (body := await request.body()):
+            if not streams_its_body and with_body and (body := await request.body()):
                 if not takes_json and body.strip() not in (b"", b"{}", b"null"):
                     raise InvalidInput(f"this route takes no body, but got {quote(body[:200])}; use its parameters")
                 if takes_json and not self.reads_itself:
@@ -94,13 +95,13 @@ def _inputs(route: Callable[..., Any], in_path: Container[str]) -> tuple[dict[st
     return repeatable, takes_json
 
 
-async def _light(request: Request, streams_its_body: bool, marked_heavy: bool, query: bool) -> Request:
+async def _light(request: Request, with_body: bool, streams_its_body: bool, marked_heavy: bool, query: bool) -> Request:
     """The same request, if nothing that can be seen before it is parsed says that it needs a turn."""
     if streams_its_body:
         raise NeedsTurn(Lane.UPLOAD)
     writes = not query and request.method != "GET"
     lane = Lane.LONG_QUERY if query else Lane.HEAVY_WRITE if writes else Lane.HEAVY_READ
-    if with_body := has_body(request.scope):
+    if with_body:
         check_stated_length(request, MAX_BODY_BYTES, _SPLIT)  # so that it need not wait to be refused
     if marked_heavy or len(request.scope["query_string"]) > _LIGHT_ADDRESS_BYTES:
         raise NeedsTurn(lane)

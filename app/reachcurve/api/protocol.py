@@ -1,10 +1,13 @@
-"""uvicorn's fast HTTP protocol, mended in two ways. pyproject.toml bounds the versions that this relies on.
+"""uvicorn's fast HTTP protocol, mended in three ways. pyproject.toml bounds the versions that this relies on.
 
 It keeps an address or a header of any length in memory, before any key is looked at. And it drops the body of a request
-that offers an upgrade, as `curl --http2` and Java's client do with every one.
+that offers an upgrade, as `curl --http2` and Java's client do with every one. And it sends an answer's head and
+its body in two packets, which takes a tenth of a small request's time.
 """
 
+import asyncio
 from http import HTTPStatus
+from typing import Any, cast
 
 import httptools
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
@@ -14,9 +17,41 @@ from reachcurve.api.problems import problem
 MAX_HEAD_BYTES = 64 * 1024  # the parser reads no longer address anyway
 
 
+class _OnePacket:
+    """A transport that holds the head of an answer back until its body comes, or the event loop's next turn does."""
+
+    def __init__(self, transport: asyncio.Transport) -> None:
+        self._transport, self._head = transport, b""
+        self.is_closing = transport.is_closing
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._transport, name)
+
+    def write(self, data: bytes) -> None:
+        if self._head:
+            self._flush(data)
+        elif data[:7] == b"HTTP/1.":
+            self._head = data
+            asyncio.get_running_loop().call_soon(self._flush)
+        else:
+            self._transport.write(data)
+
+    def close(self) -> None:
+        self._flush()
+        self._transport.close()
+
+    def _flush(self, body: bytes = b"") -> None:
+        head, self._head = self._head, b""
+        if head and not self.is_closing():
+            self._transport.write(head + body)
+
+
 class BoundedHead(HttpToolsProtocol):
     _held = 0  # bytes that the parser has taken since it last handed something on
     _plain_head = b""  # that of a request which offered an upgrade, without the offer
+
+    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
+        super().connection_made(cast(asyncio.Transport, _OnePacket(transport)))
 
     def data_received(self, data: bytes) -> None:
         self._unset_keepalive_if_required()

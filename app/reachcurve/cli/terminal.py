@@ -13,6 +13,7 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from reachcurve.cli.wording import without_repeats, worded
+from reachcurve.client.bodies import unwatched
 from reachcurve.errors import ReachcurveError
 from reachcurve.notices import Notice
 
@@ -88,9 +89,11 @@ def print_csv(chunks: Iterable[bytes]) -> None:
 @contextmanager
 def progress_bar(label: str, when_full: str | None = None) -> Iterator[Callable[[float], None]]:
     """On standard error, if that is a terminal. Until it gets a share, the bar only shows that work goes on."""
-    console = _console(stderr=True)
+    if not (console := _console(stderr=True)).is_terminal:
+        yield unwatched
+        return
     columns = (TextColumn("{task.description}"), BarColumn(), TaskProgressColumn(), TimeElapsedColumn())
-    with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as progress:
+    with Progress(*columns, console=console, transient=True) as progress:
         task = progress.add_task(label, total=None)
 
         def show(share: float) -> None:

@@ -76,7 +76,7 @@ def curves_cost(model: Model, sets: Sequence[Sequence[str]], t: Sequence[object]
     n_times = len(t or model.times(None))
     named = [id for ids in sets for id in ids]  # work adds up over sources, so one estimate does for all sets
     cost = len(sets) * (_CURVE_COST + _ITEM_COST * n_times) + _ITEM_COST * len(named) + model.work(named, n_times)
-    if unknown == "error" and any(id not in model.index_of for id in named):
+    if unknown == "error" and not model.index_of.keys() >= set(named):
         cost += _ITEM_COST * len(model.source_ids)  # the refusal looks for near misses among all ids
     return cost
 
@@ -91,8 +91,8 @@ def _at_times(curve: Curve) -> dict[str, Any]:
 
 
 def _shown(curve: Curve) -> dict[str, Any]:
-    values = {name: getattr(curve, name).tolist() for name in ("influence", "lower", "upper")}
-    return {"sources": list(curve.sources), **values, "warnings": list(curve.warnings)}
+    values = {"influence": curve.influence.tolist(), "lower": curve.lower.tolist(), "upper": curve.upper.tolist()}
+    return {"sources": curve.sources, **values, "warnings": curve.warnings}
 
 
 def origin(served: Served) -> dict[str, Any]:
