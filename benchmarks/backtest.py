@@ -26,7 +26,7 @@ from sklearn.ensemble import HistGradientBoostingRegressor
 from reachcurve import Cascade, Learner, backtest, read_cascades
 from reachcurve.arrays import FloatArray
 from reachcurve.model.background import seconds
-from reachcurve.model.comparison import observed_by, poisson_deviances
+from reachcurve.model.observed import observed_by, poisson_deviances
 from reachcurve.time_units import TimeUnit
 from reachcurve.track_record import scoring
 from reachcurve.track_record.limits import DEFAULT_CUTS

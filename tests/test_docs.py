@@ -12,7 +12,7 @@ import pytest
 from docs.reference.write import pages
 from reachcurve import limits
 from reachcurve.api.guards import MAX_BODY_VALUES
-from reachcurve.learning.candidates.tcoverage.likelihood import MAX_JUMPS
+from reachcurve.learning.tcoverage.likelihood import MAX_JUMPS
 from reachcurve.settings import Settings
 from reachcurve.track_record import limits as track_record_limits
 from tests.api.conftest import api, open_api  # noqa: F401

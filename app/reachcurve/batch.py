@@ -146,17 +146,23 @@ class CascadeBatch:
         )
 
     @classmethod
-    def of(cls, cascades: Iterable[Cascade], *, first: int = 1, running: bool = False) -> "CascadeBatch":
-        """Checked, as one batch. An error names the cascade by its number, counted from `first`."""
+    def of(
+        cls, cascades: Iterable[Cascade], *, first: int = 1, ids: Sequence[str] = (), running: bool = False
+    ) -> "CascadeBatch":
+        """Checked, as one batch. An error names the cascade by its id, or by its number counted from `first`."""
         given = list(cascades)
-        for number, cascade in enumerate(given, first):
+
+        def place(index: int) -> str:
+            return f"cascade {quote(ids[index]) if ids else first + index}"
+
+        for index, cascade in enumerate(given):
             if not isinstance(cascade, Cascade):
-                raise InvalidInput(f"cascade {number}: it is {quote(cascade)}; give a reachcurve.Cascade")
+                raise InvalidInput(f"{place(index)}: it is {quote(cascade)}; give a reachcurve.Cascade")
         try:
-            nested = {name: list(map(attrgetter(name), given)) for name in FIELDS}
-            return cls.from_nested(nested).checked(running=running)
+            fields = {name: list(map(attrgetter(name), given)) for name in FIELDS}
+            return cls.from_nested(fields).checked(running=running)
         except BadCascade as error:
-            raise InvalidInput(f"cascade {first + error.index}: {error}", field=error.field) from None
+            raise InvalidInput(f"{place(error.index)}: {error}", field=error.field) from None
 
     @classmethod
     def from_nested(cls, nested: Mapping[str, Sequence[Any]]) -> "CascadeBatch":

@@ -16,7 +16,7 @@ from benchmarks.paper.scenario import stream
 from reachcurve import Cascade, Model
 from reachcurve.arrays import FloatArray
 from reachcurve.cascade import Attributes
-from reachcurve.model.comparison import poisson_deviances
+from reachcurve.model.observed import poisson_deviances
 from reachcurve.simulation import HORIZON, make_shop, make_world, shop_history
 
 TIMES = HORIZON * np.array([0.1, 0.3, 0.6, 1])

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from reachcurve.learning.candidates.registry import METHODS
-from reachcurve.learning.candidates.tcoverage.candidate import TCOVERAGE, TCOVERAGE_ON_REQUEST
+from reachcurve.learning.tcoverage.candidate import TCOVERAGE, TCOVERAGE_ON_REQUEST
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from scipy.stats import norm
 
 from benchmarks.rivals.observed import NodeSets, Observed, greedy
 from reachcurve.arrays import FloatArray, IndexArray
-from reachcurve.learning.candidates.tcoverage import solver
+from reachcurve.learning.tcoverage import solver
 
 N_FEATURES = 8192
 BANDWIDTH = 0.1 / np.sqrt(2 * np.pi)  # of the horizon: the paper's 1 / sqrt(2 pi) at T = 10

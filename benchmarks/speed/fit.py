@@ -15,14 +15,14 @@ import numpy as np
 from benchmarks.speed import Figure, Options, interleaved
 from benchmarks.speed._fit_inputs import anonymous_cascades
 from reachcurve import Cascade, Learner, save_model
-from reachcurve.learning.candidates.tcoverage.candidate import default_features, population_of
-from reachcurve.learning.candidates.tcoverage.likelihood import Likelihood, set_jumps
-from reachcurve.learning.candidates.tcoverage.problem import Problem
-from reachcurve.learning.candidates.tcoverage.tuning import of_those_that_ran, usual_choice
 from reachcurve.learning.data.binned import Binned
 from reachcurve.learning.data.reader import read_table
-from reachcurve.learning.preparation import fit_marginals
 from reachcurve.learning.progress import Progress
+from reachcurve.learning.regression.marginals import fit_marginals
+from reachcurve.learning.tcoverage.candidate import default_features, population_of
+from reachcurve.learning.tcoverage.likelihood import Likelihood, set_jumps
+from reachcurve.learning.tcoverage.problem import Problem
+from reachcurve.learning.tcoverage.tuning import of_those_that_ran, usual_choice
 from tests.support.dense import BinnedKernel, DenseLikelihood
 
 TARGETS = {"tcoverage": (10, 500), "auto": (30, 1000)}  # dense gradients, and MB
@@ -59,7 +59,7 @@ def _gradients(cascades: list[Cascade]) -> tuple[float, float, str]:
         raise SystemExit(f"the dense matrix needs {needed / 1e9:.1f} GB: give fewer cascades with --cascades")
 
     counts = of_those_that_ran(data.counts, data)
-    population = population_of(fit_marginals(data, Learner(), Progress()), Learner())
+    population = population_of(fit_marginals(data, Learner(), Progress()))
     bandwidth = usual_choice(counts, population, None).bandwidth
     features = Problem(counts, population, n_features, np.random.default_rng(0)).features
     weights = features.prior_weights

@@ -8,7 +8,7 @@ import pytest
 from sqlalchemy import exc
 
 from reachcurve import Learner
-from reachcurve.learning.candidates.tcoverage import likelihood
+from reachcurve.learning.tcoverage import likelihood
 from reachcurve.service import runner
 from reachcurve.service.jobs import sweep
 from reachcurve.service.runner import run_job

@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 from reachcurve import Cascade, Learner
-from reachcurve.model.comparison import forecast_errors
 from reachcurve.service import jobs, retraining
 from reachcurve.service.runner import run_job
+from reachcurve.track_record.comparison import forecast_errors
 from tests.support.api import ok
 
 EVERY = 20

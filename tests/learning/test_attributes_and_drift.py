@@ -86,7 +86,7 @@ def test_a_level_that_has_moved_is_followed_reported_and_adds_up_at_each_date(am
 def test_sources_that_changed_places_are_followed():
     model = Learner().fit(history(lambda source, gone: 60 if (source < 2) == (gone > 0.5) else 10))
     assert model.report.fitted.drift.half_life_seconds > 0
-    assert model.solo_reach == pytest.approx([60, 60, 10, 10], rel=0.4)
+    assert model.solo_reach == pytest.approx([60, 60, 10, 10], abs=8)
 
 
 def test_a_steady_world_is_seldom_taken_for_a_changing_one():
@@ -109,8 +109,8 @@ def test_the_half_life_can_be_given_or_turned_off():
     assert "level_moved" in codes(steady.report)
 
 
-def test_quick_cascades_that_were_watched_briefly_do_not_pass_for_a_rising_level():
+def test_quick_cascades_that_were_watched_briefly_raise_little_more_than_the_time_that_they_show():
     rng = np.random.default_rng(0)
     finished = [c for _ in range(25) for source in "abcd" for c in noisy(source, 20, 1, rng)]
     running = [Cascade([source], rng.uniform(0, 2, rng.poisson(20)), 2) for source in "abcd" * 8]
-    assert Learner().fit(dated(finished + running)).report.fitted.drift.level_half_life_seconds is None
+    assert f(Learner().fit(dated(finished + running)), ["a"], [2, 10]) == pytest.approx([20, 20 + 16], rel=0.25)

@@ -78,9 +78,11 @@ def test_a_total_over_many_days_takes_the_timing_of_the_daily_counts():
     assert f(model, ["a"], [1, 2, 6]) == pytest.approx([60, 80, 100], rel=0.02)
 
 
-def test_a_horizon_inside_a_period_keeps_its_share():
-    model = Learner(horizon=1.5).fit([daily("a", [10, 10])] * 9)
-    assert (f(model, ["a"], 1.5), model.report.data.events_past_horizon) == (pytest.approx([15], rel=0.01), 45)
+def test_a_horizon_inside_a_period_takes_no_share_of_its_count():
+    whole = Learner(horizon=1.5).fit([daily("a", [10, 30])] * 9)
+    assert (whole.horizon, f(whole, ["a"], [1, 2])) == (1.5, pytest.approx([10, 40], rel=0.01))
+    mixed = Learner(horizon=2).fit([daily("a", [60, 20, 20]), Cascade(["a"], [1, 3], 3, counts=[60, 40])] * 9)
+    assert f(mixed, ["a"], [1, 2]) == pytest.approx([60, 80], rel=0.01)
 
 
 @pytest.mark.parametrize("method", ["auto", "tcoverage"])
@@ -96,7 +98,7 @@ def test_value_is_a_second_measure_in_any_currency(method):
 def test_responses_without_a_value_get_the_mean_and_none_at_all_is_refused():
     model = Learner(measure="value").fit([Cascade(["a"], [1, 2], values=[5, 15]), Cascade(["a"], [1, 2])] * 5)
     assert (f(model, ["a"], 2), codes(model.report)) == (pytest.approx([20], rel=0.01), ["values_missing"])
-    with pytest.raises(InvalidInput, match="no cascade has `values`"):
+    with pytest.raises(InvalidInput, match="no cascade has values"):
         Learner(measure="value").fit(steady("a", 3, 3))
 
 

@@ -207,9 +207,9 @@ def test_forecasts_of_a_models_own_cascades_add_up_under_drift():
     [
         ([["s0"]], {}, "give a reachcurve.Cascade"),
         (Cascade(["s0"], [1]), {}, "no window"),
-        (Cascade(["s0"], [1, 3], 2), {}, "event at 3"),
-        (Cascade(["s0"], [1, np.nan], 2), {}, "event at nan"),
-        (Cascade(["s0"], [], np.inf), {}, "window is inf"),
+        (Cascade(["s0"], [1, 3], 2), {}, r"events\[1\] is 3"),
+        (Cascade(["s0"], [1, np.nan], 2), {}, r"events\[1\] is nan"),
+        (Cascade(["s0"], [], 1e19), {}, "window is 1e"),
         (Cascade(["s0"]), {"quantiles": [0.5, 1.0]}, "quantiles"),
         (Cascade(["s0"]), {"quantiles": []}, "quantiles"),
         (Cascade(["s0"]), {"target": "5"}, "target"),

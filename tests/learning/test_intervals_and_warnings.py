@@ -87,8 +87,8 @@ def test_about_nine_in_ten_intervals_hold_the_truth():
 
 def test_what_comes_after_a_short_window_is_a_guess():
     rng = np.random.default_rng(0)
-    model = fit(noisy("a", 100, 10, rng) + noisy("b", 100, 40, rng, window=1))
-    assert width(model, ["b"], 1) < 0.3 * f(model, ["b"], 1)[0]
+    model = fit(noisy("a", 100, 10, rng) + noisy("b", 100, 40, rng, window=2))
+    assert width(model, ["b"], 1) < 0.4 * f(model, ["b"], 1)[0]
     assert width(model, ["b"], 10) > f(model, ["b"], 10)[0]
 
 

@@ -1,18 +1,22 @@
 """The laws of a time-varying coverage function, for every kind of model that can be served."""
 
 import io
+from dataclasses import replace
 from functools import cache
+from pathlib import Path
 
 import numpy as np
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
+from scipy.special import ndtr
 
-from reachcurve import Learner, load_model, save_model
+from reachcurve import Cascade, Learner, load_model, save_model
 from tests.planning.worlds import slow_reach
 from tests.support.models import codes, f, odd_campaigns, odd_cascades, predicted_over_observed
 
 N_PLAIN, N_MODELS = 12, 22  # the others have amounts, delays, controls, counts, values or dates
+STORED = sorted((Path(__file__).parents[1] / "released").glob("format2-*.npz"))
 STRANGERS = ["new1", "new2"]
 
 
@@ -27,6 +31,8 @@ def population(seed):
 
 @cache
 def trained(seed):
+    if seed >= N_MODELS:
+        return load_model(STORED[seed - N_MODELS])
     method = ["tcoverage", "auto", "segments"][seed % 3]
     features = {"n_features": [3, 64, 256][seed // 3 % 3], "bandwidth": [None, 0.001, 0.1, 1.0][seed % 4]}
     learner = Learner(method=method, population=population(seed), **({} if method == "segments" else features))
@@ -40,7 +46,7 @@ def trained(seed):
 @st.composite
 def model_sets_and_times(draw):
     """The model comes with amounts and delays for some of its sources."""
-    model = trained(draw(st.integers(0, N_MODELS - 1)))
+    model = trained(draw(st.integers(0, N_MODELS + len(STORED) - 1)))
     ids = st.sampled_from([*model.source_ids, *STRANGERS])
     shares = np.array(draw(st.lists(st.floats(0, 4), max_size=8)))
     usual = dict(zip(model.source_ids, model.dose_response.usual, strict=False))
@@ -63,6 +69,12 @@ class Run:
 
     def __call__(self, sources, times):
         return self.curve(sources, times).influence
+
+    def forecast(self, sources, times, levels):
+        amounts, delays = self.of(sources)
+        return self.model.forecast(
+            Cascade(sorted(sources), amounts=amounts, delays=delays), times, levels, None, "typical"
+        )
 
     @property
     def rounding(self):
@@ -135,6 +147,61 @@ def test_the_interval_holds_the_curve_never_falls_and_does_not_depend_on_the_oth
         assert (np.diff(bound) >= -1e-12 * bound[1:]).all()
     single = run.curve(sources, times[len(times) // 2])
     assert [*single.lower, *single.upper] == pytest.approx([curve.lower[len(times) // 2], curve.upper[len(times) // 2]])
+
+
+LEVELS = [0.01, 0.05, 0.25, 0.5, 0.75, 0.95, 0.99]
+
+
+@many
+@given(model_sets_and_times())
+def test_before_launch_no_quantile_falls_with_time_a_source_or_an_amount(case):
+    run, small, extra, _, times = case
+    outcomes, doubled = run.forecast(small, times, LEVELS).outcomes, {id: 2 * a for id, a in run.amounts.items()}
+    assert (np.diff(outcomes, axis=1) >= -1e-9 * outcomes[:, 1:]).all()
+    assert (run.forecast(small | extra, times, LEVELS).outcomes >= outcomes * (1 - 1e-9)).all()
+    assert (Run(run.model, doubled, run.delays).forecast(small, times, LEVELS).outcomes >= outcomes * (1 - 1e-9)).all()
+
+
+@many
+@given(model_sets_and_times())
+def test_the_law_behind_the_quantiles_has_the_expected_value_as_its_mean(case):
+    run, sources, _, _, _ = case
+    scores = np.linspace(-4.7, 4.7, 100)
+    found, chances = run.forecast(sources, run.model.horizon, ndtr(scores)), np.exp(-(scores**2) / 2)
+    capped = found.outcomes[-1, 0] >= np.floor(run.model.intervals.ceiling)  # the population cuts its tail off
+    tolerance = {
+        "rel": 0.1 if capped else 0.05,
+        "abs": 0.03 * run.model.outcomes.worth,
+    }  # for rounding, where hardly any is expected
+    assert np.average(found.outcomes[:, 0], weights=chances) == pytest.approx(found.expected[0], **tolerance)
+
+
+@many
+@given(model_sets_and_times())
+def test_one_campaigns_range_is_no_narrower_than_the_means_interval(case):
+    run, sources, _, _, times = case
+    (lower, upper), curve = run.forecast(sources, times, [0.05, 0.95]).outcomes, run.curve(sources, times)
+    many = curve.influence >= 10 * run.model.outcomes.worth
+    assert (upper - lower >= (curve.upper - curve.lower) * (1 - 1e-9))[many].all()
+
+
+@many
+@given(model_sets_and_times(), st.integers(1, 5))
+def test_the_same_facts_in_another_form_give_the_same_forecast(case, parts):
+    run, sources, _, _, times = case
+    window = run.model.horizon / 3 or 1
+    quiet, ends = Cascade(sorted(sources), [], window), window * np.arange(1, parts + 1) / parts
+    ends[-1] = window
+    forms = [
+        quiet,
+        replace(quiet, events=ends, counts=0 * ends, values=0 * ends),
+        replace(quiet, events=ends, counts=0 * ends, window=None),
+        replace(quiet, sources=sorted(sources)[::-1], delays=dict.fromkeys(sources, 0)),
+    ]
+    first, *others = run.model.forecast(forms, times, LEVELS, None, "typical")
+    for other in others:
+        assert other.outcomes == pytest.approx(first.outcomes)
+        assert other.expected == pytest.approx(first.expected)
 
 
 @many

@@ -8,13 +8,13 @@ from scipy import optimize
 
 from reachcurve import Cascade
 from reachcurve.errors import TooLarge
-from reachcurve.learning.candidates.tcoverage import likelihood as likelihood_module
-from reachcurve.learning.candidates.tcoverage.problem import Problem
-from reachcurve.learning.candidates.tcoverage.profiles import Population
 from reachcurve.learning.data.counts import Counts
 from reachcurve.learning.data.reader import read_table
 from reachcurve.learning.data.warp import N_BINS, fit_axis
-from reachcurve.learning.marginals.crowd import Crowd
+from reachcurve.learning.regression.crowd import Crowd
+from reachcurve.learning.tcoverage import likelihood as likelihood_module
+from reachcurve.learning.tcoverage.problem import Problem
+from reachcurve.learning.tcoverage.profiles import Population
 from reachcurve.model.component import Activation
 from tests.support.dense import BinnedKernel, DenseLikelihood, ExactKernel
 

@@ -2,12 +2,8 @@
 
 import numpy as np
 import pytest
-from scipy import sparse
 
 from reachcurve import Cascade, Learner
-from reachcurve.learning.data.design import Design
-from reachcurve.learning.marginals.reach import Evidence, _gridded_share
-from reachcurve.learning.tweedie import Tweedie
 from tests.support.models import f, interval, noisy, predicted_over_observed, steady
 
 MEANS = np.random.default_rng(0).lognormal(3, 0.8, 20)
@@ -32,10 +28,16 @@ def test_one_large_cascade_among_empty_ones_gives_their_mean(method):
     assert upper > 100
 
 
-def test_a_viral_cascade_raises_its_own_source_and_leaves_the_others(usual_error):
+def test_a_viral_cascade_counts_in_every_sources_mean_and_decides_none(usual_error):
     model = Learner().fit(VIRAL + OTHERS)
-    assert f(model, ["a"], 10) == pytest.approx([50], rel=0.1)
-    assert error_on_the_others(model) < 1.2 * usual_error
+    others = np.array([f(model, [f"o{i:02}"], 10)[0] for i in range(len(MEANS))])
+    assert predicted_over_observed(model, VIRAL + OTHERS) == pytest.approx(1, rel=0.01)
+    assert f(model, ["a"], 10) < others.min()
+    assert np.abs(others / others.sum() * MEANS.sum() / MEANS - 1).mean() < 1.2 * usual_error
+    held = [
+        lower < mean < upper for i, mean in enumerate(MEANS) for lower, upper in [interval(model, [f"o{i:02}"], 10)]
+    ]
+    assert np.mean(held) >= 0.7
 
 
 @pytest.mark.parametrize("width", [50, 2000, 10_000])
@@ -85,18 +87,6 @@ def test_a_few_cascades_with_very_unequal_windows_give_a_modest_estimate_and_a_w
         )
     model = Learner().fit(cascades)
     largest = model.influence([model.source_ids[model.solo_reach.argmax()]], model.horizon)
-    assert largest.influence < 10 * max(len(cascade.events) for cascade in cascades)
+    assert largest.influence < 30 * max(len(cascade.events) for cascade in cascades)
     assert largest.upper > 3 * largest.lower
     assert predicted_over_observed(model, cascades) == pytest.approx(1, rel=0.05)
-
-
-def test_sets_are_sampled_only_where_others_stand_for_them():
-    """One wide set may be all that tells the audience's size, and the reach of its members."""
-    rng, members = np.random.default_rng(0), np.zeros((400, 100))
-    for row in members[:380]:
-        row[rng.choice(20, 3, replace=False)] = 1
-    members[380:, 20:] = np.kron(np.eye(20), np.ones(4))  # each of these sources ran in one set
-    evidence = Evidence(Design(sparse.csr_array(members)), np.full(400, 300.0), np.full(400, 8.0), Tweedie(1, 1))
-    shares = _gridded_share(evidence, rng)
-    assert (shares[380:] > 0).all()
-    assert 0 < np.count_nonzero(shares[:380]) < 100

@@ -13,8 +13,8 @@ from reachcurve.learning.candidates.people import grouping
 from reachcurve.learning.candidates.people.candidate import PEOPLE
 from reachcurve.learning.data.binned import Binned
 from reachcurve.learning.data.reader import read_table
-from reachcurve.learning.preparation import prepare
 from reachcurve.learning.progress import Progress
+from reachcurve.learning.regression.marginals import fit_marginals
 from reachcurve.model.component import Activation
 from reachcurve.simulation.bundles import BundleWorld, random_offers
 from tests.support.models import f, steady
@@ -25,9 +25,8 @@ FANS, OTHERS = range(40), range(40, 80)
 def task_of(cascades, attributes=None, **settings):
     learner = Learner(**settings)
     table = read_table(cascades, attributes, learner.measure)
-    data = Binned.of(table, table.default_horizon(), bool((table.design.widths == 0).any()))
-    prepared = prepare(data, learner, Progress())
-    return Task(prepared.data, prepared.marginals, learner, Progress())
+    data = Binned.of(table, table.default_horizon(), bool((table.design.widths == 0).any()), learner.population)
+    return Task(fit_marginals(data, learner, Progress()), learner, Progress())
 
 
 def reach(function, *rows):
@@ -87,7 +86,9 @@ def test_ids_on_any_share_of_the_cascades_keep_the_marginals_and_do_little_harm(
     anonymous, errors = error(CROWD.fit(task).component), []
     for count in (1, 5, 30, 300):
         partly = cascades[:count] + [replace(cascade, reached=None) for cascade in cascades[count:]]
-        function = PEOPLE.fit(replace(task, data=Binned.of(read_table(partly), 10.0))).component
+        function = PEOPLE.fit(
+            replace(task, marginals=replace(task.marginals, data=Binned.of(read_table(partly), 10.0)))
+        ).component
         assert function.summed() == pytest.approx(task.marginals.reach, rel=1e-5)
         if largest > 1 and count <= 5:  # combined sets are held out, so the choice among candidates can help
             function = Learner().fit(partly).function
@@ -159,7 +160,7 @@ def test_amounts_and_delays_count_as_exposure(repeats, tolerance):
 
     runs = [(0.3, 0), (1, 3), (3, 0)] * repeats
     model = Learner().fit([run(source, *how) for source in audiences for how in runs])
-    assert model.report.fitted.candidates[0].share == 1
+    assert model.report.fitted.overlap_from == "ids"
     for amount in (0.3, 1, 3):
         one = 500 * (1 - 0.6**amount)
         found = [model.influence([*s], 10, amounts=dict.fromkeys(s, amount)).influence[0] for s in ("a", "ab", "ac")]

@@ -136,7 +136,7 @@ def test_responses_that_no_link_explains_still_count():
         cascades.append(Cascade([f"n{source}"], rng.uniform(0, 10, len(people)), 10, [f"n{p}" for p in people]))
     task = task_of(cascades, attributes={"unused": {"kind": "blog"}})
     reach, table = alone(RELAYS.fit(task)), task.data.table
-    assert reach[: len(table.source_ids)] @ table.runs()[:-1] == pytest.approx(table.sizes().sum(), rel=0.1)
+    assert reach[: len(table.source_ids)] @ table.runs()[:-1] == pytest.approx(table.weights @ table.sizes(), rel=0.1)
     assert reach[[len(table.source_ids) - 1, -1]] == pytest.approx(task.marginals.reach[-2:], rel=1e-6)
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import integrate, stats
 
-from reachcurve.learning.marginals.crowd import EVEN, Crowd
+from reachcurve.learning.regression.crowd import EVEN, Crowd
 from reachcurve.model import segments as function
 from reachcurve.model.component import Activation
 from reachcurve.model.segments import Extension, Fans, SegmentCoverage

@@ -10,7 +10,7 @@ import pytest
 
 import reachcurve
 from reachcurve import Cascade, InvalidInput, Learner, TCoverageLearner, UnknownSource
-from reachcurve.learning.candidates.tcoverage.tuning import BANDWIDTHS
+from reachcurve.learning.tcoverage.tuning import BANDWIDTHS
 from reachcurve.simulation.audiences import SHOP, AudienceWorld, Channel
 from tests.support.models import codes
 
@@ -136,26 +136,26 @@ def test_too_few_features_are_flagged(campaigns):
     [
         (Cascade("ab", [1]), "sources"),
         (Cascade([7], [1]), "sources"),
-        (Cascade(["a"], [float("nan")]), "event at nan"),
-        (Cascade(["a"], [float("inf")]), "event at inf"),
-        (Cascade(["a"], [-1]), "event at -1"),
+        (Cascade(["a"], [float("nan")]), "events\\[0\\] is nan"),
+        (Cascade(["a"], [float("inf")]), "events\\[0\\] is inf"),
+        (Cascade(["a"], [-1]), "events\\[0\\] is -1"),
         (Cascade(["a"], ["1"]), "events"),
         (Cascade(["a"], [True]), "events"),
-        (Cascade(["a"], [5], 4), "event at 5"),
+        (Cascade(["a"], [5], 4), "events\\[0\\] is 5"),
         (Cascade(["a"], [], 0), "window"),
         (Cascade(["a"], [], "7"), "window"),
         (Cascade(None, [1]), "sources"),
         (Cascade(["a"], [[1], [2, 3]]), "events"),
         (Cascade(["a"], [1], reached=[7]), "reached"),
         ({"sources": ["a"]}, "it is"),
-        (Cascade(["a"], [1, 2], counts=[1]), "counts has 1 number"),
-        (Cascade(["a"], [1], counts=[-2]), "counts holds -2"),
-        (Cascade(["a"], [2, 1], counts=[1, 1]), "events .* must rise"),
-        (Cascade(["a"], [1], reached=["p"], counts=[1]), "counts cannot go with reached"),
-        (Cascade(["a"], [1], values=[float("nan")]), "values holds nan"),
-        (Cascade(["a"], [1], amounts={"b": 5}), "amounts names 'b'"),
-        (Cascade(["a"], [1], amounts={"a": "5"}), "amounts has '5'"),
-        (Cascade(["a"], [1], 3, delays={"a": 4}), "delays has 4 .* past the window"),
+        (Cascade(["a"], [1, 2], counts=[1]), "counts .* has 1 number"),
+        (Cascade(["a"], [1], counts=[-2]), "counts.* is -2"),
+        (Cascade(["a"], [2, 1], counts=[1, 1]), "events.* must rise"),
+        (Cascade(["a"], [1], reached=["p"], counts=[1]), "counts .* has both"),
+        (Cascade(["a"], [1], values=[float("nan")]), "values.* is nan"),
+        (Cascade(["a"], [1], amounts={"b": 5}), "amounts.* 'b' is not among"),
+        (Cascade(["a"], [1], amounts={"a": "5"}), "amounts.* is '5'"),
+        (Cascade(["a"], [1], 3, delays={"a": 4}), "delays.* is 4, past the window"),
         (Cascade(["a"], [], float("nan")), "window"),
     ],
 )
@@ -203,7 +203,7 @@ def test_a_bad_query_is_refused(shop):
 def test_the_public_names_load_without_any_server_package():
     script = (
         "import sys; from reachcurve import Cascade, Learner; Learner().fit([Cascade(['a'], [1])]);"
-        "assert 'pydantic' not in sys.modules; from reachcurve import *;"  # the client needs pydantic
+        "from reachcurve import *;"
         "sys.exit(bool({'fastapi', 'sqlalchemy', 'celery'} & set(sys.modules)))"
     )
     assert subprocess.run([sys.executable, "-c", script]).returncode == 0

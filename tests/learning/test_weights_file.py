@@ -21,7 +21,7 @@ def test_a_saved_model_loads_whole(model, tmp_path):
 def test_a_later_format_is_refused_rather_than_misread(model, tmp_path):
     save_model(model, tmp_path / "model.npz")
     with np.load(tmp_path / "model.npz", allow_pickle=False) as arrays:
-        np.savez(tmp_path / "later.npz", **{**arrays, "format_version": 3})
+        np.savez(tmp_path / "later.npz", **{**arrays, "format_version": 99})
     with pytest.raises(InvalidInput, match="upgrade reachcurve"):
         load_model(tmp_path / "later.npz")
 

@@ -8,7 +8,7 @@ loss    = sum over cascades of (integral of a up to the window) - sum over event
 import numpy as np
 from scipy.special import ndtr
 
-from reachcurve.learning.candidates.tcoverage.likelihood import INTENSITY_FLOOR
+from reachcurve.learning.tcoverage.likelihood import INTENSITY_FLOOR
 
 MIRRORS = 2.0 * np.arange(-3, 4)
 

@@ -122,7 +122,8 @@ def predicted_over_observed(model, cascades):
     predicted = observed = 0.0
     for c in cascades:
         activation = model.activate(c.sources, "error", c.amounts, c.delays)
-        predicted += model.expected(activation, np.array([min(c.window or np.inf, model.horizon)]), c.start)[0]
+        window = c.window or (c.events[-1] if c.counts is not None and len(c.events) else np.inf)
+        predicted += model.expected(activation, np.array([min(window, model.horizon)]), c.start)[0]
         weights = c.values if model.measure == "value" else c.counts
         observed += len(c.events) if weights is None else sum(weights)
     return predicted / observed if observed else 1.0

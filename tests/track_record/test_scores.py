@@ -8,10 +8,9 @@ import numpy as np
 import pytest
 
 from reachcurve import Cascade, InvalidInput, Learner, TCoverageLearner, accuracy, backtest, load_model
-from reachcurve.cascade_checks import checked_run
-from reachcurve.model.comparison import forecast_deviances, forecast_errors
+from reachcurve.track_record.comparison import forecast_deviances, forecast_errors
 from reachcurve.track_record.picks import correction
-from reachcurve.track_record.rivals import Rivals
+from reachcurve.track_record.rivals import Rivals, run_of
 from tests.support.models import codes
 from tests.track_record.support import QUICK, daily, day, without_windows
 
@@ -86,7 +85,7 @@ def test_rivals_allow_for_windows_recent_cascades_and_amounts(model):
     earlier = [pace("a", 2, 10, n, 20) for n in range(30)] + [pace("b", 6, 10, 30 + n, 3) for n in range(10)]
     earlier += [pace("a", 2, 5, 0, 20)] * 30 + [pace("b", 6, 5, 30, 3)] * 10 + [Cascade([], [1] * 999, 10)]
     asked = [Cascade(["a"], amounts={"a": 40}), Cascade(["b"]), Cascade(["new"])]
-    found = Rivals.of(model, earlier).forecast(list(map(checked_run, asked)), np.array([10, 10, 2.0]))
+    found = Rivals.of(model, earlier).forecast(list(map(run_of, asked)), np.array([10, 10, 2.0]))
     assert found["average"] == pytest.approx([30, 30, 6])
     assert found["recent_average"] == pytest.approx([60, 60, 12], rel=0.1)
     assert found["shrunk_mean"] == pytest.approx([20, 60, 6], rel=0.01)
@@ -164,7 +163,7 @@ def test_cuts_that_cannot_train_are_skipped_and_all_that_is_left_out_is_told():
     cascades |= {"undated": Cascade(["a"], [1]), "c11": replace(cascades["c11"], events=[0.5])}
     learner = replace(QUICK, measure="value")
     found = backtest(cascades, learner, time_unit="days", cuts=[day(9), day(3)], attributes={"a": {"size": 1}})
-    assert "no cascade has `values`" in found.cuts[0].skipped
+    assert "no cascade has values" in found.cuts[0].skipped
     assert (found.measure, found.score.observed, found.left_out.without_values) == ("value", 40, 1)
     assert {"cuts_skipped", "undated_cascades", "unscored_values", "attributes_of_today"} <= set(codes(found))
     with pytest.raises(InvalidInput, match="no cut could be scored"):
@@ -190,7 +189,7 @@ def test_equal_dates_are_never_split_and_any_learner_will_do():
         ({"time_unit": "weeks"}, "time_unit"),
         ({"observed_until": 5}, "observed_until"),
         ({"cascades": [Cascade(["a"], [1])] * 9}, None),
-        ({"cascades": [Cascade(["a"], [math.nan], start=day(1)), *EARLIER.values()]}, None),
+        ({"cascades": [Cascade(["a"], [math.nan], start=day(1)), *EARLIER.values()]}, "events[0]"),
     ],
 )
 def test_bad_settings_are_refused_before_any_training(changes, field):

@@ -93,7 +93,15 @@ def _learn(
     arguments(request, unit)  # refuses a wrong time before the slow step
     tell_accepted(accepted, warnings, for_people=form.for_people)
     with progress_bar("Training") as on_progress:
-        model = fit(learner_for(training, unit), batches(contents.cascades), unit, described, on_progress, stored=False)
+        model = fit(
+            learner_for(training, unit),
+            batches(contents.cascades),
+            contents.ids,
+            unit,
+            described,
+            on_progress,
+            stored=False,
+        )
     if form.for_people:
         used = model.report.data
         say(f"Learned from {figures.contents(used.cascades, used.sources, used.events)}.")

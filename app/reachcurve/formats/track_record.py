@@ -6,8 +6,9 @@ from typing import Any, Literal, get_args
 from reachcurve import figures
 from reachcurve.formats.sheet import Column, Part, Row, Rows, Sheet, ids, prefixed, untitled
 from reachcurve.formats.spreadsheet import write_csv
+from reachcurve.model.terms import RivalName
 from reachcurve.schemas.training import AccuracyOut, BacktestOut
-from reachcurve.track_record.results import RivalName, Score, Scored
+from reachcurve.track_record.results import Score, Scored
 
 RecordTable = Literal["scores", "forecasts", "misses", "picks"]
 Record = BacktestOut | AccuracyOut

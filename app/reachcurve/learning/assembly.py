@@ -1,4 +1,4 @@
-"""From the chosen fits to a model: their blend, its intervals and its report."""
+"""From the chosen fits to a model: their blend, its intervals, its law of outcomes and its report."""
 
 from dataclasses import dataclass, replace
 
@@ -6,27 +6,29 @@ import numpy as np
 
 from reachcurve.arrays import FloatArray
 from reachcurve.errors import ReachcurveError
-from reachcurve.learning.calibration import predicted_total
-from reachcurve.learning.candidates.interface import Candidate, Fit
+from reachcurve.learning.calibration import hit_factor, predicted_total, set_aside
+from reachcurve.learning.candidates.interface import Candidate
+from reachcurve.learning.checks import CHECKS, Exam, check_warnings
+from reachcurve.learning.data.binned import Binned
 from reachcurve.learning.data.table import CascadeTable
-from reachcurve.learning.descent import worst
-from reachcurve.learning.diagnostics import held_out_warnings, model_warnings
-from reachcurve.learning.likelihood import Effects
-from reachcurve.learning.marginals.marginals import Marginals
-from reachcurve.learning.outcomes.law import fit_outcome_law
-from reachcurve.learning.outcomes.trials import FinalDoubt, held_out_trials
-from reachcurve.learning.preparation import Prepared
+from reachcurve.learning.diagnostics import model_warnings
+from reachcurve.learning.outcomes.law import fit_outcomes, held_by_ranges
+from reachcurve.learning.outcomes.trials import held_out_trials
 from reachcurve.learning.progress import Progress
-from reachcurve.learning.selection.cross_validation import CrossValidation
+from reachcurve.learning.regression.descent import worst
+from reachcurve.learning.regression.laplace import laplace_errors
+from reachcurve.learning.regression.marginals import Effects, Marginals
+from reachcurve.learning.selection.cross_validation import CrossValidation, Mixture
 from reachcurve.learning.settings import FitSettings
-from reachcurve.learning.summaries import amounts_tried, data_used, drift_over_time
+from reachcurve.learning.summaries import amounts_tried, data_used, drift_over_time, unusual_cascades
 from reachcurve.learning.uncertainty.history import source_history
-from reachcurve.learning.uncertainty.intervals import make_intervals, source_variances
+from reachcurve.learning.uncertainty.intervals import bare_intervals, with_variances
 from reachcurve.learning.uncertainty.jackknife import noise_of_sizes, overlap_deviation
 from reachcurve.learning.uncertainty.residuals import Residuals
 from reachcurve.model.background import Level
 from reachcurve.model.blend import Blend
 from reachcurve.model.component import Activation
+from reachcurve.model.dose import DoseResponse
 from reachcurve.model.intervals import gamma_bounds
 from reachcurve.model.model import Model
 from reachcurve.model.report import Baseline, CandidateScore, Fitted, OverlapOrigin, Report
@@ -35,109 +37,127 @@ _BEST_EVIDENCE_FIRST: tuple[OverlapOrigin, ...] = ("ids", "combinations", "popul
 
 
 @dataclass(frozen=True)
-class Chosen:
-    candidate: Candidate
-    share: float
-    fit: Fit
-    without_folds: list[Fit]
+class Choice:
+    """What selection ended with."""
+
+    data: Binned
+    marginals: Marginals | None  # None if there was nothing to fit
+    candidates: list[Candidate]
+    shares: FloatArray
+    scores: tuple[CandidateScore, ...]
+    mixture: Mixture
+    validation: CrossValidation | None
+    refits: list[Mixture | None]  # the same mixture, without each fold
 
 
-def assemble(
-    settings: FitSettings,
-    whole: CascadeTable,
-    prepared: Prepared,
-    chosen: list[Chosen],
-    validation: CrossValidation | None,
-    shares: FloatArray,
-    scores: tuple[CandidateScore, ...],
-    progress: Progress,
-) -> Model:
-    data, table, fits = prepared.data, prepared.data.table, [each.fit for each in chosen]
-    extending = sum(each.share for each in chosen if each.fit.component.extends)
-    function = Blend(tuple(each.fit.component.scaled(each.share, 1 / (extending or 1)) for each in chosen))
-    effects = Effects.average([fit.effects for fit in fits], [each.share for each in chosen])
+def assemble(settings: FitSettings, whole: CascadeTable, horizon: float, choice: Choice, progress: Progress) -> Model:
+    """`horizon` is the one that was asked for, which the data's may pass by a part of a period."""
+    data, marginals, mixture, validation = choice.data, choice.marginals, choice.mixture, choice.validation
+    table, fits, effects = data.table, list(mixture.fits.values()), mixture.effects
+    room = min(min(fit.most_audience for fit in fits), data.population or np.inf) / max(
+        mixture.function.audience, 1e-300
+    )
+    hits = min(hit_factor(marginals), max(room, 1)) if marginals else 1.0
+    function = Blend(tuple(part.scaled(hits) for part in mixture.function.parts))
     origin = min((fit.overlap_from for fit in fits), key=_BEST_EVIDENCE_FIRST.index)
     history = source_history(data, uses_ids=origin == "ids")
 
-    marginals, noise, overlap = _jackknifed(prepared, chosen)
-    residuals = marginals and Residuals.of(data, function, effects, marginals)
-    variances = None
-    if marginals and residuals:
-        own_marginals = all(each.candidate.own_marginals for each in chosen)
-        variances = source_variances(data, function, marginals, residuals, history, own_marginals)
-    ceiling = (settings.population if settings.measure == "responses" else None) or np.inf
-    intervals = make_intervals(data, function, marginals, variances, history, origin, overlap, ceiling)
+    model_error, roughness = (
+        sum(share * getattr(choice.candidates[index], name) for index, share in mixture.shares.items())
+        for name in ("model_error", "roughness")
+    )
+    refits = [
+        (refit, fold.known_share / (1 - fold.known_share) / roughness)
+        for refit, fold in zip(choice.refits, validation.folds if validation else [], strict=True)
+        if refit
+    ]
+    overlap = overlap_deviation(mixture, refits, table.design.ran, model_error)
+    intervals, baseline_deviation, misses = bare_intervals(data, function, history, origin, overlap), 0.0, []
+    if marginals:
+        errors = laplace_errors(readings := marginals.fitting.readings)
+        if (noise := noise_of_sizes(marginals, errors.n_parameters, mixture, refits)) < 1:
+            errors = laplace_errors(readings, noise)
+        residuals = Residuals.of(mixture.function, effects, marginals)
+        intervals = with_variances(intervals, marginals, errors, residuals, history, hits)
+        baseline_deviation, misses = errors.baseline, list(residuals.warnings(table.source_ids, table.worth))
+    if settings.population and settings.measure == "responses":
+        intervals = replace(intervals, ceiling=settings.population)
     everyone = function.curve(Activation(np.arange(function.n_rows)), np.array([data.horizon, 2 * data.horizon]))
     if not all(
-        np.isfinite(numbers).all() for numbers in (everyone, intervals.alone, intervals.deviations, effects.dose_shape)
+        np.isfinite(each).all() for each in (everyone, intervals.alone, intervals.deviations, effects.dose_shape)
     ):
         message = "the fit broke down on numbers that are not finite, so no model was made; look for extreme values"
         raise ReachcurveError(message, code="not_finite")
 
-    doses = table.amounts and replace(table.amounts, exponent=effects.exponent, saturation=effects.saturation)
-    rate, deviation = table.worth * effects.baseline, marginals.baseline_deviation if marginals else 0.0
-    baseline = Baseline(rate, *gamma_bounds(rate, deviation)) if data.has_baseline else None
-    level, predicted_over_observed = _level(prepared, function, effects)
+    doses, rate = _doses(table, effects, marginals), table.worth * effects.baseline
+    baseline = Baseline(rate, *gamma_bounds(rate, baseline_deviation)) if data.has_baseline else None
+    level, predicted_over_observed = _level(marginals, function, effects) if marginals else (None, None)
+    shown = 0 if data.names_too_many or settings.measure == "value" else data.n_named / table.unit
     fitted = Fitted(
-        origin,
-        table.worth * function.audience,
-        scores,
-        next((fit.features for fit in fits if fit.features), None),
-        predicted_over_observed,
-        baseline,
-        amounts_tried(table, doses, intervals),
-        marginals.attributes if marginals else (),
-        drift_over_time(prepared),
+        overlap_from=origin,
+        audience=table.worth * max(function.audience, shown, 0 if baseline else float(data.sizes.max())),
+        candidates=choice.scores,
+        tcoverage=next((fit.features for fit in fits if fit.features), None),
+        predicted_over_observed=predicted_over_observed,
+        baseline=baseline,
+        amounts=amounts_tried(table, doses, intervals),
+        attributes=marginals.fitting.prior.effects if marginals else (),
+        drift=drift_over_time(marginals) if marginals else None,
     )
-    held_out, convergence = validation.held_out(shares) if validation else None, worst(fit.convergence for fit in fits)
     report = Report(
-        settings.method,
-        data.horizon,
-        data_used(whole, table),
-        fitted,
-        held_out,
-        convergence,
-        (),
+        method=settings.method,
+        horizon=horizon,
+        data=data_used(whole, table),
+        fitted=fitted,
+        held_out=validation.held_out(choice.shares) if validation else None,
+        convergence=worst(fit.convergence for fit in fits),
+        warnings=(),
         measure=settings.measure,
+        unusual_cascades=unusual_cascades(marginals) if marginals else (),
     )
-    warnings = list(model_warnings(report, data, settings, history, float(everyone[0])))
-    if validation and residuals:
-        warnings += held_out_warnings(report, *validation.deviances(shares), table.worth)
-    if residuals:
-        warnings += residuals.warnings(table.source_ids, table.worth)
+    report = replace(report, warnings=(*model_warnings(report, data, settings, history, float(everyone[0])), *misses))
+
+    trying, fitting = progress.split(1, 1)
+    launches, running = held_out_trials(data, validation, choice.refits, settings.half_life is None, trying)
+    outcomes = fit_outcomes(launches, running, data, settings.measure, hits, fitting)
+    if marginals:
+        held = held_by_ranges(outcomes, launches, data, by_date=validation is not None and validation.split == "date")
+        exam = Exam(report, settings, marginals, effects, validation, choice.shares, held)
+        checks = tuple(check(exam) for check in CHECKS)
+        report = replace(report, checks=checks, warnings=(*report.warnings, *check_warnings(checks)))
     function = Blend(tuple(part.scaled(table.worth) for part in function.parts))
     responder_ids = max((fit.responder_ids for fit in fits), key=len)
-    report = replace(report, warnings=tuple(warnings))
-    doubt, forgets = FinalDoubt(intervals, baseline, noise), settings.half_life is None
-    trials = held_out_trials(data, validation, shares, doubt, forgets, progress.part(0, 0.6))
-    law = fit_outcome_law(trials, whole, settings.measure, progress.part(0.6, 1))
-    return Model(table.source_ids, history, function, intervals, report, responder_ids, doses, baseline, level, law)
-
-
-def _jackknifed(prepared: Prepared, chosen: list[Chosen]) -> tuple[Marginals | None, float, float]:
-    """The marginals with their variances scaled to the folds', that scale, and the overlap's standard deviation."""
-    data, marginals, noise, overlap = prepared.data, prepared.marginals, 0.0, 0.0
-    for each in chosen:
-        scaled = marginals and noise_of_sizes(data, marginals, each.fit, each.without_folds)
-        error = each.candidate.model_error
-        if scaled is None:  # else the scaled variances hold all of the overlap's error that the folds show
-            error = overlap_deviation(each.fit, each.without_folds, data.table.design.ran, error)
-        noise, overlap = noise + each.share * (scaled or 1), overlap + each.share * error
-    return marginals and marginals.with_noise(noise), noise, overlap
-
-
-def _level(prepared: Prepared, function: Blend, effects: Effects) -> tuple[Level | None, float | None]:
-    """The level at past dates, scaled so that old cascades add up too, and predicted over observed responses."""
-    data, marginals, level = prepared.data, prepared.marginals, prepared.level
-    if marginals is None:
-        return None, None
-    table, observed = data.table, float(data.table.sizes().sum())
-    if level is None:
-        return None, predicted_total(function, effects, marginals, data) / observed
-    dated, ones = np.isfinite(table.starts), np.ones(table.n_cascades)
-    past, undated = (
-        predicted_total(function, effects, marginals, data.reweighed(ones * part, table.levels)) if part.any() else 0.0
-        for part in (dated, ~dated)
+    return Model(
+        table.source_ids, history, function, intervals, report, responder_ids, doses, baseline, level, outcomes
     )
+
+
+def _doses(table: CascadeTable, effects: Effects, marginals: Marginals | None) -> DoseResponse | None:
+    """An amount that seems mistyped does not count as tried."""
+    if (tried := table.amounts) is None:
+        return None
+    if (
+        marginals
+        and (aside := set_aside(marginals)).any()
+        and (design := table.only(~aside).design).amounts is not None
+    ):
+        kept = DoseResponse.tried(design.sources, design.amounts * tried.usual[design.sources], len(tried.usual))
+        tried = replace(tried, least=np.fmax(tried.least, kept.least), most=np.fmin(tried.most, kept.most))
+    return replace(tried, exponent=effects.exponent, saturation=effects.saturation)
+
+
+def _level(marginals: Marginals, function: Blend, effects: Effects) -> tuple[Level | None, float]:
+    """The level at past dates, scaled so that old cascades add up too, and predicted over observed responses."""
+    data, table, fitting = marginals.data, marginals.data.table, marginals.fitting
+    counted, dated = ~set_aside(marginals), np.isfinite(table.starts)
+    observed, tied = max(float(data.sizes @ counted), 1e-300), np.maximum(table.widths(), 1.0) ** -data.ties
+    if not dated.any() or not (fitting.fit.level.size or data.ties or fitting.half_life < np.inf):
+        return None, predicted_total(function, effects, marginals, counted * tied) / observed
+    cell_of, today = fitting.cells.of_cascades[dated], (fitting.readings.today[:, -1] * tied)[dated] + 1e-12
+    dates = np.bincount(cell_of, table.starts[dated]) / np.bincount(cell_of)
+    levels = np.bincount(cell_of, today * (table.levels / tied)[dated]) / np.bincount(cell_of, today)
+    dates, levels = np.append(dates, table.starts[dated].max()), np.append(levels, levels[-1])
+    factors = counted * tied * np.where(dated, np.interp(table.starts, dates, levels), 1)
+    past, undated = (predicted_total(function, effects, marginals, factors * part) for part in (dated, ~dated))
     factor = float(np.clip((observed - undated) / max(past, 1e-300), 1e-3, 1e3))
-    return replace(level, levels=factor * level.levels), (factor * past + undated) / observed
+    return Level(dates, factor * levels, data.ties), (factor * past + undated) / observed

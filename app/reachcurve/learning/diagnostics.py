@@ -5,8 +5,6 @@ from itertools import compress
 
 import numpy as np
 
-from reachcurve.arrays import FloatArray
-from reachcurve.learning.candidates.people.candidate import exceed_population
 from reachcurve.learning.data.binned import Binned
 from reachcurve.learning.settings import FitSettings
 from reachcurve.model.history import History
@@ -16,8 +14,6 @@ from reachcurve.notices import Notice, advise, quote_some, some_sources
 _FEW_CASCADES = 8
 _NEARLY_ALL = 4  # times as many responses lie past the horizon as before it
 _LEAST_EXPLAINED = 0.95
-_CLEAR_LOSS = 2.0  # standard errors
-_ENOUGH_TO_COMPARE = 4  # sources
 _MOVED = 1.2
 
 
@@ -37,7 +33,7 @@ def model_warnings(
             "them, the sources' answers may be far too high. Train with a baseline, or check the delays.",
             {"share": early},
         )
-    if most_reach <= 1e-3 * table.sizes().mean():
+    if most_reach <= 1e-3 * binned.sizes.mean():
         yield Notice(
             "nothing_learned",
             "Nothing can be put down to any source: the responses have no value, or the baseline explains them all. "
@@ -73,6 +69,20 @@ def model_warnings(
             "or far down. Add controls, or pause them now and then.",
             some_sources(always_on),
         )
+    if count := len(report.unusual_cascades):
+        yield Notice(
+            "cascades_distrusted",
+            f"{count} cascade(s) are far from what all others lead one to expect, so they decide no source's reach. "
+            "The report names them: check them for mistakes.",
+            {"count": count},
+        )
+    if binned.ties:
+        yield Notice(
+            "sets_tied",
+            "Cascades with several sources brought far fewer people than those sources reach alone, as if the sources "
+            "had only tied for first place. Answers for sets follow who responded, and not those cascades.",
+            {"exponent": binned.ties},
+        )
     if report.fitted.drift:
         yield from _level_warnings(report.fitted.drift)
     if not convergence.converged:
@@ -88,7 +98,7 @@ def model_warnings(
         )
         advice = "Add who responded or cascades that combine sources, or train with {}."
         yield Notice("overlap_assumed", *advise(cause, advice, "population"))
-    if report.method != "tcoverage" and exceed_population(binned, settings):
+    if report.method != "tcoverage" and binned.names_too_many:
         cause = "More responders are named than the population has, so their ids were not used"
         yield Notice("population_too_small", *advise(cause, "Raise {}, or leave it out.", "population"))
     if features and features.n_features < data.sources:
@@ -118,30 +128,7 @@ def _share_before_sources(binned: Binned) -> float:
     begins, events = design.first_delays[table.set_of[table.events.cascade_of]], table.events
     is_period = False if events.begins is None else events.begins < events.times
     early = np.where(is_period, events.times <= begins, events.times < begins)
-    return float((early.sum() if events.weights is None else events.weights @ early) / (table.sizes().sum() or 1))
-
-
-def held_out_warnings(
-    report: Report, ours: FloatArray, rivals: FloatArray, alike: FloatArray, worth: float
-) -> Iterator[Notice]:
-    """From each held-out cascade's deviance under the model, under shrunk means, and under one average."""
-
-    def clearly_above(one: FloatArray, other: FloatArray) -> bool:
-        gaps = one - other
-        return bool(gaps.mean() > max(_CLEAR_LOSS * gaps.std() / np.sqrt(len(gaps)), 0.02 * other.mean() + 0.2 * worth))
-
-    if len(ours) >= _FEW_CASCADES and clearly_above(ours, rivals):
-        yield Notice(
-            "loses_to_mean",
-            f"On held-out cascades a shrunk mean for each source does better than the model: its deviance is "
-            f"{rivals.mean():.3g}, against {ours.mean():.3g}. Check the data, or try another method.",
-        )
-    elif min(report.data.sources, report.data.source_sets) >= _ENOUGH_TO_COMPARE and ours.mean() > 0.98 * alike.mean():
-        yield Notice(
-            "sources_alike",
-            "On held-out cascades the model does no better than one average for all sources, so its ranking of them "
-            "may be luck. Run each source more often, or add their attributes.",
-        )
+    return float((early.sum() if events.weights is None else events.weights @ early) / (binned.sizes.sum() or 1))
 
 
 def _level_warnings(drift: Drift) -> Iterator[Notice]:

@@ -22,7 +22,8 @@ class Progress:
         return Progress(self.report, self._at(start), self._at(end))
 
     def split(self, *weights: float) -> list[Progress]:
-        return [self.part(a / sum(weights), b / sum(weights)) for a, b in pairwise(accumulate(weights, initial=0.0))]
+        total = sum(weights) or 1
+        return [self.part(a / total, b / total) for a, b in pairwise(accumulate(weights, initial=0.0))]
 
     def _at(self, done: float) -> float:
         return self.start + done * (self.end - self.start)

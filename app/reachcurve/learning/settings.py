@@ -13,7 +13,7 @@ from reachcurve.notices import advise
 from reachcurve.validation import about, validated
 
 Method = Literal["auto", "segments", "tcoverage"]
-Holdout = Literal["random", "date"]
+Holdout = Literal["auto", "random", "date"]
 HalfLife = timedelta | Literal["none"] | None
 
 HALF_LIFE = "The age at which a cascade counts half, such as 90d, or `none`. Default: as later cascades bear out."
@@ -37,7 +37,9 @@ class FitSettings:
     half_life: Annotated[HalfLife, PlainValidator(_half_life), about(HALF_LIFE)] = None
     horizon: Annotated[float | None, about(HORIZON, gt=0, le=MAX_TIME)] = None
     population: Annotated[float | None, about("How many could respond at all.", ge=1, le=MAX_POPULATION)] = None
-    holdout: Annotated[Holdout, about("`date` scores on the latest quarter; all cascades need a start.")] = "random"
+    holdout: Annotated[
+        Holdout, about("`date` scores on later cascades, and needs starts. `auto` does so if enough have one.")
+    ] = "auto"
     n_features: Annotated[
         int | None, about("Of `tcoverage`. Default: 8,192, or two a source if that is more.", ge=1, le=MAX_FEATURES)
     ] = None

@@ -1,16 +1,23 @@
-"""The parts of a report that describe the data, the amounts, and the level over time."""
+"""The parts of a report that describe the data, the amounts, the level over time, and the odd cascades."""
 
 from datetime import UTC, datetime, timedelta
+from typing import Literal
 
 import numpy as np
 
 from reachcurve.arrays import FloatArray, sum_by
+from reachcurve.figures import about, outcome
+from reachcurve.learning.calibration import set_aside
+from reachcurve.learning.data.design import mixed
 from reachcurve.learning.data.table import CascadeTable
-from reachcurve.learning.preparation import Prepared
+from reachcurve.learning.regression.fitting import Fitting
+from reachcurve.learning.regression.marginals import Marginals
+from reachcurve.learning.regression.trust import DISTRUSTED
 from reachcurve.model.dose import DoseResponse
 from reachcurve.model.intervals import Intervals, gamma_bounds
-from reachcurve.model.report import Amounts, DataUsed, Drift, Period
+from reachcurve.model.report import Amounts, DataUsed, Drift, Period, UnusualCascade
 
+_MOST_UNUSUAL, _MOST_SOURCES = 20, 5
 _MOST_AMOUNTS = 1000  # the sources that ran most; the model holds those of all
 _MOST_PERIODS, _PERIOD_CASCADES = 12, 8
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
@@ -23,9 +30,7 @@ def data_used(whole: CascadeTable, table: CascadeTable) -> DataUsed:
         events=responses,
         events_past_horizon=whole.events.responses() - responses,
         sources=len(table.design.ran),
-        source_sets=len({sources.tobytes() for sources in np.split(table.design.sources, np.cumsum(widths)[:-1])})
-        if table.amounts is not None or table.design.delays is not None
-        else table.n_sets,
+        source_sets=len(np.unique(table.design.summed(mixed(table.design.sources)))),
         largest_set=int(widths.max()),
         cascades_with_reached=int(table.named.sum()),
         cascades_with_start=int(np.isfinite(table.starts).sum()),
@@ -50,17 +55,32 @@ def amounts_tried(table: CascadeTable, doses: DoseResponse | None, intervals: In
     return tuple(found)
 
 
-def drift_over_time(prepared: Prepared) -> Drift | None:
-    """In periods of about equally many cascades."""
-    table, half_lives = prepared.data.table, prepared.half_lives
-    dated = np.flatnonzero(np.isfinite(table.starts))
-    if prepared.marginals is None or len(dated) == 0:
+def unusual_cascades(marginals: Marginals) -> tuple[UnusualCascade, ...]:
+    """The least trusted first."""
+    table, fitting, aside, found = marginals.data.table, marginals.fitting, set_aside(marginals), []
+    distrusted = np.flatnonzero(fitting.trust < DISTRUSTED)
+    misses = np.abs(marginals.data.sizes - fitting.foreseen)[distrusted]
+    for index in distrusted[np.argsort(-misses, kind="stable")][:_MOST_UNUSUAL].tolist():
+        rows, start = table.design.activation(table.set_of[index], None).rows.tolist(), table.starts[index]
+        observed, expected = (float(table.worth * sizes[index]) for sizes in (marginals.data.sizes, fitting.foreseen))
+        cause: Literal["large", "small", "amounts"] = "large" if observed > expected else "small"
+        message = f"It brought {outcome(observed)}, where the others lead one to expect {about(expected)}."
+        if aside[index] and rows:
+            cause, message = "amounts", f"{message} An amount of it is far from all others, so check its unit."
+        sources = tuple(table.source_ids[row] for row in rows[:_MOST_SOURCES])
+        date = None if np.isnan(start) else _date(start)
+        found.append(UnusualCascade(str(table.numbers[index]), sources, date, observed, expected, cause, message))
+    return tuple(found)
+
+
+def drift_over_time(marginals: Marginals) -> Drift | None:
+    """In periods of about equally many trusted cascades."""
+    table, fitting = marginals.data.table, marginals.fitting
+    dated = np.flatnonzero(np.isfinite(table.starts) & (fitting.trust > DISTRUSTED))
+    if len(dated) == 0:
         return None
-    starts, sizes, expected = (
-        table.starts[dated],
-        table.sizes()[dated],
-        prepared.marginals.expected_sizes(prepared.data)[dated],
-    )
+    today = fitting.readings.today[:, -1] * np.maximum(table.widths(), 1.0) ** -marginals.data.ties
+    starts, sizes, expected = table.starts[dated], marginals.data.sizes[dated], today[dated]
     n_periods = int(np.clip(len(dated) // _PERIOD_CASCADES, 1, _MOST_PERIODS))
     firsts = np.unique(np.quantile(starts, np.arange(n_periods) / n_periods, method="higher"))
     period_of = np.searchsorted(firsts, starts, side="right") - 1
@@ -77,8 +97,20 @@ def drift_over_time(prepared: Prepared) -> Drift | None:
             zip(firsts, summed(None), levels.tolist(), spreads.tolist(), strict=True)
         )
     )
-    weight, level = (None if half_life == np.inf else half_life for half_life in (half_lives.weight, half_lives.level))
-    return Drift(weight, level, periods)
+    return Drift(None if fitting.half_life == np.inf else fitting.half_life, _level_half_life(fitting), periods)
+
+
+def _level_half_life(fitting: Fitting) -> float | None:
+    """Of the exponential smoothing that a random walk of the level's scale, seen through this noise, amounts to."""
+    level, dates = fitting.fit.level, fitting.cells.dates
+    scale = np.hypot.reduce(
+        [s for s, effect in zip(level.scales, level.effects, strict=True) if not effect.passing] or 0.0
+    )
+    if not scale:
+        return None
+    signal = scale**2 * fitting.readings.of_rows.sum() / len(dates) ** 2  # one cell's step, over its noise
+    kept = 2 / (2 + signal + np.sqrt(signal**2 + 4 * signal))
+    return float(np.diff(dates)[len(dates) // 2 - 1 :].mean() * np.log(0.5) / np.log(kept))
 
 
 def _date(seconds: float) -> str:

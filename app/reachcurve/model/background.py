@@ -17,10 +17,13 @@ class Level:
 
     dates: FloatArray  # rising, in seconds since 1970; the last is the latest start in training
     levels: FloatArray
+    ties: float = 0.0  # a past set of w sources brought w^-ties of what they bring when they are run together
 
-    def at(self, starts: FloatArray) -> FloatArray:
+    def at(self, start: float, width: int = 1) -> float:
         """1 for a start that is NaN, or later than all of training."""
-        return np.where(np.isnan(starts), 1.0, np.interp(starts, self.dates, self.levels, right=1.0))
+        if not start <= self.dates[-1]:
+            return 1.0
+        return float(np.interp(start, self.dates, self.levels) * max(width, 1) ** -self.ties)
 
 
 def seconds(start: datetime | None) -> float:

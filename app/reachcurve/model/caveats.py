@@ -21,7 +21,14 @@ _NO_EVENT = 0.01  # over all of a source's cascades
 _FEW_CASCADES = 3
 _SILENT, _ACCOMPANIED, _THIN, _HIDDEN, _UNLINKED, _NEW = 1, 2, 4, 8, 16, 32
 _BARELY_VARIED = 1.2  # the largest amount over the least
-_REPORT_ONLY = {"few_cascades", "horizon_cuts_responses", "level_moved", "sources_alike"}
+_REPORT_ONLY = {
+    "cascades_distrusted",
+    "sets_tied",
+    "few_cascades",
+    "horizon_cuts_responses",
+    "level_moved",
+    "sources_alike",
+}
 
 
 class Caveats:

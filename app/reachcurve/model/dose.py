@@ -33,6 +33,16 @@ class DoseResponse:
         unknown = np.full(n_rows, np.nan)
         return cls(unknown, unknown, unknown, np.ones(n_rows), np.zeros(n_rows))
 
+    @classmethod
+    def tried(cls, rows: IndexArray, amounts: FloatArray, n_rows: int) -> "DoseResponse":
+        """The median, the least and the largest of each row's amounts, with no return learned yet."""
+        order = np.lexsort((amounts, rows))
+        found, firsts, counts = np.unique(rows[order], return_index=True, return_counts=True)
+        tried, ordered = np.full((3, n_rows), np.nan), amounts[order]
+        medians = (ordered[firsts + (counts - 1) // 2] + ordered[firsts + counts // 2]) / 2
+        tried[:, found] = medians, ordered[firsts], ordered[firsts + counts - 1]
+        return cls(tried[0], tried[1], tried[2], np.ones(n_rows), np.zeros(n_rows))
+
     def dose(self, rows: IndexArray, amounts: FloatArray) -> FloatArray:
         return dose(amounts / self.usual[rows], self.exponent[rows], self.saturation[rows])
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from numbers import Real
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -12,24 +12,17 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from reachcurve.arrays import FloatArray
+from reachcurve.batch import CascadeBatch
 from reachcurve.cascade import Cascade
-from reachcurve.cascade_checks import checked_responses, checked_run
 from reachcurve.errors import Conflict, InvalidInput
+from reachcurve.figures import about, number
 from reachcurve.limits import MAX_QUANTILES, MAX_TIME
 from reachcurve.model.background import seconds
-from reachcurve.model.fan import Fan
-from reachcurve.model.outcomes import (
-    CUTS,
-    TINY,
-    OutcomeLaw,
-    Situation,
-    cumulative_at,
-    relative_variance,
-    stretch_ends,
-    stretches,
-)
+from reachcurve.model.fan import Fan, Outcomes
+from reachcurve.model.observed import observed_by, watched_until
+from reachcurve.model.outcomes import CUTS, TINY, Situation, cut_times, relative_variance, seen_at_cuts, stretches
 from reachcurve.model.terms import Standing, Status
-from reachcurve.notices import Notice, quote
+from reachcurve.notices import Notice, placed, quote
 
 if TYPE_CHECKING:
     from reachcurve.model.model import Model, Unknown
@@ -37,7 +30,7 @@ if TYPE_CHECKING:
 
 _ON_TRACK = 0.25, 0.75  # percentiles
 _FAR_OFF = 0.001  # a percentile this near 0 or 1
-_CAMPAIGNS_AT_ONCE, _CELLS_AT_ONCE = 128, 100_000  # so that the arrays stay in the processor's cache
+_CAMPAIGNS_AT_ONCE, _CELLS_AT_ONCE = 128, 10_000  # so that the arrays stay in the processor's cache
 _NOTHING_YET = np.zeros(len(CUTS))
 
 
@@ -61,14 +54,12 @@ class _Campaign(NamedTuple):
     sources: tuple[str, ...]
     window: float
     warnings: tuple[Notice, ...]
-    total: float
-    doubt: float
-    width: int
+    doubt: float  # the relative variance of the mean at the horizon
     extended: float
     seen: FloatArray  # by the end of each stretch
     due: FloatArray
     come: FloatArray  # by each time
-    expected: FloatArray
+    means: FloatArray  # (3, n_times + 2): the mean and its bounds by each time, by the window and by the horizon
 
 
 def forecast(
@@ -83,22 +74,23 @@ def forecast(
     if target is not None and (isinstance(target, bool) or not isinstance(target, Real) or not 0 <= target < math.inf):
         raise InvalidInput(f"target is {quote(target)}; give a finite number from 0 up", field="target")
     model.resolve([], unknown)  # checks it, even if there are no cascades
-    if isinstance(cascades, Cascade):
-        return list(_forecasts(model, law, [_campaign(model, law, cascades, times, unknown)], times, levels, target))
-    if isinstance(cascades, str) or not isinstance(cascades, Iterable):
+    if isinstance(cascades, str) or not isinstance(cascades, Cascade | Iterable):
         raise InvalidInput(f"cascades is a {type(cascades).__name__}; give a list of reachcurve.Cascade")
-    campaigns = []
-    for index, cascade in enumerate(cascades):
+    batch, campaigns = CascadeBatch.of([cascades] if isinstance(cascades, Cascade) else cascades, running=True), []
+    for index, (cascade, window) in enumerate(zip(batch, np.nan_to_num(watched_until(batch)).tolist(), strict=True)):
         try:
-            campaigns.append(_campaign(model, law, cascade, times, unknown))
+            campaigns.append(_campaign(model, law, cascade, window, times, unknown))
         except InvalidInput as error:
-            raise type(error)(f"cascades[{index}]: {error}", code=error.code, field=error.field) from None
+            if isinstance(cascades, Cascade):
+                raise
+            said = placed(f"cascades[{index}]", str(error), error.arguments)
+            raise type(error)(*said, code=error.code, field=error.field) from None
     step = min(_CAMPAIGNS_AT_ONCE, _CELLS_AT_ONCE // len(times) + 1)
     parts = (campaigns[start : start + step] for start in range(0, len(campaigns), step))
     return [each for part in parts for each in _forecasts(model, law, part, times, levels, target)]
 
 
-def outcome_law(model: Model) -> OutcomeLaw:
+def outcome_law(model: Model) -> Outcomes:
     if model.outcomes is None:
         message = "this model was trained by an earlier release, and knows only averages; train again to get forecasts"
         raise Conflict(message, code="train_again")
@@ -117,106 +109,82 @@ def _checked_levels(quantiles: ArrayLike) -> FloatArray:
     return levels.astype(np.float64)
 
 
-def _campaign(model: Model, law: OutcomeLaw, cascade: Cascade, times: FloatArray, unknown: Unknown) -> _Campaign:
-    has_delays = isinstance(cascade, Cascade) and cascade.delays is not None
-    checked_run(replace(cascade, delays=None) if has_delays else cascade)  # a source may be still to start
-    if (window := float(cascade.window or 0)) > MAX_TIME:
+def _campaign(
+    model: Model, law: Outcomes, cascade: Cascade, window: float, times: FloatArray, unknown: Unknown
+) -> _Campaign:
+    if window > MAX_TIME:
         raise InvalidInput(f"window is {window:g}; give the time for which it has run so far", field="window")
-    events, sums, notices = _responses(model, law, cascade, window)
-    ends = stretch_ends(window, None if cascade.counts is None else events) if window else _NOTHING_YET
-    activation = model.activate(cascade.sources, unknown, cascade.amounts, cascade.delays)
-    running, checkpoints, rates = activation.running(), model.intervals.times, model.baseline
-    known, horizon = model.as_sources(running), float(checkpoints[-1])
-    # Past the horizon a baseline is sure and a curve is not. Their shares are taken at twice the horizon.
-    asked = np.concatenate((ends, times, [2 * horizon] if rates else [], checkpoints))
-    added = model.function.curve(running, asked)
-    lower, upper = model.intervals.bounds(known, checkpoints[-1:], added[-1:], added[-len(checkpoints) :], False)
-    mean, widths, extended = added, [upper[0] - lower[0]], 1.0
-    if rates:
-        growth = added[-len(checkpoints) - 1] - added[-1]
-        mean, extended = added + rates.rate * asked, growth / (growth + rates.rate * horizon + TINY)
-        widths.append((rates.upper - rates.lower) * horizon)
-    elif len(cascade.sources) == 0:
-        notices += (Notice("empty_set", "No source was named, and the model has no baseline, so nothing is expected."),)
-    doubt = relative_variance(float(mean[-1]), *widths)
-    if model.level and cascade.start:
-        mean = mean * model.level.at(np.array(seconds(cascade.start)))
-    come, at_times = cumulative_at(events, sums, asked), slice(len(CUTS), len(CUTS) + len(times))
-    return _Campaign(
-        tuple(dict.fromkeys(cascade.sources)),
-        window,
-        (*activation.notices, *model.caveats.of(known, max(float(times[times.argmax()]), window)), *notices),
-        float(mean[-1]),
-        doubt,
-        len(running.rows),
-        extended,
-        come[: len(CUTS)],
-        mean[: len(CUTS)] if window else _NOTHING_YET,
-        come[at_times],
-        mean[at_times],
-    )
-
-
-def _responses(
-    model: Model, law: OutcomeLaw, cascade: Cascade, window: float
-) -> tuple[FloatArray, FloatArray, tuple[Notice, ...]]:
-    """The rising times of what has come, the running sum from 0, and warnings."""
-    events, _, counts, values = checked_responses(cascade)
-    if len(events) == 0:
-        return events, np.zeros(1), ()
-    if not window:
+    if len(cascade.events) and not window:
         raise InvalidInput(
-            "it has events but no window. Give `window`, the time for which it has run so far: "
+            "it has events but no window. Give its window, the time for which it has run so far: "
             "the quiet since its last response tells as much as the responses do",
             code="missing_field",
             field="window",
         )
-    order = events.argsort()
-    events = events[order]
-    if not (events[0] >= 0 and events[-1] <= window):
-        wrong = events[0] if events[0] < 0 else events[-1]
-        raise InvalidInput(f"event at {wrong:g}; a time must be from 0 to the window of {window:g}", field="events")
-    weights = values if model.measure == "value" and values is not None else counts
-    sums = np.arange(len(events) + 1.0) if weights is None else np.concatenate(([0], weights[order].cumsum()))
-    if model.measure == "value" and values is None:
-        said = f"The responses so far have no `values`, so each counts as an average one, worth {law.worth:.6g}."
-        return events, law.worth * sums, (Notice("values_assumed", said),)
-    return events, sums, ()
+    activation = model.activate(cascade.sources, unknown, cascade.amounts, cascade.delays)
+    running, horizon, rates = activation.running(), float(model.intervals.times[-1]), model.baseline
+    warnings = [*activation.notices, *model.caveats.of(model.as_sources(running), max(float(times.max()), window))]
+    cuts = (
+        cut_times(window, None if cascade.counts is None else np.asarray(cascade.events)).ravel()
+        if window
+        else CUTS[:0]
+    )
+    # Past the horizon a baseline is sure and a curve is not. Their shares are taken at twice the horizon.
+    asked, n = np.concatenate((times, [window, horizon], [2 * horizon] if rates else [], cuts)), len(times)
+    means = np.array(model.bounded(running, asked))
+    widths, extended = [means[2, n + 1] - means[1, n + 1]], 1.0
+    if rates:
+        growth = means[0, n + 2] - means[0, n + 1]
+        means, extended = means + rates.rate * asked, growth / (growth + rates.rate * horizon + TINY)
+        widths.append((rates.upper - rates.lower) * horizon)
+    elif len(cascade.sources) == 0:
+        warnings.append(
+            Notice("empty_set", "No source was named, and the model has no baseline, so nothing is expected.")
+        )
+    doubt = relative_variance(float(means[0, n + 1]), *widths)
+    if model.level:
+        means *= model.level.at(seconds(cascade.start), len(running.rows))
+    come, seen, due = observed_by(cascade, asked, model.measure), _NOTHING_YET, _NOTHING_YET
+    if model.measure == "value" and cascade.values is None and len(cascade.events):
+        said = f"The responses so far have no values, so each counts as an average one, worth {number(law.value, 6)}."
+        come, warnings = come * law.value, [*warnings, Notice("values_assumed", said, {"mean": float(law.value)})]
+    if window:
+        sums, dues = (each[-len(cuts) :].reshape(3, -1) for each in (come, means[0]))
+        seen, due = seen_at_cuts(sums, dues), dues[0]
+    return _Campaign(
+        tuple(cascade.sources), window, tuple(warnings), doubt, extended, seen, due, come[:n], means[:, : n + 2]
+    )
 
 
 def _forecasts(
-    model: Model,
-    law: OutcomeLaw,
-    campaigns: list[_Campaign],
-    times: FloatArray,
-    levels: FloatArray,
-    target: float | None,
+    model: Model, law: Outcomes, campaigns: list[_Campaign], times: FloatArray, levels: FloatArray, target: float | None
 ) -> Iterator[Forecast]:
     _, windows, _, *columns = zip(*campaigns, strict=True)
-    total, doubt, width, extended, seen, due, come, expected = map(np.array, columns)
-    window, worth = np.array(windows)[:, None], law.worth
-    ahead = np.maximum(expected - due[:, -1:], 0) * (times >= window) / worth
-    came, were_due = (stretches(sums)[:, None] / worth for sums in (seen, due))
-    at = Situation(total[:, None] / worth, doubt[:, None], width[:, None], came, were_due, ahead, extended[:, None])
-    fan = Fan.of(law, at)
+    doubt, extended, seen, due, come, means = map(np.array, columns)
+    window, worth, n = np.array(windows)[:, None], law.worth, len(times)
+    expected, doubt, extended = means[:, 0, :n].copy(), doubt[:, None], extended[:, None]
+    planned = law.at_launch(means[:, 0] / worth, means[:, 1] / worth, means[:, 2] / worth, doubt, extended)
+    fan = Fan(law, planned[:, :n])
+    # A window in which nothing came, and nothing was due, tells nothing.
+    if len(begun := np.flatnonzero(seen[:, -1] + due[:, -1] > TINY * worth)):
+        ahead = np.maximum(expected - due[:, -1:], 0) * (times >= window) / worth
+        came, were_due = (stretches(sums[begun])[:, None] / worth for sums in (seen, due))
+        total = means[begun, 0, -1:] / worth
+        rest, fan.quantiles[begun] = law.still_to_come(
+            Situation(total, doubt[begun], came, were_due, ahead[begun], extended[begun])
+        )
+        expected[begun] = come[begun] + worth * rest
     # A baseline's responses come from outside the population.
     most = np.maximum(np.inf if model.baseline else model.intervals.ceiling, seen[:, -1:])
-    expected = np.where(window > 0, np.minimum(come + worth * fan.mean(), most), expected)
-    most = np.maximum(np.floor(most), seen[:, -1:]) if law.whole else most
+    expected, most = np.minimum(expected, most), np.maximum(np.floor(most), seen[:, -1:]) if law.integers else most
     outcomes = np.stack([np.minimum(come + worth * fan.quantile(level), most) for level in levels.tolist()], axis=1)
     chances = None if target is None else fan.chance((target - come) / worth) * (target <= most)
-    percentiles = _percentiles(law, at).tolist() if window.any() else [0.0] * len(campaigns)
-    for index, (campaign, percentile) in enumerate(zip(campaigns, percentiles, strict=True)):
+    percentiles = Fan(law, planned[:, n, None]).percentile(seen[:, -1:] / worth) if window.any() else window
+    for index, (campaign, percentile) in enumerate(zip(campaigns, percentiles[:, 0].tolist(), strict=True)):
         standing = _standing(campaign, percentile) if campaign.window else None
         warnings = (*campaign.warnings, *_far_off(standing))
         chance = None if chances is None else chances[index]
         yield Forecast(campaign.sources, times, levels, expected[index], outcomes[index], chance, standing, warnings)
-
-
-def _percentiles(law: OutcomeLaw, at: Situation) -> FloatArray:
-    fan = Fan.of(law, replace(at.before_launch(), ahead=at.due_so_far))
-    just_more = np.floor(at.so_far) + 1 if law.whole else at.so_far + 1e-8
-    return (1 - (fan.chance(at.so_far) + fan.chance(just_more)) / 2)[:, 0]
 
 
 def _standing(campaign: _Campaign, percentile: float) -> Standing:
@@ -230,7 +198,8 @@ def _far_off(standing: Standing | None) -> Iterator[Notice]:
     if standing and standing.status != "on_track" and not _FAR_OFF < standing.percentile < 1 - _FAR_OFF:
         yield Notice(
             "far_from_expected",
-            f"It has {standing.observed:,.6g} so far where {standing.expected:,.3g} was expected, which fewer than one "
-            "campaign in 1,000 would. Check its times, amounts and window. If they are right, the model has seen "
-            "little like it, and the range may be too narrow.",
+            f"It has {number(standing.observed, 6)} so far where {about(standing.expected)} was expected, which fewer "
+            "than one campaign in 1,000 would. Check its times, amounts and window. If they are right, the model has "
+            "seen little like it, and the range may be too narrow.",
+            {"observed": standing.observed, "expected": standing.expected},
         )

@@ -2,11 +2,10 @@
 
 At a few checkpoints, with R the set's reach, T the sum of its sources' reach alone and V the variance of that sum:
 
-    (sd / R)^2 = V / T^2 * (R / T) + (overlap_deviation * (1 - R / T))^2
+    (sd / R)^2 = V / T^2 * (R / T)^2 + (overlap_deviation * (1 - R / T))^2
 
-With shared errors, whose V is surer, the first R / T is squared. The bounds are quantiles of the gamma distribution
-with that mean and sd. Between checkpoints they follow the curve.
-Stored models get their intervals from this code, so a change to a formula needs a new weights format.
+The bounds are quantiles of a gamma distribution with that mean and sd, which is shifted where a few doubtful sources
+stand beside sure ones. Between checkpoints they follow the curve.
 """
 
 from __future__ import annotations
@@ -23,7 +22,8 @@ from scipy.special import gammaincinv
 from reachcurve.arrays import BoolArray, FloatArray, IndexArray
 from reachcurve.model.component import Activation
 
-_SPREADS = np.concatenate([[0.0], np.geomspace(1e-3, 2, 200)])  # standard deviation over mean
+_MOST_SPREAD = 2.0  # standard deviation over mean
+_SPREADS = np.concatenate([[0.0], np.geomspace(1e-3, _MOST_SPREAD, 200)])
 _LOWER, _UPPER = (np.append(1, gammaincinv(_SPREADS[1:] ** -2, q) * _SPREADS[1:] ** 2) for q in (0.05, 0.95))
 _UPPER = np.maximum.accumulate(_UPPER)
 # Past the table's end a gamma's upper quantile would shrink again, which more variance must not do.
@@ -39,7 +39,7 @@ _UNFORESEEN = 0.05  # of the upper bound, for each further horizon: responses ma
 
 @dataclass(frozen=True, eq=False)
 class SharedErrors:
-    """For models with amounts or a baseline: the error of log(reach of source s at dose d) is
+    """What the sources' errors have in common. The error of log(reach of source s at dose d) is
 
     (level[s] + log(d) * slope[s]) . z + log(d) * own_slope[s] * z_s,    all z standard normal
     """
@@ -51,7 +51,9 @@ class SharedErrors:
     def variances(self, activation: Activation, reach: FloatArray) -> FloatArray:
         """Of the sum of `reach`, which has shape (n_sources, n_checkpoints)."""
         rows = activation.rows
-        logs = np.zeros((len(rows), 1)) if activation.doses is None else np.log(activation.doses)[:, None]
+        if activation.doses is None:
+            return np.asarray(np.add.reduce(np.square(self.level.take(rows, 0).T.dot(reach))))
+        logs = np.log(activation.doses)[:, None]
         shared = reach.T @ (self.level[rows] + logs * self.slope[rows])
         return np.asarray((shared**2).sum(axis=1) + ((reach * logs * self.own_slope[rows, None]) ** 2).sum(axis=0))
 
@@ -106,29 +108,36 @@ class Intervals:
 
     def _at_checkpoints(self, activation: Activation, knots: list[float]) -> Iterator[tuple[float, float]]:
         """In plain floats: on four numbers, NumPy's calls would take most of a query's time."""
-        rows, as_usual = activation.rows, activation.doses is None and activation.delays is None
+        rows, doses, delays = activation.rows, activation.doses, activation.delays
+        as_usual = (doses is None or (doses == 1).all()) and (delays is None or not delays.any())
         alone, deviations = self._as_run(self.alone, activation), self._as_run(self.deviations, activation)
-        summed = np.add.reduce(deviations * deviations)
-        if self.shared is not None:
-            summed += self.shared.variances(activation, alone)
+        squares = deviations * deviations
+        summed = np.add.reduce(squares)
+        common = 0.0 if self.shared is None else self.shared.variances(activation, alone)
         if len(rows) == 1:
-            for reach, own, variance in zip(knots, (knots if as_usual else alone[0]), summed.tolist(), strict=True):
+            for reach, own, variance in zip(
+                knots, (knots if as_usual else alone[0]), (summed + common).tolist(), strict=True
+            ):
                 yield gamma_bounds(reach + _NOBODY, math.sqrt(variance) / (own + _NOBODY))
             return
         groups = [group for group in self.group.take(rows).tolist() if group >= 0]
+        whole = summed + common
         if len(set(groups)) < len(groups):
-            summed = np.maximum(summed + self._within_groups(rows, deviations), 0)
+            whole = np.maximum(summed + self._within_groups(rows, deviations), 0) + common
         totals, overlap_deviation = np.add.reduce(alone).tolist(), max(self.overlap_deviation.take(rows).tolist())
+        skews = np.add.reduce(squares * squares / (alone + _NOBODY)).tolist()
         # No overlap takes a set below its largest member.
-        floors = self._lower_alone[rows[alone[:, -1].argmax()]].tolist() if as_usual else [0.0] * len(knots)
+        largest = alone[:, -1].argmax()
+        floors = (alone[largest] * self._lower_shares[rows[largest]]).tolist() if as_usual else [0.0] * len(knots)
         apart = self._unknown_overlap(rows, alone) if self._any_overlap_unknown else None
-        for index, (knot, total, variance) in enumerate(zip(knots, totals, summed.tolist(), strict=True)):
+        for index, (knot, total, variance, skew) in enumerate(zip(knots, totals, whole.tolist(), skews, strict=True)):
             reach = knot + _NOBODY
             total = max(total, reach)
             # The fuller the audience, the less a set's reach moves with any one source, or with the overlap.
             kept, own = reach / total, math.sqrt(variance) / total
-            passed_on = kept if self.shared is None else kept * kept
-            low, high = gamma_bounds(reach, math.sqrt(own * own * passed_on + (overlap_deviation * (1 - kept)) ** 2))
+            spread = math.hypot(own * kept, overlap_deviation * (1 - kept))
+            doubtful = min(max((spread / kept) ** 4 * total**3 / (skew + _NOBODY), spread / _MOST_SPREAD, _NOBODY), 1)
+            low, high = (reach * (1 - doubtful) + bound for bound in gamma_bounds(reach * doubtful, spread / doubtful))
             as_if_apart = gamma_bounds(total, own)[1]
             if apart:
                 low, high = low * min(max(apart[0][index], apart[1][index] * kept) / reach, 1), as_if_apart
@@ -151,11 +160,11 @@ class Intervals:
         return alone[free].max(axis=0).tolist(), np.maximum(~free @ alone, together @ alone).tolist()
 
     @cached_property
-    def _lower_alone(self) -> FloatArray:
+    def _lower_shares(self) -> FloatArray:
         variances = (self.deviations / (self.alone + _NOBODY)) ** 2
         if self.shared is not None:
             variances += (self.shared.level**2).sum(axis=1, keepdims=True)
-        return np.asarray(self.alone * np.interp(np.sqrt(variances), _SPREADS, _LOWER))
+        return np.asarray(np.interp(np.sqrt(variances), _SPREADS, _LOWER))
 
     @cached_property
     def _with_least_upper(self) -> frozenset[int]:

@@ -1,10 +1,11 @@
 """A trained model as callers see it: source ids and times in, a curve and its warnings out."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cached_property
 from itertools import compress
+from numbers import Real
 from typing import get_args, overload
 
 import numpy as np
@@ -12,17 +13,17 @@ from numpy.typing import ArrayLike
 
 from reachcurve.arrays import FloatArray, IndexArray
 from reachcurve.cascade import Cascade
-from reachcurve.cascade_checks import checked_per_source
 from reachcurve.errors import InvalidInput, UnknownSource
+from reachcurve.limits import MAX_TIME
 from reachcurve.model.background import Level, seconds
 from reachcurve.model.blend import Blend
 from reachcurve.model.caveats import Caveats
 from reachcurve.model.component import Activation
 from reachcurve.model.dose import DoseResponse
+from reachcurve.model.fan import Outcomes
 from reachcurve.model.forecast import Forecast, forecast
 from reachcurve.model.history import History
 from reachcurve.model.intervals import Intervals
-from reachcurve.model.outcomes import OutcomeLaw
 from reachcurve.model.report import Baseline, Measure, Report
 from reachcurve.model.snapshot import Snapshot
 from reachcurve.model.terms import DEFAULT_QUANTILES
@@ -65,7 +66,7 @@ class Model:
     doses: DoseResponse | None = None  # None if no amount was recorded
     baseline: Baseline | None = None
     level: Level | None = None  # None if the model follows no drift
-    outcomes: OutcomeLaw | None = None  # None in weights of format 1
+    outcomes: Outcomes | None = None  # None in weights of format 1
 
     def __repr__(self) -> str:
         return f"<Model {self.report.method}: {len(self.source_ids):,} sources, horizon {self.horizon:g}>"
@@ -129,13 +130,22 @@ class Model:
         warnings = (*asked.notices, *self.caveats.of(known, float(times[times.argmax()])))
         if not sources:
             warnings = (Notice("empty_set", "No source was named, so the curve is zero."), *warnings)
-        values = self.function.curve(running, np.concatenate((times, self.intervals.times)))
-        curve, at_checkpoints = values[: len(times)], values[len(times) :]
-        lower, upper = self.intervals.bounds(known, times, curve, at_checkpoints, self._grows_unwatched)
+        curve, lower, upper = self.bounded(running, times)
         if (rates := self.baseline) is None:
             return Curve(sources, times, curve, lower, upper, warnings)
         baseline = rates.rate * times, rates.lower * times, rates.upper * times
         return Curve(sources, times, curve, lower, upper, warnings, *baseline)
+
+    def bounded(self, running: Activation, times: FloatArray) -> tuple[FloatArray, FloatArray, FloatArray]:
+        """f(S, t) and its 90% interval, for sources whose doses are above 0."""
+        n, leeway = len(times), self.function.axis.leeway(times)
+        asked = times if leeway is None else np.concatenate((*leeway, times))
+        values = self.function.curve(running, np.concatenate((asked, self.intervals.times)))
+        curve, at_checkpoints = values[: len(asked)], values[len(asked) :]
+        lower, upper = self.intervals.bounds(
+            self.as_sources(running), asked, curve, at_checkpoints, self._grows_unwatched
+        )
+        return (curve, lower, upper) if leeway is None else (curve[-n:], lower[:n], upper[n : 2 * n])
 
     @overload
     def forecast(
@@ -175,7 +185,7 @@ class Model:
     def expected(self, activation: Activation, times: FloatArray, start: datetime | None = None) -> FloatArray:
         """The whole expected outcome of a cascade with that start: level * (baseline * t + f(S, t))."""
         values = self.function.curve(activation, times) + (self.baseline.rate * times if self.baseline else 0)
-        return values if self.level is None else values * self.level.at(np.array(seconds(start)))
+        return values if self.level is None else values * self.level.at(seconds(start), len(activation.running().rows))
 
     def work(self, sources: Iterable[str], n_times: int | None) -> int:
         """About how many numbers one curve reads. `n_times` is None for the whole curve."""
@@ -297,6 +307,19 @@ def distinct_sources(sources: Iterable[str]) -> tuple[str, ...]:
         if not isinstance(id, str):
             raise InvalidInput(f"sources holds {quote(id)}; an id is a string, such as {quote(str(id))}")
     return ids
+
+
+def checked_per_source(given: object, sources: Collection[str], name: str) -> Mapping[str, float]:
+    """`amounts` or `delays`: numbers from 0, for sources of the set."""
+    if not isinstance(given, Mapping):
+        raise InvalidInput(f"{name} is {quote(given)}; give a number for each source, by its id", field=name)
+    for source, value in given.items():
+        if source not in sources:
+            raise InvalidInput(f"{name} names {quote(source)}, which is not one of the sources", field=name)
+        if isinstance(value, bool) or not isinstance(value, float | Real) or not 0 <= value <= MAX_TIME:  # type: ignore[operator]
+            wanted = f"give a number from 0 to {MAX_TIME:.0e}"
+            raise InvalidInput(f"{name} has {quote(value)} for {quote(source)}; {wanted}", field=name)
+    return given
 
 
 def _for_each(

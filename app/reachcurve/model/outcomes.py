@@ -4,13 +4,13 @@
     variance = noise * mean + (luck + what is still unknown of the campaign's level) * mean^2
 
 A gamma law with these two is the first guess. Its quantiles then move to where those of held-out campaigns lay.
-All sizes are in responses; values are divided by `OutcomeLaw.worth`.
+All sizes are in fitted responses, as `Outcomes.worth` says.
 """
 
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache, cached_property
 
 import numpy as np
@@ -22,11 +22,13 @@ CUTS = np.array([1 / 16, 1 / 4, 1 / 2, 3 / 4, 1])  # shares of the window, at wh
 FITTED_SCORES = ndtri([0.01, 0.05, 0.25, 0.5, 0.75, 0.95, 0.99])  # a score is the normal quantile of a level
 _LOW_LEVELS = np.array([1e-6, 1e-4, 0.001, 0.005, 0.01, 0.025, 0.05, 0.1, 0.15, 0.25, 0.375])
 SCORES = ndtri(np.concatenate([_LOW_LEVELS, [0.5], 1 - _LOW_LEVELS[::-1]]))  # quantiles are linear in between
+LOW, HIGH = 6, -7  # the places of the 5% and the 95% quantile
 MOST_SCORE = 8.0
 TINY = 1e-9  # responses
 
 _MIDDLES = (CUTS + np.append(0, CUTS[:-1])) / 2
 _EXTENSION_DOUBT = 0.5**2  # the relative variance of what a curve adds past the horizon
+_MOST_GIVEN = 0.7  # of what the top twentieth has beyond its least
 _MOST_DOUBT = 25.0
 _LEAST_VARIANCE = 1e-12  # relative
 _LOG_SPREADS = np.linspace(np.log(0.01), np.log(300), 70)  # standard deviation over mean
@@ -39,14 +41,16 @@ class Situation:
 
     total: FloatArray  # expected from the start to the horizon
     doubt: FloatArray  # the relative variance of that mean
-    width: FloatArray  # how many sources run
     seen: FloatArray  # what came in each stretch of the window
     due: FloatArray  # what was expected in each
     ahead: FloatArray  # expected from the window to the time asked about
     extended: FloatArray  # of what is expected past the horizon, the share that is not the baseline
 
-    def before_launch(self) -> Situation:
-        return replace(self, seen=np.zeros_like(self.seen), due=np.zeros_like(self.due))
+    @classmethod
+    def at_launch(cls, means: FloatArray, least_total: float = 0.0) -> Situation:
+        """Campaigns of which nothing is known but their means."""
+        nothing = np.zeros((*means.shape, len(CUTS)))
+        return cls(np.maximum(means, least_total), 0 * means, nothing, nothing, means, 0 * means)
 
     @cached_property
     def so_far(self) -> FloatArray:
@@ -55,11 +59,6 @@ class Situation:
     @cached_property
     def due_so_far(self) -> FloatArray:
         return np.asarray(self.due.sum(axis=-1))
-
-    @cached_property
-    def begun(self) -> FloatArray:
-        """1 or 0. A window in which nothing came, and nothing was due, tells nothing."""
-        return (self.so_far + self.due_so_far > TINY).astype(np.float64)
 
     @cached_property
     def rest(self) -> FloatArray:
@@ -155,15 +154,11 @@ class Calibration:
 
 
 @dataclass(frozen=True, eq=False)
-class OutcomeLaw:
+class Law:
     pace: Pace
     spread: Spread
-    before: Calibration
-    running: Calibration
+    calibration: Calibration
     log_totals: FloatArray  # the least, the mean and the largest, over the held-out campaigns
-    worth: float  # of a response if the model adds up values, else 1
-    whole: bool  # whether outcomes are whole numbers
-    least: float  # an outcome below this is none
 
     def size(self, at: Situation) -> FloatArray:
         """The logarithm of a campaign's expected total, over a typical one's."""
@@ -187,7 +182,6 @@ class OutcomeLaw:
             size,
             size * at.nearness,
             size * at.elapsed,
-            np.log(np.maximum(at.width, 1)),
             at.nearness,
             skew,
             np.log1p(mean),
@@ -202,32 +196,62 @@ class OutcomeLaw:
         )
         return np.stack(np.broadcast_arrays(*columns), axis=-1)
 
-    def quantiles(self, at: Situation) -> tuple[FloatArray, FloatArray]:
-        """The mean of what is still to come, and its quantiles at `SCORES` before they are rounded, on a last axis."""
+    def scores(self, at: Situation) -> tuple[FloatArray, FloatArray, FloatArray]:
+        """The moments, and on a last axis the scores under their gamma law at which each of `SCORES` lies."""
         mean, relative = self.moments(at)
-        traits, begun = self.traits(at, mean, relative), np.broadcast_to(at.begun > 0, mean.shape)
-        scores = np.empty((*mean.shape, len(SCORES)))
-        for calibration, chosen in ((self.before, ~begun), (self.running, begun)):
-            scores[chosen] = calibration.scores(traits[chosen])
-        return mean, mean[..., None] * gamma_quantiles(np.sqrt(relative), scores)
+        return mean, relative, self.calibration.scores(self.traits(at, mean, relative))
 
 
-def stretch_ends(window: float | FloatArray, period_ends: FloatArray | None) -> FloatArray:
-    """Counts tell nothing of the inside of a period, so there the stretches end where periods do."""
-    ends = window * CUTS
+def toward_means(quantiles: FloatArray, means: FloatArray) -> tuple[FloatArray, FloatArray]:
+    """Quantiles at `SCORES`, with their top twentieth moved toward giving these means; and the means that they have.
+
+    Held-out campaigns show that tail least.
+    """
+    tail, chances = quantiles * np.maximum(SCORES - SCORES[HIGH], 0) ** 2, _chances()
+    excess, gap = np.maximum(quantiles - quantiles[..., HIGH, None], 0), means - quantiles @ chances
+    taken = np.maximum(gap, 0) / (tail @ chances + 1e-30 * means + 1e-300)
+    given = np.clip(-gap, 0, _MOST_GIVEN * (excess @ chances)) / (excess @ chances + 1e-300)
+    moved = quantiles + taken[..., None] * tail - given[..., None] * excess
+    return moved, moved @ chances
+
+
+def with_means(quantiles: FloatArray, means: FloatArray) -> FloatArray:
+    """The same, and then scaled to have just these means."""
+    moved, found = toward_means(quantiles, means)
+    return np.asarray(moved * (means / (found + 1e-300))[..., None])
+
+
+def finer_scores() -> tuple[FloatArray, FloatArray]:
+    """The matrix that takes quantiles at `SCORES` to those at many even scores, and the chance of each of these."""
+    scores = np.linspace(SCORES[0], SCORES[-1], 1001)
+    chances = np.exp(-(scores**2) / 2)
+    return np.array([np.interp(scores, SCORES, row) for row in np.eye(len(SCORES))]), chances / chances.sum()
+
+
+@cache
+def _chances() -> FloatArray:
+    """The weight of each of `SCORES` in a mean."""
+    return np.asarray(np.matmul(*finer_scores()))
+
+
+def cut_times(window: float | FloatArray, period_ends: FloatArray | None) -> FloatArray:
+    """(..., 3, n_cuts): the ends of a window's stretches, and the times around each at which the outcome is known."""
+    cuts = before = after = window * CUTS
     if period_ends is not None:
-        ends[..., :-1] = cumulative_at(period_ends, np.append(0, period_ends), ends[..., :-1])
-    return np.asarray(ends)
+        ends, later = np.concatenate([[0], period_ends, [np.inf]]), period_ends.searchsorted(cuts * (1 - 1e-12))
+        before, after = ends[later], np.minimum(ends[later + 1], window)
+    return np.stack([cuts, before, after], axis=-2)
+
+
+def seen_at_cuts(seen: FloatArray, due: FloatArray) -> FloatArray:
+    """From the sums by `cut_times`, on the last two axes. Inside a period, its count came as it was due."""
+    (_, before, after), (now, earlier, later) = np.moveaxis(seen, -2, 0), np.moveaxis(due, -2, 0)
+    return np.asarray(after - (after - before) * np.clip((later - now) / (later - earlier + 1e-300), 0, 1))
 
 
 def stretches(sums: FloatArray) -> FloatArray:
     """What each stretch holds, from rows of sums by their ends."""
     return np.maximum(np.diff(sums, axis=1, prepend=0), 0)
-
-
-def cumulative_at(events: FloatArray, sums: FloatArray, times: FloatArray) -> FloatArray:
-    """`sums[i]` is what the first i of the rising events brought. A time a rounding error early has reached one."""
-    return sums[events.searchsorted(times * (1 + 1e-12), side="right")]
 
 
 def relative_variance(mean: float, *widths: float) -> float:

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
 from dataclasses import dataclass, field, fields, is_dataclass
 from functools import cache
-from typing import Any, Literal, get_args, get_origin, get_type_hints
+from typing import Annotated, Any, Literal, get_args, get_origin, get_type_hints
 
-from reachcurve.notices import Notice
+from reachcurve.notices import Arguments, Notice
+from reachcurve.validation import about
 
 OverlapOrigin = Literal["ids", "population", "combinations", "assumed"]
 Measure = Literal["responses", "value"]
@@ -15,17 +15,7 @@ Verdict = Literal["good", "weak", "unusable"]
 Split = Literal["cascades", "sets", "date"]
 
 _UNUSABLE = {"no_events", "nothing_learned"}
-_WEAK = {
-    "events_unexplained",
-    "few_cascades",
-    "few_features",
-    "horizon_cuts_responses",
-    "loses_to_mean",
-    "not_converged",
-    "poor_fit",
-    "responses_before_sources",
-    "sources_alike",
-}
+_MUST_PASS = {"beats_simple_rules", "ranges_hold"}
 
 
 @dataclass(frozen=True)
@@ -163,6 +153,32 @@ class HeldOut(Errors):
     predicted_over_observed: float | None = None
     baseline_deviance: float | None = None  # of a shrunk mean for each source, like the next
     baseline_predicted_over_observed: float | None = None
+    absolute_error: Annotated[float | None, about("The mean miss of one campaign at its end.")] = None
+    baseline_absolute_error: float | None = None
+
+
+@dataclass(frozen=True)
+class Check:
+    """One attempt to refute the model."""
+
+    name: str
+    outcome: Literal["passed", "failed", "untested"]
+    message: str
+    figure: Annotated[float | None, about("The number that decided it.")] = None
+    arguments: Arguments = field(default_factory=dict, hash=False)
+
+
+@dataclass(frozen=True)
+class UnusualCascade:
+    """A cascade that the fit distrusted."""
+
+    cascade: Annotated[str, about("Its id or, in the library, its place in the input, from 1.")]
+    sources: Annotated[tuple[str, ...], about("The first few.")]
+    start: str | None
+    observed: float
+    expected: Annotated[float, about("What the other cascades lead one to expect of it.")]
+    cause: Literal["large", "small", "amounts"]
+    message: str
 
 
 @dataclass(frozen=True)
@@ -186,21 +202,21 @@ class Report:
     warnings: tuple[Notice, ...]
     time_unit: str | None = None
     measure: Measure = "responses"
+    checks: tuple[Check, ...] = ()
+    unusual_cascades: tuple[UnusualCascade, ...] = ()
 
     @property
     def verdict(self) -> Verdict:
-        return verdict_of(self.warnings, self.held_out)
+        """`good` is earned: no check failed, and those on simple rules and on ranges passed."""
+        if any(warning.code in _UNUSABLE for warning in self.warnings):
+            return "unusable"
+        passed = {check.name for check in self.checks if check.outcome == "passed"}
+        return "good" if passed >= _MUST_PASS and all(check.outcome != "failed" for check in self.checks) else "weak"
 
     @classmethod
     def from_dict(cls, stored: dict[str, Any]) -> Report:
         report: Report = _from_json(cls, stored)
         return report
-
-
-def verdict_of(warnings: Iterable[Notice], held_out: HeldOut | None) -> Verdict:
-    """A model that nothing could check is weak."""
-    codes = {warning.code for warning in warnings}
-    return "unusable" if codes & _UNUSABLE else "weak" if codes & _WEAK or held_out is None else "good"
 
 
 def _from_json(kind: Any, stored: Any) -> Any:

@@ -16,6 +16,8 @@ import numpy as np
 from reachcurve.arrays import FloatArray, IndexArray
 
 _ROUNDING = 1e-12  # a time this close below a knot, as a share of it, has reached it: 0.1 * 3 is 0.3
+_LONG = 0.02  # of the axis
+_EARLY, _LATE = 7.0, 1.5  # responses fade far more often than they swell
 
 
 @dataclass(frozen=True)
@@ -45,6 +47,29 @@ class TimeAxis:
         positions = np.column_stack([self.before, self.after]).ravel()
         places = np.interp(positions, self.edges, np.arange(len(self.edges)))
         return np.repeat(self.knots * (1 - _ROUNDING), 2), positions, places
+
+    def leeway(self, times: FloatArray) -> tuple[FloatArray, FloatArray] | None:
+        """An earlier and a later time for each, between which its share of the responses may lie. None if none differ.
+
+        Of a long period only the sum is known, and its responses may have come early or late in it.
+        """
+        if self._long_periods is None:
+            return None
+        period = np.minimum(self.knots.searchsorted(times * (1 + _ROUNDING)), len(self.knots) - 1)
+        begin, length, mass = self._long_periods[:, period]
+        gone = np.clip((times - begin) / length, 0, 1)
+        early, late = (
+            times + length * (share - gone)
+            for share in (gone ** (1 + _LATE * mass), 1 - (1 - gone) ** (1 + _EARLY * mass))
+        )
+        return (early, late) if (late - early > 1e-9 * length).any() else None
+
+    @cached_property
+    def _long_periods(self) -> FloatArray | None:
+        """For the stretch before each knot: its start, its length and, if that is large, its share of the axis."""
+        begins, masses = np.append(0, self.knots[:-1]), self.before - np.append(0, self.after[:-1])
+        long = masses > _LONG
+        return np.array([begins, np.maximum(self.knots - begins, 1e-300), masses * long]) if long.any() else None
 
     def bin_of(self, times: FloatArray) -> IndexArray:
         return np.searchsorted(self.bin_ends, times, side="left")

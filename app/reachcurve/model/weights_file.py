@@ -1,7 +1,7 @@
 """A model as an .npz file of plain arrays, with no pickle. Every format version ever written stays readable.
 
-Format 2 names each array by the path of its field, such as `part0.fans.sizes`, so renaming a stored field changes the
-format; tests/released then fails. A field that is None is left out. Format 1 is read by renaming its arrays.
+Each array is named by the path of its field, such as `part0.fans.sizes`, so renaming a stored field changes the format;
+tests/released then fails. A field that is None is left out. Arrays of earlier formats are converted when they are read.
 """
 
 import json
@@ -18,19 +18,22 @@ import numpy as np
 
 from reachcurve.errors import InvalidInput
 from reachcurve.model.blend import Blend
+from reachcurve.model.fan import Launch
 from reachcurve.model.features import FeatureCoverage
 from reachcurve.model.model import Model
+from reachcurve.model.outcomes import Law
 from reachcurve.model.report import Report
 from reachcurve.model.segments import SegmentCoverage
 from reachcurve.model.time_axis import TimeAxis
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 COMPONENTS = {kind.kind: kind for kind in (FeatureCoverage, SegmentCoverage)}
 
 _IDS = ("source_ids", "responder_ids")  # as JSON: an array of text pads every id to the longest
 _APART = ("axis", "function", "report", *_IDS)
 # What zipfile, zlib and NumPy's header parser raise on damaged bytes, beside a missing array's KeyError or TypeError.
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, KeyError, TypeError, ValueError, RuntimeError, TokenError, OSError)
+_WIDTH_TRAIT = 4  # its place among the traits of format 2
 _FORMAT_1 = {
     "knots": "axis.knots",
     "position_before": "axis.before",
@@ -74,7 +77,9 @@ def load_model(file: str | os.PathLike[str] | BinaryIO) -> Model:
             stored = dict(archive)
         version = int(stored["format_version"])
         if version <= FORMAT_VERSION:
-            return _model(_from_format_1(stored) if version == 1 else stored)
+            for convert in (_from_format_1, _from_format_2)[version - 1 :]:
+                stored = convert(stored)
+            return _model(stored)
     except _DAMAGE as error:
         raise InvalidInput(f"this is not a whole reachcurve weights file ({error}); download it again") from error
     raise InvalidInput(f"these weights have format {version}, newer than {FORMAT_VERSION}; upgrade reachcurve")
@@ -126,3 +131,30 @@ def _from_format_1(stored: dict[str, Any]) -> dict[str, Any]:
     for part in (f"part{number}" for number in range(stored["parts"])):
         renamed[f"{part}.kind"] = (FeatureCoverage if f"{part}.weights" in renamed else SegmentCoverage).kind
     return renamed
+
+
+def _from_format_2(stored: dict[str, Any]) -> dict[str, Any]:
+    """Its law of outcomes also depended on the number of sources, which let a quantile fall when one was added."""
+    if "outcomes.worth" not in stored:
+        return stored
+    laws: dict[str, Any] = {}
+    for stage in ("before", "running"):
+        for key, array in stored.items():
+            if re.match(r"outcomes\.(pace|spread|log_totals)", key):
+                laws[key.replace("outcomes.", f"outcomes.{stage}.")] = array
+        least, most, slopes = (stored[f"outcomes.{stage}.{name}"] for name in ("least", "most", "coefficients"))
+        slopes = slopes + np.outer(np.eye(len(least))[0], least[_WIDTH_TRAIT] * slopes[_WIDTH_TRAIT])
+        for name, array in (("least", least), ("most", most), ("coefficients", slopes)):
+            laws[f"outcomes.{stage}.calibration.{name}"] = np.delete(array, _WIDTH_TRAIT, axis=0)
+    report, before = json.loads(stored["report"].item()), _read(Law, laws, "outcomes.before.")
+    whole, least = bool(stored["outcomes.whole"]), float(stored["outcomes.least"])
+    combined = report["data"]["largest_set"] > 1 or bool(report["fitted"]["amounts"])
+    doubts = np.square(stored["intervals.deviations"][:-1, -1] / (stored["intervals.alone"][:-1, -1] + 1e-30))
+    doubt = min(float(np.median(np.repeat(doubts, stored["history.cascades"]))), 1.0)
+    largest, most = (
+        float(np.exp(before.log_totals[-1])),
+        np.inf if "baseline.rate" in stored else stored["intervals.ceiling"],
+    )
+    launch = Launch.of(before, largest=largest, combined=combined / 2, whole=whole, least=least, most=most, doubt=doubt)
+    added = dict(_arrays(launch, "outcomes.launch.")) | {"outcomes.value": stored["outcomes.worth"]}
+    return stored | laws | added

@@ -5,9 +5,8 @@ from decimal import Decimal
 from numbers import Integral, Real
 from typing import TypeVar
 
-from reachcurve.cascade_checks import checked_per_source
 from reachcurve.errors import InvalidInput, UnknownSource
-from reachcurve.model.model import Model, Unknown, distinct_sources
+from reachcurve.model.model import Model, Unknown, checked_per_source, distinct_sources
 from reachcurve.notices import Notice, placed, quote, quote_some, some_sources
 from reachcurve.planning.limits import MAX_AMOUNT, MIN_COST
 

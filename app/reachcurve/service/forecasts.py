@@ -135,7 +135,7 @@ def _asked(served: Served, question: ForecastQuestion, times: FloatArray) -> dic
 def _shown(served: Served, id: str | None, forecast: Forecast, notices: list[Notice]) -> dict[str, Any]:
     outcomes = forecast.outcomes
     if (
-        outcome_law(served.model).whole
+        outcome_law(served.model).integers
         and outcomes.max() < 2**53
         and ((whole := outcomes.astype(int)) == outcomes).all()
     ):

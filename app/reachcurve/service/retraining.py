@@ -9,7 +9,7 @@ import numpy as np
 from reachcurve import logs
 from reachcurve.cascade import Cascade
 from reachcurve.learning.progress import Progress
-from reachcurve.model.comparison import forecast_deviances, forecast_errors, has_outcome
+from reachcurve.model.observed import has_outcome
 from reachcurve.model.weights_file import load_model
 from reachcurve.schemas.training import Retraining
 from reachcurve.service.training import attributes_of, learner_of, snapshot
@@ -17,6 +17,7 @@ from reachcurve.settings import FEWEST_NEW_CASCADES, Settings
 from reachcurve.storage import cascades, datasets, jobs, models
 from reachcurve.storage.database import Database
 from reachcurve.storage.jobs import Job
+from reachcurve.track_record.comparison import forecast_deviances, forecast_errors
 
 logger = logging.getLogger(__name__)
 

@@ -3,20 +3,21 @@
 import hashlib
 import json
 from array import array
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import timedelta
 
 import numpy as np
 
 from reachcurve.batch import MOST_CASCADES, CascadeBatch
-from reachcurve.cascade import Attributes, Cascade
+from reachcurve.cascade import Attributes
 from reachcurve.errors import InvalidInput
 from reachcurve.formats.times import SECONDS, in_unit
 from reachcurve.learning.learner import Learner
 from reachcurve.learning.settings import HalfLife
 from reachcurve.limits import MAX_PAGE_BYTES
 from reachcurve.model.model import Model
+from reachcurve.model.observed import watched_until
 from reachcurve.notices import Notice, advise
 from reachcurve.schemas.fields import TimeUnit
 from reachcurve.schemas.training import LearnerSettings, TrainSettings
@@ -35,14 +36,16 @@ class Trained:
 
 def train(database: Database, job: Job, on_progress: Callable[[float], None]) -> Trained:
     digests: list[bytes] = []
+    ids: list[str | None] = []
 
     def read() -> Iterator[CascadeBatch]:
         for page in snapshot(database, job, lambda: on_progress(0.0)):
             digests.extend(page.stored_digests)
+            ids.extend(page.ids)
             yield page.batch
 
     known = attributes_of(database, job)
-    model = fit(learner_of(job), read(), job.time_unit, known, on_progress, stored=True)
+    model = fit(learner_of(job), read(), ids, job.time_unit, known, on_progress, stored=True)
     described = json.dumps(known, sort_keys=True).encode() if known else b""
     return Trained(model, hashlib.sha256(job.time_unit.encode() + b"".join(sorted(digests)) + described).hexdigest())
 
@@ -50,23 +53,28 @@ def train(database: Database, job: Job, on_progress: Callable[[float], None]) ->
 def fit(
     learner: Learner,
     batches: Iterable[CascadeBatch],
+    ids: Sequence[str | None],
     unit: TimeUnit,
     known: Attributes | None,
     on_progress: Callable[[float], None],
     *,
     stored: bool,
 ) -> Model:
-    """With the time unit, and with what only that can show. `stored` says that the cascades are a data set's."""
+    """With the cascades' ids and time unit, and what only that can show. `stored` says that they are a data set's."""
     calendar = Calendar(SECONDS[unit])
 
-    def read() -> Iterator[Cascade]:
+    def read() -> Iterator[CascadeBatch]:
         for batch in batches:
             calendar.add(batch)
-            yield from batch
+            yield batch
 
     model = learner.fit(read(), on_progress, attributes=known)
     warnings = (*model.report.warnings, *calendar.warnings(model.horizon, stored))
-    return replace(model, report=replace(model.report, warnings=warnings, time_unit=unit))
+    unusual = (
+        replace(each, cascade=ids[int(each.cascade) - 1] or each.cascade) for each in model.report.unusual_cascades
+    )
+    report = replace(model.report, warnings=warnings, time_unit=unit, unusual_cascades=tuple(unusual))
+    return replace(model, report=report)
 
 
 def learner_of(job: Job) -> Learner:
@@ -122,7 +130,7 @@ class Calendar:
         self._open_starts = array("d")
 
     def add(self, batch: CascadeBatch) -> None:
-        starts, windows = batch.start_seconds(), batch["window"]
+        starts, windows = batch.start_seconds(), watched_until(batch)
         latest = np.zeros(len(batch))
         latest[batch.cascade_of_event] = batch["events"]  # the last is the latest
         ends = starts + np.where(np.isnan(windows), latest, windows) * self._unit

@@ -5,18 +5,24 @@ which allows for that as far as its prior is right. What is left shows only in l
 """
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import compress
 from numbers import Real
 
 import numpy as np
 
+from reachcurve.cascade import Cascade
 from reachcurve.errors import InvalidInput
 from reachcurve.model.model import Model
 from reachcurve.notices import quote
+from reachcurve.planning.plan import select_seeds
 from reachcurve.track_record.limits import MAX_LISTED
 from reachcurve.track_record.results import Pick, Picks
-from reachcurve.track_record.trials import Trial
+from reachcurve.track_record.trials import Case, Trial
+
+_LARGEST_PLAN = 50
 
 
 @dataclass(frozen=True)
@@ -26,6 +32,7 @@ class Picked:
     ranks: dict[str, int]  # best first
     trials: list[Trial]
     correction: float | None
+    later_reach: tuple[float, float] | None = None  # of a plan, and of the sources with the largest past means
 
 
 def check_top(top: float) -> None:
@@ -35,11 +42,44 @@ def check_top(top: float) -> None:
 
 def pick(model: Model, trials: Sequence[Trial], top: float, correction: float | None = None) -> Picked:
     """The best `top` of the known sources that ran again, by their reach alone. Outcomes play no part."""
-    ran = {source for trial in trials for source in trial.case.run.sources}
+    ran = {source for trial in trials for source in trial.case.run}
     ranking = (model.source_ids[row] for row in np.argsort(-model.solo_reach, kind="stable").tolist())
     ranked = [(source, rank) for rank, source in enumerate(ranking, 1) if source in ran]
     ranks = dict(ranked[: math.ceil(top * len(ranked) * (1 - 1e-9))])
-    return Picked(ranks, [trial for trial in trials if not ranks.keys().isdisjoint(trial.case.run.sources)], correction)
+    return Picked(ranks, [trial for trial in trials if not ranks.keys().isdisjoint(trial.case.run)], correction)
+
+
+def with_later_reach(
+    picked: Picked, model: Model, means: Mapping[str, float], trials: Sequence[Trial], cascades: Mapping[str, Cascade]
+) -> Picked:
+    """Compares two choices of as many sources as were picked, among those that ran again. `means` are the past ones."""
+    own: dict[str, list[Case]] = {}
+    for trial in trials:
+        for source in trial.case.run.keys() & means.keys() & model.index_of.keys():
+            own.setdefault(source, []).append(trial.case)
+    if not (k := min(len(picked.ranks), len(own), _LARGEST_PLAN)):
+        return picked
+
+    def reach(sources: Iterable[str]) -> float:
+        """A person counts once, if named. A campaign of several sources gives each an equal share."""
+        missed: defaultdict[str, float] = defaultdict(lambda: 1.0)
+        unnamed = 0.0
+        for source in sources:
+            chances: defaultdict[str, float] = defaultdict(float)
+            for case in own[source]:
+                cascade, share = cascades[case.id], 1 / len(case.run) / len(own[source])
+                people = compress(cascade.reached or (), np.less_equal(cascade.events, case.t))
+                named = [person for person in people if person is not None and model.measure == "responses"]
+                unnamed += share * (case.observed - len(named))
+                for person in named:
+                    chances[person] += share
+            for person, chance in chances.items():
+                missed[person] *= 1 - chance
+        return unnamed + len(missed) - math.fsum(missed.values())
+
+    plan = select_seeds(model, k, candidates=sorted(own), strategy="greedy")
+    by_mean = sorted(own, key=lambda source: (-means[source], source))[:k]
+    return replace(picked, later_reach=(reach(seed.source for seed in plan.seeds), reach(by_mean)))
 
 
 def correction(earlier: Sequence[tuple[float, float]]) -> float:
@@ -65,9 +105,10 @@ def picks_of(picked: Sequence[Picked], predicted_over_observed: float | None) ->
     for each in picked:
         ranks |= {source: min(rank, ranks.get(source, rank)) for source, rank in each.ranks.items()}
         for trial in each.trials:
-            for source in each.ranks.keys() & trial.case.run.sources:
+            for source in each.ranks.keys() & trial.case.run:
                 own.setdefault(source, []).append(trial)
     best = sorted(ranks, key=lambda source: (ranks[source], source))[:MAX_LISTED]
+    reached = [each.later_reach for each in picked if each.later_reach]
     return Picks(
         len(ranks),
         len(trials),
@@ -77,6 +118,7 @@ def picks_of(picked: Sequence[Picked], predicted_over_observed: float | None) ->
         promised / delivered / predicted_over_observed if delivered and predicted_over_observed else None,
         sum(corrected) if corrected else None,
         tuple(Pick(source, ranks[source], len(own[source]), *_totals(own[source])) for source in best),
+        *(np.mean(reached, axis=0).tolist() if reached else ()),
     )
 
 

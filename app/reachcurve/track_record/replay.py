@@ -13,13 +13,14 @@ from reachcurve.learning.data.attributes import checked_attributes
 from reachcurve.learning.learner import Learner
 from reachcurve.learning.progress import Progress
 from reachcurve.model.background import seconds
-from reachcurve.model.comparison import expected_by, observed_by
 from reachcurve.model.model import Model
+from reachcurve.model.observed import observed_by
 from reachcurve.notices import Notice, quote
 from reachcurve.time_units import TimeUnit
 from reachcurve.track_record import scoring
+from reachcurve.track_record.comparison import expected_by
 from reachcurve.track_record.limits import DEFAULT_CUTS, DEFAULT_TOP
-from reachcurve.track_record.picks import Picked, check_top, correction, pick
+from reachcurve.track_record.picks import Picked, check_top, correction, pick, with_later_reach
 from reachcurve.track_record.results import Backtest, Cut
 from reachcurve.track_record.rivals import Rivals
 from reachcurve.track_record.timeline import (
@@ -65,7 +66,7 @@ def backtest(
     check_top(top)
     end = None if observed_until is None else checked_date(observed_until, "observed_until")
     history = []
-    for each in recorded_until(named(cascades), clock, end, tally.left_out):
+    for each in recorded_until(named(cascades, as_given=True), clock, end, tally.left_out):
         if each.cascade.start is None:
             tally.left_out["undated"] += 1
         else:
@@ -105,7 +106,8 @@ class _Replay:
     def cut(
         self, date: float, until: float | None, earlier: list[Named], later: list[Named], progress: Progress
     ) -> Cut:
-        known = [then for _, each in _ticking(earlier, progress, 0) if (then := self.clock.known(each, date))]
+        cut_off = (then for _, each in _ticking(earlier, progress, 0) if (then := self.clock.known(each, date)))
+        known, given, later = [each for _, each in named(cut_off)], dict(later), list(named(later))
         horizon = self.learner.horizon or self.clock.horizon(known, date)
         cut = Cut(shown(date), None if until is None else shown(until), len(known), horizon, None, None)
         if not later:
@@ -123,7 +125,9 @@ class _Replay:
         rivals = Rivals.of(model, _ticking(known, progress, _FITTING))
         trials = try_on(model, rivals, later_cases, cut.date, progress.part(_FITTING, 1))
         picked = pick(model, trials, self.top, correction(self.promises[date]))
-        self._remember(model, _ticking(picked.trials, progress, 1), dict(later))
+        if rivals:
+            picked = with_later_reach(picked, model, rivals.means(), trials, dict(later))
+        self._remember(model, _ticking(picked.trials, progress, 1), given)
         self.trials += trials
         self.picked.append(picked)
         return replace(cut, horizon=model.horizon, score=scoring.score(trials, [picked]))
@@ -139,7 +143,7 @@ class _Replay:
                 elif then is not None:
                     t = np.array([min(case.t, then.window or np.inf)])
                     promised = trial.expected if t[0] == case.t else expected_by(model, case.plan, t)[0]
-                    promises.append((promised, observed_by(then, t, model.measure)[0]))
+                    promises.append((promised, observed_by(next(named([then])).cascade, t, model.measure)[0]))
 
 
 def _ticking(items: Iterable[Item], progress: Progress, share: float) -> Iterator[Item]:

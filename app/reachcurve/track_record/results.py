@@ -4,12 +4,13 @@ Ids stand only in fields named `cascade`, `source` and `sources`, which is where
 """
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Annotated, Literal
 
 from reachcurve.model.report import Measure
+from reachcurve.model.terms import RivalName
 from reachcurve.notices import Notice
+from reachcurve.validation import about
 
-RivalName = Literal["average", "recent_average", "shrunk_mean", "rate"]
 Standing = Literal["better", "alike", "worse"]
 
 
@@ -82,6 +83,10 @@ class Picks:
     luck: float | None  # their promised over delivered, divided by that of all campaigns: above 1 they were overrated
     corrected_promise: float | None  # by what earlier cuts' picks had delivered; None without cuts
     best: tuple[Pick, ...]
+    later_reach: Annotated[float | None, about("What a plan of as many sources reached, by their later campaigns.")] = (
+        None
+    )
+    top_means_reach: Annotated[float | None, about("The same for the sources with the largest past means.")] = None
 
 
 @dataclass(frozen=True)

@@ -7,11 +7,12 @@ from scipy.special import bdtrc, stdtrit
 
 from reachcurve.arrays import FloatArray
 from reachcurve.model.background import seconds
-from reachcurve.model.comparison import poisson_deviances
+from reachcurve.model.observed import poisson_deviances
+from reachcurve.model.terms import RivalName
 from reachcurve.notices import Notice
 from reachcurve.track_record.limits import MAX_LISTED, MAX_LISTED_FORECASTS, MAX_LISTED_SOURCES
 from reachcurve.track_record.picks import Picked, picks_of
-from reachcurve.track_record.results import RangeScore, Rival, RivalName, Score, Scored, SizeGroup, Standing
+from reachcurve.track_record.results import RangeScore, Rival, Score, Scored, SizeGroup, Standing
 from reachcurve.track_record.timeline import shown
 from reachcurve.track_record.trials import RANGES, Tally, Trial
 
@@ -89,7 +90,7 @@ def _ranges(trials: Sequence[Trial], observed: FloatArray) -> tuple[RangeScore, 
 
 
 def _scored(trial: Trial) -> Scored:
-    case, sources = trial.case, trial.case.run.sources
+    case, sources = trial.case, tuple(trial.case.run)
     lower, upper = (None, None) if trial.ranges is None else trial.ranges[-1].tolist()
     start = None if case.plan.start is None else shown(seconds(case.plan.start))
     deviance = float(poisson_deviances(np.array(case.observed), np.array(trial.expected)))

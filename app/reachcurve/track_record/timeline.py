@@ -4,20 +4,22 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
-from itertools import compress
+from itertools import compress, islice
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from reachcurve.arrays import FloatArray
+from reachcurve.batch import CascadeBatch
 from reachcurve.cascade import Cascade
-from reachcurve.cascade_checks import checked_responses, checked_run
 from reachcurve.errors import InvalidInput
 from reachcurve.model.background import seconds
+from reachcurve.model.observed import watched_until
 from reachcurve.notices import quote
 from reachcurve.time_units import SECONDS, TimeUnit
 from reachcurve.track_record.limits import MAX_CUTS
 
+_AT_ONCE = 200  # cascades, which may be large
 _ROUNDING = 1e-9  # of a cascade's age, which comes from a division
 
 
@@ -29,22 +31,19 @@ class Named(NamedTuple):
 Cascades = Iterable[Cascade] | Mapping[str, Cascade] | Iterable[Named]
 
 
-def named(cascades: Cascades) -> Iterator[Named]:
-    """Checked, each with its id. One that has none is named by its place, from 1."""
+def named(cascades: Cascades, as_given: bool = False) -> Iterator[Named]:
+    """Checked, each with its id. One that has none is named by its place, from 1.
+
+    Checking adds a person's later values to their first response, so what will be cut at a date is left `as_given`.
+    """
     if not isinstance(cascades, Iterable):
         raise InvalidInput(f"cascades is a {type(cascades).__name__}; give a list of reachcurve.Cascade")
     pairs: Iterable[tuple[object, Any]] = cascades.items() if isinstance(cascades, Mapping) else enumerate(cascades, 1)
-    for given_id, given in pairs:
-        id, cascade = given if isinstance(given, Named) else (given_id, given)
-        try:
-            checked_run(cascade)
-            checked_responses(cascade)
-            times = np.asarray(cascade.events)
-            if not (np.isfinite(times) & (times >= 0) & (times <= (cascade.window or np.inf))).all():
-                raise InvalidInput("the time of an event must be finite, at least 0 and within the cascade's window")
-        except InvalidInput as error:
-            raise InvalidInput(f"cascade {quote(id)}: {error}") from None
-        yield Named(str(id), cascade)
+    items = (given if isinstance(given, Named) else Named(str(id), given) for id, given in pairs)
+    while some := list(islice(items, _AT_ONCE)):
+        batch = CascadeBatch.of([each.cascade for each in some], ids=[each.id for each in some])
+        closed = replace(batch, columns={**batch.columns, "window": watched_until(batch)})
+        yield from some if as_given else map(Named, (each.id for each in some), closed)
 
 
 @dataclass(frozen=True)

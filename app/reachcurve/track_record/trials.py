@@ -8,12 +8,13 @@ import numpy as np
 
 from reachcurve.arrays import FloatArray
 from reachcurve.cascade import Cascade
-from reachcurve.cascade_checks import Run, checked_run
 from reachcurve.learning.progress import Progress
-from reachcurve.model.comparison import as_planned, expected_by, has_outcome, observed_by
 from reachcurve.model.model import Model
-from reachcurve.track_record.results import LeftOut, RivalName
-from reachcurve.track_record.rivals import Rivals
+from reachcurve.model.observed import has_outcome, last_known, observed_by
+from reachcurve.model.terms import RivalName
+from reachcurve.track_record.comparison import as_planned, expected_by
+from reachcurve.track_record.results import LeftOut
+from reachcurve.track_record.rivals import Rivals, Run, run_of
 from reachcurve.track_record.timeline import Clock, Named
 
 RANGES = (0.5, 0.8, 0.9)  # the last is the one that is shown for each campaign
@@ -64,12 +65,12 @@ def cases(
     found: list[tuple[Case, bool]] = []
     for id, cascade in later:
         end = max(end, clock.last_date(cascade)) if clock else end
-        if not (run := checked_run(cascade)).sources:
+        if not (run := run_of(cascade)):
             tally.left_out["controls"] += 1
         elif not has_outcome(cascade, model.measure):
             tally.left_out["without_values"] += 1
         else:
-            t = min(cascade.window or model.horizon, horizon or np.inf)
+            t = float(last_known(cascade, np.array(min(cascade.window or model.horizon, horizon or np.inf))))
             observed = float(observed_by(cascade, np.array([t]), model.measure)[0])
             plan = as_planned(model, cascade)
             tally.amounts_unused += len(plan.amounts or ()) < len(cascade.amounts or ())
@@ -79,7 +80,7 @@ def cases(
     watched = []
     for case, is_open in found:
         age = clock.age(case.plan, end) * (1 + 1e-9) if clock and is_open and case.plan.start else np.inf
-        if age <= 0:
+        if age <= 0 or case.t == 0:
             tally.left_out["unwatched"] += 1
         else:  # nothing came after the end, so the outcome stands
             tally.still_running += age < case.t

@@ -6,9 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from reachcurve.learning.data.binned import Binned
-from reachcurve.learning.likelihood import Effects
-from reachcurve.learning.marginals.marginals import Marginals
 from reachcurve.learning.progress import Progress
+from reachcurve.learning.regression.marginals import Effects, Marginals
 from reachcurve.learning.settings import FitSettings
 from reachcurve.model.component import Component
 from reachcurve.model.report import Convergence, FeatureSettings, OverlapOrigin
@@ -16,11 +15,14 @@ from reachcurve.model.report import Convergence, FeatureSettings, OverlapOrigin
 
 @dataclass(frozen=True)
 class Task:
-    data: Binned  # it has events
     marginals: Marginals
     settings: FitSettings
     progress: Progress
     rough: bool = False  # the fit will only be scored on held-out cascades, and may stop early
+
+    @property
+    def data(self) -> Binned:
+        return self.marginals.data
 
     def rng(self) -> np.random.Generator:
         return np.random.default_rng(self.settings.random_state)
@@ -45,6 +47,6 @@ class Candidate:
     fit: Callable[[Task], Fit]
     cost: float  # of a fit, in fits of the marginals, for the progress bar
     model_error: float  # the part of the overlap's relative standard deviation that does not shrink with more data
+    roughness: float = 1.0  # how many times as much a rough fit varies as a full one, in variance
     uses_ids: bool = False
     most_share: float = 1.0  # of a blend: one that stays flat past the horizon must leave room for one that does not
-    own_marginals: bool = False  # it estimates each source's curve itself, and takes only the audience from them

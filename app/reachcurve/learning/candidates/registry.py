@@ -5,8 +5,8 @@ from reachcurve.learning.candidates.crowd import CROWD
 from reachcurve.learning.candidates.interface import Candidate
 from reachcurve.learning.candidates.people.candidate import PEOPLE
 from reachcurve.learning.candidates.relays.candidate import RELAYS
-from reachcurve.learning.candidates.tcoverage.candidate import TCOVERAGE, TCOVERAGE_ON_REQUEST
 from reachcurve.learning.settings import Method
+from reachcurve.learning.tcoverage.candidate import TCOVERAGE, TCOVERAGE_ON_REQUEST
 
 _LEARNED = (PEOPLE, CROWD, COMBINATIONS, RELAYS)
 

@@ -6,10 +6,13 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import sparse
 
-from reachcurve.arrays import FloatArray, IndexArray, concatenated_ranges
+from reachcurve.arrays import BoolArray, FloatArray, IndexArray, concatenated_ranges, sum_by
 from reachcurve.model.component import Activation
+
+_MOST_DENSE = 20_000  # cells; below it, a sparse matrix takes longer to set up than a dense one to multiply
 
 
 @dataclass(frozen=True)
@@ -55,6 +58,22 @@ class Design:
         pairs, pair_of = np.unique(self.sources * len(delays) + delay_of, return_inverse=True)
         return pairs // len(delays), delays[pairs % len(delays)], pair_of
 
+    @cached_property
+    def keys(self) -> NDArray[np.uint64]:
+        """A hash of each set's sources and amounts."""
+        amounts = np.ones(len(self.sources)) if self.amounts is None else self.amounts
+        return self.summed(mixed(self.sources, np.rint(1e9 * np.log(amounts)).astype(np.int64)))
+
+    @cached_property
+    def as_usual(self) -> BoolArray:
+        """The sets whose sources all ran at their usual amount, from the start."""
+        odd = np.zeros(len(self.sets)) + (0 if self.amounts is None else self.amounts != 1)
+        return np.asarray(sum_by(self.sets, odd + (0 if self.delays is None else self.delays), len(self.widths)) == 0)
+
+    def summed(self, hashes: NDArray[np.uint64]) -> NDArray[np.uint64]:
+        """For each set, the sum of its entries' hashes."""
+        return np.diff(np.append(np.uint64(0), hashes.cumsum())[self.members.indptr])
+
     def weighted(self, weights: FloatArray | None) -> sparse.csr_array:
         """`members`, with these weights for its entries."""
         members = self.members
@@ -62,11 +81,14 @@ class Design:
             members if weights is None else sparse.csr_array((weights, members.indices, members.indptr), members.shape)
         )
 
-    def by_launch(self, doses: FloatArray | None) -> sparse.csr_array:
+    def by_launch(self, doses: FloatArray) -> sparse.csr_array | FloatArray:
         """(n_sets, n_launches): the dose of each launch in each set."""
         sources, _, launch_of = self.launches
-        entries = self.members.data if doses is None else doses, launch_of, self.members.indptr
-        return sparse.csr_array(entries, shape=(len(self.widths), len(sources)))
+        if len(self.widths) * len(sources) > _MOST_DENSE:
+            return sparse.csr_array((doses, launch_of, self.members.indptr), shape=(len(self.widths), len(sources)))
+        matrix = np.zeros((len(self.widths), len(sources)))
+        matrix[self.sets, launch_of] = doses
+        return matrix
 
     def take(self, sets: IndexArray) -> Design:
         entries = concatenated_ranges(self.members.indptr[sets].astype(np.int64), self.widths[sets])
@@ -83,3 +105,13 @@ class Design:
         order, least = np.argsort(self.sources, kind="stable"), np.zeros((self.members.shape[1], *of_sets.shape[1:]))
         least[self.ran] = np.minimum.reduceat(of_sets[self.sets[order]], np.searchsorted(self.sources[order], self.ran))
         return least
+
+
+def mixed(*columns: IndexArray) -> NDArray[np.uint64]:
+    """A hash of each row of these columns (SplitMix64)."""
+    state = np.zeros(len(columns[0]), dtype=np.uint64)
+    for column in columns:
+        state = state + column.astype(np.uint64) + np.uint64(0x9E3779B97F4A7C15)
+        for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB), (31, 1)):
+            state = (state ^ (state >> np.uint64(shift))) * np.uint64(factor)
+    return state

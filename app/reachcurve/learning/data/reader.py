@@ -1,8 +1,7 @@
-"""From cascades, taken one at a time, to a table."""
+"""From a stream of cascades to a table."""
 
 import itertools
 import math
-from array import array
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
@@ -10,125 +9,147 @@ from dataclasses import replace
 import numpy as np
 from scipy import sparse
 
-from reachcurve.arrays import FloatArray, sum_by
+from reachcurve.arrays import FloatArray, IndexArray, sum_by
+from reachcurve.batch import CascadeBatch, batches
 from reachcurve.cascade import Attributes, Cascade
-from reachcurve.cascade_checks import UNLISTED, Run, checked_responses, checked_run
 from reachcurve.errors import InvalidInput
 from reachcurve.learning.data.attributes import checked_attributes, encode
-from reachcurve.learning.data.design import Design
+from reachcurve.learning.data.design import Design, mixed
 from reachcurve.learning.data.table import CascadeTable, Events
-from reachcurve.model.background import seconds
 from reachcurve.model.dose import DoseResponse
+from reachcurve.model.observed import watched_until
 from reachcurve.model.report import Measure
+from reachcurve.notices import advise
+
+Columns = dict[str, np.ndarray]
+
+_FEWEST_SIZES = 5  # fewer distinct whole counts may share a divisor by chance
+_FINEST_UNIT = 1e-6  # of the mean count
 
 
 def read_table(
-    cascades: Iterable[Cascade], attributes: Attributes | None = None, measure: Measure = "responses"
+    cascades: Iterable[Cascade | CascadeBatch], attributes: Attributes | None = None, measure: Measure = "responses"
 ) -> CascadeTable:
     attributes = checked_attributes(attributes)
-    columns = _Columns(keep_values=measure == "value")
-    for number, cascade in enumerate(cascades, 1):
-        try:
-            columns.add(cascade)
-        except InvalidInput as error:
-            raise InvalidInput(f"cascade {number}: {error}") from None
-    runs = sorted(columns.runs)
-    if not any(run.sources for run in runs):
+    columns, source_numbers, person_numbers = _gathered(cascades, measure)
+    if not source_numbers:
         raise InvalidInput("there are no cascades with a source to learn from: give at least one", code="no_sources")
-    set_of = np.argsort([columns.runs[run] for run in runs])[np.asarray(columns.run_of)]
-    windows, starts, named = np.asarray(columns.windows), np.asarray(columns.starts), np.asarray(columns.named, bool)
-    person_ids = sorted(id for id in columns.people if id is not None)
-    events = columns.events(person_ids)
-    _check_times(events, windows)
-    events, worth, unvalued = _valued(events) if measure == "value" else (events, 1.0, 0.0)
-
+    source_ids, person_ids = tuple(sorted({*source_numbers, *attributes})), sorted(filter(None, person_numbers))
+    columns["sources"] = _ranks(source_numbers, source_ids)[columns["sources"]]
+    people = _ranks(person_numbers, person_ids).astype(np.int32)[columns.pop("people")]
+    design, set_of, amounts = _design(columns, len(source_ids) + 1)
+    events, worth, unit, unvalued = _events(columns, people, measure)
+    windows, starts, named = columns["windows"], columns["starts"], columns["named"]
     order = np.lexsort((*_fingerprints(events, len(set_of)), named, starts, windows, set_of))
     events = replace(events, cascade_of=np.argsort(order)[events.cascade_of])
-    source_ids = tuple(sorted({source for run in runs for source in run.sources}.union(attributes)))
-    design, amounts = _design(runs, source_ids, np.bincount(set_of))
     return CascadeTable(
-        source_ids,
-        person_ids,
-        design,
-        events.take(np.lexsort((events.cascade_of, events.times))),
-        set_of[order],
-        windows[order],
-        named[order],
-        starts[order],
-        np.ones(len(order)),
-        np.ones(len(order)),
-        amounts,
-        encode(attributes, source_ids),
-        worth,
-        unvalued,
+        source_ids=source_ids,
+        person_ids=person_ids,
+        design=design,
+        events=events.take(np.lexsort((events.cascade_of, events.times))),
+        numbers=order + 1,
+        set_of=set_of[order],
+        windows=windows[order],
+        named=named[order],
+        starts=starts[order],
+        weights=np.ones(len(order)),
+        levels=np.ones(len(order)),
+        amounts=amounts,
+        covariates=encode(attributes, source_ids),
+        worth=worth,
+        unit=unit,
+        unvalued=unvalued,
     )
 
 
-class _Columns:
-    """Compact arrays that grow by a cascade at a time. Counts, values and people are kept only where given."""
-
-    def __init__(self, keep_values: bool) -> None:
-        self.runs: dict[Run, int] = {}
-        self.people: defaultdict[str | None, int] = defaultdict(itertools.count().__next__)
-        self.run_of, self._sizes, self._who = array("q"), array("q"), array("i")
-        self.named, self._counted, self._valued = array("b"), array("b"), array("b")
-        self.windows, self.starts = array("d"), array("d")
-        self._times, self._counts, self._values = array("d"), array("d"), array("d")
-        self._keep_values = keep_values
-
-    def add(self, cascade: Cascade) -> None:
-        self.run_of.append(self.runs.setdefault(checked_run(cascade), len(self.runs)))
-        times, reached, counts, values = checked_responses(cascade)
-        self._times.frombytes(times.tobytes())
-        self._sizes.append(len(times))
-        self.windows.append(math.inf if cascade.window is None else cascade.window)
-        self.starts.append(seconds(cascade.start))
-        self.named.append(reached is not None)
-        self._counted.append(counts is not None)
-        self._valued.append(values is not None)
-        if reached is not None:
-            self._who.extend(map(self.people.__getitem__, reached))
-        if counts is not None:
-            self._counts.frombytes(counts.tobytes())
-        if values is not None and self._keep_values:
-            self._values.frombytes(values.tobytes())
-
-    def events(self, person_ids: list[str]) -> Events:
-        """In the order of the input. If values are kept, they are the weights, and NaN where there are none."""
-        times, cascade_of = np.asarray(self._times), np.repeat(np.arange(len(self._sizes)), self._sizes)
-        ranks, people = np.full(len(self.people), -1, dtype=np.int32), np.full(len(times), -1, dtype=np.int32)
-        ranks[[self.people[id] for id in person_ids]] = np.arange(len(person_ids))
-        people[np.asarray(self.named, bool)[cascade_of]] = ranks[np.asarray(self._who)]
-        begins = counts = weights = None
-        if len(self._counts):
-            is_period, counts = np.asarray(self._counted, bool)[cascade_of], np.ones(len(times))
-            counts[is_period] = self._counts
-            begins = np.where(is_period, np.where(np.diff(cascade_of, prepend=-1) > 0, 0, np.roll(times, 1)), times)
-        if self._keep_values:
-            weights = np.full(len(times), np.nan)
-            weights[np.asarray(self._valued, bool)[cascade_of]] = self._values
-        return Events(times, cascade_of, people, begins, counts, counts if weights is None else weights)
+def _gathered(
+    cascades: Iterable[Cascade | CascadeBatch], measure: Measure
+) -> tuple[Columns, dict[str, int], dict[str | None, int]]:
+    """Columns of numbers alone, with the numbers that stand for the sources and for the people."""
+    sources: defaultdict[str, int] = defaultdict(itertools.count().__next__)
+    people: defaultdict[str | None, int] = defaultdict(itertools.count(1).__next__, {None: 0})
+    parts: defaultdict[str, list[np.ndarray]] = defaultdict(list)
+    for batch in batches(cascades):
+        ran, n_events = batch["amounts"] != 0, len(batch["events"])
+        who = map(people.__getitem__, batch["reached"]) if batch.named.any() else None
+        own = {
+            "widths": np.bincount(batch.cascade_of_source[ran], minlength=len(batch)),
+            "sources": np.fromiter(map(sources.__getitem__, batch["sources"][ran]), np.int64),
+            "amounts": batch["amounts"][ran],
+            "delays": np.nan_to_num(batch["delays"][ran]),
+            "windows": np.nan_to_num(watched_until(batch), nan=np.inf),
+            "starts": batch.start_seconds(),
+            "named": batch.named,
+            "sizes": np.diff(batch.event_offsets),
+            "times": batch["events"],
+            "people": np.zeros(n_events, np.int32) if who is None else np.fromiter(who, np.int32),
+        }
+        for name in ("counts", "values")[: 1 + (measure == "value")]:  # kept only where they were given
+            own[f"has_{name}"], own[name] = batch.has(name), batch[name][batch.filled(name)]
+        for name, column in own.items():
+            parts[name].append(column)
+    return {name: np.concatenate(parts.pop(name)) for name in list(parts)}, sources, people
 
 
-def _check_times(events: Events, windows: FloatArray) -> None:
-    valid = np.isfinite(events.times) & (events.times >= 0) & (events.times <= windows[events.cascade_of])
-    if not valid.all():
-        index = int(np.argmin(valid))
+def _ranks(numbers: dict[str, int] | dict[str | None, int], ordered: Iterable[str]) -> IndexArray:
+    """For each number, the place of its id in `ordered`; -1 for no id."""
+    place = {id: rank for rank, id in enumerate(ordered)}
+    return np.array([place.get(id, -1) for id in numbers], dtype=np.int64)  # type: ignore[arg-type]
+
+
+def _design(columns: Columns, n_rows: int) -> tuple[Design, IndexArray, DoseResponse | None]:
+    """The distinct sets, each cascade's set, and the amounts that were tried."""
+    widths = columns["widths"]
+    order = np.lexsort((columns["sources"], np.repeat(np.arange(len(widths)), widths)))
+    sources, amounts, delays = (columns[name][order] for name in ("sources", "amounts", "delays"))
+    tried, relative = None, np.ones(len(sources))
+    if (listed := ~np.isnan(amounts)).any():
+        tried = DoseResponse.tried(sources[listed], amounts[listed], n_rows)
+        relative[listed] = (amounts / tried.usual[sources])[listed]
+    members = sparse.csr_array((np.ones(len(sources)), sources, np.append(0, widths.cumsum())), (len(widths), n_rows))
+    each = Design(members, None if (relative == 1).all() else relative, delays if delays.any() else None)
+    # Delays enter by their rank, so that the unit of time leaves no trace in the order of the sets.
+    timed = each.keys + each.summed(mixed(sources, np.unique(delays, return_inverse=True)[1]) * (delays > 0))
+    _, firsts, set_of = np.unique(timed, return_index=True, return_inverse=True)
+    return each.take(firsts), set_of, tried
+
+
+def _events(columns: Columns, people: np.ndarray, measure: Measure) -> tuple[Events, float, float, float]:
+    """With the worth of a fitted response, the count that stands for one, and the responses without a value."""
+    times, cascade_of = columns.pop("times"), np.repeat(np.arange(len(columns["sizes"])), columns["sizes"])
+    begins, counts, unit = None, None, 1.0
+    if len(columns["counts"]):
+        is_period, counts = columns["has_counts"][cascade_of], np.ones(len(times))
+        counts[is_period] = columns["counts"]
+        begins = np.where(is_period, np.where(np.diff(cascade_of, prepend=-1) > 0, 0, np.roll(times, 1)), times)
+        unit = _unit(counts)
+    events = Events(times, cascade_of, people, begins, counts, None if counts is None else counts / unit)
+    if measure == "responses":
+        return events, unit, unit, 0.0
+    if not len(columns["values"]):
+        cause = "the measure is 'value', but no cascade has values"
         raise InvalidInput(
-            f"cascade {events.cascade_of[index] + 1}: event at {events.times[index]:g}; "
-            "a time must be finite, at least 0 and within the cascade's window"
+            *advise(cause, "upload them, or pass {}", "measure=responses"), code="no_values", field="measure"
         )
+    valued, responses = columns["has_values"][cascade_of], np.ones(len(times)) if counts is None else counts / unit
+    worth = math.fsum(columns["values"]) / (math.fsum(responses[valued]) or len(times)) or 1.0
+    unvalued, responses[valued] = unit * float(responses[~valued].sum()), columns["values"] / worth
+    return replace(events, weights=responses), worth, unit, unvalued
 
 
-def _valued(events: Events) -> tuple[Events, float, float]:
-    """Values over a response's mean value, so that the currency leaves no trace; that mean; responses without."""
-    values, counts = np.asarray(events.weights), np.ones(len(events.times)) if events.counts is None else events.counts
-    missing = np.isnan(values)
-    if missing.all():
-        message = "measure is 'value', but no cascade has `values`; upload them, or train on responses"
-        raise InvalidInput(message, code="no_values", field="measure")
-    worth = math.fsum(values[~missing]) / (math.fsum(counts[~missing]) or len(values)) or 1.0
-    return replace(events, weights=np.where(missing, counts, values / worth)), worth, float(counts[missing].sum())
+def _unit(counts: FloatArray) -> float:
+    """The largest number that divides all counts, which is one response in whatever unit they are given."""
+    sizes = np.unique(counts[counts > 0])
+    if len(sizes) == 0 or (len(sizes) < _FEWEST_SIZES and not (sizes % 1).any()):
+        return 1.0
+    unit, finest = float(sizes[0]), _FINEST_UNIT * float(counts[counts > 0].mean())
+    while unit > finest:  # Euclid's algorithm, on numbers that were rounded
+        steps = np.diff(sizes, prepend=0)
+        rests = np.abs(steps - unit * np.round(steps / unit))
+        if (rests <= 1e-4 * unit).all():
+            return float(sizes[-1] / np.round(sizes[-1] / unit))
+        unit = float(rests[rests > 1e-4 * unit].min())
+    return finest
 
 
 def _fingerprints(events: Events, n_cascades: int) -> list[FloatArray]:
@@ -136,26 +157,3 @@ def _fingerprints(events: Events, n_cascades: int) -> list[FloatArray]:
     marks = np.rint(events.times * (1e9 / math.pi / (events.times.max(initial=0) or 1))) + 1
     others = [events.people * (marks % 1009)] + ([] if events.weights is None else [np.rint(events.weights * 1024)])
     return [sum_by(events.cascade_of, column, n_cascades) for column in (marks, *others)]
-
-
-def _design(runs: list[Run], source_ids: tuple[str, ...], repeats: np.ndarray) -> tuple[Design, DoseResponse | None]:
-    row_of = {source: row for row, source in enumerate(source_ids)}
-    sources = np.array([row_of[source] for run in runs for source in run.sources])
-    widths, n_rows = [len(run.sources) for run in runs], len(source_ids) + 1
-    members = sparse.csr_array((np.ones(len(sources)), sources, np.cumsum([0, *widths])), shape=(len(runs), n_rows))
-    delays = None
-    if any(run.delays for run in runs):
-        delays = np.array([delay for run in runs for delay in run.delays or [0.0] * len(run.sources)])
-    if not any(run.amounts for run in runs):
-        return Design(members, None, delays), None
-
-    amounts = np.array([amount for run in runs for amount in run.amounts or [UNLISTED] * len(run.sources)])
-    listed = np.repeat(np.arange(len(amounts)), np.repeat(repeats, widths) * (amounts != UNLISTED))
-    listed = listed[np.lexsort((amounts[listed], sources[listed]))]
-    rows, firsts, counts = np.unique(sources[listed], return_index=True, return_counts=True)
-    tried, ordered = np.full((3, n_rows), np.nan), amounts[listed]
-    medians = (ordered[firsts + (counts - 1) // 2] + ordered[firsts + counts // 2]) / 2
-    tried[:, rows] = medians, ordered[firsts], ordered[firsts + counts - 1]
-    relative = np.where(amounts == UNLISTED, 1.0, amounts / tried[0, sources])
-    found = replace(DoseResponse.unknown(n_rows), usual=tried[0], least=tried[1], most=tried[2])
-    return Design(members, None if (relative == 1).all() else relative, delays), found

@@ -4,14 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
 from reachcurve.arrays import BoolArray, FloatArray, IndexArray, sum_by
 from reachcurve.learning.data.attributes import Covariates
-from reachcurve.learning.data.design import Design
+from reachcurve.learning.data.design import Design, mixed
 from reachcurve.model.dose import DoseResponse
+
+_IMAGINED_RESPONSES = 2.0  # with the usual following, beside a source's own
 
 
 @dataclass(frozen=True)
@@ -23,18 +26,19 @@ class Events:
     people: NDArray[np.int32]  # who responded, numbered in the order of their ids; -1 for unknown
     begins: FloatArray | None  # where a period began; for one response, its time. None if there are no periods
     counts: FloatArray | None  # responses; None if all are 1
-    weights: FloatArray | None  # what is fitted: the counts, or the values in units of `CascadeTable.worth`
+    weights: FloatArray | None  # what is fitted: the counts or the values, in units of `CascadeTable.worth`
 
     def take(self, chosen: slice | BoolArray | IndexArray) -> Events:
         return Events(**{name: None if column is None else column[chosen] for name, column in vars(self).items()})  # type: ignore[arg-type]
 
     def until(self, time: float) -> Events:
-        """A period that the time cuts keeps its share of the responses."""
-        if self.begins is None or self.counts is None or self.weights is None:
-            return self.take(slice(np.searchsorted(self.times, time, side="right")))
-        kept = np.where(self.times > time, (time - self.begins) / np.maximum(self.times - self.begins, 1e-300), 1)
-        cut = replace(self, times=np.minimum(self.times, time), counts=self.counts * kept, weights=self.weights * kept)
-        return cut.take(kept > 0)
+        return self.take(slice(np.searchsorted(self.times, time, side="right")))
+
+    def running_at(self, time: float) -> BoolArray:
+        """The periods that this time cuts."""
+        if self.begins is None:
+            return np.zeros(0, dtype=bool)
+        return (self.begins < time * (1 - 1e-12)) & (self.times > time * (1 + 1e-12))
 
     def responses(self) -> int | float:
         total = float(len(self.times) if self.counts is None else self.counts.sum())
@@ -49,16 +53,18 @@ class CascadeTable:
     person_ids: Sequence[str]  # sorted
     design: Design
     events: Events
-    set_of: IndexArray  # (n_cascades,), rising; like the next five
+    numbers: IndexArray  # (n_cascades,), like the next six: its place in the input, from 1
+    set_of: IndexArray  # rising
     windows: FloatArray  # infinite where there is none
     named: BoolArray  # whether it has `reached`
     starts: FloatArray  # in seconds since 1970; NaN where there is none
-    recency: FloatArray  # its weight in the fit, 1 for the latest
-    levels: FloatArray  # the level of responses at its date, over today's
+    weights: FloatArray  # in the fit: below 1 for one that is old, or distrusted
+    levels: FloatArray  # what it was expected to bring, over what the same one would bring today
     amounts: DoseResponse | None  # the usual and the tried ones; None if none was recorded
     covariates: Covariates
-    worth: float  # the mean value of a response if values are fitted, else 1
-    unvalued: float  # responses without a value, which were given that mean
+    worth: float  # of one fitted response, in the measure's unit: so that unit leaves no trace in a fit
+    unit: float  # the count that stands for one response
+    unvalued: float  # responses without a value, which were given the mean one
 
     @property
     def n_cascades(self) -> int:
@@ -79,22 +85,66 @@ class CascadeTable:
         events = self.events if until == np.inf else self.events.until(until)
         return sum_by(events.cascade_of, events.weights, self.n_cascades)
 
+    def widths(self) -> IndexArray:
+        """The number of each cascade's sources."""
+        return self.design.widths[self.set_of]
+
     def runs(self) -> IndexArray:
         """The number of cascades of each row of the design."""
         return np.asarray(self.design.members.T @ np.bincount(self.set_of)).astype(np.int64)
 
+    @cached_property
+    def records(self) -> FloatArray:
+        """(n_rows, n_columns), standardised: how often each source ran, how often it responded, and what followed that.
+
+        One that never ran is like those that ran least.
+        """
+        runs, ran, events = self.runs(), self.design.ran, self.events
+        columns = [np.log(np.maximum(runs, runs[ran].min()))]
+        row_of = {id: row for row, id in enumerate(self.source_ids)} if self.person_ids else {}
+        rows = np.array([*(row_of.get(id, -1) for id in self.person_ids), -1])[events.people]
+        if (rows >= 0).any():
+            order, later = np.argsort(events.cascade_of, kind="stable"), np.empty(len(rows))
+            later[order] = (
+                np.cumsum(np.bincount(events.cascade_of))[events.cascade_of[order]] - np.arange(len(rows)) - 1
+            )
+            responses, followed = (
+                sum_by(rows[rows >= 0], each, len(runs)) for each in (None, np.log1p(later[rows >= 0]))
+            )
+            usual = followed.sum() / responses.sum()
+            columns += [
+                np.log1p(responses),
+                (followed + _IMAGINED_RESPONSES * usual) / (responses + _IMAGINED_RESPONSES),
+            ]
+        found = np.column_stack(columns)
+        return np.asarray((found - found[ran].mean(axis=0)) / np.maximum(found[ran].std(axis=0), 0.1))
+
     def until(self, horizon: float) -> CascadeTable:
-        """The same cascades, watched no longer than `horizon`."""
-        return replace(self, windows=np.minimum(self.windows, horizon), events=self.events.until(horizon))
+        """The same cascades, watched no longer than `horizon`, and only to the start of a period that it cuts."""
+        windows = np.minimum(self.windows, horizon)
+        if self.events.begins is not None:
+            cut = self.events.running_at(horizon)
+            windows[self.events.cascade_of[cut]] = self.events.begins[cut]
+        return replace(self, windows=windows, events=self.events.until(horizon * (1 + 1e-12)))
+
+    def watched_horizon(self, horizon: float) -> float:
+        """That time or, where it cuts a period of every cascade that ran so long, the first end of such a period."""
+        cut = self.events.running_at(horizon)
+        if not cut.any() or cut.sum() < (self.windows >= horizon).sum():
+            return horizon
+        return float(self.events.times[cut].min())
 
     def only(self, chosen: BoolArray) -> CascadeTable:
         """The chosen cascades. Sources keep their rows, even if they no longer ran."""
         sets, set_of = np.unique(self.set_of[chosen], return_inverse=True)
         events = self.events.take(chosen[self.events.cascade_of])
         events = replace(events, cascade_of=(np.cumsum(chosen) - 1)[events.cascade_of])
-        columns = {name: getattr(self, name)[chosen] for name in ("windows", "named", "starts", "recency", "levels")}
+        names = "numbers", "windows", "named", "starts", "weights", "levels"
+        columns = {name: getattr(self, name)[chosen] for name in names}
         return replace(self, design=self.design.take(sets), events=events, set_of=set_of, **columns)
 
-    def shuffled(self, rng: np.random.Generator) -> IndexArray:
-        """The cascades set by set, each set's in a random order."""
-        return np.asarray(np.lexsort((rng.random(self.n_cascades), self.set_of)))
+    def shuffled(self, seed: int = 0) -> IndexArray:
+        """The cascades set by set, each set's in an order that looks random and depends on no other set."""
+        places = np.arange(self.n_cascades) - np.searchsorted(self.set_of, self.set_of)
+        keys = self.design.keys[self.set_of].astype(np.int64)
+        return np.asarray(np.lexsort((mixed(keys, places, np.full(len(keys), seed)), self.set_of)))

@@ -9,25 +9,23 @@ from reachcurve.model.time_axis import TimeAxis
 N_BINS = 64
 _N_KNOTS = 1024
 _ROUNDS = 200
+_STEADY = 10  # plain time has its full half once a tenth of the responses keep no time with the start
 _PRIOR_CASCADES = 0.3  # draws a set's size toward the average, or a few short windows could pass for huge cascades
 
 
-def fit_axis(table: CascadeTable, n_bins: int = N_BINS, steady: bool = False) -> TimeAxis:
-    """With `steady`, half of the axis is plain time: a baseline, or a late source, brings events at any time."""
+def fit_axis(table: CascadeTable, n_bins: int = N_BINS, has_baseline: bool = False) -> TimeAxis:
+    """Up to half of the axis is plain time, as a baseline, or a late source, brings events at any time."""
     events, design = table.events, table.design
     if not table.sizes().any():
         return TimeAxis(knots=np.zeros(1), before=np.zeros(1), after=np.ones(1), bin_ends=np.zeros(1))
     times = [events.times] if events.begins is None else [events.times, events.begins]
-    if steady:
+    if steady := min(_STEADY * _untimed_share(table, has_baseline), 1):
         own_times = events.times - design.first_delays[table.set_of[events.cascade_of]]
-        times += [np.maximum(own_times, 0), np.array([0, table.windows.max()])]
+        times += [own_times[(own_times > 0) & (own_times < events.times)], np.array([0, table.windows.max()])]
     knots, knot_of = np.unique(np.concatenate(times), return_inverse=True)
     mass, at_knot = _typical_timing(table, knots, knot_of)
-    if steady and knots[-1] > 0:
-        mass = mass / mass.sum() + np.diff(knots, prepend=0) / knots[-1]
-        at_knot = at_knot / np.maximum(mass, 1e-300)
-    else:
-        at_knot = at_knot / np.maximum(mass / mass.sum(), 1e-300)
+    mass = mass / mass.sum() + steady * np.diff(knots, prepend=0) / (knots[-1] or 1)
+    at_knot = at_knot / np.maximum(mass, 1e-300)
     after = np.cumsum(mass)
     after /= after[-1]
     earlier = np.append(0, after[:-1])
@@ -38,6 +36,19 @@ def fit_axis(table: CascadeTable, n_bins: int = N_BINS, steady: bool = False) ->
         kept = np.union1d(kept, np.maximum(kept - 1, 0))
     before = np.where(at_knot < 1 - 1e-9, after - at_knot * (after - earlier), earlier)
     return TimeAxis(knots[kept], before[kept], after[kept], knots[ends])
+
+
+def first_baseline(table: CascadeTable) -> float:
+    """The controls' rate or, without controls, half of that of all cascades."""
+    if (controls := table.widths() == 0).any():
+        return float((table.sizes() @ controls + 0.5) / max(table.windows @ controls, 1e-300))
+    return float(table.sizes().sum() / 2 / max(table.windows.sum(), 1e-300))
+
+
+def _untimed_share(table: CascadeTable, has_baseline: bool) -> float:
+    """Roughly, the share of the responses that keep no time with their cascade's start."""
+    late = 0.0 if table.design.delays is None else table.design.delays.mean() / (table.windows.max() or 1)
+    return round(float(late + has_baseline * first_baseline(table) * table.windows.sum() / table.sizes().sum()), 9)
 
 
 def _typical_timing(table: CascadeTable, knots: FloatArray, knot_of: IndexArray) -> tuple[FloatArray, FloatArray]:

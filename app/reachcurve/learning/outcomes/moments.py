@@ -14,7 +14,7 @@ from scipy.special import digamma, gammainc, gammaln
 from reachcurve.arrays import FloatArray
 from reachcurve.learning.outcomes.trials import Trials
 from reachcurve.learning.progress import Progress
-from reachcurve.model.outcomes import OutcomeLaw, Pace, Spread
+from reachcurve.model.outcomes import TINY, Law, Pace, Spread
 
 Part = TypeVar("Part", Pace, Spread)
 RowLoss = Callable[[FloatArray], tuple[FloatArray, FloatArray, FloatArray]]  # values, slopes and curvatures
@@ -33,19 +33,19 @@ _DIFFERENCE = 1e-5
 _LARGE_SHAPE = 1e4  # from here on, Stirling's formula is more exact than the difference of large numbers
 
 
-def fit_moments(law: OutcomeLaw, trials: Trials, unrounded: FloatArray, progress: Progress) -> OutcomeLaw:
-    """`unrounded` has the outcomes with whole numbers spread evenly over what rounds to them."""
-    running = trials.take(trials.at.begun > 0)
-    law = _fit_spread(law, trials, unrounded)
-    for round in range(_MOST_ROUNDS):
+def fit_moments(law: Law, trials: Trials, unrounded: FloatArray, least: float, progress: Progress) -> Law:
+    """An outcome below `least` is none."""
+    running = trials.take(trials.at.so_far + trials.at.due_so_far > TINY)
+    law = _fit_spread(law, trials, unrounded, least)
+    for round in range(_MOST_ROUNDS if len(running.outcomes) else 0):
         progress(round / _MOST_ROUNDS)
         if (paced := _fit_pace(law, running)).pace == law.pace:
             break
-        law = _fit_spread(paced, trials, unrounded)
+        law = _fit_spread(paced, trials, unrounded, least)
     return law
 
 
-def _fit_pace(law: OutcomeLaw, trials: Trials) -> OutcomeLaw:
+def _fit_pace(law: Law, trials: Trials) -> Law:
     at, outcomes = trials.at, trials.outcomes
     noise, relative = law.spread.parts(at, law.size(at), law.pace.unknown(at))
     offset = noise / relative
@@ -60,10 +60,10 @@ def _fit_pace(law: OutcomeLaw, trials: Trials) -> OutcomeLaw:
     return replace(law, pace=pace)
 
 
-def _fit_spread(law: OutcomeLaw, trials: Trials, unrounded: FloatArray) -> OutcomeLaw:
-    at, none = trials.at, unrounded < law.least
+def _fit_spread(law: Law, trials: Trials, unrounded: FloatArray, least: float) -> Law:
+    at, none = trials.at, unrounded < least
     mean, size, unknown = law.moments(at)[0], law.size(at), law.pace.unknown(at)
-    ratio = np.maximum(unrounded, law.least) / mean
+    ratio = np.maximum(unrounded, least) / mean
     deviance = ratio - 1 - np.log(ratio)
 
     def log_relative(spread: Spread) -> FloatArray:

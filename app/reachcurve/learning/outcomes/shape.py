@@ -6,21 +6,23 @@ from scipy.special import gammainc, ndtr, ndtri, stdtrit
 
 from reachcurve.arrays import FloatArray
 from reachcurve.learning.outcomes.trials import Trials
-from reachcurve.model.outcomes import FITTED_SCORES, MOST_SCORE, Calibration, OutcomeLaw
+from reachcurve.model.outcomes import FITTED_SCORES, MOST_SCORE, Calibration, Law
 
 _SHIFT_DEVIATION = 0.3  # of the normal prior of a score's shift,
 _SLOPE_DEVIATION = 0.35  # and of its change over one standard deviation of a trait
 _CASCADES_FOR_SLOPES = 100  # with so many that prior is half as wide: a few cascades would fit their own noise
-_PRIOR_CASCADES = 3  # what the priors of the spread are worth
+_PRIOR_CASCADES = 2  # what the priors of the spread are worth
 _SMOOTHING = 0.05  # of the pinball loss's corner, in scores
 
 
-def fit_calibration(law: OutcomeLaw, trials: Trials, rng: np.random.Generator) -> Calibration:
+def fit_calibration(
+    law: Law, trials: Trials, whole: bool, least_outcome: float, rng: np.random.Generator
+) -> Calibration:
     mean, relative = law.moments(trials.at)
     traits, weights, levels = law.traits(trials.at, mean, relative), trials.weights, ndtr(FITTED_SCORES)
     # A variance learned from few cascades may be too small, as Student's law allows for.
     n_cascades = len(np.unique(trials.cascades))
-    usual = stdtrit(n_cascades + _PRIOR_CASCADES, levels)
+    usual = stdtrit(n_cascades / 2 + _PRIOR_CASCADES, levels)
     coefficients = np.outer(np.eye(traits.shape[1])[0], usual)
     if len(traits) == 0:
         return Calibration(np.ones(traits.shape[1]), np.ones(traits.shape[1]), coefficients)
@@ -32,18 +34,18 @@ def fit_calibration(law: OutcomeLaw, trials: Trials, rng: np.random.Generator) -
     scale = np.maximum(np.sqrt(np.average((traits - centre) ** 2, axis=0, weights=weights)), 0.1)
     priors = np.full(len(scale), _SLOPE_DEVIATION * n_cascades / (n_cascades + _CASCADES_FOR_SLOPES))
     priors[0] = _SHIFT_DEVIATION
-    scores = _scores(law, trials.outcomes, mean, relative, rng)
+    scores = _scores(trials.outcomes, mean, relative, whole, least_outcome, rng)
     slopes = _regress(scores[:, None] - usual, (traits - centre) / scale, weights, priors**-2) / scale[:, None]
     slopes[0] -= centre @ slopes
     return Calibration(least, most, coefficients + slopes)
 
 
 def _scores(
-    law: OutcomeLaw, outcomes: FloatArray, mean: FloatArray, relative: FloatArray, rng: np.random.Generator
+    outcomes: FloatArray, mean: FloatArray, relative: FloatArray, whole: bool, least: float, rng: np.random.Generator
 ) -> FloatArray:
     """Randomised quantile residuals (Dunn and Smyth): standard normal if the law is right, also for whole numbers."""
-    half, none = 0.5 * law.whole, outcomes < law.least
-    ends = np.where(none, 0, outcomes - half), np.where(none, law.least, outcomes + half)
+    half, none = 0.5 * whole, outcomes < least
+    ends = np.where(none, 0, outcomes - half), np.where(none, least, outcomes + half)
     low, high = (gammainc(1 / relative, end / mean / relative) for end in ends)
     return np.asarray(np.clip(ndtri(low + rng.random(len(low)) * (high - low)), -MOST_SCORE, MOST_SCORE))
 

@@ -3,94 +3,150 @@
 from __future__ import annotations
 
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from reachcurve.arrays import BoolArray, FloatArray
 from reachcurve.learning.calibration import fit_calibrated
 from reachcurve.learning.candidates.interface import Candidate, Fit, Task
+from reachcurve.learning.candidates.means import Means, simple_means, with_means
 from reachcurve.learning.data.binned import Binned
-from reachcurve.learning.marginals.marginals import Marginals
-from reachcurve.learning.preparation import Prepared, fit_marginals, nobody, prepare
 from reachcurve.learning.progress import Progress
-from reachcurve.learning.selection.folds import Folds
+from reachcurve.learning.regression.marginals import Effects, Marginals, fit_marginals
+from reachcurve.learning.regression.trust import DISTRUSTED
+from reachcurve.learning.selection.folds import Fold
 from reachcurve.learning.selection.scores import Predictions, TestSet
 from reachcurve.learning.settings import FitSettings
-from reachcurve.model.comparison import poisson_deviances
-from reachcurve.model.report import Errors, HeldOut
+from reachcurve.model.blend import Blend
+from reachcurve.model.observed import poisson_deviances
+from reachcurve.model.report import Errors, HeldOut, Split
+from reachcurve.model.terms import RivalName
+
+
+@dataclass(frozen=True)
+class Mixture:
+    """The fits that have a share of a model, by the place of their candidate."""
+
+    fits: dict[int, Fit]
+    shares: dict[int, float]
+
+    @classmethod
+    def of(
+        cls, candidates: list[Candidate], shares: FloatArray, rules: list[Means], task: Task, done: dict[int, Fit]
+    ) -> Mixture:
+        """The shares past the candidates' are those of `rules`, which the first candidate takes in with its own."""
+        own, of_rules = shares[: len(candidates)].copy(), shares[len(candidates) :]
+        own[0] += of_rules.sum()
+        chosen, fits = np.flatnonzero(own).tolist(), {}
+        for index, part in zip(chosen, task.progress.split(*(candidates[i].cost for i in chosen)), strict=True):
+            taken = [
+                (share / own[0], rule) for share, rule in zip(of_rules, rules, strict=True) if share and index == 0
+            ]
+            given = replace(task, marginals=with_means(task.marginals, taken), progress=part)
+            fits[index] = done[index] if index in done and not taken else fit_calibrated(candidates[index], given)
+        return cls(fits, {index: float(own[index]) for index in chosen})
+
+    @cached_property
+    def function(self) -> Blend:
+        extending = sum(self.shares[index] for index, fit in self.fits.items() if fit.component.extends)
+        return Blend(tuple(fit.component.scaled(self.shares[i], 1 / (extending or 1)) for i, fit in self.fits.items()))
+
+    @cached_property
+    def effects(self) -> Effects:
+        return Effects.average([fit.effects for fit in self.fits.values()], [*self.shares.values()])
+
+
+@dataclass(frozen=True)
+class Validated:
+    """One fold."""
+
+    held: BoolArray
+    known_share: float
+    test: TestSet
+    task: Task | None  # None if the known cascades hold nothing to learn from
+    fits: dict[int, Fit]
+    rules: list[Means]
+    predicted: list[Predictions]  # of each candidate, and then of each rule
 
 
 @dataclass(frozen=True)
 class CrossValidation:
-    """Arrays over sets, or over cascades, have those of all folds end to end."""
+    """Arrays over sets, or over cascades, have those of all folds end to end. Distrusted cascades are not scored."""
 
-    data: Binned  # with equal weights
-    folds: Folds
-    tests: list[TestSet]
-    predicted: Predictions  # with a first axis for the candidates
-    fits: list[list[Fit]]  # the candidates', without each fold
-    marginals: list[Marginals | None]  # without each fold
+    data: Binned  # with equal weights, and the levels that a forecast of each cascade may know
+    split: Split
+    names: list[str]  # of the candidates, and then of the rules
+    folds: list[Validated]
 
     @classmethod
     def run(
-        cls, whole: Prepared, candidates: list[Candidate], folds: Folds, settings: FitSettings, progress: Progress
-    ) -> CrossValidation:
-        data, ones = whole.data, np.ones(whole.data.table.n_cascades)
-        even = data if whole.level is None else data.reweighed(ones, ones)
-        tests, found = [TestSet.of(even, held) for held in folds.held], []
-        fold_fits, fold_marginals = [], []
-        own_marginals, by_date = all(candidate.own_marginals for candidate in candidates), folds.split == "date"
-        for held, test, part in zip(folds.held, tests, progress.split(*[1] * len(tests)), strict=True):
-            measuring, *fitting = part.split(1 - own_marginals, *(candidate.cost / 2 for candidate in candidates))
-            if by_date:  # later cascades must not show in the drift that forecasts them
-                prepared = prepare(even.rebinned(~held), settings, measuring)
-                training, marginals = prepared.data, prepared.marginals
-            elif own_marginals:  # the whole's marginals serve, and their timing needs the whole's bins
-                training = data.only(~held)
-                marginals = whole.marginals if training.has_evidence else None
+        cls,
+        whole: Marginals,
+        candidates: list[Candidate],
+        rules: list[str],
+        split: Split,
+        folds: list[Fold],
+        settings: FitSettings,
+        progress: Progress,
+    ) -> CrossValidation | None:
+        """None if no cascade can be held out."""
+        even, trusted = whole.fitting.data, whole.fitting.trust > DISTRUSTED
+        levels = np.maximum(even.table.widths(), 1.0) ** -even.ties if split == "date" else whole.data.table.levels
+        data, found = even.reweighed(even.table.weights, levels), []
+        folds = [fold for fold in folds if (fold.held & trusted).any()]
+        for fold, part in zip(folds, progress.split(*[1] * len(folds)), strict=True):
+            measuring, *fitting = part.split(1, *(candidate.cost / 4 for candidate in candidates))
+            test, fits, means = TestSet.of(even, fold.known & trusted, fold.held & trusted), {}, []
+            marginals = fit_marginals(even.rebinned(fold.known), settings, measuring)
+            task, predicted = Task(marginals, settings, Progress(), rough=True) if marginals else None, []
+            if task is None:
+                predicted = [test.observed.scaled(0.0)] * (len(candidates) + len(rules))
             else:
-                marginals = fit_marginals(training := data.rebinned(~held), settings, measuring)
-            fits, predictions = [], []
-            for candidate, step in zip(candidates, fitting, strict=True):
-                task = marginals and Task(training, marginals, settings, step.part(0, 0.9), rough=True)
-                fits.append(fit_calibrated(candidate, task) if task else nobody(training, settings))
-                predictions.append(
-                    test.predict(data, fits[-1], ones if by_date else data.table.levels, step.part(0.9, 1))
-                )
-            found.append(predictions)
-            fold_fits.append(fits)
-            fold_marginals.append(marginals)
-        of_candidates = [_joined(list(predictions)) for predictions in zip(*found, strict=True)]
-        predicted = Predictions(np.array([p.curves for p in of_candidates]), np.array([p.sizes for p in of_candidates]))
-        return cls(even, folds, tests, predicted, fold_fits, fold_marginals)
+                for index, (candidate, step) in enumerate(zip(candidates, fitting, strict=True)):
+                    fits[index] = fit_calibrated(candidate, replace(task, progress=step.part(0, 0.9)))
+                    predicted.append(test.predict(data, fits[index], step.part(0.9, 1)))
+                own = simple_means(task.marginals) if rules else {}
+                means = [own.get(name, Means(task.marginals.reach)) for name in rules]
+                ratios = (each.ratios(task.marginals, test.design) for each in means)
+                predicted += [test.rescaled(data, predicted[0], fits[0].effects.baseline, each) for each in ratios]
+            found.append(Validated(fold.held & trusted, float(fold.known.mean()), test, task, fits, means, predicted))
+        return cls(data, split, [*(candidate.name for candidate in candidates), *rules], found) if found else None
 
-    @property
+    @cached_property
+    def predicted(self) -> Predictions:
+        """With a first axis for the names."""
+        each = [_joined(list(own)) for own in zip(*(fold.predicted for fold in self.folds), strict=True)]
+        return Predictions(np.array([own.curves for own in each]), np.array([own.sizes for own in each]))
+
+    @cached_property
     def observed(self) -> Predictions:
-        return _joined([test.observed for test in self.tests])
+        return _joined([fold.test.observed for fold in self.folds])
 
-    @property
+    @cached_property
     def watched(self) -> FloatArray:
-        return np.vstack([test.watched for test in self.tests])
+        return np.vstack([fold.test.watched for fold in self.folds])
 
-    @property
+    @cached_property
     def is_real(self) -> BoolArray:
         """Whether a set ran, and is not an imagined union."""
-        return np.concatenate([np.arange(len(test.watched)) < len(test.sets) for test in self.tests])
+        return np.concatenate([np.arange(len(fold.test.watched)) < len(fold.test.sets) for fold in self.folds])
 
-    @property
+    @cached_property
     def is_combined(self) -> BoolArray:
-        widths = self.data.table.design.widths
-        return np.concatenate([np.append(widths[test.sets], [2] * len(test.unions)) > 1 for test in self.tests])
+        return np.concatenate([fold.test.design.widths > 1 for fold in self.folds])
 
-    def deviances(self, shares: FloatArray) -> tuple[FloatArray, FloatArray, FloatArray]:
-        """Each cascade's Poisson deviance under that blend, under the shrunk means, and under one average."""
-        rival, average = _joined([t.rival for t in self.tests]).sizes, np.concatenate([t.average for t in self.tests])
-        ours, theirs, alike = (
-            self.data.table.worth * poisson_deviances(self.observed.sizes, sizes)
-            for sizes in (shares @ self.predicted.sizes, rival, average)
-        )
-        return ours, theirs, alike
+    @cached_property
+    def rivals(self) -> dict[RivalName, FloatArray]:
+        """Each simple rule's sizes. In a fold that does not allow it, a shrunk mean stands in."""
+        tests = [fold.test for fold in self.folds]
+        names = dict.fromkeys(name for test in tests for name in test.rivals)
+        return {name: np.concatenate([t.rivals.get(name, t.rivals["shrunk_mean"]) for t in tests]) for name in names}
+
+    def deviances(self, sizes: FloatArray) -> FloatArray:
+        """Each cascade's Poisson deviance under that forecast."""
+        return self.data.table.worth * poisson_deviances(self.observed.sizes, sizes)
 
     def errors(self, shares: FloatArray, chosen: BoolArray) -> Errors | None:
         if not (counted := (self.watched > 0) & chosen[:, None]).any():
@@ -99,7 +155,7 @@ class CrossValidation:
             self.data.table.worth * float(np.abs(curves - self.observed.curves)[counted].mean())
             for curves in (
                 np.tensordot(shares, self.predicted.curves, 1),
-                _joined([t.rival for t in self.tests]).curves,
+                np.vstack([f.test.summed_means for f in self.folds]),
             )
         )
         return Errors(int(counted.any(axis=1).sum()), ours, theirs, ours / theirs if theirs > 1e-9 else None)
@@ -107,19 +163,22 @@ class CrossValidation:
     def held_out(self, shares: FloatArray) -> HeldOut | None:
         if (overall := self.errors(shares, self.is_real)) is None:
             return None
-        asked = [array for test in self.tests for array in (test.sets, test.observed.curves, test.watched)]
-        (ours, theirs, _), observed = self.deviances(shares), float(self.observed.sizes.sum())
-        rival = sum(float(test.rival.sizes.sum()) for test in self.tests)
+        asked = [
+            array for fold in self.folds for array in (fold.test.sets, fold.test.observed.curves, fold.test.watched)
+        ]
+        ours, theirs, observed = shares @ self.predicted.sizes, self.rivals["shrunk_mean"], self.observed.sizes
         return HeldOut(
             **vars(overall),
-            split=self.folds.split,
+            split=self.split,
             split_id=hashlib.sha256(b"".join(array.tobytes() for array in asked)).hexdigest()[:12],
-            cascades=int(sum(held.sum() for held in self.folds.held)),
+            cascades=int(sum(fold.held.sum() for fold in self.folds)),
             combined=self.errors(shares, self.is_combined),
-            deviance=float(ours.mean()),
-            predicted_over_observed=float((shares @ self.predicted.sizes).sum()) / observed if observed else None,
-            baseline_deviance=float(theirs.mean()),
-            baseline_predicted_over_observed=rival / observed if observed else None,
+            deviance=float(self.deviances(ours).mean()),
+            predicted_over_observed=float(ours.sum() / observed.sum()) if observed.any() else None,
+            baseline_deviance=float(self.deviances(theirs).mean()),
+            baseline_predicted_over_observed=float(theirs.sum() / observed.sum()) if observed.any() else None,
+            absolute_error=self.data.table.worth * float(np.abs(ours - observed).mean()),
+            baseline_absolute_error=self.data.table.worth * float(np.abs(theirs - observed).mean()),
         )
 
 

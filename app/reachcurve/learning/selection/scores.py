@@ -11,9 +11,11 @@ from reachcurve.arrays import BoolArray, FloatArray, IndexArray, sum_by
 from reachcurve.learning.candidates.interface import Fit
 from reachcurve.learning.data.binned import Binned
 from reachcurve.learning.data.counts import Counts
+from reachcurve.learning.data.design import Design
+from reachcurve.learning.data.table import CascadeTable
 from reachcurve.learning.progress import Progress
-from reachcurve.learning.shrunk_mean import ShrunkMean
-from reachcurve.model.component import Activation
+from reachcurve.learning.rules import simple_rules
+from reachcurve.model.terms import RivalName
 
 _MOST_SETS = 500  # single ones, and as many combined ones, are scored in one fold
 _UNIONS, _LARGEST_UNION = 100, 20
@@ -25,72 +27,104 @@ class Predictions:
     curves: FloatArray  # (n_sets + n_unions, n_times)
     sizes: FloatArray  # (n_cascades,): each at its own window
 
+    def scaled(self, factor: float) -> Predictions:
+        return Predictions(factor * self.curves, factor * self.sizes)
+
 
 @dataclass(frozen=True)
 class TestSet:
-    """Held-out sets and their cascades. After the sets' rows come those of `unions`."""
+    """Held-out sets and their cascades. After the sets come imagined unions of cascades with `reached`."""
 
     sets: IndexArray  # rising
-    unions: list[IndexArray]  # imagined sets, made of single-source cascades with `reached`
+    design: Design  # of the sets and the unions
     cascades: IndexArray  # rising
     times: FloatArray
     observed: Predictions
     watched: FloatArray  # like the curves: how many cascades were watched that long
-    rival: Predictions  # curves: the sum of each source's mean curve. Sizes: that of their shrunk means
-    average: FloatArray  # the sizes if all sources were alike
+    summed_means: FloatArray  # like the curves: the sum of each source's mean curve
+    rivals: dict[RivalName, FloatArray]  # the sizes by each simple rule
 
     @classmethod
-    def of(cls, data: Binned, held: BoolArray) -> TestSet:
-        """`data` must give every cascade the same weight."""
+    def of(cls, data: Binned, known: BoolArray, held: BoolArray) -> TestSet:
+        """`data` must give every cascade the same weight and level."""
         table, axis, design, rng = data.table, data.axis, data.table.design, np.random.default_rng(0)
         marks = [np.searchsorted(axis.edges[1:], _SHARES - 1e-9), axis.bin_of(_SHARES * data.horizon * (1 - 1e-9))]
         bins = np.unique(np.minimum(np.concatenate(marks), len(axis.bin_ends) - 1))
-        sets = rng.permutation(np.unique(table.set_of[held]))
-        combined = design.widths[sets] > 1
+        sets, times = np.unique(table.set_of[held]), axis.bin_ends[bins]
+        combined = design.widths[sets] > 1  # sets are in the order of their hashes, so the first are a sample
         sets = np.sort(np.concatenate([sets[combined][:_MOST_SETS], sets[~combined][:_MOST_SETS]]))
-        cascades = np.flatnonzero(held & np.isin(table.set_of, sets))
-        test, times = Counts.of(table, axis, held), axis.bin_ends[bins]
-        curves = np.cumsum(test.events[sets] / np.maximum(test.exposure[sets], 1e-9), axis=1)[:, bins]
+        scored = held & np.isin(table.set_of, sets)
+        curves, watched = _mean_sizes(table.only(scored), times, data.horizon)
         unions, union_curves = ([], []) if combined.any() else _unions(data, held, times, rng)
+        asked = design.take(sets)
+        if unions:
+            sources, ends = np.concatenate(unions), np.cumsum([0, *map(len, unions)])
+            imagined = sparse.csr_array((np.ones(len(sources)), sources, ends), (len(unions), design.members.shape[1]))
+            extra = ((asked.amounts, np.ones(len(sources))), (asked.delays, np.zeros(len(sources))))
+            asked = Design(
+                sparse.vstack([asked.members, imagined], "csr"),
+                *(own if own is None else np.append(own, more) for own, more in extra),
+            )
 
-        sizes, widths, controls = table.sizes(), design.widths[table.set_of], ~held & (design.widths[table.set_of] == 0)
-        rate = sizes[controls].sum() / max(table.windows[controls].sum(), 1e-300)
-        exposure = data.counts.exposure - test.exposure
-        added = np.maximum(data.counts.events - test.events - rate * exposure * data.durations, 0)
-        means = _mean_curves(design.members, added, exposure)[:, bins]
-        rival_curves = np.vstack([design.members[sets] @ means, *(means[sources].sum(axis=0) for sources in unions)])
-        shrunk = ShrunkMean(design, table.set_of, np.maximum(sizes - rate * table.windows, 0))
-        exposures = data.watched() * widths
-        rival, average = (
-            (rate * table.windows + exposures * shrunk.rates(exposures * ~held, strength))[cascades]
-            for strength in (shrunk.strength(exposures * ~held), 1e30)
-        )
+        campaigns, training = table.widths() > 0, Counts.of(table, axis, known.astype(np.float64))
+        rate = data.sizes @ (known & ~campaigns) / (table.windows @ (known & ~campaigns) + 1e-300)
+        added = np.maximum(training.events - rate * training.exposure * np.diff(axis.bin_ends, prepend=0), 0)
+        means = _mean_curves(design.members, added, training.exposure)[:, bins]
+        sizes, exposure = np.maximum(data.sizes - rate * table.windows, 0), data.watched() * campaigns
+        rules = simple_rules(design, table.set_of, sizes, exposure, table.starts, known)
         return cls(
             sets,
-            unions,
-            cascades,
+            asked,
+            np.flatnonzero(scored),
             times,
-            Predictions(np.vstack([curves, *union_curves]), sizes[cascades]),
-            np.vstack([np.floor(test.exposure[sets][:, bins] + 1e-6), np.ones((len(unions), len(bins)))]),
-            Predictions(rival_curves + rate * times, rival),
-            average,
+            Predictions(np.vstack([curves, *union_curves]), data.sizes[scored]),
+            np.vstack([watched, np.ones((len(unions), len(bins)))]),
+            asked.members @ means + rate * times,
+            {name: (rate * table.windows + own)[scored] for name, own in rules.items()},
         )
 
-    def predict(self, data: Binned, fit: Fit, levels: FloatArray, progress: Progress) -> Predictions:
-        """`levels` has one for each cascade of the table."""
-        table, curves, sizes = data.table, [], []
-        doses, set_of = fit.effects.doses(table.design), table.set_of[self.cascades]
-        groups = np.split(self.cascades, np.searchsorted(set_of, self.sets[1:]))
-        for number, (set, cascades) in enumerate(zip(self.sets.tolist(), groups, strict=True)):
-            progress(number / len(self.sets))
-            windows, window_of = np.unique(table.windows[cascades], return_inverse=True)
-            times = np.concatenate([self.times, windows])
-            values = fit.component.curve(table.design.activation(set, doses), times) + fit.effects.baseline * times
-            curves.append(values[: len(self.times)] * levels[cascades].mean())
-            sizes.append(values[len(self.times) :][window_of] * levels[cascades])
-        level = levels[self.cascades].mean()
-        curves += [level * fit.component.curve(Activation(sources), self.times) for sources in self.unions]
-        return Predictions(np.array(curves), np.concatenate(sizes))
+    def predict(self, data: Binned, fit: Fit, progress: Progress) -> Predictions:
+        """At the levels of `data`."""
+        windows, set_of = data.table.windows[self.cascades], data.table.set_of[self.cascades]
+        ends = np.searchsorted(set_of, self.sets, side="right").tolist()
+        doses, curves, sizes = fit.effects.doses(self.design), [], []
+        for row, own in enumerate([*np.split(windows, ends[:-1]), *[windows[:0]] * (len(self.watched) - len(ends))]):
+            progress(row / len(self.watched))
+            times, place = np.unique(np.append(self.times, own), return_inverse=True)
+            values = (fit.component.curve(self.design.activation(row, doses), times) + fit.effects.baseline * times)[
+                place
+            ]
+            curves.append(values[: len(self.times)])
+            sizes.append(values[len(self.times) :])
+        of_sets, of_cascades = self._levels(data)
+        return Predictions(np.array(curves) * of_sets, np.concatenate(sizes) * of_cascades)
+
+    def rescaled(self, data: Binned, predicted: Predictions, baseline: float, ratios: FloatArray) -> Predictions:
+        """With the sources' part of each set multiplied by its ratio."""
+        of_sets, of_cascades = self._levels(data)
+        curves, sizes = baseline * self.times * of_sets, baseline * data.table.windows[self.cascades] * of_cascades
+        own = ratios[np.searchsorted(self.sets, data.table.set_of[self.cascades])]
+        return Predictions(
+            curves + ratios[:, None] * (predicted.curves - curves), sizes + own * (predicted.sizes - sizes)
+        )
+
+    def _levels(self, data: Binned) -> tuple[FloatArray, FloatArray]:
+        levels, rows = data.table.levels[self.cascades], np.searchsorted(self.sets, data.table.set_of[self.cascades])
+        of_sets = np.full(len(self.watched), levels.mean())
+        of_sets[: len(self.sets)] = np.bincount(rows, levels) / np.bincount(rows)
+        return of_sets[:, None], levels
+
+
+def _mean_sizes(table: CascadeTable, times: FloatArray, horizon: float) -> tuple[FloatArray, FloatArray]:
+    """Each set's mean outcome by each time, over the cascades whose outcome is known then, and how many those are."""
+    means, watched = np.zeros((2, table.n_sets, len(times)))
+    for column, time in enumerate(times):
+        known = table.windows >= min(time, horizon) * (1 - 1e-12)
+        if table.events.begins is not None:
+            known[table.events.cascade_of[table.events.running_at(time)]] = False
+        watched[:, column] = sum_by(table.set_of, known.astype(np.float64), table.n_sets)
+        means[:, column] = sum_by(table.set_of, known * table.sizes(time), table.n_sets)
+    return means / np.maximum(watched, 1), watched
 
 
 def _mean_curves(members: sparse.csr_array, events: FloatArray, exposure: FloatArray) -> FloatArray:
@@ -108,10 +142,10 @@ def _unions(
     table, events = data.table, data.table.events
     unnamed = sum_by(events.cascade_of[events.people < 0], None, table.n_cascades) > 0
     usable = held & table.named & ~unnamed & (table.windows >= times[-1])
-    order = table.shuffled(rng)
+    order = table.shuffled()
     _, firsts = np.unique(table.set_of[order[usable[order]]], return_index=True)
     cascades = rng.permutation(order[usable[order]][firsts])[: _UNIONS * _LARGEST_UNION]
-    if len(cascades) < 2 or not data.is_plain or events.weights is not None:
+    if len(cascades) < 2 or events.weights is not None or (data.has_baseline and data.sizes @ (table.widths() == 0)):
         return [], []
     theirs = np.flatnonzero(np.isin(events.cascade_of, cascades))
     sets, curves = [], []

@@ -34,4 +34,4 @@ def source_history(data: Binned, uses_ids: bool) -> History:
         rarely_off = sum_by(design.sources, lasted, len(runs))[:-1] > _NEARLY_ALWAYS * table.windows.sum()
         rarely_off &= (design.widths[table.set_of] == 0).sum() < 3  # a few controls tell the baseline
     linked = in_any(mixed[table.set_of] | (table.named & uses_ids))
-    return History(runs[:-1], watched_until[:-1], in_any(table.sizes() > 0), linked, company, rarely_off)
+    return History(runs[:-1], watched_until[:-1], in_any(data.sizes > 0), linked, company, rarely_off)

@@ -1,13 +1,16 @@
-"""Variances from how far the fits that lacked a fold are from the whole one: (N_FOLDS - 1) * mean squared distance."""
+"""Variances from how far the fits that lacked a fold are from the whole one.
+
+A fit on the share k of the cascades lies at a squared distance of (1 - k) / k times the whole fit's variance.
+"""
 
 import numpy as np
 
 from reachcurve.arrays import FloatArray, IndexArray
-from reachcurve.learning.candidates.interface import Fit
-from reachcurve.learning.data.binned import Binned
-from reachcurve.learning.marginals.marginals import Marginals
-from reachcurve.learning.selection.folds import N_FOLDS
+from reachcurve.learning.regression.marginals import Marginals
+from reachcurve.learning.selection.cross_validation import Mixture
 from reachcurve.model.component import Activation
+
+Refits = list[tuple[Mixture, float]]  # each with the factor from its squared distance to that variance
 
 UNLINKED_DEVIATION = 0.6  # of the logarithm of overlap, where nothing shows it
 _PROBES, _LARGEST_PROBE = 40, 10
@@ -15,35 +18,32 @@ _LEAST_NOISE = 0.05
 _SETS_A_PARAMETER = 3  # with fewer, a fold changes what the data can show, and not only its noise
 
 
-def noise_of_sizes(data: Binned, marginals: Marginals, fit: Fit, others: list[Fit]) -> float | None:
+def noise_of_sizes(marginals: Marginals, n_parameters: float, whole: Mixture, refits: Refits) -> float:
     """The multiple of the noise under which the Laplace approximation gives the sets that ran these variances.
 
-    That approximation sees only the sets' sizes, and takes the crowd's misfit for noise. The fit does better.
-    None where there is no such approximation, or the folds cannot tell.
+    That approximation sees only the sets' sizes, and takes the crowd's misfit for noise. The fit may do better.
     """
-    design, evidence, end = data.table.design, marginals.evidence, data.axis.bin_ends[-1:]
-    n_parameters = marginals.laplace.errors().n_parameters if marginals.laplace else 0.0
-    if not others or not n_parameters or data.table.n_sets < _SETS_A_PARAMETER * n_parameters:
-        return None
-    sets = np.random.default_rng(0).permutation(data.table.n_sets)[: 2 * _PROBES]
+    design, evidence, end = marginals.data.table.design, marginals.evidence, marginals.data.axis.bin_ends[-1:]
+    if not refits or not 0 < _SETS_A_PARAMETER * n_parameters <= len(design.widths):
+        return 1.0
+    sets = np.arange(min(_PROBES, len(design.widths)))  # in the order of their hashes
 
-    def sizes(fit: Fit) -> FloatArray:
+    def sizes(fit: Mixture) -> FloatArray:
         doses = fit.effects.doses(design)
-        added = [fit.component.curve(design.activation(set, doses), end)[0] for set in sets.tolist()]
+        added = [fit.function.curve(design.activation(set, doses), end)[0] for set in sets.tolist()]
         return np.asarray(np.array(added) + fit.effects.baseline * end)
 
-    ours, theirs = sizes(fit), np.array([sizes(other) for other in others])
-    centre = theirs.mean(axis=0) if len(others) == N_FOLDS else ours
-    variances = (N_FOLDS - 1) * ((theirs - centre) ** 2).mean(axis=0)
+    ours = sizes(whole)
+    variances = np.mean([factor * (sizes(fit) - ours) ** 2 for fit, factor in refits], axis=0)
     leverages = variances * evidence.cascades[sets] / evidence.dispersion.variance(ours + 1e-9)
-    return float(np.clip(leverages.mean() * data.table.n_sets / n_parameters, _LEAST_NOISE, 1))
+    return float(np.clip(leverages.mean() * len(design.widths) / n_parameters, _LEAST_NOISE, 1))
 
 
-def overlap_deviation(fit: Fit, others: list[Fit], ran: IndexArray, model_error: float) -> float:
+def overlap_deviation(whole: Mixture, refits: Refits, ran: IndexArray, model_error: float) -> float:
     """Of the logarithm of the overlap's strength: by random sets, and by one fold."""
-    if not others or len(ran) < 2:
+    if not refits or len(ran) < 2:
         return UNLINKED_DEVIATION
-    function, other = fit.component, others[0].component
+    function, other, factor = whole.function, refits[0][0].function, refits[0][1]
     rng, end = np.random.default_rng(0), function.axis.bin_ends[-1:]
     ours, theirs = (each.alone(np.array([len(each.axis.bin_ends)]))[:, 0] for each in (function, other))
     lost, moved = 0.0, 0.0
@@ -56,7 +56,7 @@ def overlap_deviation(fit: Fit, others: list[Fit], ran: IndexArray, model_error:
             other_overlap *= _products(ours[sources]) / other_products
         kept = 1 - overlap / max(ours[sources].sum(), 1e-300)
         lost, moved = lost + (kept * overlap) ** 2, moved + (overlap - other_overlap) ** 2
-    return float(min(np.sqrt((N_FOLDS - 1) * moved / max(lost, 1e-12) + model_error**2), 1))
+    return float(min(np.sqrt(factor * moved / max(lost, 1e-12) + model_error**2), 1))
 
 
 def _products(reach: FloatArray) -> float:

@@ -6,13 +6,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import sparse
 
-from reachcurve.arrays import FloatArray, sum_by
+from reachcurve.arrays import FloatArray
 from reachcurve.figures import about
-from reachcurve.learning.data.binned import Binned
 from reachcurve.learning.data.design import Design
-from reachcurve.learning.likelihood import Effects
-from reachcurve.learning.marginals.marginals import Marginals
+from reachcurve.learning.regression.marginals import Effects, Marginals
 from reachcurve.model.blend import Blend
 from reachcurve.notices import Notice, quote_some, some_sources
 
@@ -32,24 +31,23 @@ class Residuals:
     predicted: FloatArray
 
     @classmethod
-    def of(cls, data: Binned, function: Blend, effects: Effects, marginals: Marginals) -> Residuals:
-        table, times = data.table, data.axis.bin_ends[marginals.checkpoints - 1]
+    def of(cls, function: Blend, effects: Effects, marginals: Marginals) -> Residuals:
+        data, rows = marginals.data, marginals.fitting.fit.seen.rows
+        table, times = data.table, data.axis.bin_ends[data.checkpoints - 1]
         repeats = np.bincount(table.set_of) * (table.design.widths > 0)
-        needs_query = (table.design.widths > 1) | (not data.is_plain)
+        needs_query = (table.design.widths > 1) | ~table.design.as_usual
         often = np.argsort(-repeats, kind="stable")[: (repeats >= _LEAST_CASCADES).sum()]
         sets = np.sort(often[~needs_query[often] | (np.cumsum(needs_query[often]) <= _MOST_QUERIES)])
         design = table.design.take(sets)
-        predicted, doses = design.members @ function.alone(marginals.checkpoints), effects.doses(design)
+        predicted, doses = design.members @ function.alone(data.checkpoints), effects.doses(design)
         for row in np.flatnonzero(needs_query[sets]).tolist():
-            predicted[row] = function.curve(design.activation(row, doses), times) + effects.baseline * times
+            predicted[row] = function.curve(design.activation(row, doses), times)
+        predicted += effects.baseline * times
 
-        weights = [(table.windows >= time) * table.recency for time in times]
-        sizes = [table.sizes(time) / table.levels for time in times]
+        weights = (table.windows[:, None] >= times) * rows.resolved * table.weights[:, None]
+        owners = sparse.csr_array((np.ones(table.n_cascades), (table.set_of, np.arange(table.n_cascades))))[sets]
         watched, events, squares = (
-            np.column_stack(
-                [sum_by(table.set_of, w * y**power, table.n_sets)[sets] for w, y in zip(weights, sizes, strict=True)]
-            )
-            for power in range(3)
+            np.asarray(owners @ (weights * (rows.arrived / table.levels[:, None]) ** power)) for power in range(3)
         )
         cascades = np.maximum(watched, 2)
         means = events / cascades

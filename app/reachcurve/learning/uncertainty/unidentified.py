@@ -23,21 +23,21 @@ def unwatched_variances(data: Binned, watched_until: FloatArray, arrived: FloatA
     return np.asarray((_BORROWED_TIMING * np.maximum(alone - seen[:, None], 0)) ** 2)
 
 
-def unsplit_variances(design: Design, alone: FloatArray) -> FloatArray:
+def unsplit_variances(design: Design, exposures: FloatArray, alone: FloatArray) -> FloatArray:
     """Where no combination of the sets isolates a source: as if any split among such members were equally likely."""
-    loose = unidentified(design)
+    loose = unidentified(design, exposures)
     sharing = (design.members @ loose.astype(np.float64))[:, None]
     shared = design.members @ (alone * loose[:, None])
     variances = (shared / np.maximum(sharing, 1)) ** 2 * np.maximum(sharing - 1, 0) / (sharing + 1)
     return design.least_of_own_sets(variances) * loose[:, None]
 
 
-def unidentified(design: Design) -> BoolArray:
-    """Sources whose part can change while every set's sum stays the same: the null space of `members`."""
+def unidentified(design: Design, exposures: FloatArray | None = None) -> BoolArray:
+    """Sources whose part can change while every set's sum stays the same: the null space of the exposures."""
     unknown, loose = np.flatnonzero(_never_alone(design)), np.zeros(design.members.shape[1], dtype=bool)
     if len(unknown):
-        sets = design.members[design.widths > 1][:, unknown]
-        scaled = sets @ sparse.diags_array(sets.sum(axis=0) ** -0.5)
+        sets = design.weighted(exposures)[design.widths > 1][:, unknown]
+        scaled = sets @ sparse.diags_array((sets.power(2).sum(axis=0) + 1e-12) ** -0.5)
         probe = np.random.default_rng(0).normal(size=len(unknown))
         found = lsqr(scaled, scaled @ probe, atol=1e-10, btol=1e-10, iter_lim=_MOST_STEPS)[0]
         loose[unknown] = np.abs(found - probe) > 1e-3

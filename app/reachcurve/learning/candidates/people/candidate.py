@@ -13,13 +13,13 @@ from scipy.special import logit, xlog1py
 
 from reachcurve.arrays import FloatArray, IndexArray, sum_by
 from reachcurve.learning.candidates.crowd import fit_crowd
+from reachcurve.learning.candidates.extrapolation import extended
 from reachcurve.learning.candidates.interface import Candidate, Fit, Task
 from reachcurve.learning.candidates.people.grouping import grouped
 from reachcurve.learning.candidates.people.responses import response_counts
 from reachcurve.learning.data.binned import Binned
-from reachcurve.learning.marginals.audience import people_beyond, unseen_people
-from reachcurve.learning.marginals.crowd import FULL, chances_for
-from reachcurve.learning.marginals.extrapolation import extended
+from reachcurve.learning.regression.crowd import FULL, chances_for
+from reachcurve.learning.regression.marginals import Marginals
 from reachcurve.learning.settings import FitSettings
 from reachcurve.model.segments import Fans, SegmentCoverage
 
@@ -29,18 +29,14 @@ _FEW_SOURCES = 3.0  # ids of this many sources tell half of where the others' re
 
 
 def unavailable(data: Binned, settings: FitSettings) -> str | None:
-    if not (data.table.events.people >= 0).any():
+    if not data.n_named:
         return "No cascade names who responded."
-    return "`reached` names more people than `population`." if exceed_population(data, settings) else None
-
-
-def exceed_population(data: Binned, settings: FitSettings) -> bool:
-    return bool(np.count_nonzero(np.bincount(data.table.events.people + 1)[1:]) > (settings.population or np.inf))
+    return "`reached` names more people than `population`." if data.names_too_many else None
 
 
 def fit_people(task: Task) -> Fit:
     data, marginals, reach, rng = task.data, task.marginals, task.marginals.reach, task.rng()
-    if not (data.table.events.people >= 0).any():  # all the named cascades are held out
+    if not data.n_named:  # all the named cascades are held out
         return fit_crowd(task)
     counts, exposure, people = response_counts(task, rng)
     if not counts.count_nonzero():  # the named cascades are too large to share out
@@ -50,7 +46,7 @@ def fit_people(task: Task) -> Fit:
         counts.multiply(1 / np.maximum(counts @ people / reach, exposure + _PRIOR_CASCADES)[:, None])
     )
     # A source whose reach still grows with its amount cannot be sure of its people yet.
-    effects, crowd, chances = marginals.effects, marginals.audience.crowd, np.linspace(FULL, 1e-6, 100)
+    effects, crowd, chances = marginals.effects, marginals.crowd, np.linspace(FULL, 1e-6, 100)
     elasticity = effects.exponent / (1 + effects.saturation) * crowd.hazard(reach) * crowd.slope(crowd.hazard(reach))
     most = np.interp(elasticity / reach * (data.table.design.amounts is not None), _growth(chances) / chances, chances)
     own.data = np.minimum(own.data, np.repeat(most, np.diff(own.indptr)))
@@ -72,7 +68,7 @@ def fit_people(task: Task) -> Fit:
         slope = np.clip(elasticity / np.maximum(function.summed(_growth), 1e-9), 1e-3, 0.98)
         saturation = np.maximum(effects.exponent / slope - 1, 1e-3)
         effects = replace(effects, dose_shape=np.column_stack([logit(slope * (1 + saturation)), np.log(saturation)]))
-    return Fit(extended(function, marginals, data.horizon), effects, marginals.convergence, "ids")
+    return Fit(extended(function, marginals, data.horizon), effects, marginals.fitting.convergence, "ids")
 
 
 def _growth(chances: FloatArray) -> FloatArray:
@@ -97,17 +93,24 @@ def _segments(
     # Sources that were named only together tell no more than one would.
     n_told = min(told * reach[ran].sum() / (reach[ran] @ reach[ran]), len(np.unique(table.set_of[table.named])))
     anonymous = max(1 - told / reach[ran].sum(), 1e-6) / (1 + (n_told / _FEW_SOURCES) ** 2)
-    audience = task.marginals.audience
-    unseen = unseen_people(
-        seen, once, twice, task.settings.population if audience.origin == "assumed" else audience.crowd.even_size
-    )
-    beyond = people_beyond(seen + unseen, audience, anonymous, reach)
+    most = task.marginals.crowd.even_size if task.marginals.origin != "assumed" else np.inf
+    unseen = min(1 + once**2 / (2 * twice + 2), max(most - seen, 0.0))  # Chao's estimate
+    beyond = people_beyond(seen + unseen, task.marginals, anonymous, reach)
     discount = min((once + 1) / (once + 2 * twice + 2), (once + 1) / (seen + 1e-9))
     _, segment_of = np.unique(np.floor(np.log(np.maximum(sources, 1)) / np.log(_CLASS_RATIO)), return_inverse=True)
     sizes = np.append(sum_by(segment_of, people * (sources > 0), 0), [unseen, beyond])
     mass = np.append(np.bincount(segment_of, people * np.maximum(sources - discount, 0)), [discount * seen, 0])
     popularity = np.minimum(mass / (sizes + 1e-9), sources.max()) / (mass.sum() + 1e-9)
     return segment_of, sizes, (1 - anonymous) * popularity + anonymous / sizes.sum()
+
+
+def people_beyond(named: float, marginals: Marginals, anonymous_share: float, reach: FloatArray) -> float:
+    """The part of the audience that lies beyond the `named` people, of whom ids tell. It holds every source's reach.
+
+    Unless it was given, the crowd's size is a stand-in for what ids say nothing of, and counts by that share.
+    """
+    beyond = (marginals.crowd.even_size - named) * (1.0 if marginals.origin == "population" else anonymous_share)
+    return max(beyond, float(reach.max()) / FULL - named, 0.0)
 
 
 PEOPLE = Candidate("people", unavailable, fit_people, cost=0.3, model_error=0.01, uses_ids=True)

@@ -14,7 +14,7 @@ _PRIOR_CASCADES = 0.3  # imagined ones, in which a source reaches people by thei
 def response_counts(task: Task, rng: np.random.Generator) -> tuple[sparse.csr_array, FloatArray, FloatArray]:
     """counts (n_rows, n_people), the exposure (n_rows,) that they rest on, and each person's size (n_people,).
 
-    A cascade adds recency * level * dose * G(window - delay) to the exposure of each of its sources.
+    A cascade adds weight * level * dose * G(window - delay) to the exposure of each of its sources.
     """
     data, effects, design = task.data, task.marginals.effects, task.data.table.design
     table, (by_set, sizes) = data.table, _by_set(task)
@@ -24,9 +24,9 @@ def response_counts(task: Task, rng: np.random.Generator) -> tuple[sparse.csr_ar
     cascades = np.repeat(np.arange(table.n_cascades), widths := design.widths[table.set_of])
     entries = concatenated_ranges(design.members.indptr[table.set_of].astype(np.int64), widths)
     bins, into = data.axis.locate(table.windows[cascades] - (0 if design.delays is None else design.delays[entries]))
-    cells = design.sources[entries], bins
-    weights = (table.recency * table.levels * table.named * used[table.set_of])[cascades]
-    exposure = sum_by(entries, weights * (effects.arrived[cells] + into * effects.timing[cells]), len(design.sets))
+    before, after = (effects.arrived[design.sources[entries], edges] for edges in (bins, bins + 1))
+    weights = (table.weights * table.levels * table.named * used[table.set_of])[cascades]
+    exposure = sum_by(entries, weights * (before + into * (after - before)), len(design.sets))
     exposure = np.round(exposure * (1 if (doses := effects.doses(design)) is None else doses), 9)
 
     counts = sparse.csr_array(design.members[design.widths == 1].T @ by_set[design.widths == 1])
@@ -48,17 +48,17 @@ def _by_set(task: Task) -> tuple[sparse.csr_array, FloatArray]:
     named = sum_by(table.set_of[events.cascade_of[events.people >= 0]], None, n) + 1e-9
     shares = np.clip(named / (sum_by(table.set_of[events.cascade_of], None, n) + 1e-9), np.minimum(1 / named, 1), 1)
     events = events.take(events.people >= 0)
-    sets, recency = table.set_of[events.cascade_of], table.recency[events.cascade_of]
+    sets, weights = table.set_of[events.cascade_of], table.weights[events.cascade_of]
     values = np.ones(len(sets)) if events.weights is None else events.weights + 1e-9
     sizes: FloatArray = np.bincount(events.people, values) / (np.bincount(events.people, shares[sets]) + 1e-300)
-    sizes *= min((task.settings.population or np.inf) / sizes.sum(), 1)
-    by_set = sparse.csr_array((recency, (sets, events.people)), shape=(n, len(sizes)))
-    outcomes = sum_by(sets, recency * values, n) / shares
+    sizes *= min((task.data.population or np.inf) / sizes.sum(), 1)
+    by_set = sparse.csr_array((weights, (sets, events.people)), shape=(n, len(sizes)))
+    outcomes = sum_by(sets, weights * values, n) / shares
     of_set = np.repeat(np.arange(n), np.diff(by_set.indptr))
     by_set.data *= (outcomes / np.maximum(np.asarray(by_set @ sizes), 1e-300))[of_set]
     if rate := task.marginals.effects.baseline:
         # The baseline goes to those who respond in controls too, and what is left of it to all responders equally.
-        lasted = sum_by(table.set_of, table.recency * table.levels * table.windows * table.named, n)
+        lasted = sum_by(table.set_of, table.weights * table.levels * table.windows * table.named, n)
         habits = (controls := table.design.widths == 0) @ by_set / max(lasted @ controls, 1e-300)
         by_set.data = np.maximum(by_set.data - lasted[of_set] * habits[by_set.indices], 0)
         for _ in range(10):  # Newton's steps

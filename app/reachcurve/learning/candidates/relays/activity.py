@@ -50,7 +50,7 @@ class Activity:
         )
         windows, long = table.windows.copy(), sizes > most_responses
         windows[long] = events.times[by_cascade[(np.cumsum(sizes) - sizes)[long] + most_responses]]
-        order = rng.permutation(np.flatnonzero(table.named & (rng.random(table.n_cascades) < table.recency)))
+        order = rng.permutation(np.flatnonzero(table.named & (rng.random(table.n_cascades) < table.weights)))
         events = events.take(events.times <= windows[events.cascade_of])
         sizes = np.bincount(events.cascade_of, None, table.n_cascades) + table.design.widths[table.set_of]
         order = order[np.cumsum(sizes[order] ** 2 / 2) <= _MOST_PAIRS]

@@ -13,11 +13,10 @@ from scipy.sparse.csgraph import dijkstra
 from reachcurve.arrays import FloatArray, IndexArray
 from reachcurve.learning.candidates.crowd import fit_crowd
 from reachcurve.learning.candidates.interface import Candidate, Fit, Task
-from reachcurve.learning.candidates.people.candidate import PEOPLE
+from reachcurve.learning.candidates.people.candidate import PEOPLE, people_beyond
 from reachcurve.learning.candidates.relays.activity import MOST_NODES, Activity, why_no_relays
 from reachcurve.learning.candidates.relays.links import ROUNDING, Links, fit_links
 from reachcurve.learning.data.binned import Binned
-from reachcurve.learning.marginals.audience import people_beyond
 from reachcurve.learning.settings import FitSettings
 from reachcurve.model.features import FeatureCoverage
 
@@ -26,12 +25,16 @@ _MOST_JUMPS = 3_000_000
 _LINK_ERROR = 0.05  # relative: the part of the error of the links' reach that more data does not shrink
 _NOISE = 0.3  # of the variance of a cascade's size: the links pool all that lies beyond a source's first step
 _ROUGH_RESPONSES = 25  # a rough fit watches each cascade only until then
+_HARDLY_LATE = 0.001  # of the horizon, on average
 _FEWEST_RESPONSES = 3  # of someone who never was a source, to get a row
 
 
 def unavailable(data: Binned, settings: FitSettings) -> str | None:
-    if not data.is_plain or data.table.amounts is not None or settings.measure != "responses":
-        return "It takes no amounts, delays, baseline or values."
+    table, controls = data.table, data.table.widths() == 0
+    late = 0.0 if table.design.delays is None else table.design.delays.mean() / (data.horizon or 1)
+    baseline = data.has_baseline and (data.sizes @ controls > 0 or not controls.any())
+    if table.design.amounts is not None or late > _HARDLY_LATE or baseline or table.events.weights is not None:
+        return "It takes no amounts, delays, baseline, counts or values."
     return PEOPLE.unavailable(data, settings) or why_no_relays(data)
 
 
@@ -74,12 +77,12 @@ def fit_relays(task: Task) -> Fit:
     used = np.bincount(features[order]) > 0
     weights = np.full(used.sum(), 1 / count)
     anonymous = 1 - (data.table.events.people >= 0).mean()
-    weights = np.append(weights, people_beyond(weights.sum(), marginals.audience, anonymous, reach))
+    weights = np.append(weights, people_beyond(weights.sum(), marginals, anonymous, reach))
     starts, n_bins = np.searchsorted(cells[order], count * np.arange(len(reach))), len(data.axis.bin_ends)
     arrived, features = np.triu(np.ones((n_bins, n_bins + 1)), 1), (np.cumsum(used) - 1)[features[order]]
     function = FeatureCoverage(data.axis, arrived, weights, starts, features, bins[order].astype(np.int64))
     ids = tuple(activity.node_ids[node] for node in responders)
-    return Fit(function.topped_up(reach), marginals.effects, marginals.convergence, "ids", responder_ids=ids)
+    return Fit(function.topped_up(reach), marginals.effects, marginals.fitting.convergence, "ids", responder_ids=ids)
 
 
 def _combined(linked: FloatArray, active: IndexArray, task: Task) -> FloatArray:
@@ -97,7 +100,7 @@ def _combined(linked: FloatArray, active: IndexArray, task: Task) -> FloatArray:
     noise = _NOISE * marginals.evidence.dispersion.variance(mean) / (active + 1e-9)
     by_links = _LINK_ERROR**2 * (mean**2 + own.mean() ** 2) + noise
     reach: FloatArray = linked + (own - linked) * by_links / (by_links + variance)
-    return np.minimum(reach, task.settings.population or np.inf)
+    return np.minimum(reach, task.data.population or np.inf)
 
 
 def _draws(links: Links, activity: Activity, count: int, rng: np.random.Generator) -> Iterator[sparse.csr_array]:

@@ -1,1 +1,0 @@
-"""Each source alone: its reach and timing with their posterior, the dispersion, and the audience's size."""

@@ -1,0 +1,1 @@
+"""The one hierarchical regression, from which every candidate and every interval starts."""
