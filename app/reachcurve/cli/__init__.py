@@ -4,6 +4,7 @@ import gc
 import io
 import os
 import sys
+import warnings
 
 
 def main() -> None:
@@ -13,6 +14,8 @@ def main() -> None:
     os.environ.setdefault("POLARS_MAX_THREADS", "1")  # likewise: a table is read in small parts
     if isinstance(sys.stdout, io.TextIOWrapper):  # an id must not fail where the terminal lacks its letters
         sys.stdout.reconfigure(errors="backslashreplace")
+    if not sys.warnoptions:  # NumPy's notes on overflow are for developers; what a user must know is in `warnings`
+        warnings.simplefilter("ignore", RuntimeWarning)
     gc.disable()  # imports make no garbage, and looking for it would take a tenth of a short command's time
     from reachcurve.cli.commands import application
 

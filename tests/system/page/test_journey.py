@@ -65,7 +65,7 @@ def test_from_a_spreadsheet_to_a_shared_plan(stack, visit):
     plan = planned(api, budget=50, costs={TAG: 30, FORMULA: 20, "app-push": 45})
     assert [seed["source"] for seed in plan["seeds"]] == [TAG, FORMULA]
     expect_plan(user, plan)
-    expect(user.figure("Against the best plan")).to_have_text("Proven best")
+    expect(user.figure("Against the best plan")).to_have_text("Best by this model")
     expect(user.figure("Against the best plan", "small")).to_contain_text("cost up to 50, from all 3 sources")
     expect(user.column("Overlap", 1).first).to_have_text(TAG)
     assert [row["source"] for row in user.download("Download the plan")][:2] == [TAG, f"'{FORMULA}"]

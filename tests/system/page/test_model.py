@@ -44,7 +44,7 @@ def test_a_model_of_one_campaign_is_called_weak_wherever_it_answers(shop, visit)
     expect(user.field("Warnings")).to_contain_text("Add more campaigns")
     user.open("Pick sources")
     expect(user.field("About this version")).to_contain_text("Version 1 is weak")
-    expect(user.results).not_to_contain_text("Proven")
+    expect(user.results).not_to_contain_text("Best by this")
 
 
 def test_settings_stay_in_sight_and_an_unused_version_answers_only_where_it_is_chosen(shop, visit):

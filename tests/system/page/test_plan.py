@@ -18,7 +18,7 @@ def test_a_plan_by_count_shows_the_numbers_of_the_api_and_among_what_it_is_best(
     user = visit(shop, "plan?k=3&include=flyer&exclude=newsletter")
     plan = planned(shop, k=3, include=["flyer"], exclude=["newsletter"])
     expect_plan(user, plan)
-    expect(user.figure(CLAIM)).to_have_text("Proven best")
+    expect(user.figure(CLAIM)).to_have_text("Best by this model")
     expect(user.figure(CLAIM, "small")).to_contain_text("up to 3 sources with those you include, from 7 of the 8")
     shared = planned(shop, "/seeds/evaluate", sources=[seed["source"] for seed in plan["seeds"]])["overlap"]["shared"]
     expect(user.column("Overlap", 3)).to_have_text(
@@ -53,7 +53,7 @@ def test_a_target_takes_costs_from_a_workbook_and_claims_nothing_when_out_of_rea
     user.field("Costs").fill("newsletter;1.200\npodcast;2.500")
     user.page.get_by_role("radio", name="Comma, as in 1.234,5").click()
     expect(user.figure("Cost")).to_have_text("3,700")
-    expect(user.results).not_to_contain_text("Proven")
+    expect(user.results).not_to_contain_text("Best by this")
     user.button("Clear").click()
     user.button("List the sources").click()
     expect(user.field("Costs")).to_have_value(re.compile(r"source,cost\nnewsletter,\n"))

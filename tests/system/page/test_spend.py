@@ -43,7 +43,7 @@ def test_a_daily_export_goes_unedited_to_a_split_of_a_budget(shop, visit):
     assert set(split["amounts"]) == {"newsletter", "coupon-site", "search-ads", "social-ads", "podcast", "radio"}
     expect_split(user, split)
     expect(user.column("The split", 4).first).to_have_text(shown(split["marginal"][split["shares"][0]["source"]]))
-    expect(user.figure("Against the best split")).to_have_text("Proven best")
+    expect(user.figure("Against the best split")).to_have_text("Best by this model")
     assert sum(int(text.replace(",", "")) for text in user.column("The split", 3).all_inner_texts()) == 3000
     expect(user.results).to_contain_text("Spend that follows demand looks more effective than it is")
     assert {row["source"]: float(row["amount"]) for row in user.download("Download the split")} == split["amounts"]

@@ -6,9 +6,9 @@ const rough = (roundingMode) =>
 
 /** Prices, and what the user gave, in full. */
 export const exact = formatter({ maximumSignificantDigits: 15 });
-/** A total of responses, which has a fraction where a platform shares a sale among channels. */
+/** A total. Even one of responses has a fraction where a platform shares a sale among channels. */
 export const total = formatter({
-  maximumSignificantDigits: 5,
+  maximumSignificantDigits: 4,
   maximumFractionDigits: 0,
   roundingPriority: "morePrecision",
 });

@@ -16,7 +16,8 @@ function poolOf({ considered, left_out: others }) {
   return `${others ? `${exact(considered)} of the ${exact(considered + others)}` : `all ${exact(considered)}`} sources`;
 }
 
-const claim = (model, best) => (model.verdict === "good" ? `Proven ${best}` : `${capital(best)} by a weak model`);
+const claim = (model, best) => `${capital(best)} by ${model.verdict === "good" ? "this" : "a weak"} model`;
+const OF_THE_SEARCH = "That is about the search, not about how right the estimates are.";
 const shareOfBest = (plan) => `At least ${atLeastPercent(Math.min(plan.share_of_best, 0.999))}`;
 
 /** The plans that the claim ranges over. */
@@ -40,7 +41,7 @@ export function certificate(model, plan, asked) {
   if (plan.considered <= plan.seeds.length) return [LABEL, "Not compared", "as no other source is on offer"];
 
   const among = rivals(plan, asked);
-  const proven = (best) => [LABEL, claim(model, best), `Among ${among}, by this model.`];
+  const proven = (best) => [LABEL, claim(model, best), `Among ${among}. ${OF_THE_SEARCH}`];
   if (plan.stop_reason === "target") {
     if (plan.optimal) return proven(asked.byCost ? "cheapest" : "smallest");
     const bound = plan.cost_lower_bound;
@@ -48,7 +49,7 @@ export function certificate(model, plan, asked) {
     return ["The best plan needs", `${least} or more`, `Among ${among}.`];
   }
   if (plan.optimal) return proven("best");
-  return [LABEL, shareOfBest(plan), `Among ${among}, none brings over ${atMost(plan.upper_bound)}.`];
+  return [LABEL, shareOfBest(plan), `Among ${among}, none brings over ${atMost(plan.upper_bound)} by this model.`];
 }
 
 /** The same for the split of a budget. */
@@ -58,7 +59,7 @@ export function splitCertificate(model, split, { target }) {
   if (model.verdict === "unusable") return [label, "Cannot tell", "as this version is unusable"];
   const money = exact(Number((split.cost + split.budget_left).toPrecision(12)));
   const among = `Among splits ${met ? "that reach the target" : `of up to ${money}`} over ${poolOf(split)}, within the limits`;
-  if (split.optimal) return [label, claim(model, met ? "cheapest" : "best"), `${among}, by this model.`];
+  if (split.optimal) return [label, claim(model, met ? "cheapest" : "best"), `${among}. ${OF_THE_SEARCH}`];
   if (met) return ["The best split needs", `${atLeast(split.cost_lower_bound)} or more`, `${among}.`];
-  return [label, shareOfBest(split), `${among}, none brings over ${atMost(split.upper_bound)}.`];
+  return [label, shareOfBest(split), `${among}, none brings over ${atMost(split.upper_bound)} by this model.`];
 }
