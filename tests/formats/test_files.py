@@ -11,10 +11,11 @@ from hypothesis import strategies as st
 
 from reachcurve.cascade import FIELDS
 from reachcurve.errors import InvalidInput, TooLarge
-from reachcurve.formats import text
+from reachcurve.formats import json_files, text
 from reachcurve.formats.export import to_csv, to_ndjson, to_parquet
 from reachcurve.formats.files import read, read_file
 from reachcurve.formats.kinds import FORMATS, File, file_kind
+from reachcurve.formats.plain_lines import plain_records
 from reachcurve.formats.reading import Reading
 from reachcurve.formats.spreadsheet import protect, unprotect, write_csv
 from reachcurve.limits import MIB
@@ -97,3 +98,55 @@ def test_gzip_past_a_limit_is_refused_before_any_is_parsed(files, monkeypatch):
     assert "more than 200 times" in files.refusal(packed, "a.ndjson.gz", kind=TooLarge)
     monkeypatch.setitem(FORMATS, "ndjson", FORMATS["ndjson"]._replace(limit=MIB))
     assert "more than 1 MiB" in files.refusal(packed, "a.ndjson.gz", kind=TooLarge)
+
+
+def outcome(content):
+    reading = Reading()
+    try:
+        found = list(read(File(io.BytesIO(content), "ndjson"), reading))
+    except InvalidInput as error:
+        return str(error).partition(":")[0]
+    return [(r.fields(), r.digests, list(r.places)) for r in found], reading.findings.notices(), reading.unit
+
+
+@settings(max_examples=60, deadline=None, derandomize=True)
+@given(st.lists(cascades(), min_size=1, max_size=3), st.sampled_from([None, "days"]), st.booleans())
+def test_plain_lines_give_in_columns_what_they_give_one_by_one(listed, unit, as_ascii):
+    flat = [{name: value for name, value in fields.items() if value or value == []} for fields in listed]
+    flat = [
+        fields | {"sources": fields["sources"] * 2, "amounts": None, "delays": None, "time_unit": unit}
+        for fields in flat
+    ]
+    lines = [json.dumps({k: v for k, v in fields.items() if v is not None}, ensure_ascii=as_ascii) for fields in flat]
+    content = "".join(f"{line}\n" for line in lines).encode()
+    expected = outcome(content)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(json_files, "_WORTH_IMPORTING_POLARS", 0)
+        assert outcome(content) == expected
+
+
+@pytest.mark.parametrize(
+    ("members", "is_plain"),
+    [
+        ('"events": [2, 0.30000000000000004, 1e-7], "reached": ["\\u00e9", null, "a"], "values": [1, 2, 3]', True),
+        ('"id": "x", "events": [], "reached": [], "start": "2025-03-01T10:00Z", "window": 7', True),
+        ('"events": [9], "window": 7', True),
+        ('"events": [1], "id": ""', True),
+        ('"events": [1], "reached": ["\\u0000"]', True),
+        ('"events": ["1"]', False),
+        ('"events": [true]', False),
+        ('"events": [null]', False),
+        ('"events": [1], "events": [2]', False),
+        ('"events": [1], "windw": 2', False),
+        ('"events": [1], "counts": []', False),
+        ('"events": [1], "start": "soon"', False),
+        ('"events": [1], "time_unit": "days"', False),
+        ('"window": 1', False),
+    ],
+)
+def test_only_plain_lines_are_read_as_columns(monkeypatch, members, is_plain):
+    block = f'{{"sources": ["b"], "events": [3]}}\n{{"sources": ["a", "a"], {members}}}\n'
+    assert (plain_records(1, block, Reading()) is not None) == is_plain
+    expected = outcome(block.encode())
+    monkeypatch.setattr(json_files, "_WORTH_IMPORTING_POLARS", 0)
+    assert outcome(block.encode()) == expected

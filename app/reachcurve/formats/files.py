@@ -31,7 +31,6 @@ if TYPE_CHECKING:  # Polars is slow to import, so it is imported only for a tabl
 _ALWAYS = {"format", "time_unit", "observed_until"}
 _READERS: dict[Format, Callable[[BinaryIO, Reading], Iterator[Given]]] = {
     "json": read_json,
-    "ndjson": read_ndjson,
     "netinf": research.read_netinf,
     "infopath": research.read_infopath,
     "forest": research.read_forest,
@@ -79,7 +78,9 @@ def read(file: File, reading: Reading) -> Generator[Records]:
     if reading.options.campaigns_sheet and (reading.campaigns or file).format != "xlsx":
         raise does_not_apply("campaigns_sheet", (reading.campaigns or file).format)
     with inflated(file) as body:
-        if file.format in _READERS:
+        if file.format == "ndjson":
+            yield from read_ndjson(body, reading)
+        elif file.format in _READERS:
             yield from reading.records(_READERS[file.format](body, reading))
         else:
             from reachcurve.formats.tables.upload import read_tables  # Polars is slow to import

@@ -13,7 +13,8 @@ from pydantic_core import from_json
 
 from reachcurve.errors import InvalidInput
 from reachcurve.formats.reading import Given, Reading, validated
-from reachcurve.formats.text import blocks, lines
+from reachcurve.formats.records import Records
+from reachcurve.formats.text import blocks, lines, lines_of
 from reachcurve.limits import MAX_EVENTS, MAX_JSON_UPLOAD_BYTES, MAX_LINE_BYTES, MAX_SOURCES, MIB
 from reachcurve.notices import quote, quote_some
 from reachcurve.schemas.cascades import CascadeIn
@@ -21,6 +22,7 @@ from reachcurve.schemas.sources import SourceIn
 from reachcurve.validation import describe
 
 _MOST_VALUES = 3 * (MAX_EVENTS + MAX_SOURCES) + 100  # of the largest cascade that can be valid
+_WORTH_IMPORTING_POLARS = MIB // 2  # characters of a block of lines
 _MOST_FIELDS = 100  # the rest are unknown too, and each would get an error of its own
 _BLANKED = bytes(byte if byte == ord("\n") else ord(" ") for byte in range(256))
 _MEND = "Mend it there; send one item a line as application/x-ndjson"
@@ -33,10 +35,28 @@ def read_json(body: BinaryIO, reading: Reading) -> Iterator[Given]:
         yield validated(f"cascade {number}", item)
 
 
-def read_ndjson(body: BinaryIO, reading: Reading) -> Iterator[Given]:
+def read_ndjson(body: BinaryIO, reading: Reading) -> Iterator[Records]:
     """One cascade a line; blank lines are skipped."""
-    validate = CascadeIn.__pydantic_validator__.validate_json  # a third quicker than through the class
-    for number, line in lines(body, reading.options.encoding, MAX_LINE_BYTES):
+    found = False
+    for first, block in blocks(body, reading.options.encoding, MAX_LINE_BYTES):
+        if not block.isspace():
+            found = True
+            yield from _plain(first, block, reading) or reading.records(_validated_lines(first, block))
+    if not found:
+        yield from reading.records(())  # which refuses that
+
+
+def _plain(first: int, block: str, reading: Reading) -> Iterator[Records] | None:
+    if not _WORTH_IMPORTING_POLARS <= len(block) < 2 * MIB:
+        return None
+    from reachcurve.formats.plain_lines import plain_records
+
+    return plain_records(first, block, reading)
+
+
+def _validated_lines(first: int, block: str) -> Iterator[Given]:
+    validate = CascadeIn.__pydantic_validator__.validate_json  # quicker than through the class
+    for number, line in lines_of(first, block):
         if line:
             place = f"line {number}"
             try:
