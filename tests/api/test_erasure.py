@@ -108,6 +108,15 @@ def test_an_erased_cascade_goes_from_every_revision_with_the_people_that_only_it
     assert "nothing is named" in refused(api.post("/erase", json={}), 422)
 
 
+def test_an_erased_cascade_is_no_longer_named_as_distrusted(api, database, settings):
+    usual = [{"sources": [source], "events": [1] * (5 + n % 2), "window": 9} for source in "ab" for n in range(10)]
+    api.upload([*usual, {"id": "secret-offer", "sources": ["a"], "events": [1] * 600, "window": 9}], time_unit="days")
+    api.train()
+    assert [each["cascade"] for each in ok(api.get("/models/1"))["unusual_cascades"]] == ["secret-offer"]
+    assert erase(api, cascades=["secret-offer"])["changed_versions"] == [1]
+    assert b"secret-offer" not in all_that_is_stored(database, settings)
+
+
 def test_the_record_of_an_upload_is_erased_though_its_cascade_was_pruned_first(api, database, settings):
     table = f"cascade,source,time,responder\nsecret-offer,mail,1,{ADA}\nsecret-offer,mail,2,{ADA}\n"
     headers = {"Content-Type": "text/csv", "Idempotency-Key": "k"}

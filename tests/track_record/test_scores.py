@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from datetime import datetime, timedelta
 from pathlib import Path
 
 import numpy as np
@@ -125,6 +126,14 @@ def test_cascades_that_still_run_are_scored_as_far_as_they_were_watched(model):
     ended = accuracy(model, later, time_unit="days", observed_until=day(47.5), horizon=7)
     scored = {each.cascade: (round(each.t, 6), each.observed) for each in ended.forecasts}
     assert scored == {"done": (7, 1), "short": (0.5, 0), "undated": (7, 1)}
+
+
+def test_a_campaign_that_has_not_begun_is_not_scored(model):
+    done, planned = Cascade(["a"], [1, 2], 7), Cascade(["a"])
+    ahead = Cascade(["a"], window=7, start=datetime.now() + timedelta(days=3))
+    found = accuracy(model, {"done": done, "planned": planned, "ahead": ahead}, time_unit="days")
+    assert ([each.cascade for each in found.forecasts], found.left_out.unwatched) == (["done"], 2)
+    assert accuracy(model, {"no window": Cascade(["a"], [1]), "flop": planned}).score.cascades == 2
 
 
 def test_a_moved_level_is_named_and_a_rival_that_knew_it_wins(model):

@@ -12,7 +12,7 @@ from reachcurve.cli.questions import CostFlags, Costs, Goal, Limits, Spend, fini
 from reachcurve.cli.tables import Table, tell_accepted
 from reachcurve.cli.terminal import progress_bar, say
 from reachcurve.cli.views.data import show_reading
-from reachcurve.cli.views.models import VERDICTS, accuracy
+from reachcurve.cli.views.models import show_standing
 from reachcurve.cli.views.plans import show_plan, show_split
 from reachcurve.errors import InvalidInput, TooLarge
 from reachcurve.notices import Notice, placed, quote
@@ -107,8 +107,7 @@ def _learn(
         say(f"Learned from {figures.contents(used.cascades, used.sources, used.events)}.")
         if contents.table is not None:
             show_reading(contents.layout, contents.table.other_columns, contents.rows, contents.table.sheet)
-        say(f"Held out: {accuracy(model.report.held_out, model.measure)}.")
-        say(f"The model is {VERDICTS[model.report.verdict]}.")
+        show_standing(model.report)
         say()
     return Served(0, "", unit, model), [*warnings, *model.report.warnings]
 

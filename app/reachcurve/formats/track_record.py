@@ -16,7 +16,7 @@ Record = BacktestOut | AccuracyOut
 _LEVELS = (50, 80, 90)  # of the ranges that are scored
 _FIGURES = "deviance absolute_error predicted_over_observed"
 _SHARES = ("held", "below", "above")
-_PICKS = "cascades promised delivered luck corrected_promise"
+_PICKS = "cascades promised delivered luck corrected_promise later_reach top_means_reach"
 _OF_CUTS = ("cut", "until", "trained_on", "horizon", "skipped")
 _SCORED = [
     Column("cut"),

@@ -86,6 +86,7 @@ class _Eraser:
         self._connection, self._dataset = connection, dataset
         self._cascades, self._people = set(asked.cascades), set(asked.responders)
         self._aliases, self._revision = Aliases(), Revision(connection, dataset)
+        self._cascade_aliases = Aliases()
         self._found_cascades: set[str] = set()
         self._found_people: set[str] = set()
         self._found_sources: set[str] = set()
@@ -201,27 +202,28 @@ class _Eraser:
         self._found_people |= known & self._people
         # A cascade's id may be a source's too, so it counts only where it cannot be meant as one.
         ids = self._people | (known & unnamed_now) | (self._cascades - known)
-        report = redacted(version.report, ids, self._aliases)
+        report = self._without_cascades(redacted(version.report, ids, self._aliases))
         if known.isdisjoint(ids) and report == version.report:
             return False
         if not dry_run:
             # Each question keeps PostgreSQL from ending a transaction that seems to stand still.
-            models.replace(
-                connection, version, report, redacted_weights(npz, ids, self._aliases, lambda: now(connection))
-            )
+            npz = redacted_weights(npz, ids, self._aliases, lambda: now(connection), self._without_cascades)
+            models.replace(connection, version, report, npz)
         return True
 
     def _redact_jobs(self, people: set[str]) -> None:
         """A backtest's result may be the last place to name what was deleted and pruned."""
-        of_cascades = Aliases()
-
-        def redact(held: object) -> object:
-            held = redacted(held, people, self._aliases)
-            return redacted(held, self._cascades, of_cascades, among=CASCADE_FIELDS)
-
-        history.redact_jobs(self._connection, self._dataset.id, redact)
-        self._found_cascades.update(of_cascades)
+        history.redact_jobs(
+            self._connection,
+            self._dataset.id,
+            lambda held: self._without_cascades(redacted(held, people, self._aliases)),
+        )
+        self._found_cascades.update(self._cascade_aliases)
         self._found_people |= self._people.intersection(self._aliases)
+
+    def _without_cascades(self, held: Any) -> Any:
+        """Backtests name the cascades that they scored, and reports those that the fit distrusted."""
+        return redacted(held, self._cascades, self._cascade_aliases, among=CASCADE_FIELDS)
 
     def _warnings(self) -> Iterator[Notice]:
         if self._found_sources:

@@ -59,15 +59,24 @@ def ids_in(npz: bytes) -> set[str]:
         return {id for name in _ID_ARRAYS if name in archive for id in json.loads(archive[name].item())}
 
 
-def redacted_weights(npz: bytes, ids: Collection[str], aliases: Aliases, between_pieces: Callable[[], object]) -> bytes:
-    """The other arrays are copied a piece at a time, as they may be far larger than the file."""
+def redacted_weights(
+    npz: bytes,
+    ids: Collection[str],
+    aliases: Aliases,
+    between_pieces: Callable[[], object],
+    also: Callable[[Any], Any] = lambda report: report,
+) -> bytes:
+    """The other arrays are copied a piece at a time, as they may be far larger than the file.
+
+    `also` takes more out of the report.
+    """
     with np.load(io.BytesIO(npz)) as archive:
         changed: dict[str, str | bytes] = {
             f"{name}.npy": json.dumps(redacted(json.loads(archive[name].item()), ids, aliases, "sources")).encode()
             for name in _ID_ARRAYS
             if name in archive
         }
-        changed["report.npy"] = json.dumps(redacted(json.loads(archive["report"].item()), ids, aliases))
+        changed["report.npy"] = json.dumps(also(redacted(json.loads(archive["report"].item()), ids, aliases)))
     file = io.BytesIO()
     with zipfile.ZipFile(io.BytesIO(npz)) as old, zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as new:
         for name in old.namelist():

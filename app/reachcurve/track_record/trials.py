@@ -1,5 +1,6 @@
 """Later campaigns beside what a model, and the rivals, said of them before they began."""
 
+import time
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
@@ -9,6 +10,7 @@ import numpy as np
 from reachcurve.arrays import FloatArray
 from reachcurve.cascade import Cascade
 from reachcurve.learning.progress import Progress
+from reachcurve.model.background import seconds
 from reachcurve.model.model import Model
 from reachcurve.model.observed import has_outcome, last_known, observed_by
 from reachcurve.model.terms import RivalName
@@ -63,7 +65,11 @@ def cases(
     The data ends at the date `end`, or later if one of these shows it. No cascade is kept, as they may be large.
     """
     found: list[tuple[Case, bool]] = []
+    silent = set()
     for id, cascade in later:
+        if cascade.start and seconds(cascade.start) > time.time() and not _has_responses(cascade):
+            tally.left_out["unwatched"] += 1
+            continue
         end = max(end, clock.last_date(cascade)) if clock else end
         if not (run := run_of(cascade)):
             tally.left_out["controls"] += 1
@@ -73,19 +79,26 @@ def cases(
             t = float(last_known(cascade, np.array(min(cascade.window or model.horizon, horizon or np.inf))))
             observed = float(observed_by(cascade, np.array([t]), model.measure)[0])
             plan = as_planned(model, cascade)
+            silent.update([id] if cascade.window is None and not len(cascade.events) else [])
             tally.amounts_unused += len(plan.amounts or ()) < len(cascade.amounts or ())
             tally.past_horizon += t > model.horizon * (1 + 1e-6)
             found.append((Case(id, plan, run, float(t), observed), cascade.window is None))
 
+    # With no window and no response it has not begun, unless the others show that windows are simply not given.
+    windows_given = not any(is_open and case.observed for case, is_open in found)
     watched = []
     for case, is_open in found:
         age = clock.age(case.plan, end) * (1 + 1e-9) if clock and is_open and case.plan.start else np.inf
-        if age <= 0 or case.t == 0:
+        if age <= 0 or case.t == 0 or (windows_given and case.id in silent):
             tally.left_out["unwatched"] += 1
         else:  # nothing came after the end, so the outcome stands
             tally.still_running += age < case.t
             watched.append(replace(case, t=min(case.t, age)))
     return watched
+
+
+def _has_responses(cascade: Cascade) -> bool:
+    return bool(len(cascade.events) if cascade.counts is None else np.sum(cascade.counts))
 
 
 def try_on(

@@ -44,7 +44,7 @@ def test_from_a_spreadsheet_to_a_shared_plan(stack, visit):
     expect(user.heading("Version 1 is trained")).to_be_visible()
     model = ok(api.get("/models/1"))
     assert model["settings"]["population"] == 200
-    expect(user.figure("Typical miss")).to_have_text(shown(model["held_out"]["error"]))
+    expect(user.figure("Typical miss")).to_have_text(shown(model["held_out"]["absolute_error"]))
 
     user.open("Curves")
     user.button("Add a set").click()

@@ -37,6 +37,22 @@ def test_a_version_gets_a_verdict_and_an_unusable_one_is_kept_out_of_use(shop, v
     expect(user.figure("Typical miss")).to_have_count(0)
 
 
+def test_the_page_says_what_was_shown_and_names_the_campaigns_that_were_distrusted(shop, visit):
+    viral = {"id": "viral", "sources": ["b"], "events": [1] * 600, "window": 10}
+    shop.upload([*plain_cascades(a=40, b=10, c=2), viral], dataset="odd", time_unit="hours")
+    shop.train("odd")
+    model = ok(shop.get("/models/1?dataset=odd"))
+    claim = f"as each source's average, and missed one campaign by {shown(model['held_out']['absolute_error'])}"
+    user = visit(shop, "report?dataset=odd")
+    expect(user.field("Verdict")).to_contain_text(claim)
+    expect(user.column("Checks", 2)).to_have_count(len(model["checks"]))
+    expect(user.column("Distrusted campaigns", 1)).to_have_text(["viral"])
+    user.open("Pick sources")
+    user.enter("Number of sources", "1")
+    expect(user.results).to_contain_text(claim)
+    expect(user.figure("Against the best plan", "small")).to_contain_text("not about how right the estimates are")
+
+
 def test_a_model_of_one_campaign_is_called_weak_wherever_it_answers(shop, visit):
     shop.upload([{"sources": ["a"], "events": [1, 2, 3]}], dataset="one", time_unit="hours")
     user = visit(shop, "train?dataset=one")
@@ -66,7 +82,7 @@ def test_settings_stay_in_sight_and_an_unused_version_answers_only_where_it_is_c
     expect(user.field("Warnings")).to_contain_text("Some sources are new to the model (Version 1)")
     expect(user.column("Answers by version", 1)).to_have_text(["Version 2", "Version 1"])
     first = ok(shop.get("/models/1?dataset=tried"))
-    expect(user.column("Versions", 5).last).to_contain_text(shown(first["held_out"]["baseline_error"]))
+    expect(user.column("Versions", 5).last).to_contain_text(shown(first["held_out"]["baseline_absolute_error"]))
     user.open("Curves")
     expect(user.field("Version").locator(":checked")).to_have_text("1 (in use)")
 

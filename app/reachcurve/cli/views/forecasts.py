@@ -70,6 +70,9 @@ def _show_score(score: Score, correction: float | None) -> None:
     if (picks := score.picks) is not None:
         advice = "" if correction is None else f" Multiply today's promise for such sources by {ratio(correction)}."
         say(f"The best-ranked sources promised {about(picks.promised)} and delivered {about(picks.delivered)}.{advice}")
+        if picks.later_reach is not None and picks.top_means_reach is not None:
+            rival = f"as many sources with the best past means {about(picks.top_means_reach)}"
+            say(f"Going by their later cascades, a plan's picks reached {about(picks.later_reach)}, and {rival}.")
 
 
 def _show_left_out(left_out: LeftOut) -> None:

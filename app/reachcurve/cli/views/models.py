@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Sequence
 
 from reachcurve.cli.terminal import say, table, warn
-from reachcurve.figures import about, amount, between, contents, counted, duration, ratio
-from reachcurve.model.report import AttributeEffect, Drift, Fitted, HeldOut
-from reachcurve.notices import quote
+from reachcurve.figures import about, amount, between, contents, counted, duration, outcome, ratio, some
+from reachcurve.model.report import AttributeEffect, Check, Drift, Fitted, HeldOut, Report, UnusualCascade
+from reachcurve.notices import quote, quote_some
 from reachcurve.schemas.training import JobOut, ModelOut
 from reachcurve.time_units import SECONDS
 
@@ -15,9 +15,10 @@ _OVERLAP = {
     "combinations": "learned from cascades that combine sources",
     "population": "follows from the population",
 }
-VERDICTS = {
+_ODD = {"large": "far more", "small": "far less", "amounts": "an amount is far from all others; check its unit"}
+_VERDICTS = {
     "good": "good",
-    "weak": "weak, so read the warnings before you rely on it",
+    "weak": "weak, so take it as a rough guide",
     "unusable": "unusable, so do not plan with it; the warnings say what to mend",
 }
 
@@ -28,7 +29,7 @@ def show_model(model: ModelOut) -> None:
     parts = ", ".join(f"{part.name} {part.share:.0%}" for part in fitted.candidates if part.share)
     controls = f"; {counted(model.data.controls, 'control')}" if model.data.controls else ""
     facts = {
-        "verdict": VERDICTS[model.verdict],
+        "verdict": _VERDICTS[model.verdict],
         "trained": f"{model.created_at:%Y-%m-%d %H:%M} UTC",
         "data": contents(model.data.cascades, model.data.sources, model.data.events) + controls,
         "measure": model.measure,
@@ -36,13 +37,15 @@ def show_model(model: ModelOut) -> None:
         "method": f"{model.method} ({parts})",
         "overlap": _OVERLAP.get(fitted.overlap_from, fitted.overlap_from),
         "baseline": _baseline(fitted, unit),
-        "held out": accuracy(model.held_out, model.measure),
+        "held out": _accuracy(model.held_out, model.measure),
         "deviance": _deviance(model.held_out),
         "totals": _totals(fitted, model.held_out),
         "drift": _drift(fitted.drift) if fitted.drift else "",
         "attributes": _attributes(fitted.attributes, model.data.new_sources),
     }
     table(("", ""), [(name, fact) for name, fact in facts.items() if fact], left=(0, 1))
+    _show_checks(model.checks)
+    _show_unusual(model.unusual_cascades)
     _show_amounts(fitted)
     if fitted.drift and fitted.drift.periods:
         say()
@@ -74,14 +77,53 @@ def _show_amounts(fitted: Fitted) -> None:
         say(f"--json has {len(fitted.amounts) - len(rows):,} more.", "dim")
 
 
-def accuracy(held_out: HeldOut | None, measure: str) -> str:
+def show_standing(report: Report) -> None:
+    """In short, before a plan that is made with no server."""
+    say(f"Held out: {_accuracy(report.held_out, report.measure)}.")
+    # A failed check is among the plan's warnings.
+    shown = [each.message for each in report.checks if each.name == "beats_simple_rules" and each.outcome != "failed"]
+    say(" ".join([f"The model is {_VERDICTS[report.verdict]}.", *shown]))
+    if ids := [each.cascade for each in report.unusual_cascades]:
+        say(f"It distrusted {'this cascade' if len(ids) == 1 else 'these cascades'}, so check: {quote_some(ids)}.")
+
+
+def _accuracy(held_out: HeldOut | None, measure: str) -> str:
     if held_out is None:
         return "too few cascades to check the model on"
+    if held_out.absolute_error is None or held_out.baseline_absolute_error is None:
+        return "the release that trained it did not measure the miss of one campaign"
+    miss = f"{about(held_out.absolute_error)} {'in value' if measure == 'value' else 'responses'}"
     return (
-        f"off by {about(held_out.error)} {'in value' if measure == 'value' else 'responses'} on average, over "
-        f"{counted(held_out.cascades, 'cascade')}; adding up each source's mean is off by "
-        f"{about(held_out.baseline_error)}"
+        f"one campaign is missed by {miss} on average, over {counted(held_out.cascades, 'cascade')}; "
+        f"each source's average misses by {about(held_out.baseline_absolute_error)}"
     )
+
+
+def _show_checks(checks: Sequence[Check]) -> None:
+    say()
+    if not checks:
+        say("It is from an earlier release, which made no checks. Train again to have them made.")
+        return
+    rows = [(each.name.replace("_", " "), each.outcome, each.message) for each in checks]
+    table(("check", "outcome", ""), rows, left=range(3))
+
+
+def _show_unusual(unusual: Sequence[UnusualCascade]) -> None:
+    if not unusual:
+        return
+    rows = [
+        (
+            each.cascade,
+            some(each.sources[:3], len(each.sources), " | "),
+            outcome(each.observed),
+            about(each.expected),
+            _ODD[each.cause],
+        )
+        for each in unusual
+    ]
+    say()
+    table(("distrusted cascade", "sources", "came", "expected", ""), rows, left=(0, 1, 4))
+    say("They count for less, so that none decides an answer alone. If one is a slip, mend it and train again.", "dim")
 
 
 def _baseline(fitted: Fitted, unit: str) -> str:
@@ -132,7 +174,9 @@ def show_models(models: Sequence[ModelOut]) -> None:
             model.method,
             f"{model.data.cascades:,}",
             duration(model.horizon, model.time_unit),
-            about(model.held_out.error) if model.held_out else "",
+            about(model.held_out.absolute_error)
+            if model.held_out and model.held_out.absolute_error is not None
+            else "",
             about(model.held_out.deviance) if model.held_out and model.held_out.deviance is not None else "",
             model.measure,
             model.verdict,
@@ -140,11 +184,11 @@ def show_models(models: Sequence[ModelOut]) -> None:
         )
         for model in models
     ]
-    header = ("version", "trained (UTC)", "method", "cascades", "horizon", "error", "deviance", "measure", "verdict")
+    header = ("version", "trained (UTC)", "method", "cascades", "horizon", "miss", "deviance", "measure", "verdict")
     table((*header, "warnings"), rows, left=(0, 1, 2, 7, 8))
-    say("* answers queries. The error and the deviance are on held-out cascades, in each version's measure.", "dim")
+    say("* answers queries. The miss of one campaign and the deviance are on held-out cascades.", "dim")
     if len({(model.held_out.split_id, model.horizon, model.measure) for model in models if model.held_out}) > 1:
-        say("These versions differ in their held-out cascades, horizons or measures, so not all errors compare.", "dim")
+        say("These versions differ in their held-out cascades, horizons or measures, so not all misses compare.", "dim")
 
 
 def show_jobs(jobs: Iterable[JobOut]) -> None:

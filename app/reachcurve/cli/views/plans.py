@@ -20,6 +20,7 @@ _STOPS = {
     "target": "The target is met.",
 }
 _CAUSE = "Spend that followed demand looks more effective than it is."
+_OF_THE_SEARCH = "That is about the search, not about how right the model is."
 _INTERVAL = "The interval is for the expected number; one campaign's outcome varies more."
 
 
@@ -48,7 +49,7 @@ def show_plan(plan: SeedsAnswer, *, priced: bool) -> None:
     if priced:
         _show_cost(plan.cost, plan.budget_left)
     verdict = (_STOPS.get(plan.stop_reason), _certificate(plan, "plan", priced))
-    say("The target is not met." if misses_target(plan.warnings) else " ".join(filter(None, verdict)))
+    _show_claim(plan.warnings, " ".join(filter(None, verdict)))
     warn(plan.warnings)
 
 
@@ -60,7 +61,7 @@ def show_evaluation(plan: EvaluationAnswer, *, priced: bool) -> None:
         _show_cost(plan.cost)
     rival = f"plan of this {'cost' if plan.compared_by == 'cost' else 'size'}"
     if plan.optimal:
-        say(f"Under this model no {rival} does better{_among(plan)}.")
+        say(f"Under this model no {rival} does better{_among(plan)}. {_OF_THE_SEARCH}")
     else:
         say(f"Under this model that is at least {guaranteed(plan.share_of_best)} of the best {rival}{_among(plan)}.")
     if plan.time_to_target is not None:
@@ -116,7 +117,7 @@ def show_split(split: AllocationAnswer) -> None:
         say(f"Your own split costs {exact(split.own.cost)}, and adds {_other(split.own)}.")
         if split.own.influence > split.upper_bound * (1 + 1e-6) and split.own.cost <= split.cost * (1 + 1e-6):
             say("It does better only because it does not keep to the limits.")
-    say("The target is not met." if misses_target(split.warnings) else _certificate(split, "split", True))
+    _show_claim(split.warnings, _certificate(split, "split", True))
     say(_CAUSE, "dim")
     warn(split.warnings)
     for name, other in {"usual": split.usual, "own": split.own}.items():
@@ -143,6 +144,10 @@ def show_responses(answer: ResponsesAnswer) -> None:
 
 def misses_target(warnings: Iterable[Notice]) -> bool:
     return any(warning.code in ("target_unreachable", "target_not_met") for warning in warnings)
+
+
+def _show_claim(warnings: Iterable[Notice], claim: str) -> None:
+    say("The target is not met." if misses_target(warnings) else f"{claim} {_OF_THE_SEARCH}")
 
 
 def _certificate(plan: SeedsAnswer | AllocationAnswer, noun: str, priced: bool) -> str:

@@ -1,12 +1,12 @@
 // What a version's verdict and its test mean, in plain words.
 
-import { percent } from "./numbers.js";
+import { counted, estimate, percent } from "./numbers.js";
 
 /** `caution` follows the version's name wherever it answers. */
 const VERDICTS = {
   good: {
     word: "Good",
-    meaning: "It held up on campaigns that it had not seen.",
+    meaning: "It failed none of its checks.",
     next: "Make a plan with it.",
   },
   weak: {
@@ -36,10 +36,42 @@ export const overlapOrigin = (model) => OVERLAP[model.fitted.overlap_from];
 
 export const METHODS = { auto: "Automatic", segments: "Audience segments", tcoverage: "TCoverage" };
 
-export function againstAverages({ relative_error: ratio }) {
-  if (ratio === null) return "past averages did not miss";
-  if (Math.abs(1 - ratio) < 0.005) return "level with past averages";
-  return `${percent(Math.abs(1 - ratio))} ${ratio < 1 ? "less" : "more"} than past averages`;
+export const RULES = {
+  average: "one average for all campaigns",
+  recent_average: "the average of recent campaigns",
+  shrunk_mean: "each source's average",
+  rate: "each source's rate times its amount",
+};
+const STANDINGS = { better: "better than", alike: "about as good as", worse: "worse than" };
+
+export const CHECKS = {
+  beats_simple_rules: "Against simple rules",
+  ranges_hold: "Its ranges",
+  tells_sources_apart: "Telling sources apart",
+  stable_without_extremes: "Without extreme campaigns",
+  explains_controls: "Times when nothing ran",
+  fit_is_sound: "The fit itself",
+};
+
+/** As in "about as good as each source's average". It is undefined if the version was never compared with rules. */
+export function againstRules({ checks }) {
+  const { standing, rule } = checks.find(({ name }) => name === "beats_simple_rules")?.arguments ?? {};
+  return standing && `${STANDINGS[standing]} ${RULES[rule]}`;
+}
+
+/** All that is known of how right a version's numbers are. */
+export function whatWasShown(model) {
+  const [standing, tested] = [againstRules(model), model.held_out];
+  if (!model.checks.length)
+    return "It is from an earlier release, which made no checks. Train again to have them made.";
+  if (!standing) return "There were too few campaigns to test its forecasts.";
+  const miss =
+    tested?.absolute_error == null ? "" : `, and missed one campaign by ${estimate(tested.absolute_error)} on average`;
+  const without =
+    model.unusual_cascades.length && tested.cascades < model.data.cascades
+      ? " Those that it distrusted are left out of that."
+      : "";
+  return `On ${counted(tested.cascades, "campaign")} that it had not seen, it was ${standing}${miss}.${without}`;
 }
 
 export function lean(predictedOverObserved) {
@@ -49,5 +81,5 @@ export function lean(predictedOverObserved) {
 }
 
 export const ABOUT_THE_TEST =
-  "The typical miss is how far the model was off, on average, for campaigns that it had not seen; chance alone " +
-  "causes some. “Past averages” adds up each source's own average, as a spreadsheet would.";
+  "The typical miss is how far the forecast of one campaign was from what came by its end, on average, for campaigns " +
+  "that the model had not seen. Chance alone causes some of it.";

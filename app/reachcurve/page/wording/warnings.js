@@ -1,6 +1,7 @@
 // Warnings in the page's own words: a headline, the particulars, and what to do on this page.
 
 import { adviceOf, particularsOf, quoted, sourcesIn } from "./facts.js";
+import { RULES } from "./verdicts.js";
 import { counted, day, duration, estimate, exact, interval, percent, total } from "./numbers.js";
 
 const AUTOMATIC = "Train again with the method “Automatic”.";
@@ -113,6 +114,17 @@ const WARNINGS = {
     says: "Make room on the server's disk, and do it again.",
   },
   // Of a version
+  cascades_distrusted: {
+    title: "Some campaigns were distrusted",
+    says: (facts) => `The model gave less weight to ${campaigns(facts)} far from all others. Its report names them.`,
+  },
+  controls_unexplained: {
+    title: "The times when nothing ran do not fit",
+    says: ({ observed, expected }) =>
+      `They brought ${estimate(observed)} on average, where the model expects ${estimate(expected)}. ` +
+      "They differ from the campaigns in more than their sources, so the effects may be far off.",
+  },
+  unstable: { title: "A few campaigns decide the answers", advice: "Check those, and add more campaigns." },
   events_unexplained: {
     title: "The numbers run low",
     says: ({ share }) => `The model accounts for only ${percent(share)} of the responses.`,
@@ -146,7 +158,7 @@ const WARNINGS = {
   },
   loses_to_mean: {
     title: "A simple rule forecasts better",
-    says: "On campaigns that it had not seen, the model did worse than an average for each source.",
+    says: ({ rule }) => `On campaigns that it had not seen, the model did worse than ${RULES[rule]}.`,
     advice: (model) => (model?.method === "auto" ? MORE_DATA : AUTOMATIC),
   },
   no_events: {
@@ -183,6 +195,10 @@ const WARNINGS = {
     says: (facts) =>
       `${campaigns(facts)} began less than a horizon before the data ends, so late values may be too low.`,
     advice: "Store the file again with “Watched until” filled in, or train with a shorter horizon.",
+  },
+  sets_tied: {
+    title: "Campaigns with several sources look like ties",
+    says: "They brought far fewer people than those sources reach alone, so answers for sets follow who responded instead.",
   },
   sources_alike: {
     title: "The sources cannot be told from one another",

@@ -4,8 +4,19 @@ import { actions, card, h, linkButton, note } from "../../core/dom.js";
 import { figures, table } from "../../parts/table.js";
 import { verdict } from "../../parts/verdict.js";
 import { measureOf } from "../../wording/measure.js";
-import { counted, duration, estimate, exact, interval, moment, percent, total } from "../../wording/numbers.js";
-import { ABOUT_THE_TEST, METHODS } from "../../wording/verdicts.js";
+import {
+  capital,
+  counted,
+  duration,
+  estimate,
+  exact,
+  interval,
+  moment,
+  percent,
+  total,
+} from "../../wording/numbers.js";
+import { ABOUT_THE_TEST, METHODS, RULES } from "../../wording/verdicts.js";
+import { checksCard, unusualCard } from "./checks.js";
 import { factsCard, levelCard } from "./learned.js";
 import { nextSteps, testFigures } from "./summary.js";
 
@@ -28,6 +39,8 @@ export function reportView(context) {
       tested && model.held_out && note(ABOUT_THE_TEST),
       actions(nextSteps(model, context), linkButton("Train again", context.link("train", {}))),
     ),
+    checksCard(model),
+    unusualCard(model),
     h("div", { class: "pair" }, dataCard(model), candidatesCard(model)),
     h("div", { class: "pair" }, levelCard(model), factsCard(model)),
   ];
@@ -66,10 +79,21 @@ function candidatesCard({ fitted }) {
   const columns = [
     {
       title: "Way to model the data",
-      cell: ({ name, note }) => [CANDIDATES[name] ?? name, note && h("small", {}, whyNot(name))],
+      cell: ({ name, note }) => [
+        CANDIDATES[name] ?? capital(RULES[name] ?? name),
+        note && h("small", {}, whyNot(name)),
+      ],
     },
-    { title: "Miss", number: true, cell: ({ held_out_error: error }) => (error === null ? "–" : estimate(error)) },
+    {
+      title: "Penalty",
+      number: true,
+      cell: ({ held_out_deviance: penalty }) => (penalty === null ? "–" : estimate(penalty)),
+    },
     { title: "Weight", number: true, cell: ({ share }) => percent(share) },
   ];
-  return card("What training tried", table("What training tried", columns, fitted.candidates));
+  return card(
+    "What training tried",
+    table("What training tried", columns, fitted.candidates),
+    note("The penalty is for misses on campaigns that were set aside. Lower is better."),
+  );
 }

@@ -2,17 +2,18 @@
 
 import { call } from "../../core/api.js";
 import { clickDone } from "../../core/clicks.js";
-import { actions, announce, button, card, fill, h, linkButton, note, refill, stack } from "../../core/dom.js";
+import { actions, announce, button, card, fill, h, linkButton, named, note, refill, stack } from "../../core/dom.js";
 import { turns } from "../../core/latest.js";
 import { failure } from "../../parts/notices.js";
 import { isActive, progressOf } from "../../parts/progress.js";
 import { table } from "../../parts/table.js";
 import { verdict, verdictTag } from "../../parts/verdict.js";
 import { sentence } from "../../wording/facts.js";
-import { moment } from "../../wording/numbers.js";
+import { moment, some } from "../../wording/numbers.js";
 import { nextSteps, standing, testFigures } from "./summary.js";
 
 const SHOWN = 10;
+const MOST_NAMED = 5;
 const STATES = { queued: "Waiting", running: "Under way", succeeded: "Done", failed: "Failed", cancelled: "Cancelled" };
 const RETRAINED = {
   promoted: "put in use",
@@ -79,12 +80,18 @@ function outcome(job, context) {
     standing(model, context),
     verdict(model),
     testFigures(model),
+    distrusted(model),
     actions(
       nextSteps(model, context),
       linkButton("Read the report", context.linkWith(model, "report")),
       context.models.length > 1 && linkButton("Compare versions", context.link("versions", {})),
     ),
   );
+}
+
+function distrusted({ unusual_cascades: unusual }) {
+  const ids = unusual.map(({ cascade }) => cascade);
+  return ids.length > 0 && note("It distrusted ", named(some(ids, MOST_NAMED)), ". The report says why.");
 }
 
 function recentCard(jobs, context, watch) {

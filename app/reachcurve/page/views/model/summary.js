@@ -7,7 +7,7 @@ import { actionButton } from "../../parts/buttons.js";
 import { figures } from "../../parts/table.js";
 import { planViewOf } from "../../wording/measure.js";
 import { estimate } from "../../wording/numbers.js";
-import { againstAverages, lean, overlapOrigin } from "../../wording/verdicts.js";
+import { lean, overlapOrigin } from "../../wording/verdicts.js";
 
 export function standing(model, { inUse }) {
   if (model.promoted) return h("p", {}, "It is in use, so it answers from now on.");
@@ -19,14 +19,16 @@ export function testFigures(model) {
   const overlap = ["Overlap of audiences", ...overlapOrigin(model)];
   if (model.verdict === "unusable") return null; // a miss of 0 on no responses would look like a success
   if (!scored) return figures(["Typical miss", "Not tested", "too few campaigns to set any aside"], overlap);
+  const { absolute_error: miss, baseline_absolute_error: ofAverages } = scored;
   return figures(
-    ["Typical miss", estimate(scored.error), `${againstAverages(scored)} (${estimate(scored.baseline_error)})`],
+    miss === null
+      ? ["Typical miss", "Not measured", "by the release that trained it"]
+      : ["Typical miss", estimate(miss), `of one campaign; each source's average misses by ${estimate(ofAverages)}`],
     scored.predicted_over_observed != null && [
       "Forecasts in total",
       lean(scored.predicted_over_observed),
       "against what came",
     ],
-    scored.combined && ["Miss on combined sources", estimate(scored.combined.error), againstAverages(scored.combined)],
     overlap,
   );
 }

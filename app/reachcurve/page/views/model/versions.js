@@ -10,7 +10,7 @@ import { bar, table } from "../../parts/table.js";
 import { verdictTag } from "../../parts/verdict.js";
 import { measureOf } from "../../wording/measure.js";
 import { counted, duration, estimate, interval, moment } from "../../wording/numbers.js";
-import { ABOUT_THE_TEST, METHODS, againstAverages } from "../../wording/verdicts.js";
+import { ABOUT_THE_TEST, METHODS, againstRules } from "../../wording/verdicts.js";
 import { useButton } from "./summary.js";
 
 export async function versionsView(context) {
@@ -45,19 +45,21 @@ export async function versionsView(context) {
 function listCard(context, ticks) {
   const { models } = context;
   const scored = models.map((model) => model.held_out).filter(Boolean);
-  const worst = Math.max(...scored.flatMap((one) => [one.error, one.baseline_error]));
+  const worst = Math.max(...scored.flatMap((one) => [one.absolute_error, one.baseline_absolute_error]));
   const tests = [...new Set(scored.map((one) => one.split_id))];
   const lines = (first, second) => [first, h("small", {}, second)];
 
-  function misses({ held_out: one, verdict }) {
-    if (verdict === "unusable") return "–";
+  function misses(model) {
+    const one = model.held_out;
+    if (model.verdict === "unusable") return "–";
     if (!one) return lines("Not tested", "too few campaigns");
+    if (one.absolute_error === null) return lines("Not measured", "by the release that trained it");
     const test = tests.length > 1 ? `, on test ${tests.length - tests.indexOf(one.split_id)}` : "";
     const bars = [
-      bar(one.error / worst, estimate(one.error)),
-      bar(one.baseline_error / worst, estimate(one.baseline_error), "rival"),
+      bar(one.absolute_error / worst, estimate(one.absolute_error)),
+      bar(one.baseline_absolute_error / worst, estimate(one.baseline_absolute_error), "rival"),
     ];
-    return lines(bars, againstAverages(one) + test);
+    return lines(bars, (againstRules(model) ?? "too few campaigns to compare") + test);
   }
 
   const trainedOn = ({ data, method, measure, horizon, time_unit: unit }) =>
@@ -72,7 +74,7 @@ function listCard(context, ticks) {
     { title: "Verdict", cell: verdictTag },
     { title: "Status", cell: use },
     { title: "Report", cell: (model) => linkButton("Report", context.linkWith(model, "report"), "small") },
-    { title: "Typical miss, and that of past averages", cell: misses },
+    { title: "Typical miss, and that of each source's average", cell: misses },
     { title: "Trained on", cell: trainedOn },
   ];
   return card(
@@ -81,7 +83,7 @@ function listCard(context, ticks) {
     tests.length > 1 &&
       caution(
         "These versions took different tests",
-        "Only misses on the same test can be compared directly. Across tests, compare each version with past averages.",
+        "Only misses on the same test can be compared directly. Across tests, compare each version with each source's average.",
       ),
     note(ABOUT_THE_TEST, " The version in use answers everyone who chooses no other."),
   );

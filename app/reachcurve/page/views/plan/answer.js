@@ -7,6 +7,7 @@ import { later } from "../../parts/panel.js";
 import { neverRan } from "../../parts/picker.js";
 import { bar, figures, table } from "../../parts/table.js";
 import { termsText } from "../../parts/terms.js";
+import { accuracyNote } from "../../parts/verdict.js";
 import { counted, duration, estimate, exact } from "../../wording/numbers.js";
 import { certificate, whyItStops } from "./certificate.js";
 import { frontierCard } from "./frontier.js";
@@ -66,7 +67,8 @@ function summaryCard(context, plan, asked) {
       model,
     ),
     plan.seeds.length > 0 && table("Sources of the plan", seedColumns(plan, asked), plan.seeds),
-    note(whyItStops(plan), `Each source's figures are version ${model.version}'s estimates of an average campaign.`),
+    note(whyItStops(plan)),
+    accuracyNote(model),
     plan.seeds.length > 0 &&
       actions(
         trackLink(

@@ -4,6 +4,7 @@ import { actions, announce, card, h, named, note } from "../../core/dom.js";
 import { caution, warnings } from "../../parts/notices.js";
 import { outlookCard, outlookFigures, trackLink } from "../../parts/outlook.js";
 import { bar, figures, table } from "../../parts/table.js";
+import { accuracyNote } from "../../parts/verdict.js";
 import { FOLLOWS_DEMAND, measureOf } from "../../wording/measure.js";
 import { atLeast, capital, counted, estimate, exact, interval, parts, percent } from "../../wording/numbers.js";
 import { splitCertificate } from "../plan/certificate.js";
@@ -44,6 +45,7 @@ function draw(context, split, asked) {
         `“One more unit” is the ${measureOf(model)} that one more unit of money would add there.`,
         model.measure === "value" && " Below 1, it brings back less than it costs.",
       ),
+      accuracyNote(model),
       caution(...FOLLOWS_DEMAND),
     ),
     h("div", { class: "pair" }, outlookCard(split, model), totalsCard(context, split, running, asked)),
@@ -124,7 +126,7 @@ function totalsCard(context, split, running, { delays }) {
     table("Totals", columns, rows.filter(Boolean)),
     note(
       split.budget_left > 0 && `${atLeast(split.budget_left)} of the budget is left. `,
-      `These are version ${context.model.version}'s estimates, with their 90% intervals.`,
+      "Under each figure is its 90% interval.",
     ),
     running.length > 0 && actions(trackLink(context, Object.keys(amounts), { amounts, delays }, split.t)),
   );

@@ -6,14 +6,8 @@ import { warnings } from "../../parts/notices.js";
 import { bar, figures, table } from "../../parts/table.js";
 import { measureOf } from "../../wording/measure.js";
 import { capital, counted, day, duration, estimate, exact, interval, percent, some } from "../../wording/numbers.js";
-import { lean } from "../../wording/verdicts.js";
+import { RULES, lean } from "../../wording/verdicts.js";
 
-const RIVALS = {
-  average: "The average campaign",
-  recent_average: "The recent average",
-  shrunk_mean: "Each source's average",
-  rate: "A rate times the amount",
-};
 const STANDINGS = {
   better: ["Better than simple rules", "good", "It beat the best of them by more than chance explains."],
   alike: ["Level with simple rules", "", "The gap to the best of them could be chance."],
@@ -104,7 +98,7 @@ function rivalsCard(score) {
   const rows = [score, ...score.rivals];
   const worst = Math.max(...rows.map(({ deviance }) => deviance));
   const columns = [
-    { title: "Forecast by", cell: ({ name }) => (name ? (RIVALS[name] ?? name) : h("b", {}, "The model")) },
+    { title: "Forecast by", cell: ({ name }) => (name ? capital(RULES[name] ?? name) : h("b", {}, "The model")) },
     {
       title: "Penalty",
       cell: (row) => bar(row.deviance / worst, estimate(row.deviance), row.name ? "rival tiny" : "tiny"),
@@ -151,6 +145,13 @@ function picksCard({ score: { picks }, correction }) {
       `The ${counted(picks.cascades, "campaign")} with a best-ranked source promised ${estimate(picks.promised)} `,
       `and delivered ${estimate(picks.delivered)}${share === null ? "" : `, which is ${percent(share)}`}.`,
     ),
+    picks.later_reach !== null &&
+      h(
+        "p",
+        {},
+        `Going by their later campaigns, a plan's picks reached ${estimate(picks.later_reach)}, `,
+        `and as many sources with the best past averages ${estimate(picks.top_means_reach)}.`,
+      ),
     table("Best-ranked sources", columns, picks.best),
     Math.abs(correction - 1) >= 0.01 &&
       note(`Allowing for chance, expect ${percent(correction)} of what today's best-ranked sources promise.`),
