@@ -322,7 +322,8 @@ def _fault_in_periods(given: Any, n_periods: int) -> str | None:
     if _length(given) != n_periods or isinstance(given, Mapping) or n_periods < 0:
         return "; give a list with a number for each of the cascade's counts"
     numbers = all(kind is not bool and issubclass(kind, Real) for kind in set(map(type, given)))
-    return None if numbers and all(0 <= one <= MAX_TIME for one in given) else "; give numbers of at least 0"
+    in_range = numbers and min(given, default=0) >= 0 and sum(given) <= MAX_TIME  # a NaN fails in the sum
+    return None if in_range else "; give numbers of at least 0"
 
 
 def _offsets(sizes: Sequence[int] | Column) -> IndexArray:

@@ -187,7 +187,7 @@ class Admission:
     def _upload_in_turn(self, turns: Turns, request: Request, body: "_Body") -> Receive:
         """An upload is worked on as it comes, and needs a turn if it may take much memory.
 
-        NDJSON is held a line at a time, so however long it is, it needs no turn while its lines are short.
+        NDJSON is held a block at a time, so however long it is, it needs no turn while its lines are short.
         """
         kind = request.headers.get("content-type", "").lower()
         by_lines = kind.startswith("application/x-ndjson") and request.query_params.get("format", "ndjson") == "ndjson"
