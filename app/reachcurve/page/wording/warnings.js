@@ -55,6 +55,7 @@ const WARNINGS = {
     title: "A time looks like a date",
     advice: "Check “Dates written as numbers”, under “How the file is read”.",
   },
+  free_source: { title: "A source was taken to be free" },
   hidden_rows: { title: "A quote mark may have swallowed rows" },
   joined_sources: { title: "One source may really be several" },
   missing_value_id: { title: "A name looks like a missing value" },
@@ -64,6 +65,7 @@ const WARNINGS = {
   number_as_text: { title: "A number was taken for a category" },
   similar_attributes: { title: "Two facts have almost the same name" },
   similar_values: { title: "Some values differ only slightly" },
+  outside_the_data: { title: "Some campaigns ran outside the dates of the responses" },
   repeated_id: { title: "A campaign is in the file twice" },
   repeated_responses: {
     title: "Some people responded more than once",
@@ -71,6 +73,7 @@ const WARNINGS = {
   },
   repeated_rows: { title: "Some rows are in the file twice" },
   rows_left_out: { title: "Part of the file is not used" },
+  short_row: { title: "A row has too few cells" },
   similar_ids: { title: "Some names differ only slightly" },
   split_sources: { title: "A cell was read as several sources" },
   source_responded: { title: "A source is among its own responses" },

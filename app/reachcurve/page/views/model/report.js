@@ -25,6 +25,7 @@ const CANDIDATES = {
   relays: "Links, from responders who pass things on",
   combinations: "Segments, from campaigns that combine sources",
   people: "Segments, from who responded",
+  recent_mean: "Each source's recent average",
   tcoverage: "TCoverage, as in the paper",
 };
 
