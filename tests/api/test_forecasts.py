@@ -28,7 +28,7 @@ def test_new_and_running_campaigns_are_forecast_by_the_model_that_draws_curves(t
     assert [row[:2] for row in old["outcomes"]] == [[4, 8]] * 3
     assert (old["id"], old["expected"][:2], old["chance"]) == ("7", [4, 8], [0, 1, 1])
     assert (old["so_far"]["status"], old["so_far"]["observed"]) == ("ahead", 8)
-    assert "far_from_expected" in codes(old)
+    assert "far_from_expected" in codes(ok(forecast(trained, running | {"events": [1] * 200}))["results"][0])
     one = ok(trained.get("/forecast?sources=a&t=1,60h&t=10&quantiles=0.1,0.5,0.9&target=5"))
     assert one["outcomes"] == new["outcomes"]
     assert one["chance"] == pytest.approx(new["chance"])

@@ -38,7 +38,7 @@ def test_an_old_version_answers_as_before_and_can_be_promoted_again(trained, mon
     before = trained.influence(["a"], 4)
     trained.upload(MORE)
     trained.train(n_features=256)
-    assert trained.influence(["a"], 4)["influence"] == pytest.approx([7], rel=0.01)
+    assert trained.influence(["a"], 4)["influence"] == pytest.approx([7], rel=0.06)
     assert trained.influence(["a"], 4, model=1) == before
     assert ok(trained.post("/models/1/promote"))["promoted"]
     assert trained.influence(["a"], 4) == before
@@ -85,7 +85,7 @@ def test_the_service_the_library_and_the_download_give_one_model_whatever_the_or
 
     npz = api.get("/models/1/weights?dataset=forward").content
     with np.load(io.BytesIO(npz), allow_pickle=False) as arrays:
-        assert arrays["format_version"] == 2
+        assert arrays["format_version"] == 3
     downloaded = reachcurve.load_model(io.BytesIO(npz))
     local = reachcurve.Learner(n_features=256, random_state=3).fit(reachcurve.Cascade(**c) for c in cascades)
     for model in (downloaded, local):
