@@ -16,8 +16,8 @@ from reachcurve.learning.regression.evidence import Evidence
 from reachcurve.learning.regression.tweedie import Tweedie
 
 STEP = 0.2  # between the grid's logarithms
-_TABLE_STEP = 0.03
-_DRAWS, _ROUNDS = 32, 6
+_TABLE_STEP = 0.05
+_DRAWS, _ROUNDS = 16, 6
 _PRIOR_BLUR = 0.1  # of the logarithm: EM alone would put the prior on a few points
 _PRIOR_ROUNDS = 8
 _FLAT_SOURCES = 1.0  # imagined ones, spread over the whole grid: a few sources cannot rule a level out
@@ -116,10 +116,10 @@ def _messages(
         own = sets[set_of[start] : set_of[part][-1] + 1, None]
         losses = _losses(given.sizes[own], given.cascades[own], means + given.offsets[own], given.dispersion)
         table = np.exp(-np.minimum(losses - losses.min(axis=1, keepdims=True), 60)).astype(np.float32)
-        places = np.log(others[part, None, :] + hazards[part, :, None].astype(np.float32))
+        places = np.log(others[part, :, None] + hazards[part, None, :].astype(np.float32))
         places = ((places - np.float32(least - _TABLE_STEP / 2)) / np.float32(_TABLE_STEP)).astype(np.int32)
         places += (len(means) * (set_of[part, None, None] - set_of[start])).astype(np.int32)
-        fresh[part] = np.log(table.take(places).mean(axis=2))
+        fresh[part] = np.log(table.take(places).sum(axis=1))
     return np.asarray(np.maximum(fresh - fresh.max(axis=1, keepdims=True), -30))
 
 
