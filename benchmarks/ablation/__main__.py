@@ -1,7 +1,7 @@
 """Turns off each heuristic, correction and candidate of the learner in turn, and prints what it is worth.
 
-The figures are the Poisson deviance from the truth, the absolute error and the time of training: each without the
-part, over that with it. Above 1 the part earns its place.
+The figures are the Poisson deviance from the truth, the pinball loss of the bounds, and the time of training: each
+without the part, over that with it. Above 1 the part earns its place.
 """
 
 import argparse
@@ -21,7 +21,7 @@ _WHOLE = -1
 
 
 def measure(case: Case, number: int) -> tuple[float, float, float]:
-    """The deviance, the absolute error and the seconds of training, with one switch off or with none."""
+    """The deviance, the pinball loss and the seconds of training, with one switch off or with none."""
     switch = Switch("", "") if number == _WHOLE else SWITCHES[number]
     with ExitStack() as patches:
         for name, value in switch.patches.items():
@@ -53,7 +53,7 @@ def main() -> None:
         runs = {
             number: {case.name: pool.submit(measure, case, number) for case in some} for number, some in touched.items()
         }
-        print(f"{'without':40} deviance  error  time  deviance by case")
+        print(f"{'without':40} deviance bounds  time  deviance by case")
         for number, of_cases in runs.items():
             ratios = {name: np.divide(run.result(), whole[name].result()) for name, run in of_cases.items()}
             if ratios:

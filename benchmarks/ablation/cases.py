@@ -35,9 +35,15 @@ class Case:
     attributes: Attributes = field(default_factory=dict)
 
     def errors(self, model: Model) -> tuple[float, float]:
-        """The Poisson deviance, and the absolute error."""
-        curves = [model.influence(c.sources, self.times, "typical", c.amounts, c.delays).influence for c in self.asked]
-        return float(poisson_deviances(self.truth, np.array(curves)).mean()), float(np.abs(curves - self.truth).mean())
+        """The Poisson deviance; and the pinball loss of the 90% interval or, for real outcomes, of five quantiles."""
+        curves = [model.influence(c.sources, self.times, "typical", c.amounts, c.delays) for c in self.asked]
+        deviance = float(poisson_deviances(self.truth, np.array([curve.influence for curve in curves])).mean())
+        levels, bounds = np.array([0.05, 0.95]), np.array([[curve.lower[-1], curve.upper[-1]] for curve in curves])
+        if "later" in self.kinds:
+            found = model.forecast([Cascade(c.sources) for c in self.asked], self.times[-1], unknown="typical")
+            levels, bounds = found[0].quantiles, np.array([each.outcomes[:, 0] for each in found])
+        gaps = np.log1p(self.truth[:, -1:]) - np.log1p(bounds)
+        return deviance, float(np.maximum(levels * gaps, (levels - 1) * gaps).mean())
 
 
 def simulated(name: str, named: bool) -> Case:
@@ -60,7 +66,7 @@ def shop(name: str) -> Case:
 
 
 def awkward(name: str) -> Case:
-    """Twenty plain sources, beside one that goes viral, or one set of 2,000 sources."""
+    """Twenty plain sources, of which one goes viral once, or beside one set of 2,000 sources."""
     rng = stream(name, 0, "ablation")
     means = {(f"s{number}",): mean for number, mean in enumerate(rng.lognormal(3, 0.8, 20))}
 
@@ -69,8 +75,7 @@ def awkward(name: str) -> Case:
 
     cascades = [run(sources, size) for sources, mean in means.items() for size in rng.poisson(mean, 5)]
     if name == "viral":
-        means[("viral",)] = 50
-        cascades += [run(("viral",), size) for size in [0] * 19 + [1000]]
+        cascades[0] = run(("s0",), 50 * len(cascades[0].events))
     else:
         means[wide := tuple(f"w{number}" for number in range(2000))] = 10
         cascades += [run(wide, size) for size in rng.poisson(10, 30)]

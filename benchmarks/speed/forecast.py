@@ -18,7 +18,7 @@ from benchmarks.speed import Figure, Options, interleaved, seconds
 from benchmarks.speed._large import CASCADES_A_SOURCE, WINDOW, large_cascades, source_id
 from reachcurve import Cascade, Learner
 from reachcurve.cascade import Attributes
-from reachcurve.learning import assembly
+from reachcurve.learning.outcomes import trials
 from tests.support.forecasts import seen_until
 
 _RUNNING = 1000
@@ -55,7 +55,7 @@ def _training(cascades: list[Cascade]) -> Figure:
     attributes = _attributes(len(cascades) // CASCADES_A_SOURCE)
 
     def without() -> None:
-        with mock.patch.multiple(assembly, held_out_trials=lambda *_: None, fit_outcome_law=lambda *_: None):
+        with mock.patch.multiple(trials, _MOST_CASCADES=1):
             Learner(half_life="none").fit(cascades)
 
     whole, bare = interleaved(1, lambda: Learner().fit(cascades, attributes=attributes), without)
