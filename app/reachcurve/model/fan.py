@@ -13,6 +13,7 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 
 from reachcurve.arrays import FloatArray
+from reachcurve.model.intervals import spread_of_hits
 from reachcurve.model.outcomes import (
     HIGH,
     LOW,
@@ -105,6 +106,7 @@ class Outcomes:
         """Quantiles, from the campaigns' means and those means' bounds at some times. The last is the horizon."""
         total = means[:, -1:]
         luck = np.maximum(np.diff(self.launch.at(total)[..., [LOW, HIGH]])[..., 0], 2 * self.least)
+        doubt = np.maximum(doubt - spread_of_hits(self.hits) ** 2, 0)  # hits lie in the far tail, however rare they are
         width = 2 * SCORES[HIGH] * np.sqrt(doubt) * total
         lacking = np.maximum(width - luck, 0)
         growth = _UNSURE_GROWTH * extended * np.maximum(means - total, 0)

@@ -126,9 +126,8 @@ class Intervals:
             whole = np.maximum(summed + self._within_groups(rows, deviations), 0) + common
         totals, overlap_deviation = np.add.reduce(alone).tolist(), max(self.overlap_deviation.take(rows).tolist())
         skews = np.add.reduce(squares * squares / (alone + _NOBODY)).tolist()
-        # No overlap takes a set below its largest member.
-        largest = alone[:, -1].argmax()
-        floors = (alone[largest] * self._lower_shares[rows[largest]]).tolist() if as_usual else [0.0] * len(knots)
+        # No overlap takes a set below any one member.
+        floors = np.maximum.reduce(self._lowers.take(rows, 0)).tolist() if as_usual else [0.0] * len(knots)
         apart = self._unknown_overlap(rows, alone) if self._any_overlap_unknown else None
         for index, (knot, total, variance, skew) in enumerate(zip(knots, totals, whole.tolist(), skews, strict=True)):
             reach = knot + _NOBODY
@@ -160,11 +159,11 @@ class Intervals:
         return alone[free].max(axis=0).tolist(), np.maximum(~free @ alone, together @ alone).tolist()
 
     @cached_property
-    def _lower_shares(self) -> FloatArray:
+    def _lowers(self) -> FloatArray:
         variances = (self.deviations / (self.alone + _NOBODY)) ** 2
         if self.shared is not None:
             variances += (self.shared.level**2).sum(axis=1, keepdims=True)
-        return np.asarray(np.interp(np.sqrt(variances), _SPREADS, _LOWER))
+        return np.asarray(self.alone * np.interp(np.sqrt(variances), _SPREADS, _LOWER))
 
     @cached_property
     def _with_least_upper(self) -> frozenset[int]:
@@ -173,6 +172,11 @@ class Intervals:
     @cached_property
     def _any_overlap_unknown(self) -> bool:
         return bool(self.overlap_unknown.any())
+
+
+def spread_of_hits(hits: float) -> float:
+    """A few rare hits multiply every mean by `hits`. The interval reaches down to what the data says without them."""
+    return 0.9 * (1 - 1 / hits)
 
 
 def gamma_bounds(mean: float, spread: float) -> tuple[float, float]:

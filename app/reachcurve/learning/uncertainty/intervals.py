@@ -14,13 +14,12 @@ from reachcurve.learning.uncertainty.residuals import Residuals
 from reachcurve.learning.uncertainty.unidentified import hidden_in_sets, unsplit_variances, unwatched_variances
 from reachcurve.model.blend import Blend
 from reachcurve.model.history import History
-from reachcurve.model.intervals import Intervals, SharedErrors
+from reachcurve.model.intervals import Intervals, SharedErrors, spread_of_hits
 from reachcurve.model.report import OverlapOrigin
 
 _NO_EVENT_BOUND = 1.92  # events: the 95% quantile of a Poisson mean after a count of 0, under Jeffreys' prior
 _SURER_TOGETHER = 0.8
 _ENOUGH_TO_GO_BY = 10  # sources whose overlap is known, for the others' to be taken as like theirs
-_HITS_DOUBT = 0.9  # of what a few rare hits add: the interval then reaches what the data says without them
 
 
 def bare_intervals(data: Binned, function: Blend, history: History, origin: OverlapOrigin, overlap: float) -> Intervals:
@@ -64,7 +63,7 @@ def with_variances(
     own = np.maximum(own, unsplit_variances(data.table.design, marginals.evidence.exposures, alone))
     own = np.maximum(own - correlated * alone**2, 0)
     own += unwatched_variances(data, history.watched_until, arrived, alone) + residuals.variances()
-    common = np.sqrt(readings.fit.level.variance + (_HITS_DOUBT * (1 - 1 / hits)) ** 2)
+    common = np.sqrt(readings.fit.level.variance + spread_of_hits(hits) ** 2)
     level, slope = np.column_stack([level, np.full(len(level), common)]), np.column_stack([slope, np.zeros(len(level))])
     used = level.any(axis=0) | (data.table.amounts is not None)
     shared = SharedErrors(level[:, used], slope[:, used], readings.of_all(errors.own_slope, errors.new_slope))
