@@ -12,6 +12,7 @@ import pytest
 from docs.reference.write import pages
 from reachcurve import limits
 from reachcurve.api.guards import MAX_BODY_VALUES
+from reachcurve.learning.checks import WARNING_OF_CHECK
 from reachcurve.learning.tcoverage.likelihood import MAX_JUMPS
 from reachcurve.settings import Settings
 from reachcurve.track_record import limits as track_record_limits
@@ -107,7 +108,7 @@ def warning_codes():
 
 
 def test_every_warning_is_explained_and_none_is_made_up():
-    codes = set(warning_codes())
+    codes = {*warning_codes(), *WARNING_OF_CHECK.values()}
     assert codes - code_words(ALL) == set()
     assert set(re.findall(r"^\| `(\w+)` \|", section("Warnings"), re.MULTILINE)) - codes == set()
 

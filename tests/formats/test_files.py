@@ -58,7 +58,7 @@ def records(format, content):
 @settings(max_examples=30, deadline=None)
 @given(stored=st.dictionaries(IDS, cascades(), min_size=1, max_size=3))
 def test_an_export_reads_back_unchanged(format, write, stored):
-    sent = "\n".join(json.dumps({"id": id, "time_unit": "days", **fields}) for id, fields in stored.items())
+    sent = "".join(json.dumps({"id": id, "time_unit": "days", **fields}) + "\n" for id, fields in stored.items())
     given = records("ndjson", sent.encode())
     in_use = [name for name in FIELDS if given.batch.has(name).any()]
     for kind, writer in ((format, write), ("ndjson", to_ndjson)):

@@ -42,6 +42,13 @@ _RULES: dict[RivalName, str] = {
     "shrunk_mean": "each source's average",
     "rate": "each source's rate times its amount",
 }
+WARNING_OF_CHECK = {
+    "beats_simple_rules": "loses_to_mean",
+    "tells_sources_apart": "sources_alike",
+    "ranges_hold": "ranges_missed",
+    "stable_without_extremes": "unstable",
+    "explains_controls": "controls_unexplained",
+}
 
 
 @dataclass(frozen=True)
@@ -167,16 +174,9 @@ CHECKS = beats_simple_rules, ranges_hold, tells_sources_apart, stable_without_ex
 
 def check_warnings(checks: tuple[Check, ...]) -> Iterator[Notice]:
     """A failed check travels with the answers too."""
-    codes = {
-        "beats_simple_rules": "loses_to_mean",
-        "tells_sources_apart": "sources_alike",
-        "ranges_hold": "ranges_missed",
-        "stable_without_extremes": "unstable",
-        "explains_controls": "controls_unexplained",
-    }
     for check in checks:
-        if check.outcome == "failed" and check.name in codes:
-            yield Notice(codes[check.name], f"The model failed a check. {check.message}", check.arguments)
+        if check.outcome == "failed" and check.name in WARNING_OF_CHECK:
+            yield Notice(WARNING_OF_CHECK[check.name], f"The model failed a check. {check.message}", check.arguments)
 
 
 def _held_out(exam: Exam) -> str:

@@ -145,7 +145,9 @@ class Model:
         lower, upper = self.intervals.bounds(
             self.as_sources(running), asked, curve, at_checkpoints, self._grows_unwatched
         )
-        return (curve, lower, upper) if leeway is None else (curve[-n:], lower[:n], upper[n : 2 * n])
+        if leeway is None:
+            return curve, lower, upper
+        return curve[-n:], np.minimum(lower[:n], curve[-n:]), np.maximum(upper[n : 2 * n], curve[-n:])
 
     @overload
     def forecast(

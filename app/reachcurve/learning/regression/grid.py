@@ -17,7 +17,7 @@ from reachcurve.learning.regression.tweedie import Tweedie
 
 STEP = 0.2  # between the grid's logarithms
 _TABLE_STEP = 0.05
-_DRAWS, _ROUNDS = 16, 6
+_DRAWS, _ROUNDS = 32, 6
 _PRIOR_BLUR = 0.1  # of the logarithm: EM alone would put the prior on a few points
 _PRIOR_ROUNDS = 8
 _FLAT_SOURCES = 1.0  # imagined ones, spread over the whole grid: a few sources cannot rule a level out
