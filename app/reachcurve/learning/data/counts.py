@@ -43,14 +43,14 @@ class Counts:
         """With the table's weights, or with those given."""
         found, widths, weights = table.events, np.diff(axis.edges), table.weights if weights is None else weights
         shape, sums = (table.n_sets, len(widths)), None
-        sets, bins = table.set_of[found.cascade_of], np.minimum(axis.bin_of(found.times), len(widths) - 1)
+        cells = np.minimum(axis.bin_of(found.times), len(widths) - 1) + (len(widths) * table.set_of)[found.cascade_of]
         counts = weights[found.cascade_of] * (1 if found.weights is None else found.weights)
         if found.begins is not None:
             first, last = (_places(axis, times) for times in (found.begins, found.times))
             if (wide := (np.floor(first) < np.ceil(last) - 1) & (counts > 0)).any():
-                sums = _sums(sets[wide], first[wide], last[wide], counts[wide], shape)
+                sums = _sums(cells[wide] // len(widths), first[wide], last[wide], counts[wide], shape)
                 counts = counts * ~wide
-        events = sum_by(sets * len(widths) + bins, counts, shape[0] * shape[1]).reshape(shape)
+        events = sum_by(cells, counts, shape[0] * shape[1]).reshape(shape)
         if sums is not None:
             events += sums.shared_out(np.broadcast_to(widths, shape))
         exposure = _lasting(axis, table.set_of, table.windows, weights * table.levels, shape)

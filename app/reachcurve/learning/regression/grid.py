@@ -18,6 +18,7 @@ from reachcurve.learning.regression.tweedie import Tweedie
 STEP = 0.2  # between the grid's logarithms
 _TABLE_STEP = 0.05
 _DRAWS, _ROUNDS = 32, 6
+_MANY_MEMBERS = 5_000  # of sets: from here on, half the draws give the same errors in half the time
 _PRIOR_BLUR = 0.1  # of the logarithm: EM alone would put the prior on a few points
 _PRIOR_ROUNDS = 8
 _FLAT_SOURCES = 1.0  # imagined ones, spread over the whole grid: a few sources cannot rule a level out
@@ -102,8 +103,9 @@ def _messages(
     sets, set_of = np.unique(sets, return_inverse=True)
     rows, n_levels = np.arange(len(hazards))[:, None], hazards.shape[1]
     # Drawn anew in each round: the messages are averaged over rounds, so they then rest on more draws at no cost.
-    strata = rng.permuted(np.tile(np.arange(_DRAWS), (len(hazards), 1)), axis=1)
-    quantiles = (strata + rng.random(strata.shape)) / _DRAWS
+    n_draws = _DRAWS if len(hazards) < _MANY_MEMBERS else _DRAWS // 2
+    strata = rng.permuted(np.tile(np.arange(n_draws), (len(hazards), 1)), axis=1)
+    quantiles = (strata + rng.random(strata.shape)) / n_draws
     picked = np.searchsorted((np.cumsum(cavities, axis=1) + rows).ravel(), quantiles + rows) - rows * n_levels
     draws = hazards[rows, np.clip(picked, 0, n_levels - 1)]
     others = np.maximum((_adder(set_of, len(sets)) @ draws)[set_of] - draws, 0).astype(np.float32)
