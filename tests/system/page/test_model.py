@@ -37,6 +37,16 @@ def test_a_version_gets_a_verdict_and_an_unusable_one_is_kept_out_of_use(shop, v
     expect(user.figure("Typical miss")).to_have_count(0)
 
 
+def test_dated_campaigns_are_trained_on_as_the_server_would_by_default(shop, visit):
+    cascades = plain_cascades(a=40, b=10, c=2)
+    dated = [{**cascade, "start": f"2025-03-{1 + day % 28:02}T00:00:00"} for day, cascade in enumerate(cascades)]
+    shop.upload(dated, dataset="dated", time_unit="hours")
+    user = visit(shop, "train?dataset=dated")
+    expect(user.field("Test on")).to_have_value("auto")
+    trained(user, 1)
+    assert ok(shop.get("/models/1?dataset=dated"))["settings"]["holdout"] == "auto"
+
+
 def test_the_page_says_what_was_shown_and_names_the_campaigns_that_were_distrusted(shop, visit):
     viral = {"id": "viral", "sources": ["b"], "events": [1] * 600, "window": 10}
     shop.upload([*plain_cascades(a=40, b=10, c=2), viral], dataset="odd", time_unit="hours")

@@ -25,7 +25,8 @@ const CANDIDATES = {
   relays: "Links, from responders who pass things on",
   combinations: "Segments, from campaigns that combine sources",
   people: "Segments, from who responded",
-  recent_mean: "Each source's recent average",
+  shrunk_mean: "Each source's average, at today's level",
+  recent_mean: "Each source's recent average, at today's level",
   tcoverage: "TCoverage, as in the paper",
 };
 
@@ -80,9 +81,9 @@ function candidatesCard({ fitted }) {
   const columns = [
     {
       title: "Way to model the data",
-      cell: ({ name, note }) => [
+      cell: ({ name, note, held_out_deviance: penalty }) => [
         CANDIDATES[name] ?? capital(RULES[name] ?? name),
-        note && h("small", {}, whyNot(name)),
+        note && h("small", {}, penalty === null ? whyNot(name) : note),
       ],
     },
     {

@@ -9,8 +9,9 @@ import { METHODS } from "../../wording/verdicts.js";
 import { runs } from "./runs.js";
 
 const HOLDOUTS = [
+  ["auto", "Automatic"],
+  ["date", "The latest campaigns"],
   ["random", "Campaigns drawn at random"],
-  ["date", "The latest quarter of campaigns"],
 ];
 const MEASURES = [
   ["responses", "The number of responses"],
