@@ -44,7 +44,7 @@ def measure(options: Options) -> Iterable[Figure]:
             file = write_ndjson(folder / "million", count := options.scaled(1_000_000))
             (ours, peak), (theirs, their_peak) = (run_in(code, _SCRIPT, file, 1) for code in (ROOT, release))
             yield Figure(f"the same, {count:,} cascades", ours / theirs, f"{ours:.0f} / {theirs:.0f} s", at_most=1)
-            yield Figure("  peak memory", peak / their_peak, at_most=1)
+            yield Figure("  peak memory", peak / their_peak, f"{peak >> 10} / {their_peak >> 10} MiB", at_most=1)
 
 
 def _written(path: Path, cascades: Iterable[Cascade]) -> Path:
