@@ -54,10 +54,8 @@ def assemble(settings: FitSettings, whole: CascadeTable, horizon: float, choice:
     """`horizon` is the one that was asked for, which the data's may pass by a part of a period."""
     data, marginals, mixture, validation = choice.data, choice.marginals, choice.mixture, choice.validation
     table, fits, effects = data.table, list(mixture.fits.values()), mixture.effects
-    room = min(min(fit.most_audience for fit in fits), data.population or np.inf) / max(
-        mixture.function.audience, 1e-300
-    )
-    hits = min(hit_factor(marginals), max(room, 1)) if marginals else 1.0
+    room = data.room(mixture.function.audience, min(fit.most_audience for fit in fits))
+    hits = min(hit_factor(marginals), room) if marginals else 1.0
     function = Blend(tuple(part.scaled(hits) for part in mixture.function.parts))
     origin = min((fit.overlap_from for fit in fits), key=_BEST_EVIDENCE_FIRST.index)
     history = source_history(data, uses_ids=origin == "ids")
@@ -150,7 +148,7 @@ def _level(marginals: Marginals, function: Blend, effects: Effects) -> tuple[Lev
     """The level at past dates, scaled so that old cascades add up too, and predicted over observed responses."""
     data, table, fitting = marginals.data, marginals.data.table, marginals.fitting
     counted, dated = ~set_aside(marginals), np.isfinite(table.starts)
-    observed, tied = max(float(data.sizes @ counted), 1e-300), np.maximum(table.widths(), 1.0) ** -data.ties
+    observed, tied = max(float(data.sizes @ counted), 1e-300), data.tied(table.widths())
     if not dated.any() or not (fitting.fit.level.size or data.ties or fitting.half_life < np.inf):
         return None, predicted_total(function, effects, marginals, counted * tied) / observed
     cell_of, today = fitting.cells.of_cascades[dated], (fitting.readings.today[:, -1] * tied)[dated] + 1e-12

@@ -19,8 +19,8 @@ def fit_calibrated(candidate: Candidate, task: Task) -> Fit:
     fit, data = candidate.fit(task), task.data
     weights = data.table.weights
     predicted = predicted_total(fit.component, fit.effects, task.marginals, weights * data.table.levels, task.rough)
-    most = min(fit.most_audience, data.population or np.inf) / max(fit.component.audience, 1e-300)
-    factor = min(float(f"{weights @ data.sizes / predicted:.5g}"), max(most, 1)) if predicted > 0 else 1.0
+    room = data.room(fit.component.audience, fit.most_audience)
+    factor = min(float(f"{weights @ data.sizes / predicted:.5g}"), room) if predicted > 0 else 1.0
     effects = replace(fit.effects, baseline=factor * fit.effects.baseline)
     return replace(fit, component=fit.component.scaled(factor), effects=effects)
 

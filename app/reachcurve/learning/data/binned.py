@@ -68,6 +68,14 @@ class Binned:
         """Whether some source ran, and something responded."""
         return bool(self.sizes.any() and len(self.table.design.ran))
 
+    def tied(self, widths: IndexArray) -> FloatArray:
+        """What past sets of these widths brought, over what they bring when they are run together."""
+        return np.asarray(np.maximum(widths, 1.0) ** -self.ties)
+
+    def room(self, audience: float, most_audience: float) -> float:
+        """The largest factor by which an audience may be scaled: up to its own bound and the population, or by 1."""
+        return max(min(most_audience, self.population or np.inf) / max(audience, 1e-300), 1)
+
     def watched(self) -> FloatArray:
         """The share of the axis for which each cascade was watched."""
         return np.round(self.axis.position(self.table.windows), 9)

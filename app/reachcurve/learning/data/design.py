@@ -90,8 +90,12 @@ class Design:
         matrix[self.sets, launch_of] = doses
         return matrix
 
+    def entries_of(self, sets: IndexArray) -> IndexArray:
+        """The places of these sets' members, end to end."""
+        return concatenated_ranges(self.members.indptr[sets].astype(np.int64), self.widths[sets])
+
     def take(self, sets: IndexArray) -> Design:
-        entries = concatenated_ranges(self.members.indptr[sets].astype(np.int64), self.widths[sets])
+        entries = self.entries_of(sets)
         return Design(self.members[sets], *(None if a is None else a[entries] for a in (self.amounts, self.delays)))
 
     def activation(self, set: int, doses: FloatArray | None) -> Activation:

@@ -89,7 +89,7 @@ def _first_guess(data: Binned, settings: FitSettings) -> Fitting:
         Timing.of(rows, seen.counts.exposure),
         Background(first_baseline(table) if data.has_baseline else 0.0),
     )
-    level = Levels.of(rows, drift_effects(data, cells), np.maximum(rows.design.widths, 1.0) ** -data.ties)
+    level = Levels.of(rows, drift_effects(data, cells), data.tied(rows.design.widths))
 
     def guessed(seen: Observations) -> Fitting:
         design, lasted = rows.design, seen.counts.exposure @ rows.durations

@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from reachcurve.arrays import FloatArray, IndexArray, concatenated_ranges, sum_by
+from reachcurve.arrays import FloatArray, IndexArray, sum_by
 from reachcurve.learning.data.binned import Binned
 from reachcurve.learning.regression.crowd import CrowdCoverage
 from reachcurve.learning.regression.dispersion import size_dispersion
@@ -105,7 +105,7 @@ class Readings:
         spare = max(1 - n_parameters / table.n_sets, 0) * (table.n_sets > len(table.design.ran) + 1)
         dispersion = size_dispersion(table.set_of, sizes, exposure, weights, whole, spare)
 
-        entries = concatenated_ranges(rows.design.members.indptr[firsts].astype(np.int64), table.design.widths)
+        entries = rows.design.entries_of(firsts)
         tilts = fit.timing.tilts
         undelayed = fit.timing.shares(tilts.common + tilts.own)[:, :period].sum(axis=1)[rows.owners[entries]]
         in_time = fit.arrived[rows.design.launches[2][entries], period - 1] / undelayed

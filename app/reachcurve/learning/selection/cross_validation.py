@@ -93,7 +93,7 @@ class CrossValidation:
     ) -> CrossValidation | None:
         """None if no cascade can be held out."""
         even, trusted = whole.fitting.data, whole.fitting.trust > DISTRUSTED
-        levels = np.maximum(even.table.widths(), 1.0) ** -even.ties if split == "date" else whole.data.table.levels
+        levels = even.tied(even.table.widths()) if split == "date" else whole.data.table.levels
         data, found = even.reweighed(even.table.weights, levels), []
         folds = [fold for fold in folds if (fold.held & trusted).any()]
         for fold, part in zip(folds, progress.split(*[1] * len(folds)), strict=True):

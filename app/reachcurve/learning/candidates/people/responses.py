@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import sparse
 
-from reachcurve.arrays import FloatArray, IndexArray, concatenated_ranges, sum_by
+from reachcurve.arrays import FloatArray, IndexArray, sum_by
 from reachcurve.learning.candidates.interface import Task
 
 _MOST_CLAIMS = 4_000_000  # a combined set's people times its members; sets past this are left out, at random
@@ -21,8 +21,8 @@ def response_counts(task: Task, rng: np.random.Generator) -> tuple[sparse.csr_ar
     order = rng.permutation(table.n_sets)
     claims = np.cumsum((design.widths * np.diff(by_set.indptr) * (design.widths > 1))[order])[np.argsort(order)]
     used = (design.widths == 1) | (claims <= _MOST_CLAIMS)
-    cascades = np.repeat(np.arange(table.n_cascades), widths := design.widths[table.set_of])
-    entries = concatenated_ranges(design.members.indptr[table.set_of].astype(np.int64), widths)
+    cascades = np.repeat(np.arange(table.n_cascades), design.widths[table.set_of])
+    entries = design.entries_of(table.set_of)
     bins, into = data.axis.locate(table.windows[cascades] - (0 if design.delays is None else design.delays[entries]))
     before, after = (effects.arrived[design.sources[entries], edges] for edges in (bins, bins + 1))
     weights = (table.weights * table.levels * table.named * used[table.set_of])[cascades]
