@@ -26,6 +26,15 @@ class Level:
         return float(np.interp(start, self.dates, self.levels) * max(width, 1) ** -self.ties)
 
 
+@dataclass(frozen=True, eq=False)
+class Levels:
+    """How the date, region, context and size of some cascades scale what is expected of them. Arrays: (n,)."""
+
+    sources: FloatArray  # multiplies f(S, t), wherever its responses fall
+    baseline: FloatArray  # multiplies the baseline
+    received: FloatArray  # multiplies all that falls in the cascade's own window: the pattern of the week
+
+
 def seconds(start: datetime | None) -> float:
     """Since 1970, or NaN. A time without a zone is in UTC."""
     return np.nan if start is None else start.replace(tzinfo=start.tzinfo or UTC).timestamp()

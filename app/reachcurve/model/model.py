@@ -1,6 +1,6 @@
 """A trained model as callers see it: source ids and times in, a curve and its warnings out."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cached_property
@@ -15,7 +15,7 @@ from reachcurve.arrays import FloatArray, IndexArray
 from reachcurve.cascade import Cascade
 from reachcurve.errors import InvalidInput, UnknownSource
 from reachcurve.limits import MAX_TIME
-from reachcurve.model.background import Level, seconds
+from reachcurve.model.background import Level, Levels, seconds
 from reachcurve.model.blend import Blend
 from reachcurve.model.caveats import Caveats
 from reachcurve.model.component import Activation
@@ -188,6 +188,14 @@ class Model:
         """The whole expected outcome of a cascade with that start: level * (baseline * t + f(S, t))."""
         values = self.function.curve(activation, times) + (self.baseline.rate * times if self.baseline else 0)
         return values if self.level is None else values * self.level.at(seconds(start), len(activation.running().rows))
+
+    def levels(self, cascades: Sequence[Cascade]) -> Levels:
+        """Cascade i brings received[i] * (baseline[i] * rate * t + sources[i] * f(S, t)), with f of its region."""
+        levels = np.ones(len(cascades))
+        for index, each in enumerate(cascades if self.level else ()):
+            width = sum((each.amounts or {}).get(source) != 0 for source in each.sources)
+            levels[index] = self.level.at(seconds(each.start), width) if self.level else 1
+        return Levels(levels, levels, np.ones(len(cascades)))
 
     def work(self, sources: Iterable[str], n_times: int | None) -> int:
         """About how many numbers one curve reads. `n_times` is None for the whole curve."""
