@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from reachcurve.arrays import BoolArray, FloatArray, IndexArray, concatenated_ranges, sum_by
 from reachcurve.cascade import FIELDS, Cascade
 from reachcurve.errors import InvalidInput
-from reachcurve.limits import MAX_TIME
+from reachcurve.limits import MAX_ATTRIBUTE_NUMBER, MAX_CONTEXT_NAMES, MAX_TIME
 from reachcurve.notices import quote, quote_some
 from reachcurve.time_units import EARLIEST_EPOCH
 
@@ -105,6 +105,11 @@ class CascadeBatch:
     def start_seconds(self) -> FloatArray:
         """Since 1970, or NaN. A start without a zone is in UTC."""
         return np.array([np.nan if s is None else s.replace(tzinfo=s.tzinfo or UTC).timestamp() for s in self["start"]])
+
+    def context(self) -> dict[str, Column]:
+        """For each name, in order, an object for each cascade: a float, a bool, a str, or None where it has none."""
+        given = [own or {} for own in self["context"].tolist()]
+        return {name: _objects([own.get(name) for own in given]) for name in sorted(set().union(*given))}
 
     def nested(self, name: str, *, arrays: bool = False) -> list[Any]:
         """A field of each cascade as `Cascade` has it. Numbers for each event are lists, or with `arrays` views."""
@@ -200,6 +205,8 @@ class CascadeBatch:
         # Adding 0 turns -0.0 into 0.0, so that both have one digest.
         columns = {name: column + 0.0 if FIELDS[name].numeric else column for name, column in self.columns.items()}
         columns["window"] = np.where(np.isinf(self["window"]), np.nan, self["window"])
+        if "context" in columns:
+            columns["context"] = _objects(list(itertools.starmap(_plain_context, enumerate(columns["context"]))))
         named = self.named & ((self.n_filled("reached") > 0) | (np.diff(self.event_offsets) == 0))
         ordered = replace(self, columns=columns, named=named)._in_order()
         return ordered._each_person_once(on_repeats) if named.any() else ordered
@@ -235,7 +242,8 @@ class CascadeBatch:
             raise BadCascade(index, name, label, self[name][at], cause if isinstance(cause, str) else cause(at))
 
     def _check_ranges(self) -> None:
-        self.refuse("window", self["window"] <= 0, "; give a number above 0")
+        for name in ("window", "size"):
+            self.refuse(name, self[name] <= 0, "; give a number above 0")
         for name, column in self.columns.items():
             if FIELDS[name].numeric and name != "window":
                 self.refuse(name, (column < 0) | (column > MAX_TIME), f"; give a number from 0 to {MAX_TIME:.0e}")
@@ -316,6 +324,23 @@ def batches(cascades: CascadeBatch | Iterable[Cascade | CascadeBatch]) -> Iterat
             first += len(item)
     if held:
         yield CascadeBatch.of(held, first=first)
+
+
+def _plain_context(index: int, given: Mapping[Any, Any] | None) -> dict[str, float | str | bool] | None:
+    """Of Python's own types, and without the names that have no value."""
+    if given and len(given) > MAX_CONTEXT_NAMES:
+        raise BadCascade(index, "context", None, given, f": a cascade can have at most {MAX_CONTEXT_NAMES} names")
+    plain: dict[str, float | str | bool] = {}
+    for name, value in (given or {}).items():
+        if not isinstance(name, str):
+            raise BadCascade(index, "context", None, given, "; give a string for each name")
+        if isinstance(value, str | bool | np.bool_):
+            plain[name] = str(value) if isinstance(value, str) else bool(value)
+        elif isinstance(value, float | Real) and math.fabs(value) <= MAX_ATTRIBUTE_NUMBER:
+            plain[name] = float(value) + 0.0
+        elif value is not None:
+            raise BadCascade(index, "context", name, value, "; give a finite number, a text, True, False or None")
+    return plain or None
 
 
 def _fault_in_periods(given: Any, n_periods: int) -> str | None:

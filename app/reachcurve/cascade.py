@@ -73,6 +73,14 @@ class Cascade:
             in_digest=False,
         ),
     ] = None
+    context: Annotated[
+        Mapping[str, float | str | bool | None] | None,
+        Field("cascade", "object", "context", "What else was true of it, by name: numbers, truth values or texts."),
+    ] = None
+    region: Annotated[str | None, Field("cascade", "id", "region", "Whose audience it reached.")] = None
+    size: Annotated[
+        float | None, Field("cascade", "quantity", "size", "How many people it could reach, such as a list's size.")
+    ] = None
 
 
 FIELDS: dict[str, Field] = {name: hint.__metadata__[0] for name, hint in Cascade.__annotations__.items()}

@@ -38,6 +38,10 @@ MAX_ATTRIBUTE_TEXT = 200
 MAX_ATTRIBUTE_NUMBER = 1e30
 MAX_DESCRIBED_SOURCES = 500_000  # sources with attributes in one data set
 
+MAX_CONTEXT_NAMES = 100  # in one data set; names and values are held to the limits of attributes
+MAX_CATEGORIES = 200  # the texts of one name of the context, in one data set
+MAX_REGIONS = 1_000  # in one data set
+
 MAX_FEATURES = 1_048_576
 MAX_WEIGHTS_BYTES = 256 * MIB  # pg_dump fails on a value of about twice this
 MAX_ITERATIONS = 100_000

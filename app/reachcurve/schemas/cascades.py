@@ -4,14 +4,15 @@ from collections.abc import Callable, Iterable
 from datetime import datetime
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BaseModel, Field, JsonValue, create_model
+from pydantic import AfterValidator, BaseModel, Field, create_model
 from pydantic_core import core_schema
 
 from reachcurve.cascade import FIELDS
-from reachcurve.limits import MAX_EVENTS, MAX_QUANTITY, MAX_SOURCES, MAX_TIME
+from reachcurve.limits import MAX_CONTEXT_NAMES, MAX_EVENTS, MAX_QUANTITY, MAX_SOURCES, MAX_TIME
 from reachcurve.notices import Notice
 from reachcurve.schemas.fields import Duration, Strict, TimeUnit, one_of
 from reachcurve.schemas.layout import Layout, RowCounts, of_a_table
+from reachcurve.schemas.sources import AttributeName, AttributeValue
 from reachcurve.validation import Shape
 
 _OFFSET = core_schema.float_schema(strict=True, allow_inf_nan=False, ge=0, le=MAX_TIME)
@@ -43,7 +44,11 @@ _ANY_ID = Annotated[
 ]
 _GIVEN = {"id": _ANY_ID, "time": EventTime, "quantity": Quantity, "date": str}
 _SHOWN = {"id": str, "time": float, "quantity": float, "date": str}
-_OBJECTS = {"period_amounts": dict[str, Annotated[list[Quantity], Field(max_length=MAX_EVENTS, fail_fast=True)]]}
+Context = Annotated[dict[AttributeName, AttributeValue], Field(max_length=MAX_CONTEXT_NAMES, fail_fast=True)]
+_OBJECTS = {
+    "period_amounts": dict[str, Annotated[list[Quantity], Field(max_length=MAX_EVENTS, fail_fast=True)]],
+    "context": Context,
+}
 _FOR_EACH_EVENT = Field(max_length=MAX_EVENTS, fail_fast=True)
 _FOR_EACH_SOURCE = Field(max_length=MAX_SOURCES, fail_fast=True)
 
@@ -52,7 +57,7 @@ def _type_of(name: str, *, given: bool) -> Any:
     """Of an optional field of a cascade, in a request or in an answer."""
     field = FIELDS[name]
     if field.kind == "object":
-        return _OBJECTS.get(name, dict[str, JsonValue])
+        return _OBJECTS[name]
     one: Any = (_GIVEN if given else _SHOWN)[field.kind]
     if field.per == "cascade":
         return Duration if given and field.kind == "time" else one
@@ -122,6 +127,9 @@ class CascadeOut(BaseModel):
     values: list[float] | None = None
     amounts: dict[str, float] | None = None
     delays: dict[str, float] | None = None
+    context: dict[str, bool | float | str] | None = None
+    region: str | None = None
+    size: float | None = None
 
 
 class CascadePage(BaseModel):
