@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 from playwright.sync_api import expect, sync_playwright
 
-from tests.support.servers import program
+from tests.support.servers import eventually, program
 
 expect.set_options(timeout=60_000)
 
@@ -145,6 +145,16 @@ class Visitor:
     def settle(self):
         expect(self.page.locator("main h1")).to_be_attached()
         expect(self.page.locator("[aria-busy]")).to_have_count(0)
+
+    @contextmanager
+    def holding(self, address, cause):
+        """The request that `cause` leads to gets no answer until the block ends."""
+        held = []
+        self.page.route(address, lambda route: held.append(route), times=1)
+        cause()
+        eventually(lambda: self.page.evaluate("true") and held)  # Playwright hands over routes only during a call
+        yield
+        held[0].continue_()
 
     def download(self, name):
         with self.page.expect_download() as download:

@@ -1,6 +1,6 @@
 // Shows the view that the address names.
 
-import { here } from "./core/address.js";
+import { arrive, hasMoved } from "./core/address.js";
 import { clickDone } from "./core/clicks.js";
 import { actions, button, card, fill, h, linkButton, named, stack } from "./core/dom.js";
 import { turns } from "./core/latest.js";
@@ -71,13 +71,13 @@ function followVersions(context, banner) {
 }
 
 async function show(event) {
-  const { view: name, params } = here();
+  const { view: name, params } = arrive();
   const context = new Context(viewNamed(name), params, nextTurn(), drawHeader);
   main.setAttribute("aria-busy", "true");
   main.inert = true;
   const content = await contentOf(name, context).catch((error) => deadEnd(error, context));
   await clickDone();
-  if (context.signal.aborted) return;
+  if (context.signal.aborted || hasMoved()) return;
   const title = context.view?.title ?? "Start";
   document.title = `${title} · reachcurve`;
   drawHeader(context);

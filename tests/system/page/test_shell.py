@@ -42,6 +42,30 @@ def test_a_link_says_what_it_lacks(shop, visit):
         expect(user.page.get_by_role("main")).to_contain_text(message)
 
 
+def test_a_late_answer_does_not_undo_the_move_to_another_address(shop, visit):
+    """A browser tells of a new address some time after the change. Here, not until the old view has its answer."""
+    user = visit(shop, "plan")
+    user.settle()
+    user.page.add_init_script("addEventListener('hashchange', (e) => e.isTrusted && e.stopImmediatePropagation())")
+    with user.holding("**/seeds?*", user.page.reload):
+        user.page.goto(f"{user.address}/#/versions")
+    expect(user.results).to_contain_text("version 1's estimates")
+    user.page.evaluate("dispatchEvent(new HashChangeEvent('hashchange'))")
+    expect(user.page).to_have_title("Versions · reachcurve")
+
+
+def test_an_action_that_ends_after_its_view_was_left_leads_nowhere(shop, visit):
+    shop.upload(plain_cascades(a=2), dataset="left", time_unit="hours")
+    user = visit(shop, "data?dataset=left")
+    user.page.on("dialog", lambda dialog: dialog.accept())
+    button = user.button("Delete the data set").element_handle()
+    with user.holding("**/datasets?dataset=left", button.click):
+        user.page.goto(f"{user.address}/#/versions")
+        expect(user.page).to_have_title("Versions · reachcurve")
+    user.page.wait_for_function("(button) => !button.hasAttribute('aria-disabled')", arg=button)
+    assert "#/versions" in user.page.evaluate("location.hash")
+
+
 def test_an_empty_server_asks_for_its_key_and_offers_the_demo(launcher, visit):
     launcher.environment |= IN_ONE_PROCESS | {"REACHCURVE_API_KEYS": "s3cret,read:look"}
     _, api = launcher.serve()

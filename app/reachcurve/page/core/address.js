@@ -1,7 +1,14 @@
 // A view's whole state is in the address, after the `#`: it can be shared, and no server or proxy logs it.
 
-export function here() {
-  const [view, ...query] = location.hash.replace(/^#\/?/, "").split("?");
+let known; // the address as the page last read or wrote it
+
+/** The browser changes the address first and tells the page later. In between, the old view must leave it alone. */
+export const hasMoved = () => location.hash !== known;
+
+/** Read the address, in order to show its view. */
+export function arrive() {
+  known = location.hash;
+  const [view, ...query] = known.replace(/^#\/?/, "").split("?");
   return { view, params: new URLSearchParams(query.join("?")) };
 }
 
@@ -18,6 +25,14 @@ export function valuesOf(params) {
 
 /** Show this address, even if it is the present one. */
 export function go(address) {
+  if (hasMoved()) return;
   if (address !== location.hash) history.pushState(null, "", address);
   dispatchEvent(new HashChangeEvent("hashchange"));
+}
+
+/** Change the address of the view in sight, without showing it anew. */
+export function rewrite(address) {
+  if (hasMoved()) return;
+  history.replaceState(null, "", address);
+  known = location.hash;
 }

@@ -1,6 +1,6 @@
 // What a view works on: the data set and the version that its address names, and links that lead on from there.
 
-import { addressOf, valuesOf } from "../core/address.js";
+import { addressOf, rewrite, valuesOf } from "../core/address.js";
 import { call, callAll, saveCsv } from "../core/api.js";
 import { viewNamed } from "./path.js";
 
@@ -112,7 +112,7 @@ export class Context {
   remember(question) {
     if (this.signal.aborted) return;
     lastQuestions.set(this.#key(this.view.name), (this.question = question));
-    history.replaceState(null, "", this.link(this.view.name));
+    rewrite(this.link(this.view.name));
   }
 
   #scope({ dataset, version }) {

@@ -19,25 +19,25 @@ const DEMOS = [
 export function dataView(context) {
   return context.dataset
     ? [stored(context), uploadCard(context), attributesCard(context), demoCard(context), removalCard(context)]
-    : [welcome(), uploadCard(context)];
+    : [welcome(context), uploadCard(context)];
 }
 
-function demoButton({ label, dataset, kind, measure }, attributes) {
+function demoButton({ signal }, { label, dataset, kind, measure }, attributes) {
   async function start() {
     await call("demo", { method: "POST", query: { dataset, kind } });
     const job = await call("train", { query: { dataset }, json: { measure } });
-    go(addressOf("train", { dataset, job: job.id }));
+    if (!signal.aborted) go(addressOf("train", { dataset, job: job.id }));
   }
   return actionButton(label, start, attributes);
 }
 
-function demoCard({ datasets }) {
-  const absent = DEMOS.filter((demo) => !datasets.some(({ name }) => name === demo.dataset));
+function demoCard(context) {
+  const absent = DEMOS.filter((demo) => !context.datasets.some(({ name }) => name === demo.dataset));
   const about = note("Simulated campaigns of a small shop. Each demo goes into a data set of its own.");
-  return absent.length > 0 && card("Demos", about, actions(absent.map((demo) => demoButton(demo))));
+  return absent.length > 0 && card("Demos", about, actions(absent.map((demo) => demoButton(context, demo))));
 }
 
-function welcome() {
+function welcome(context) {
   return h(
     "section",
     { class: "card welcome" },
@@ -49,8 +49,8 @@ function welcome() {
         "many responses any set of sources brings by a deadline, finds the best use of your budget, and tracks a campaign as it runs.",
     ),
     actions(
-      demoButton(DEMOS[0], { class: "primary" }),
-      demoButton(DEMOS[1]),
+      demoButton(context, DEMOS[0], { class: "primary" }),
+      demoButton(context, DEMOS[1]),
       note("Simulated campaigns of a small shop."),
     ),
   );
@@ -63,7 +63,7 @@ function stored(context) {
     if (!confirm(`Delete “${name}” with its ${counted(dataset.cascades, "campaign")} and all its models, for good?`))
       return;
     await call("datasets", { method: "DELETE", query: { dataset: name } });
-    go(addressOf("data"));
+    if (!context.signal.aborted) go(addressOf("data"));
   }
   const upToDate = model?.data.revision === dataset.revision;
   return card(
