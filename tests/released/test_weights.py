@@ -42,9 +42,16 @@ def as_run(model, times):
 def contents(path):
     with np.load(path) as arrays:
         found = {name: (array.dtype.kind, array.shape, array.tobytes()) for name, array in arrays.items()}
-        report = json.loads(arrays["report"].item())
-    report["warnings"] = [{"arguments": {}, **warning} for warning in report["warnings"]]  # older files lack them
-    return found | {"report": report}
+        return found | {"report": dict(leaves(json.loads(arrays["report"].item())))}
+
+
+def leaves(value, path=()):
+    """A field that is empty by default may be added to the report within a format."""
+    if isinstance(value, dict | list):
+        for key, inner in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from leaves(inner, (*path, key))
+    elif value is not None:
+        yield path, value
 
 
 @pytest.mark.parametrize("name", sorted({*ANSWERS, *(path.name for path in FILES)}))

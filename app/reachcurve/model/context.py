@@ -11,10 +11,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from reachcurve.arrays import BoolArray, FloatArray
+from reachcurve.model.report import ContextEffect
 from reachcurve.notices import Notice, quote_some
 
 Context = Mapping[str, float | str | bool | None]
 
+_Z = 1.6449  # standard deviations to the end of a 90% interval
 _BEYOND = 0.5  # of a number's range: so far past either end its effect goes on, and then it holds
 
 
@@ -69,6 +71,23 @@ class ContextColumns:
             message = f"The context {quote_some(outside)} is outside the values seen, so its effect is extrapolated."
             yield Notice("context_untried", message, {"names": outside})
 
+    def effects(self, coefficients: FloatArray, covariance: FloatArray) -> tuple[ContextEffect, ...]:
+        """For the report, from the coefficients of the columns. A number goes one deviation either way."""
+        found = []
+        for place, name in enumerate(self.names.tolist()):
+            step, category, ends = np.eye(1, len(self.names), place)[0], None, list[float | None]([None, None])
+            if self.is_category[place]:
+                step, category = step - self.centres * self._categories_of[name], str(self.categories[place])
+            else:
+                least, most, spread = self.least[place], self.most[place], self.spreads[place]
+                low = max(min(self.centres[place] - spread / 2, most - spread), least)
+                span = np.array([low, min(low + spread, most)])
+                step *= (span[1] - span[0]) / spread
+                ends = [float(f"{end:.6g}") for end in (np.exp(span) if self.is_logged[place] else span)]
+            ratio, lower, upper = ratio_interval(float(step @ coefficients), float(step @ covariance @ step))
+            found.append(ContextEffect(name, category, ends[0], ends[1], ratio, lower, upper, not lower <= 1 <= upper))
+        return tuple(found)
+
     def _values(self, contexts: Sequence[Context | None]) -> FloatArray:
         values = np.full((len(contexts), len(self.names)), np.nan)
         for row, context in zip(values, contexts, strict=True):
@@ -93,6 +112,12 @@ class ContextColumns:
     @cached_property
     def _categories_of(self) -> dict[str, BoolArray]:
         return {name: self.is_category & (self.names == name) for name in set(self.names.tolist())}
+
+
+def ratio_interval(log_ratio: float, variance: float) -> tuple[float, float, float]:
+    """The ratio and its 90% interval."""
+    ratio, lower, upper = np.exp(log_ratio + np.array([0, -_Z, _Z]) * np.sqrt(max(variance, 0))).tolist()
+    return ratio, lower, upper
 
 
 def _scale(values: FloatArray) -> tuple[bool, float, float, float, float]:

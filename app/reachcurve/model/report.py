@@ -98,6 +98,34 @@ class AttributeEffect:
 
 
 @dataclass(frozen=True)
+class ContextEffect:
+    """`ratio` is the outcome with that context over the outcome without, and has a 90% interval.
+
+    A category is held against the average cascade, and a number at `high` against `low`: for a flag, 1 and 0.
+    """
+
+    name: str
+    category: str | None
+    low: float | None
+    high: float | None
+    ratio: float
+    lower: float
+    upper: float
+    mattered: bool  # whether the interval leaves out 1
+
+
+@dataclass(frozen=True)
+class RegionEffect:
+    """`ratio` is the region's level over the average one, and has a 90% interval."""
+
+    region: str
+    cascades: int
+    ratio: float
+    lower: float
+    upper: float
+
+
+@dataclass(frozen=True)
 class Period:
     """Cascades that began from `start` to `end`. `level` is what they brought, over what the model expects now."""
 
@@ -129,6 +157,8 @@ class Fitted:
     amounts: tuple[Amounts, ...] = ()
     attributes: tuple[AttributeEffect, ...] = ()
     drift: Drift | None = None
+    context: tuple[ContextEffect, ...] = ()
+    regions: tuple[RegionEffect, ...] = ()
 
 
 @dataclass(frozen=True)

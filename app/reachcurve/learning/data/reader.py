@@ -14,6 +14,7 @@ from reachcurve.batch import CascadeBatch, batches
 from reachcurve.cascade import Attributes, Cascade
 from reachcurve.errors import InvalidInput
 from reachcurve.learning.data.attributes import checked_attributes, encode
+from reachcurve.learning.data.circumstances import CircumstanceReader, Circumstances
 from reachcurve.learning.data.design import Design, mixed
 from reachcurve.learning.data.table import CascadeTable, Events
 from reachcurve.model.dose import DoseResponse
@@ -31,7 +32,7 @@ def read_table(
     cascades: Iterable[Cascade | CascadeBatch], attributes: Attributes | None = None, measure: Measure = "responses"
 ) -> CascadeTable:
     attributes = checked_attributes(attributes)
-    columns, source_numbers, person_numbers = _gathered(cascades, measure)
+    columns, source_numbers, person_numbers, circumstances = _gathered(cascades, measure)
     if not source_numbers:
         raise InvalidInput("there are no cascades with a source to learn from: give at least one", code="no_sources")
     source_ids, person_ids = tuple(sorted({*source_numbers, *attributes})), sorted(filter(None, person_numbers))
@@ -40,7 +41,8 @@ def read_table(
     design, set_of, amounts = _design(columns, len(source_ids) + 1)
     events, worth, unit, unvalued = _events(columns, people, measure)
     windows, starts, named = columns["windows"], columns["starts"], columns["named"]
-    order = np.lexsort((*_fingerprints(events, len(set_of)), named, starts, windows, set_of))
+    contents = *circumstances.sort_keys(), *_fingerprints(events, len(set_of))
+    order = np.lexsort((*contents, named, starts, windows, set_of))
     events = replace(events, cascade_of=np.argsort(order)[events.cascade_of])
     return CascadeTable(
         source_ids=source_ids,
@@ -54,6 +56,7 @@ def read_table(
         starts=starts[order],
         weights=np.ones(len(order)),
         levels=np.ones(len(order)),
+        circumstances=circumstances.take(order),
         amounts=amounts,
         covariates=encode(attributes, source_ids),
         worth=worth,
@@ -64,12 +67,14 @@ def read_table(
 
 def _gathered(
     cascades: Iterable[Cascade | CascadeBatch], measure: Measure
-) -> tuple[Columns, dict[str, int], dict[str | None, int]]:
+) -> tuple[Columns, dict[str, int], dict[str | None, int], Circumstances]:
     """Columns of numbers alone, with the numbers that stand for the sources and for the people."""
     sources: defaultdict[str, int] = defaultdict(itertools.count().__next__)
     people: defaultdict[str | None, int] = defaultdict(itertools.count(1).__next__, {None: 0})
     parts: defaultdict[str, list[np.ndarray]] = defaultdict(list)
+    circumstances = CircumstanceReader()
     for batch in batches(cascades):
+        circumstances.add(batch)
         ran, n_events = batch["amounts"] != 0, len(batch["events"])
         who = map(people.__getitem__, batch["reached"]) if batch.named.any() else None
         own = {
@@ -88,7 +93,7 @@ def _gathered(
             own[f"has_{name}"], own[name] = batch.has(name), batch[name][batch.filled(name)]
         for name, column in own.items():
             parts[name].append(column)
-    return {name: np.concatenate(parts.pop(name)) for name in list(parts)}, sources, people
+    return {name: np.concatenate(parts.pop(name)) for name in list(parts)}, sources, people, circumstances.finished()
 
 
 def _ranks(numbers: dict[str, int] | dict[str | None, int], ordered: Iterable[str]) -> IndexArray:

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from reachcurve.arrays import BoolArray, FloatArray, IndexArray, sum_by
 from reachcurve.learning.data.attributes import Covariates
+from reachcurve.learning.data.circumstances import Circumstances
 from reachcurve.learning.data.design import Design, mixed
 from reachcurve.model.dose import DoseResponse
 
@@ -60,6 +61,7 @@ class CascadeTable:
     starts: FloatArray  # in seconds since 1970; NaN where there is none
     weights: FloatArray  # in the fit: below 1 for one that is old, or distrusted
     levels: FloatArray  # what it was expected to bring, over what the same one would bring today
+    circumstances: Circumstances
     amounts: DoseResponse | None  # the usual and the tried ones; None if none was recorded
     covariates: Covariates
     worth: float  # of one fitted response, in the measure's unit: so that unit leaves no trace in a fit
@@ -141,6 +143,7 @@ class CascadeTable:
         events = replace(events, cascade_of=(np.cumsum(chosen) - 1)[events.cascade_of])
         names = "numbers", "windows", "named", "starts", "weights", "levels"
         columns = {name: getattr(self, name)[chosen] for name in names}
+        columns["circumstances"] = self.circumstances.take(chosen)
         return replace(self, design=self.design.take(sets), events=events, set_of=set_of, **columns)
 
     def shuffled(self, seed: int = 0) -> IndexArray:

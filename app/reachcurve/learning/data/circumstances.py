@@ -1,0 +1,88 @@
+"""What was true of each cascade beside its sources: its context, its region and its size."""
+
+from __future__ import annotations
+
+import json
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from reachcurve.arrays import BoolArray, FloatArray, IndexArray
+from reachcurve.batch import CascadeBatch
+from reachcurve.errors import InvalidInput
+from reachcurve.limits import MAX_CATEGORIES, MAX_CONTEXT_NAMES, MAX_REGIONS
+from reachcurve.model.context import Context, ContextColumns
+from reachcurve.notices import quote
+
+
+@dataclass(frozen=True)
+class Circumstances:
+    region_ids: tuple[str | None, ...]  # sorted; None is first, if some cascade has no region
+    contexts: tuple[Context | None, ...]  # the distinct ones
+    columns: ContextColumns
+    regions: IndexArray  # (n_cascades,), like the next two: its place in `region_ids`
+    context_of: IndexArray
+    people: FloatArray  # its `size`; NaN where there is none
+
+    def context(self) -> FloatArray:
+        """(n_cascades, n_columns), as `ContextColumns.encode` gives it."""
+        return self.columns.encode(self.contexts)[self.context_of]
+
+    def sort_keys(self) -> list[FloatArray | IndexArray]:
+        return [each for each in (self.context_of, self.regions, self.people) if each.strides != (0,)]
+
+    def take(self, chosen: BoolArray | IndexArray) -> Circumstances:
+        """The ids and the columns stay."""
+        n, taken = int(chosen.sum()) if chosen.dtype == bool else len(chosen), {}
+        for name in ("regions", "context_of", "people"):
+            column = getattr(self, name)
+            taken[name] = np.broadcast_to(column[:1], n) if column.strides == (0,) else column[chosen]
+        return replace(self, **taken)
+
+
+@dataclass
+class CircumstanceReader:
+    """Gathers them from batches. A field that no cascade has takes no memory."""
+
+    lengths: list[int] = field(default_factory=list)
+    given: dict[tuple[str, int], np.ndarray] = field(default_factory=dict)  # by name and batch
+
+    def add(self, batch: CascadeBatch) -> None:
+        for name in ("region", "context", "size"):
+            if batch.has(name).any():
+                self.given[name, len(self.lengths)] = batch[name]
+        self.lengths.append(len(batch))
+
+    def finished(self) -> Circumstances:
+        (region_ids, regions), (contexts, context_of) = self._distinct("region"), self._distinct("context")
+        people = self._column("size", np.nan)
+        columns = ContextColumns.of([contexts[each] for each in context_of.tolist()] if any(contexts) else [])
+        _check_limits(len(set(region_ids) - {None}), columns)
+        return Circumstances(region_ids, contexts, columns, regions, context_of, people)
+
+    def _column(self, name: str, missing: float | None) -> np.ndarray:
+        if not any(name == given for given, _ in self.given):
+            return np.broadcast_to(np.array(missing), sum(self.lengths))
+        return np.concatenate([self.given.get((name, i), np.full(n, missing)) for i, n in enumerate(self.lengths)])
+
+    def _distinct(self, name: str) -> tuple[tuple[Any, ...], IndexArray]:
+        """The values in order, and the place of each cascade's."""
+        if (values := self._column(name, None)).strides == (0,):
+            return (None,), np.broadcast_to(np.int64(0), len(values))
+        spell: Callable[[Any], str] = json.JSONEncoder(sort_keys=True).encode if name == "context" else " {}".format
+        keys = ["" if each is None else spell(each) for each in values]
+        _, firsts, places = np.unique(np.array(keys, dtype=object), return_index=True, return_inverse=True)
+        return tuple(values[firsts]), places
+
+
+def _check_limits(n_regions: int, columns: ContextColumns) -> None:
+    counts = [("regions", "region", n_regions, MAX_REGIONS)]
+    counts.append(("names in their context", "context", len(set(columns.names.tolist())), MAX_CONTEXT_NAMES))
+    for name, count in Counter(columns.names[columns.is_category].tolist()).items():
+        counts.append((f"different texts for {quote(name)} in their context", "context", count, MAX_CATEGORIES))
+    for what, name, count, most in counts:
+        if count > most:
+            raise InvalidInput(f"the cascades have {count:,} {what}; the limit is {most:,}", field=name)
