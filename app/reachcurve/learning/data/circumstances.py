@@ -36,7 +36,7 @@ class Circumstances:
 
     def take(self, chosen: BoolArray | IndexArray) -> Circumstances:
         """The ids and the columns stay."""
-        n, taken = int(chosen.sum()) if chosen.dtype == bool else len(chosen), {}
+        n, taken = int(chosen.sum()) if chosen.dtype == bool else len(chosen), dict[str, Any]()
         for name in ("regions", "context_of", "people"):
             column = getattr(self, name)
             taken[name] = np.broadcast_to(column[:1], n) if column.strides == (0,) else column[chosen]
