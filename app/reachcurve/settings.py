@@ -1,16 +1,19 @@
 """Settings, from REACHCURVE_* environment variables. docs/operations.md describes each."""
 
+import base64
 import re
+from contextlib import suppress
 from datetime import timedelta
 from pathlib import Path
 from typing import Annotated, Literal, Self
 from urllib.parse import parse_qs
 
-from pydantic import BeforeValidator, Field, field_validator, model_validator
+from pydantic import AnyHttpUrl, BeforeValidator, Field, field_validator, model_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
+from reachcurve.schemas.retraining import FEWEST_NEW_CASCADES
+
 READ_ONLY = "read:"
-FEWEST_NEW_CASCADES = 20  # to judge a retraining by
 PREFIX = r"(?:/[\w~-][\w.~-]*)+/?"  # of a path; nothing in it needs escaping in a page or a header
 
 _KEY = re.compile(r"[!-9;-~]+")  # printable ASCII but the colon, so that a mistyped prefix cannot make a full key
@@ -23,6 +26,10 @@ def _split(given: object) -> object:
     if not (entries := [entry.strip() for entry in given.split(",") if entry.strip()]):
         raise ValueError("is set, but lists nothing; give entries between commas, or unset it")
     return entries
+
+
+def _signing_keys(secrets: str) -> list[bytes]:
+    return [base64.b64decode(each.strip().removeprefix("whsec_"), validate=True) for each in secrets.split(",")]
 
 
 CommaList = Annotated[tuple[str, ...], NoDecode, BeforeValidator(_split)]
@@ -42,6 +49,8 @@ class Settings(BaseSettings):
     job_memory_mib: int | None = Field(None, ge=128, le=2**30)
     keep_versions: int | None = Field(None, ge=1, lt=2**31)
     retrain_every: int | None = Field(None, ge=FEWEST_NEW_CASCADES, lt=2**31)
+    webhook_url: str | None = Field(None, repr=False)
+    webhook_secret: str | None = Field(None, repr=False)
     side_processes: int = Field(2, ge=0, le=32)
     cached_models: int = Field(16, ge=1)
     log_level: Annotated[Literal["debug", "info", "warning", "error"], BeforeValidator(str.lower)] = "info"
@@ -61,6 +70,26 @@ class Settings(BaseSettings):
     @property
     def wake_again(self) -> timedelta:
         return timedelta(seconds=self.lease_seconds / 2)
+
+    @property
+    def webhook_keys(self) -> list[bytes]:
+        return _signing_keys(self.webhook_secret or "")
+
+    @field_validator("webhook_url")
+    @classmethod
+    def _is_http(cls, url: str | None) -> str | None:
+        try:
+            return url and str(AnyHttpUrl(url))
+        except ValueError:
+            raise ValueError("must be an address such as https://example.org/hooks/reachcurve") from None
+
+    @field_validator("webhook_secret")
+    @classmethod
+    def _are_secrets(cls, secrets: str | None) -> str | None:
+        with suppress(ValueError):  # not base64
+            if secrets is None or all(24 <= len(key) <= 64 for key in _signing_keys(secrets)):
+                return secrets
+        raise ValueError('must be whsec_ and 24 to 64 random bytes in base64, as in "whsec_$(openssl rand -base64 32)"')
 
     @field_validator("database_url")
     @classmethod
@@ -117,4 +146,10 @@ class Settings(BaseSettings):
     def _workers_share_the_database(self) -> Self:
         if self.broker_url and not self.database_url:
             raise ValueError("REACHCURVE_BROKER_URL needs REACHCURVE_DATABASE_URL, as workers read jobs from there")
+        return self
+
+    @model_validator(mode="after")
+    def _webhooks_are_signed(self) -> Self:
+        if self.webhook_url and not self.webhook_secret:
+            raise ValueError("REACHCURVE_WEBHOOK_URL needs REACHCURVE_WEBHOOK_SECRET, to sign its messages with")
         return self

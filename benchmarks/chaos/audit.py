@@ -41,7 +41,7 @@ def read_everything(api: Api) -> dict[str, Stored]:
 
 def violations(ledger: Ledger, datasets: dict[str, Stored]) -> list[str]:
     found = [f"a 500 on {error}" for error in ledger.server_errors]
-    found += [*_of_uploads(ledger, datasets), *_of_jobs(ledger, datasets)]
+    found += [*_of_uploads(ledger, datasets), *_of_jobs(ledger, datasets), *_of_announcements(ledger, datasets)]
     return found + [f"{name}: {wrong}" for name, stored in datasets.items() for wrong in _of_dataset(stored)]
 
 
@@ -74,6 +74,15 @@ def _of_jobs(ledger: Ledger, datasets: dict[str, Stored]) -> Iterator[str]:
             yield f"job {id} {jobs[id]['state']}, but should have {should_be}: {jobs[id]['error']}"
         elif jobs[id] != ledger.endings.get(id, jobs[id]):
             yield f"job {id} changed after it had ended"
+
+
+def _of_announcements(ledger: Ledger, datasets: dict[str, Stored]) -> Iterator[str]:
+    """Every job of these rounds promotes the version that it makes."""
+    heard = Counter((message["type"], message["data"]["id"]) for message in ledger.announcements.values())
+    happened = Counter((f"job.{job['state']}", job["id"]) for each in datasets.values() for job in each.jobs)
+    happened.update(("model.promoted", model["id"]) for each in datasets.values() for model in each.models)
+    yield from (f"{type} of {id} was never announced" for type, id in happened - heard)
+    yield from (f"{type} of {id} was announced falsely, or under two ids" for type, id in heard - happened)
 
 
 def _of_dataset(stored: Stored) -> Iterator[str]:

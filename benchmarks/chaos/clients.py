@@ -33,6 +33,7 @@ class Ledger:
     uploads: list[Upload] = field(default_factory=list)
     jobs: dict[str, str] = field(default_factory=dict)  # of each accepted job, the state that it should end in
     endings: dict[str, dict] = field(default_factory=dict)  # each job as it was first shown to have ended
+    announcements: dict[str, dict] = field(default_factory=dict)  # by webhook-id, so a repeat counts once
     server_errors: list[str] = field(default_factory=list)
     interrupted: int = 0  # uploads that got no answer, or a 503
 

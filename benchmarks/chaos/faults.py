@@ -90,6 +90,24 @@ def job_dies_every_time(scene: Scene) -> None:
     assert "died" in job["error"], job
 
 
+def receiver_down(scene: Scene) -> None:
+    with scene.stack.receiver.answering(503):
+        _jobs_end_unheard(scene)
+
+
+def receiver_frozen(scene: Scene) -> None:
+    with scene.stack.receiver.frozen():
+        _jobs_end_unheard(scene)
+
+
+def _jobs_end_unheard(scene: Scene) -> None:
+    scene.queue_a_job()
+    scene.clients.wait(scene.later_jobs[-1])
+    eventually(lambda: scene.stack.receiver.missed)
+    assert scene.stack.api.metric("reachcurve_undelivered_webhooks") > 0
+    scene.since = time.monotonic()
+
+
 def worker_killed(scene: Scene) -> None:
     worker, _ = scene.stack.runner_of(scene.job)
     worker.stop(signal.SIGKILL)  # not its child, which must not live on as a second runner
@@ -191,7 +209,10 @@ def _callers_get_503(scene: Scene) -> None:
 
 Fault = Callable[[Scene], None]
 
-ON_EMBEDDED: list[Fault] = [api_killed, api_terminated, client_hangs_up, side_killed, child_killed, job_dies_every_time]
+ON_EMBEDDED: list[Fault] = [
+    *(api_killed, api_terminated, client_hangs_up, side_killed, child_killed, job_dies_every_time),
+    *(receiver_down, receiver_frozen),
+]
 ON_FULL_STACK: list[Fault] = [
     *ON_EMBEDDED,
     *(worker_killed, worker_terminated, workers_race_to_claim, workers_race_to_finish),

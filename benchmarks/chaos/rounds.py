@@ -12,8 +12,10 @@ from benchmarks.chaos.clients import Clients, Ledger
 from benchmarks.chaos.faults import Fault, Scene
 from benchmarks.chaos.stacks import Embedded
 from tests.support.api import LONG_JOB, TINY_JOB, shop_cascades
+from tests.support.servers import eventually
 
 RECOVERY_SECONDS = 60
+DELIVERY_SECONDS = 180
 
 
 @dataclass(frozen=True)
@@ -49,6 +51,8 @@ def run(stack: Embedded, faults: Sequence[Fault], seed: int, show: Callable[[Rou
         show(done)
         if (seconds := done.queue_recovery_seconds) > RECOVERY_SECONDS:
             outcome.violations.append(f"round {number}, {done.fault}: recovery took {seconds:.0f} s")
+    eventually(lambda: stack.api.metric("reachcurve_undelivered_webhooks") == 0, DELIVERY_SECONDS)
+    clients.ledger.announcements = stack.receiver.messages
     outcome.stored = audit.read_everything(stack.api)
     outcome.violations += audit.violations(clients.ledger, outcome.stored)
     return outcome

@@ -4,6 +4,7 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 
 from tests.support.processes import Launcher, Process
+from tests.support.receiver import Receiver
 from tests.support.servers import Postgres, Redis, eventually
 
 
@@ -11,9 +12,10 @@ class Embedded:
     def __init__(self, folder: Path, lease_seconds: float) -> None:
         self.lease_seconds = lease_seconds
         self.launcher = Launcher(folder)
-        self.launcher.environment = {"REACHCURVE_LEASE_SECONDS": str(lease_seconds)}
         self.workers: list[Process] = []
         self._cleanup = ExitStack()
+        self.receiver = self._cleanup.enter_context(closing(Receiver()))
+        self.launcher.environment = {"REACHCURVE_LEASE_SECONDS": str(lease_seconds), **self.receiver.environment}
 
     def start(self) -> None:
         self.start_api()

@@ -1,16 +1,19 @@
-"""REACHCURVE_RETRAIN_EVERY: when a job is queued, what it is judged on, and what is then served."""
+"""Retraining: when a job is queued, what it is judged on, and what is then served."""
 
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime, timedelta
 
 import numpy as np
 import pytest
+from sqlalchemy import update
 
 from reachcurve import Cascade, Learner
 from reachcurve.service import jobs, retraining
 from reachcurve.service.runner import run_job
+from reachcurve.storage import tables
 from reachcurve.track_record.comparison import forecast_errors
-from tests.support.api import ok
+from tests.support.api import ok, refused
 
 EVERY = 20
 
@@ -133,6 +136,61 @@ def test_many_processes_queue_one_job_and_no_other_until_it_ends(served, sweep):
     (id,) = sweep()
     ok(served.post(f"/jobs/{id}/cancel"))
     assert sweep() == []
+
+
+def test_a_data_sets_own_rule_outranks_the_servers(served, sweep, open_api):
+    api = open_api(retrain_every=EVERY)
+    served.upload(batch("new", 12, EVERY + 5))
+    assert ok(api.put("/retraining", json={}))["own"]
+    assert sweep() == []
+    rule = ok(api.put("/retraining", json={"after_cascades": EVERY + 6}))
+    assert (rule["new_cascades"], rule["changed"], rule["next_at"], sweep()) == (EVERY + 5, True, None, [])
+    assert ok(served.get("/retraining")) == rule
+    served.upload(batch("newer", 12, 1))
+    assert len(sweep(retrain_every=None)) == 1
+    assert api.delete("/retraining").status_code == 204
+    rule = ok(api.get("/retraining"))
+    assert (rule["own"], rule["after_cascades"], rule["new_cascades"], rule["changed"]) == (False, EVERY, 0, False)
+
+
+def test_the_clock_retrains_only_data_that_has_changed(served, sweep, finish, database):
+    def last_trained(**ago):
+        with database.write() as connection:
+            connection.execute(update(tables.jobs).values(created_at=(moment := datetime.now(UTC) - timedelta(**ago))))
+        return moment
+
+    ok(served.put("/retraining", json={"every": "1d"}))
+    last_trained(days=2)
+    assert sweep() == []
+    served.upload(batch("old", 5, 1), on_conflict="replace")
+    moment = last_trained(hours=23)
+    assert (sweep(), datetime.fromisoformat(ok(served.get("/retraining"))["next_at"])) == ([], moment + timedelta(1))
+    last_trained(hours=25)
+    assert (finish(*sweep())["outcome"], serving(served)) == ("too_few_cascades", 1)
+    last_trained(hours=25)
+    assert sweep() == []
+
+
+@pytest.mark.parametrize("dialect", ["sqlite"])
+def test_an_untested_version_is_promoted_if_the_rule_says_so_and_it_is_sound(served, sweep, finish):
+    ok(served.put("/retraining", json={"after_cascades": 1, "promote_untested": True}))
+    served.upload(batch("new", 4, 1))
+    assert (finish(*sweep())["outcome"], serving(served)) == ("promoted", 2)
+    served.upload(batch("old", 0) + batch("new", 0, 2), on_conflict="replace")
+    assert (finish(*sweep())["outcome"], serving(served)) == ("worse", 2)
+
+
+def test_a_rule_is_checked_and_goes_with_its_data_set(api):
+    refused(api.put("/retraining", json={"every": "7d"}), 404)
+    api.upload(batch("old", 4))
+    for every in ["7", "", "0s", "1 month", "1e999d", "11y"]:
+        assert "with its unit" in refused(api.put("/retraining", json={"every": every}), 422)
+    assert "fewer than 20" in refused(api.put("/retraining", json={"after_cascades": 5}), 422)
+    rule = ok(api.put("/retraining", json={"every": "7d"}))
+    assert (rule["promoted_version"], rule["next_at"], rule["new_cascades"]) == (None, None, EVERY)
+    api.delete("/datasets/default")
+    api.upload(batch("old", 4))
+    assert ok(api.get("/retraining"))["every"] is None
 
 
 def test_errors_favour_the_mean_and_stop_at_each_window():

@@ -1,6 +1,7 @@
 """Appending, deleting, erasing and pruning, and a version that is kept out of use."""
 
 import json
+from datetime import timedelta
 
 import pytest
 from typer.testing import CliRunner
@@ -59,3 +60,14 @@ def test_an_unusable_version_is_said_to_be_kept_out_of_use(run, trained):
     run("models", "delete", 2, "--yes")
     assert [model.version for model in trained.models()] == [1]
     assert trained.dataset().cascades == len(PAIR)
+
+
+def test_a_rule_for_retraining_is_set_shown_and_deleted(run, client):
+    client.upload(PAIR)
+    assert client.set_retraining(every=timedelta(hours=1)).every == "3600.0s"
+    said = run("retraining", "set", "--after-cascades=50", "--every=7d").stdout
+    assert "retrained after 50 new cascades, or every 7d" in " ".join(said.split())
+    assert json.loads(run("retraining", "show", "--json").stdout)["new_cascades"] == len(PAIR)
+    run("retraining", "set", code=2)
+    assert "By its own rule" in run("retraining", "set", "--never").stdout
+    assert "By the server's rule" in run("retraining", "delete").stdout

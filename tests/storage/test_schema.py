@@ -13,7 +13,7 @@ from reachcurve.schemas.sources import SourceIn
 from reachcurve.schemas.training import TrainSettings
 from reachcurve.service import attributes, erasure, ingest, jobs
 from reachcurve.service.runner import run_job
-from reachcurve.storage import datasets, layouts
+from reachcurve.storage import datasets, layouts, rules, webhooks
 from reachcurve.storage.database import Database
 from reachcurve.storage.layouts import Remembered
 from reachcurve.storage.schema import check_schema, migrate
@@ -65,9 +65,13 @@ def test_migrating_again_keeps_every_row_and_deleting_a_data_set_leaves_none(dat
     run_job(database, settings, jobs.submit(database, settings, "d", TrainSettings(n_features=8)).id)
     with database.write() as connection:
         layouts.remember(connection, datasets.find(connection, "d").id, Remembered(header=["a"], layout={}))
+        rules.put(connection, datasets.find(connection, "d").id, {})
+        webhooks.add(connection, "{}")
     migrate(database)
     assert set(row_counts(database)) == {1}
     erasure.delete_dataset(database, "d")
+    with database.write() as connection:
+        webhooks.remove(connection, webhooks.oldest_due(connection))  # which outlasts it, until it is delivered
     assert set(row_counts(database)) == {0}
 
 

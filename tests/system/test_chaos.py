@@ -52,6 +52,8 @@ HARM = {
     "one to one": lambda _, sets: sets["default"].models.append(sets["default"].models[0]),
     "count from 1": lambda _, sets: sets["default"].models.pop(),
     "different models": lambda _, sets: sets["default"].curves[2].append(0),
+    "never announced": lambda ledger, _: ledger.announcements.popitem(),
+    "under two ids": lambda ledger, _: ledger.announcements.update(again=next(iter(ledger.announcements.values()))),
     "a 500": lambda ledger, _: ledger.server_errors.append("GET /jobs"),
 }
 

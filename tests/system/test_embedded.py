@@ -50,10 +50,12 @@ def test_the_runner_replays_history(served):
     assert ok(api.get(f"/backtest/{job['id']}"))["score"]["cascades"] == 4
 
 
-def test_restarts_keep_data_and_models_and_finish_the_job(launcher):
+def test_restarts_keep_data_models_and_rules_and_finish_the_job(launcher):
     server, api = launcher.serve()
-    api.upload({"sources": ["a"], "events": [1, 2]})
-    api.train(**TINY_JOB)
+    for dataset in ("default", "ruled"):
+        api.upload({"sources": ["a"], "events": [1, 2]}, dataset=dataset)
+        api.train(dataset, **TINY_JOB)
+    ok(api.put("/retraining?dataset=ruled", json={"every": "1s"}))
     before = api.influence(["a"], 2)
     job = api.start_long_job(n_features=20_000)
     for attempt, how in enumerate([signal.SIGINT, signal.SIGKILL], 1):
@@ -67,6 +69,8 @@ def test_restarts_keep_data_and_models_and_finish_the_job(launcher):
         server, api = launcher.serve()
         assert api.influence(["a"], 2, model=1) == before
     assert (api.wait(job)["state"], api.job(job)["attempts"], api.versions()) == ("succeeded", 3, [2, 1])
+    api.upload({"sources": ["a"], "events": [3]}, dataset="ruled")
+    eventually(lambda: api.get("/models/2?dataset=ruled").is_success)
 
 
 def test_uploads_over_a_real_connection(served):

@@ -17,7 +17,6 @@ from tests.track_record.support import as_json, daily
 
 
 def test_every_api_follows_a_worker_whose_log_names_the_request(stack):
-    stack.environment["REACHCURVE_RETRAIN_EVERY"] = "100"
     worker, second = stack.start("reachcurve", "worker"), stack.start("reachcurve", "serve", "--port", "0")
     (_, api), other = stack.serve(), stack.connect(second)
     api.upload(shop_cascades())
@@ -36,6 +35,7 @@ def test_every_api_follows_a_worker_whose_log_names_the_request(stack):
     time.sleep(1)
     assert other.influence(["flyer"], 5) == first
 
+    ok(api.put("/retraining", json={"after_cascades": 100}))
     api.upload(shop_cascades(100, seed=1))
     eventually(lambda: len(api.versions()) == 3)
     (retrained,) = [job["retraining"] for job in ok(other.get("/jobs"))["jobs"] if job["retraining"]]

@@ -1,10 +1,10 @@
 """The FastAPI application."""
 
-import asyncio
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, closing
 from typing import Any
 
+from anyio import create_task_group
 from fastapi import FastAPI
 from fastapi.telemetry import TelemetryConfig
 from fastapi_offline import FastAPIOffline
@@ -18,6 +18,7 @@ from reachcurve.api.context import Services
 from reachcurve.api.page import add_page
 from reachcurve.api.problems import handle_errors
 from reachcurve.api.sides import Sides
+from reachcurve.api.webhooks import keep_delivering
 from reachcurve.api.workers import Siblings
 from reachcurve.queues import NoQueue, Queue
 from reachcurve.queues.celery import CeleryQueue
@@ -53,11 +54,13 @@ def create_app(
             registry = Registry(database, settings.cached_models, last_change=shared, on_size=metrics.cached_models.set)
             app.state.services = Services(settings, database, registry, queue)
             await sides.start()
-            tidying = asyncio.create_task(registry.keep_tidy())
             try:
-                yield
+                async with create_task_group() as chores:  # which end before the database is closed
+                    chores.start_soon(registry.keep_tidy)
+                    chores.start_soon(keep_delivering, app.state.services)
+                    yield
+                    chores.cancel_scope.cancel()
             finally:
-                tidying.cancel()
                 accuracies.close()
                 await sides.close()
 

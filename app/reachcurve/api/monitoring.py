@@ -151,6 +151,7 @@ def _stored(status: Status, scores: dict[str, tuple[int, dict[str, Any] | None]]
     add("datasets", "Stored data sets.", status.datasets)
     add("cascades", "Stored cascades.", status.cascades)
     add("model_versions", "Stored versions.", status.versions)
+    add("undelivered_webhooks", "Announcements that are still to be delivered.", status.webhooks)
     for each in status.in_use:
         of, score = partial(add, dataset=each.dataset), scores.get(each.model_id, (0, None))[1] or {}
         of("version_in_use", "The promoted version.", each.version)

@@ -31,6 +31,7 @@ from reachcurve.limits import MAX_WAIT_SECONDS
 from reachcurve.notices import advise
 from reachcurve.schemas.fields import DEFAULT_DATASET, DatasetName
 from reachcurve.schemas.flat import request_of
+from reachcurve.schemas.retraining import Rule, RuleOut
 from reachcurve.schemas.training import (
     AccuracyOut,
     BacktestOut,
@@ -44,7 +45,7 @@ from reachcurve.schemas.training import (
     Scoring,
     TrainSettings,
 )
-from reachcurve.service import accuracy, backtests, jobs, versions
+from reachcurve.service import accuracy, backtests, jobs, rules, versions
 
 router, models = guards.router("Training"), guards.router("Models")
 
@@ -108,7 +109,29 @@ async def get_job(request: Request, use: Use, id: JobId, dataset: JobDataset = N
 @router.post("/jobs/{id}/cancel")
 def cancel_job(use: Use, id: JobId, dataset: JobDataset = None) -> JobOut:
     """A cancelled job makes no version. One that has already succeeded or failed is a 409."""
-    return jobs.cancel(use.database, id, dataset)
+    return jobs.cancel(use.database, use.settings, id, dataset)
+
+
+@router.put("/retraining")
+def set_retraining(
+    use: Use,
+    rule: Annotated[Rule, Body(openapi_examples=examples.example({"after_cascades": 500, "every": "7d"}))],
+    dataset: Dataset = DEFAULT_DATASET,
+) -> RuleOut:
+    """Give the data set a rule of its own. It retrains with the settings of the version in use."""
+    return rules.put_rule(use.database, use.settings, dataset, rule)
+
+
+@router.get("/retraining")
+def get_retraining(use: Use, dataset: Dataset = DEFAULT_DATASET) -> RuleOut:
+    """The rule in force, and how near it is to starting a job."""
+    return rules.get_rule(use.database, use.settings, dataset)
+
+
+@router.delete("/retraining", status_code=204)
+def delete_retraining(use: Use, dataset: Dataset = DEFAULT_DATASET) -> None:
+    """The data set follows the server's REACHCURVE_RETRAIN_EVERY again. A job that is already queued goes on."""
+    rules.delete_rule(use.database, dataset)
 
 
 _BINARY = "application/octet-stream"
@@ -135,7 +158,7 @@ def get_model(use: Use, version: VersionPath, dataset: Dataset = DEFAULT_DATASET
 @models.post("/models/{version}/promote")
 def promote_model(use: Use, version: VersionPath, dataset: Dataset = DEFAULT_DATASET) -> ModelOut:
     """Serve this version by default. To roll back, promote an earlier one."""
-    model = versions.promote(use.database, dataset, version)
+    model = versions.promote(use.database, use.settings, dataset, version)
     use.registry.forget()
     return model
 

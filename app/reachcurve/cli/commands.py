@@ -15,6 +15,7 @@ COMMANDS = {
     "simulate": ("With no server running", "simulate"),
     "data": ("A server's data", "import export erase prune cascades sources layouts datasets"),
     "models": ("A server's models", "train backtest models jobs"),
+    "retraining": ("A server's models", "retraining"),
     "questions": ("Ask a server", "influence forecast seeds frontier evaluate allocate responses"),
     "operating": ("Run a server", "demo serve worker migrate backup health"),
 }
@@ -24,6 +25,7 @@ _GROUPS = {
     "layouts": "List or forget how the data set's tables were read.",
     "datasets": "List, show and delete data sets, or fill one with a demo.",
     "models": "List, show, promote, score and delete model versions.",
+    "retraining": "Show, set and delete the data set's rule for retraining.",
     "jobs": "List, show, wait for and cancel trainings and backtests.",
 }
 

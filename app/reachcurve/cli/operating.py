@@ -96,7 +96,9 @@ def demo(
 
     with _plain_errors(), tempfile.TemporaryDirectory(prefix="reachcurve-demo-") as scratch:
         folder = data_dir or Path(scratch)
-        settings = Settings(database_url=None, broker_url=None, api_keys=(), log_level="warning", data_dir=folder)
+        settings = Settings(
+            database_url=None, broker_url=None, webhook_url=None, api_keys=(), log_level="warning", data_dir=folder
+        )
         run_server(settings, host, port, beside=tour)
 
 

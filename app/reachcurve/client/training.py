@@ -11,6 +11,7 @@ from reachcurve.client.bodies import OnProgress, unwatched
 from reachcurve.client.errors import JobFailed
 from reachcurve.errors import Conflict
 from reachcurve.notices import quote
+from reachcurve.schemas.retraining import Rule, RuleOut
 from reachcurve.schemas.training import (
     AccuracyOut,
     BacktestOut,
@@ -73,6 +74,19 @@ class TrainingMethods(Base):
         on_progress(1.0)
         return job
 
+    def retraining(self) -> RuleOut:
+        """The data set's rule for retraining, and how near it is to starting a job."""
+        return self._ask(RuleOut, "GET", "/retraining")
+
+    @takes(Rule)
+    def set_retraining(self, **rule: Any) -> RuleOut:
+        """Give the data set a rule of its own. With no condition, it is never retrained."""
+        return self._ask(RuleOut, "PUT", "/retraining", fields=_with_seconds(rule))
+
+    def delete_retraining(self) -> None:
+        """Follow the server's rule again."""
+        self._delete("/retraining")
+
     def models(self) -> list[ModelOut]:
         """Every version, the newest first."""
         return [model for page in self._pages(ModelPage, "/models") for model in page.models]
@@ -107,15 +121,17 @@ class TrainingMethods(Base):
         self._delete(f"/models/{segment(version)}")
 
     def _start(self, route: str, settings: dict[str, Any]) -> JobOut:
-        if isinstance(half_life := settings.get("half_life"), timedelta):  # as `Learner` takes it
-            settings["half_life"] = f"{half_life.total_seconds()}s"
-        return self._ask(JobOut, "POST", route, fields=settings, repeatable=False)
+        return self._ask(JobOut, "POST", route, fields=_with_seconds(settings), repeatable=False)
 
     def _model_path(self, version: int | None) -> str:
         if version is None and (version := self.dataset().promoted_version) is None:
             cause = f"data set {quote(self._dataset)} has no promoted model"
             raise Conflict(f"{cause}; train one, or name a version", {"dataset": self._dataset})
         return f"/models/{segment(version)}"
+
+
+def _with_seconds(fields: dict[str, Any]) -> dict[str, Any]:
+    return {name: f"{of.total_seconds()}s" if isinstance(of, timedelta) else of for name, of in fields.items()}
 
 
 def _id_of(job: JobOut | str) -> str:

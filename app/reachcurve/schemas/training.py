@@ -94,7 +94,7 @@ class JobOut(Reply):
     time_unit: TimeUnit
     warnings: list[Notice]
     settings: TrainSettings
-    retraining: Retraining | None = Field(description="Null unless REACHCURVE_RETRAIN_EVERY queued the job.")
+    retraining: Retraining | None = Field(description="Null unless a rule for retraining queued the job.")
     kind: JobKind = Field("training", description="A backtest makes no version; GET /backtest/{id} has its result.")
     backtest: BacktestJob | None = None
     attempts: int

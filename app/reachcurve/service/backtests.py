@@ -55,13 +55,14 @@ def run(database: Database, job: Job, on_progress: Callable[[float], None]) -> B
     )
 
 
-def store(connection: Connection, job: Job, result: Backtest) -> None:
+def store(connection: Connection, job: Job, result: Backtest) -> bool:
     """The job keeps the chief figures and the warnings apart, so that a list of jobs reads no more than those."""
     if datasets.find(connection, job.dataset, hold=True) is None:  # an erasure that is under way comes first
-        return
+        return False
     stored = asdict(result)
     chief = {name: stored["score"][name] for name in BacktestJob.model_fields.keys() & stored["score"].keys()}
-    jobs.succeed_backtest(connection, job, {**(job.backtest or {}), **chief, "warnings": stored["warnings"]}, stored)
+    summary = {**(job.backtest or {}), **chief, "warnings": stored["warnings"]}
+    return jobs.succeed(connection, job, backtest=summary, result=stored)
 
 
 def get(database: Database, id: str, name: str | None) -> BacktestOut:

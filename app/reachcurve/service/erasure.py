@@ -203,6 +203,8 @@ class _Eraser:
         # A cascade's id may be a source's too, so it counts only where it cannot be meant as one.
         ids = self._people | (known & unnamed_now) | (self._cascades - known)
         report = self._without_cascades(redacted(version.report, ids, self._aliases))
+        if (settings := redacted(version.settings, ids, self._aliases)) != version.settings:
+            models.change(connection, version, settings=settings)  # retraining reads them
         if known.isdisjoint(ids) and report == version.report:
             return False
         if not dry_run:

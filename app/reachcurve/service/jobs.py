@@ -19,7 +19,8 @@ from reachcurve.schemas.training import (
     ReplaySettings,
     TrainSettings,
 )
-from reachcurve.service import backtests, retraining
+from reachcurve.service import backtests, rules
+from reachcurve.service.announcements import announce_end
 from reachcurve.service.lookup import Serial, existing_job, listed_dataset, one_page, read_cursor
 from reachcurve.service.memory import ADVICE
 from reachcurve.service.training import learner_for
@@ -90,10 +91,11 @@ def list_jobs(
     return JobPage(jobs=[_shown(job) for job in rows], next_cursor=next_cursor)
 
 
-def cancel(database: Database, id: str, name: str | None) -> JobOut:
+def cancel(database: Database, settings: Settings, id: str, name: str | None) -> JobOut:
     """Final at once: the runner stops at its next heartbeat, and cannot store a model even if it gets to the end."""
     with database.write() as connection:
-        jobs.cancel(connection, id)
+        if jobs.cancel(connection, id):
+            announce_end(connection, settings, id)
         job = existing_job(connection, id, name)
     if job.state != "cancelled":
         raise Conflict(f"job {quote(id)} has already {job.state}, so there is nothing to cancel", {"state": job.state})
@@ -102,7 +104,7 @@ def cancel(database: Database, id: str, name: str | None) -> JobOut:
 
 def sweep(database: Database, settings: Settings) -> list[str]:
     """Mend what was lost, and queue the retraining that is due. Returns the jobs that need a wake-up."""
-    return _recover(database, settings) + retraining.queue_due(database, settings)
+    return _recover(database, settings) + rules.queue_due(database, settings)
 
 
 def _recover(database: Database, settings: Settings) -> list[str]:
@@ -120,6 +122,7 @@ def _recover(database: Database, settings: Settings) -> list[str]:
             logger.warning(
                 "the job's lease ran out: its runner died or lost the database", extra=logs.fields(job_id=id)
             )
+            announce_end(connection, settings, id)
         return jobs.take_waiting(connection, settings.wake_again)
 
 

@@ -15,6 +15,7 @@ from contextlib import suppress
 from ctypes import c_int64
 from dataclasses import dataclass
 
+from anyio.to_thread import run_sync
 from cachetools import LRUCache
 from sqlalchemy.exc import DBAPIError
 
@@ -115,7 +116,7 @@ class Registry:
         while True:
             await asyncio.sleep(TIDY_SECONDS)
             with suppress(*UNAVAILABLE, DBAPIError):  # the second while a restore has dropped the tables
-                await asyncio.to_thread(self.drop_deleted)
+                await run_sync(self.drop_deleted)
 
     def _look_up(self, name: str, version: int | None) -> Served:
         try:

@@ -1,56 +1,28 @@
-"""Retraining as cascades arrive. What is due follows from the database alone, so no crash can lose or double a job."""
+"""The guard against a worse version: whether a retrained one may replace the one in use."""
 
 import io
-import logging
 from collections.abc import Callable, Iterator
 
 import numpy as np
+from sqlalchemy import Connection
 
-from reachcurve import logs
 from reachcurve.cascade import Cascade
 from reachcurve.learning.progress import Progress
 from reachcurve.model.observed import has_outcome
+from reachcurve.model.report import Report, Verdict
 from reachcurve.model.weights_file import load_model
+from reachcurve.schemas.retraining import FEWEST_NEW_CASCADES
 from reachcurve.schemas.training import Retraining
 from reachcurve.service.training import attributes_of, learner_of, snapshot
-from reachcurve.settings import FEWEST_NEW_CASCADES, Settings
-from reachcurve.storage import cascades, datasets, jobs, models
+from reachcurve.storage import cascades, datasets, models, rules
 from reachcurve.storage.database import Database
 from reachcurve.storage.jobs import Job
 from reachcurve.track_record.comparison import forecast_deviances, forecast_errors
 
-logger = logging.getLogger(__name__)
-
 _MOST_HELD_OUT = 10_000
 _ROUNDING = 1e-9
+_RANKS = {"unusable": 0, "weak": 1, "good": 2}
 _STEPS = 0.9, 0.05, 0.05  # shares of a trial's time: the fit, the errors and the deviances
-
-
-def queue_due(database: Database, settings: Settings) -> list[str]:
-    """A job for each data set that has had enough new cascades since its last one. Returns their ids."""
-    if (every := settings.retrain_every) is None:
-        return []
-    with database.read() as connection:
-        names = jobs.outgrown_datasets(connection, every)
-    return [id for name in names if (id := _queue(database, settings, name, every))]
-
-
-def _queue(database: Database, settings: Settings, name: str, every: int) -> str | None:
-    with database.write() as connection:
-        dataset = datasets.find(connection, name, hold=True)
-        if dataset is None or jobs.count_queued(connection) >= settings.max_queued_jobs:
-            return None
-        # Counting took the queue's lock, so this look sees any job that another process has just added.
-        if name not in jobs.outgrown_datasets(connection, every):
-            return None
-        if (promoted := models.find(connection, dataset.id, dataset.promoted_version or 0)) is None:
-            return None
-        # A plan's default deadline is the horizon, so it must not move unasked.
-        asked = promoted.settings | {"horizon": promoted.report["horizon"] or None, "promote": True}
-        retraining = Retraining(against_version=promoted.version).model_dump()
-        job = jobs.add(connection, dataset, asked, settings.wake_again, retraining)
-    logger.info("retraining queued", extra=logs.fields(job_id=job.id, dataset=name))
-    return job.id
 
 
 def trial(database: Database, job: Job, on_progress: Callable[[float], None]) -> Retraining:
@@ -90,3 +62,16 @@ def trial(database: Database, job: Job, on_progress: Callable[[float], None]) ->
         deviance=deviance,
         against_deviance=to_beat,
     )
+
+
+def decided(connection: Connection, dataset: datasets.Dataset, trial: Retraining, verdict: Verdict) -> Retraining:
+    """The trial's last word, once the new version's `verdict` is known and the data set is locked."""
+    outcome, in_use = trial.outcome, models.find(connection, dataset.id, trial.against_version)
+    rule = rules.standing(connection, dataset.id).rule or {}
+    if in_use is None or in_use.version != dataset.promoted_version:
+        outcome = "superseded"
+    elif outcome == "too_few_cascades" and rule.get("promote_untested"):
+        outcome = "promoted" if _RANKS[verdict] >= _RANKS[Report.from_dict(in_use.report).verdict] else "worse"
+    if outcome == "promoted" and verdict == "unusable":
+        outcome = "worse"
+    return trial.model_copy(update={"outcome": outcome})

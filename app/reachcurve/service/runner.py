@@ -20,12 +20,14 @@ from reachcurve.model.weights_file import save_model
 from reachcurve.notices import Notice
 from reachcurve.schemas.training import Retraining
 from reachcurve.service import backtests, memory, retraining
+from reachcurve.service.announcements import announce_end, announce_promotion
 from reachcurve.service.jobs import sweep
 from reachcurve.service.training import Trained, train
 from reachcurve.settings import Settings
 from reachcurve.storage import datasets, jobs, models
 from reachcurve.storage.database import UNAVAILABLE, Database
 from reachcurve.storage.jobs import Job
+from reachcurve.track_record.results import Backtest
 
 logger = logging.getLogger(__name__)
 
@@ -100,7 +102,7 @@ def _attempt(
             logger.error("job failed: %s", error.code)
         else:
             logger.error("job failed: %s", message, exc_info=True)
-        _persist(database, lease, lambda connection: jobs.fail(connection, job, message))
+        _persist(database, lease, lambda connection: _store_failure(connection, settings, job, message))
     else:
         logger.info("job finished", extra=logs.fields(seconds=round(time.monotonic() - started, 3)))
 
@@ -145,7 +147,7 @@ def _work(
     """Returns the write that makes the job succeed."""
     if job.kind == "backtest":
         result = backtests.run(database, job, on_progress)
-        return lambda connection: backtests.store(connection, job, result)
+        return lambda connection: _store_backtest(connection, settings, job, result)
     trial, trained = _fit(database, job, on_progress)
     npz = _packed(trained)
     return lambda connection: _store(connection, settings, job, trial, trained, npz)
@@ -171,22 +173,32 @@ def _store(
 ) -> None:
     if (dataset := datasets.find(connection, job.dataset, lock=True)) is None:
         return
-    if trial is not None and trial.against_version != dataset.promoted_version:
-        trial = trial.model_copy(update={"outcome": "superseded"})
-    if trial is not None and trial.outcome == "promoted" and trained.model.report.verdict == "unusable":
-        trial = trial.model_copy(update={"outcome": "worse"})
-    if not jobs.succeed(connection, job, version := dataset.last_version + 1, trial.model_dump() if trial else None):
+    version = dataset.last_version + 1
+    trial = trial and retraining.decided(connection, dataset, trial, trained.model.report.verdict)
+    if not jobs.succeed(connection, job, model_version=version, retraining=trial and trial.model_dump()):
         return
     report = trained.model.report
     promote = job.settings["promote"] if trial is None else trial.outcome == "promoted"
     if promote and dataset.promoted_version is not None and report.verdict == "unusable":
         promote, report = False, replace(report, warnings=(*report.warnings, _NOT_PROMOTED))
     models.add(connection, job, version, trained.fingerprint, asdict(report), npz)
-    promotion = {"promoted_version": version} if promote else {}
-    datasets.change(connection, dataset, last_version=version, **promotion)
+    promoted = version if promote else dataset.promoted_version
+    datasets.change(connection, dataset, last_version=version, promoted_version=promoted)
+    announce_end(connection, settings, job.id)
+    if promote:
+        announce_promotion(connection, settings, dataset, version)
     if settings.keep_versions is not None:
-        promoted = promotion.get("promoted_version", dataset.promoted_version)
         models.keep_newest(connection, dataset.id, settings.keep_versions, promoted)
+
+
+def _store_backtest(connection: Connection, settings: Settings, job: Job, result: Backtest) -> None:
+    if backtests.store(connection, job, result):
+        announce_end(connection, settings, job.id)
+
+
+def _store_failure(connection: Connection, settings: Settings, job: Job, error: str) -> None:
+    if jobs.fail(connection, job, error):
+        announce_end(connection, settings, job.id)
 
 
 def _persist(database: Database, patience: timedelta, write: Callable[[Connection], None]) -> None:

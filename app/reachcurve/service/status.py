@@ -12,7 +12,7 @@ from sqlalchemy import Connection
 from reachcurve.limits import MAX_METRIC_DATASETS
 from reachcurve.model.report import Report, Verdict
 from reachcurve.schemas.training import JobState
-from reachcurve.storage import datasets, jobs, models
+from reachcurve.storage import datasets, jobs, models, webhooks
 from reachcurve.storage.database import ROOM_BYTES, Database, now
 from reachcurve.storage.refusals import Refused
 from reachcurve.storage.schema import check_schema
@@ -39,6 +39,7 @@ class Status:
     datasets: int
     cascades: int
     versions: int
+    webhooks: int
 
 
 def check_ready(database: Database) -> None:
@@ -74,6 +75,7 @@ def read_status(database: Database) -> Status:
             datasets=len(stored),
             cascades=sum(dataset.cascades for dataset in stored),
             versions=models.count(connection),
+            webhooks=webhooks.count(connection),
         )
 
 

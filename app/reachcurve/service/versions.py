@@ -7,7 +7,9 @@ from pydantic import Field, TypeAdapter
 from reachcurve.errors import Conflict, NotFound
 from reachcurve.notices import advise, quote
 from reachcurve.schemas.training import ModelOut, ModelPage
+from reachcurve.service.announcements import announce_promotion
 from reachcurve.service.lookup import existing_dataset, existing_version, listed_dataset, one_page, read_cursor
+from reachcurve.settings import Settings
 from reachcurve.storage import datasets, models
 from reachcurve.storage.database import Database
 
@@ -31,11 +33,12 @@ def get_model(database: Database, name: str, version: int) -> ModelOut:
         return _shown(name, existing_version(connection, dataset, version), version == dataset.promoted_version)
 
 
-def promote(database: Database, name: str, version: int) -> ModelOut:
+def promote(database: Database, settings: Settings, name: str, version: int) -> ModelOut:
     with database.write() as connection:
         dataset = existing_dataset(connection, name, lock=True)
         found = existing_version(connection, dataset, version)
         datasets.change(connection, dataset, promoted_version=version)
+        announce_promotion(connection, settings, dataset, version)
     return _shown(name, found, True)
 
 

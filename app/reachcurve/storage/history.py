@@ -7,9 +7,8 @@ from sqlalchemy import JSON, ColumnElement, Connection, Table, delete, select, u
 
 from reachcurve.storage.cascades import make_whole
 from reachcurve.storage.database import now
+from reachcurve.storage.jobs import UNFINISHED
 from reachcurve.storage.tables import cascades, jobs, models, source_attributes
-
-_UNFINISHED = jobs.c.state.in_(["queued", "running"])
 
 
 def erase_cascades(connection: Connection, dataset_id: int, ids: Collection[str]) -> list[tuple[str, int]]:
@@ -37,7 +36,7 @@ def restart_jobs(connection: Connection, dataset_id: int) -> list[str]:
     Queued jobs are locked too, so that none is claimed, and reads the data, before this transaction ends.
     """
     mine = jobs.c.dataset_id == dataset_id
-    connection.execute(select(jobs.c.id).where(mine, _UNFINISHED).with_for_update())
+    connection.execute(select(jobs.c.id).where(mine, UNFINISHED).with_for_update())
     running = update(jobs).where(mine, jobs.c.state == "running")
     return list(
         connection.scalars(running.values(state="queued", progress=0, due_at=now(connection)).returning(jobs.c.id))
@@ -75,4 +74,4 @@ def _unneeded(table: Table, dataset_id: int) -> list[ColumnElement[bool]]:
         reads_it = of.c.dataset_id == dataset_id, of.c.revision >= c.added_in, of.c.revision < c.removed_in
         return select(of.c.id).where(*reads_it, *also).exists()
 
-    return [c.dataset_id == dataset_id, c.removed_in.is_not(None), ~readers(models), ~readers(jobs, _UNFINISHED)]
+    return [c.dataset_id == dataset_id, c.removed_in.is_not(None), ~readers(models), ~readers(jobs, UNFINISHED)]

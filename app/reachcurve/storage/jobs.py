@@ -43,7 +43,7 @@ class Job:
 
 
 _QUEUE_LOCK = 0x7175657565  # any fixed number
-_UNFINISHED = jobs.c.state.in_(["queued", "running"])
+UNFINISHED = jobs.c.state.in_(["queued", "running"])
 _LIGHT_COLUMNS = [column for column in jobs.c if column is not jobs.c.result]
 _JOBS: Select[*tuple[Any, ...]] = select(
     *_LIGHT_COLUMNS, datasets.c.name, datasets.c.time_unit, models.c.report
@@ -97,21 +97,6 @@ def oldest_queued(connection: Connection) -> str | None:
     return id
 
 
-def outgrown_datasets(connection: Connection, by: int) -> list[str]:
-    """Those that serve a model, have no unfinished training job, and have had so many new cascades since the last."""
-    is_training = jobs.c.kind == "training"
-    own = and_(jobs.c.dataset_id == datasets.c.id, is_training)
-    at_last_job = select(jobs.c.arrivals).where(own).order_by(jobs.c.serial.desc()).limit(1).scalar_subquery()
-    busy = select(jobs.c.dataset_id).where(_UNFINISHED, is_training)
-    query = select(datasets.c.name).where(
-        datasets.c.promoted_version.is_not(None),
-        datasets.c.cascades > 0,
-        datasets.c.arrivals >= at_last_job + by,
-        datasets.c.id.not_in(busy),
-    )
-    return list(connection.scalars(query.order_by(datasets.c.id)))
-
-
 def count_by_state(connection: Connection) -> dict[str, int]:
     return dict(connection.execute(select(jobs.c.state, func.count()).group_by(jobs.c.state)).all())
 
@@ -148,26 +133,21 @@ def release(connection: Connection, job: Job) -> None:
     _change(connection, _held_by(job), state="queued", progress=0, due_at=now(connection))
 
 
-def succeed(connection: Connection, job: Job, model_version: int, retraining: dict[str, Any] | None) -> bool:
-    values = {"state": "succeeded", "progress": 1, "model_version": model_version, "finished_at": now(connection)}
-    return _change(connection, _held_by(job), retraining=retraining, **values)
+def succeed(connection: Connection, job: Job, **made: object) -> bool:
+    """`made` has the columns that tell what the job made."""
+    return _change(connection, _held_by(job), state="succeeded", progress=1, finished_at=now(connection), **made)
 
 
-def succeed_backtest(connection: Connection, job: Job, backtest: dict[str, Any], result: dict[str, Any]) -> None:
-    values = {"state": "succeeded", "progress": 1, "finished_at": now(connection)}
-    _change(connection, _held_by(job), backtest=backtest, result=result, **values)
+def fail(connection: Connection, job: Job, error: str) -> bool:
+    return _change(connection, _held_by(job), state="failed", error=error, finished_at=now(connection))
 
 
-def fail(connection: Connection, job: Job, error: str) -> None:
-    _change(connection, _held_by(job), state="failed", error=error, finished_at=now(connection))
-
-
-def cancel(connection: Connection, id: str) -> None:
-    _change(connection, and_(jobs.c.id == id, _UNFINISHED), state="cancelled", finished_at=now(connection))
+def cancel(connection: Connection, id: str) -> bool:
+    return _change(connection, and_(jobs.c.id == id, UNFINISHED), state="cancelled", finished_at=now(connection))
 
 
 def any_due(connection: Connection) -> bool:
-    due = select(jobs.c.id).where(_UNFINISHED, jobs.c.due_at <= now(connection))
+    due = select(jobs.c.id).where(UNFINISHED, jobs.c.due_at <= now(connection))
     return connection.scalar(due.limit(1)) is not None
 
 

@@ -165,6 +165,22 @@ uploads = Table(
 
 layouts = Table("layouts", metadata, _dataset_id(primary_key=True), Column("remembered", JSON, nullable=False))
 
+retraining_rules = Table(
+    "retraining_rules", metadata, _dataset_id(primary_key=True), Column("rule", JSON, nullable=False)
+)
+
+# They outlast their data set, as each is to be delivered at least once.
+webhooks = Table(
+    "webhooks",
+    metadata,
+    Column("serial", _SERIAL, primary_key=True),
+    Column("id", Text, nullable=False),
+    Column("body", Text, nullable=False),
+    Column("failures", Integer, nullable=False),
+    Column("due_at", UtcTime, nullable=False),
+    sqlite_autoincrement=True,
+)
+
 jobs = Table(
     "jobs",
     metadata,
