@@ -23,6 +23,7 @@ from .model.weights_file import load_model as load_model
 from .model.weights_file import save_model as save_model
 from .planning.evaluation import evaluate_plan as evaluate_plan
 from .planning.frontier import plan_frontier as plan_frontier
+from .planning.overlap import find_overlap as find_overlap
 from .planning.plan import select_seeds as select_seeds
 from .planning.spend.allocation import allocate_budget as allocate_budget
 from .planning.spend.responses import response_curves as response_curves

@@ -1,15 +1,16 @@
 """Planning: greedy selection against submodlib, growth with the sources, the certificate, and a server under plans."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 import numpy as np
 
 from benchmarks.speed import Figure, Options, interleaved
 from benchmarks.speed._plan_inputs import coverage_model, segment_snapshot
 from benchmarks.speed._plans_served import under_long_plans
-from reachcurve import select_seeds
+from reachcurve import find_overlap, select_seeds
 from reachcurve.planning.greedy import greedy
-from reachcurve.planning.objective import Objective
+from reachcurve.planning.objective import Objective, objective_at
 from reachcurve.planning.problem import Meter, Problem
 from reachcurve.planning.search import solve
 
@@ -19,6 +20,7 @@ K = 50
 def measure(options: Options) -> Iterable[Figure]:
     yield from _against_submodlib()
     yield from _growth()
+    yield from _overlap()
     yield from _certificates()
     yield from under_long_plans()
 
@@ -73,6 +75,21 @@ def _growth() -> Iterable[Figure]:
             small, large = interleaved(5, *works)
             name = f"100,000 / 10,000 sources, {kind}, {strategy}"
             yield Figure(name, large / small, f"{large:.0f} / {small:.0f} ms", at_most=12)
+
+
+def _overlap() -> Iterable[Figure]:
+    """A greedy step is one pass for the gains of all sources, and taking the best. Both sides have a prepared model."""
+    model = coverage_model(100_000, 8192, 50)
+    model = replace(model, report=replace(model.report, fitted=replace(model.report.fitted, overlap_from="ids")))
+    objective = objective_at(model, model.horizon)
+
+    def step() -> None:
+        reached = objective.reached([0])
+        objective.add(reached, int(objective.gains(reached).argmax()))
+
+    one_step, overlap = interleaved(15, step, lambda: find_overlap(model, model.source_ids[0]))
+    detail = f"{overlap:.1f} / {one_step:.1f} ms"
+    yield Figure("overlap among 100,000 sources / a greedy step", overlap / one_step, detail, at_most=10)
 
 
 def _certificates() -> Iterable[Figure]:

@@ -1,3 +1,5 @@
+import csv
+
 import pytest
 
 from reachcurve.api.examples import BODIES, CASCADES
@@ -86,3 +88,31 @@ def test_every_example_works_and_an_id_may_hold_a_colon(api):
             assert answer.get("seeds") or answer["points"][-1]["sources"]
     plan = ok(api.get("/seeds", params={"budget": 2, "candidate": "ad:7, b", "cost": "ad:7, b:2"}))
     assert (plan["seeds"][0]["source"], plan["cost"]) == ("ad:7, b", 2)
+
+
+def test_explanations_trials_and_overlap_come_as_json_and_as_csv(api):
+    people = {"a": "pqrs", "=b": "pqr", "c": "xy"}
+    api.upload([{"sources": [s], "events": [1] * len(p), "reached": list(p)} for s, p in people.items()] * 10)
+    api.train()
+    plan = ok(api.get("/seeds?k=2&explain==b,a&rounds=5&min_cascades=10"))
+    assert plan == ok(api.post("/seeds", json={"k": 2, "explain": ["=b", "a"], "rounds": 5, "min_cascades": 10}))
+    assert ([each["reason"] for each in plan["explanations"]], plan["trials"]["sources"]) == (["covered", "picked"], [])
+    rows = _rows(api.get("/seeds?k=2&explain==b,a&rounds=5&format=csv"))
+    said = [(row["rank"], row["source"], bool(row["gain"]), row["reason"], row["trial"]) for row in rows]
+    assert said == [
+        ("1", "a", True, "picked", "False"),
+        ("2", "c", True, "", "False"),
+        ("", "'=b", False, "covered", ""),
+    ]
+
+    first = ok(api.get("/overlap?source==b"))["sources"][0]
+    assert first == plan["explanations"][0]["covered_by"][0]
+    assert (first["source"], first["share"]) == ("a", pytest.approx(1, abs=0.1))
+    (row,) = _rows(api.get("/overlap?source==b&top=1&format=csv"))
+    assert (row["source"], row["asked_source"], float(row["shared"])) == ("a", "'=b", first["shared"])
+    for query, cause in [("", "source is required"), ("source=A", "knows 'a'"), ("source=a&top=0", "top is 0")]:
+        assert cause in refused(api.get(f"/overlap?{query}"), 422)
+
+
+def _rows(response):
+    return list(csv.DictReader(response.content.decode("utf-8-sig").splitlines()))

@@ -56,6 +56,7 @@ ROUTES = {
     "POST /seeds": ("seeds", "select_seeds"),
     "POST /seeds/frontier": ("frontier", "plan_frontier"),
     "POST /seeds/evaluate": ("evaluate", "evaluate_plan", []),
+    "GET /overlap": ("overlap", "find_overlap", "x"),
     "POST /costs": (None, "read_costs", COSTS),  # `--costs` reads the table with the same code
     "POST /allocation": ("allocate", "allocate_budget"),
     "GET /allocation/responses": ("responses", "response_curves"),
@@ -132,6 +133,7 @@ def test_each_command_has_a_flag_for_every_input(inputs):
         (operations.SEEDS, "select_seeds"),
         (operations.FRONTIER, "plan_frontier"),
         (operations.EVALUATE, "evaluate_plan"),
+        (operations.OVERLAP, "find_overlap"),
         (operations.ALLOCATE, "allocate_budget"),
         (operations.RESPONSES, "response_curves"),
     ],

@@ -226,4 +226,4 @@ def test_the_docs_state_every_limit():
     for name, value in vars(limits).items():
         if name.isupper() and not name.startswith(("MIB", "DEFAULT_")):
             shown = f"{value:,}" if isinstance(value, int) and value < 10**12 else f"{value:g}"
-            assert re.search(rf"`{name}` \| {re.escape(shown)} \|", page), name
+            assert re.search(rf"`{name}`\s+\({re.escape(shown)}\)", page), name

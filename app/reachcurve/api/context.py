@@ -91,8 +91,10 @@ def takes(*shapes: type[BaseModel], only: tuple[str, ...] = (), **others: Any) -
 
 
 def _parameter(flat: Flat) -> inspect.Parameter:
-    kind: Any = list[str] if flat.repeats else flat.kind if flat.default is not None else flat.kind | None
-    shown = examples.example(examples.PARAMETERS[flat.name]) if flat.name in examples.PARAMETERS else None
+    nullable = flat.default is None and not flat.required
+    kind: Any = list[str] if flat.repeats else flat.kind | None if nullable else flat.kind
+    has_example = flat.name == flat.field and flat.name in examples.PARAMETERS
+    shown = examples.example(examples.PARAMETERS[flat.name]) if has_example else None
     annotation = Annotated[kind, Query(description=flat.description, openapi_examples=shown)]
-    default = [] if flat.repeats else flat.default
+    default = [] if flat.repeats else inspect.Parameter.empty if flat.required else flat.default
     return inspect.Parameter(flat.name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=annotation)

@@ -39,7 +39,7 @@ DATED: dict[str, Any] = {
 }
 NDJSON = "".join(json.dumps(cascade) + "\n" for cascade in CASCADES)
 TRAIN = {"horizon": 48, "population": 5000}
-PARAMETERS = {"k": 2, "sources": ["newsletter,podcast"]}
+PARAMETERS = {"k": 2, "source": "newsletter", "sources": ["newsletter,podcast"]}
 
 
 def example(value: object) -> dict[str, Example]:

@@ -56,6 +56,7 @@ WORK: dict[Operation[Any, Any], Work[Any]] = {  # routes are tried in turn, and 
     ask.SEEDS: Work(plans.seeds, plans.cost, "Plans", "plan"),
     ask.FRONTIER: Work(plans.frontier, plans.cost, "Plans", "frontier"),
     ask.EVALUATE: Work(plans.evaluation, plans.cost, "Plans", "evaluation"),
+    ask.OVERLAP: Work(plans.overlap, plans.overlap_cost, "Plans", "overlap"),
     ask.ALLOCATE: Work(plans.allocation, plans.allocation_cost, "Budgets", "split"),
     ask.RESPONSES: Work(plans.responses, plans.responses_cost, "Budgets", "responses"),
 }

@@ -16,7 +16,7 @@ COMMANDS = {
     "data": ("A server's data", "import export erase prune cascades sources layouts datasets"),
     "models": ("A server's models", "train backtest models jobs"),
     "retraining": ("A server's models", "retraining"),
-    "questions": ("Ask a server", "influence forecast seeds frontier evaluate allocate responses"),
+    "questions": ("Ask a server", "influence forecast seeds frontier evaluate overlap allocate responses"),
     "operating": ("Run a server", "demo serve worker migrate backup health"),
 }
 _GROUPS = {

@@ -29,6 +29,7 @@ from reachcurve.schemas.plans import (
     FrontierAnswer,
     FrontierRequest,
     OfferRequest,
+    OverlapRequest,
     ResponsesRequest,
     SeedsAnswer,
     SeedsRequest,
@@ -182,6 +183,11 @@ def evaluate(
     with _spaces_advised(own.sources), progress_bar("Planning"):
         answer = client.evaluate_plan(model=model, **given(own))
     finish(answer, warnings, form, partial(views.show_evaluation, priced=own.costs is not None))
+
+
+def overlap(*, asked: Annotated[OverlapRequest, Flags()], model: Version = None, form: Form, client: Client) -> None:
+    """The sources whose audiences overlap most with this one's."""
+    form.print(client.find_overlap(model=model, **given(asked)), views.show_overlap)
 
 
 def allocate(*, spend: Spend, limits: Limits, model: Version = None, form: Form, client: Client) -> None:

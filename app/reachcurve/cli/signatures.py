@@ -104,5 +104,7 @@ def _flag(flat: Flat, how: Flags, names: dict[str, str]) -> inspect.Parameter:
     option = flag(how.panel, help, *spellings, metavar=metavar, show_default=default or False)
     if flat.field == "sources":
         option = typer.Argument(metavar="SOURCE...", help=f"{flat.about} One id each, commas and all.")
+    elif flat.field == "source" and flat.required:
+        option = typer.Argument(metavar="SOURCE", help=flat.about)
     kind: Any = Annotated[(list[str] if flat.repeats else flat.kind) | None, option]
     return inspect.Parameter(how.prefix + flat.name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=kind)

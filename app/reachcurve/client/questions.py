@@ -13,7 +13,14 @@ from reachcurve.notices import quote
 from reachcurve.schemas import operations as ask
 from reachcurve.schemas.forecasts import ForecastAnswer, ForecastBatch
 from reachcurve.schemas.operations import Answered, Operation
-from reachcurve.schemas.plans import AllocationAnswer, EvaluationAnswer, FrontierAnswer, ResponsesAnswer, SeedsAnswer
+from reachcurve.schemas.plans import (
+    AllocationAnswer,
+    EvaluationAnswer,
+    FrontierAnswer,
+    OverlapAnswer,
+    ResponsesAnswer,
+    SeedsAnswer,
+)
 from reachcurve.schemas.queries import InfluenceAnswer, InfluenceBatch
 
 Times = When | Iterable[When] | None
@@ -54,7 +61,7 @@ class QuestionMethods(Base):
     def select_seeds(
         self, k: int | None = None, t: When | None = None, *, model: int | None = None, **fields: Any
     ) -> SeedsAnswer:
-        """As `reachcurve.select_seeds`, with the same keywords; so too the next four."""
+        """As `reachcurve.select_seeds`, with the same keywords; so too the next five."""
         return self._question(ask.SEEDS, model, {"k": k, "t": t, **fields})
 
     @takes(ask.FRONTIER.request)
@@ -69,6 +76,11 @@ class QuestionMethods(Base):
     ) -> EvaluationAnswer:
         fields = {"sources": _ids(sources), "t": t, **fields}
         return self._question(ask.EVALUATE, model, fields)
+
+    def find_overlap(
+        self, source: str, t: When | None = None, *, top: int | None = None, model: int | None = None
+    ) -> OverlapAnswer:
+        return self._ask(OverlapAnswer, "GET", ask.OVERLAP.path, {"source": source, "t": t, "top": top, "model": model})
 
     @takes(ask.ALLOCATE.request)
     def allocate_budget(

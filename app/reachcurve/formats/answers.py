@@ -10,7 +10,14 @@ from reachcurve import figures
 from reachcurve.formats.sheet import Column, Part, Row, Rows, Sheet, ids, interval, prefixed, untitled
 from reachcurve.formats.spreadsheet import write_csv
 from reachcurve.schemas.forecasts import CampaignForecast, ForecastAnswer, ForecastBatch
-from reachcurve.schemas.plans import AllocationAnswer, EvaluationAnswer, FrontierAnswer, ResponsesAnswer, SeedsAnswer
+from reachcurve.schemas.plans import (
+    AllocationAnswer,
+    EvaluationAnswer,
+    FrontierAnswer,
+    OverlapAnswer,
+    ResponsesAnswer,
+    SeedsAnswer,
+)
 from reachcurve.schemas.queries import InfluenceAnswer, InfluenceBatch
 
 Answer = (
@@ -21,6 +28,7 @@ Answer = (
     | SeedsAnswer
     | EvaluationAnswer
     | FrontierAnswer
+    | OverlapAnswer
     | AllocationAnswer
     | ResponsesAnswer
 )
@@ -54,6 +62,8 @@ def sheet_of(answer: Answer, priced: bool = False) -> Sheet:
             return _frontier(answer, cost)
         case SeedsAnswer() | EvaluationAnswer():
             return _plan(answer, cost)
+        case OverlapAnswer():
+            return _overlap(answer)
         case AllocationAnswer():
             return _split(answer)
         case ResponsesAnswer():
@@ -134,13 +144,39 @@ def _plan(plan: SeedsAnswer | EvaluationAnswer, cost: Column) -> Sheet:
         columns.append(Column("amount", "amount", figures.amount))
     if any(seed.delay for seed in plan.seeds):
         columns.append(Column("delay", "delay", lambda delay: figures.duration(delay, plan.time_unit)))
-    totals = accumulate(seed.gain for seed in plan.seeds)
+    so_far = accumulate(seed.gain for seed in plan.seeds)
     rows = [
         vars(seed) | {"rank": rank, "source": [seed.source], "running_total": total}
-        for rank, (seed, total) in enumerate(zip(plan.seeds, totals, strict=True), 1)
+        for rank, (seed, total) in enumerate(zip(plan.seeds, so_far, strict=True), 1)
     ]
-    own = "cost_lower_bound optimal stop_reason" if isinstance(plan, SeedsAnswer) else "time_to_target"
-    return Sheet(columns, [Part(rows, {}, plan.warnings)], _totals("plan", plan, own) | _outcome(plan))
+    parts = [Part(rows, {}, plan.warnings)]
+    if isinstance(plan, EvaluationAnswer):
+        return Sheet(columns, parts, _totals("plan", plan, "time_to_target") | _outcome(plan))
+    totals = _totals("plan", plan, "cost_lower_bound optimal stop_reason") | _outcome(plan)
+    if plan.trials:
+        columns.append(
+            Column("trial", "" if plan.trials.sources else None, lambda trial: "trial" * trial, True, place=2)
+        )
+        totals |= prefixed("trials", plan.trials, "rounds reach_forgone cost_without")
+    if plan.explanations:  # a source that is not in the plan gets a row with no rank and no gain
+        columns += untitled("reason loss_if_included loss_if_excluded message")
+        said = {each.source: vars(each) | {"source": [each.source]} for each in plan.explanations}
+        rows[:] = [said.pop(seed.source, {}) | row for seed, row in zip(plan.seeds, rows, strict=True)]
+        parts += [Part([row | {"gain": None}], {}, ()) for row in said.values()]
+    return Sheet(columns, parts, totals)
+
+
+def _overlap(answer: OverlapAnswer) -> Sheet:
+    columns = [
+        ids("source", "source"),
+        Column("shared", "shared"),
+        Column("share", "of this audience", figures.chance),
+        Column("own_share", "of its own", figures.chance),
+        Column("cascades", "cascades seen", figures.number),
+    ]
+    rows = [vars(each) | {"source": [each.source]} for each in answer.sources]
+    totals = {"t": answer.t} | prefixed("asked", answer, "source influence lower upper learned")
+    return Sheet(columns, [Part(rows, {}, answer.warnings)], totals)
 
 
 def _split(split: AllocationAnswer) -> Sheet:

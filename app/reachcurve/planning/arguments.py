@@ -41,6 +41,10 @@ def one_of(name: str, value: object, choices: tuple[str, ...]) -> None:
         raise InvalidInput(f"{name} is {quote(value)}; give {' or '.join(map(repr, choices))}", field=name)
 
 
+def deadline_of(model: Model, t: float | None) -> float:
+    return float(model.times([model.horizon if t is None else t])[0])
+
+
 def by_id(name: str, given: Mapping[str, Value] | None, example: str = "3") -> Mapping[str, Value]:
     if given is not None and not isinstance(given, Mapping):
         raise InvalidInput(f"{name} is {quote(given)}; give a mapping from ids, such as {{'a': {example}}}", field=name)

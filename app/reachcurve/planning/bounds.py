@@ -8,7 +8,7 @@ import numpy as np
 from reachcurve.arrays import FloatArray
 from reachcurve.planning.limits import CALL_WORK
 from reachcurve.planning.packing import MONEY_STEPS, Packing, cover, pack, round_down, round_up, worth_by_money
-from reachcurve.planning.problem import SAME_COST, SAME_REACH, Choice, Meter, Problem
+from reachcurve.planning.problem import Choice, Meter, Problem
 
 _ROUNDS = 120
 _FIRST_STEP, _LAST_STEP = 0.4, 0.01
@@ -44,9 +44,7 @@ class Certificate:
         return self._paid + round_up(-self._score, self._problem.cost_step)
 
     def proves(self, choice: Choice) -> bool:
-        if self._problem.target is None:
-            return choice.value >= self.bound * (1 - SAME_REACH)
-        return choice.cost <= self.bound * (1 + SAME_COST)
+        return self._problem.attains(choice, self.bound)
 
     def tighten(self, choice: Choice, meter: Meter) -> None:
         """Subgradient descent over the parts' envelopes. Every cut on the way holds, so it may stop anywhere."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from math import isnan
 
 from reachcurve.model.model import Model
@@ -11,11 +12,11 @@ from reachcurve.planning.offer import Offer
 from reachcurve.planning.results import Breakdown, Seed
 
 
-def break_down(offer: Offer, rows: list[int]) -> Breakdown:
+def break_down(offer: Offer, rows: list[int], trials: Collection[int] = ()) -> Breakdown:
     objective = offer.objective.take(rows)
     reached = objective.reached([])
     alone, losses = offer.objective.alone[rows].tolist(), objective.losses(range(len(rows))).tolist()
-    seen = cascades_seen(offer, rows)
+    seen = offer.cascades_seen[rows].tolist()
     usual = offer.model.dose_response.usual[offer.model_rows[rows]].tolist()
     seeds = tuple(
         Seed(
@@ -28,20 +29,24 @@ def break_down(offer: Offer, rows: list[int]) -> Breakdown:
             included=index < len(offer.pinned),
             amount=offer.amounts.get(offer.ids[row], None if isnan(usual[index]) else usual[index]),
             delay=offer.delays.get(offer.ids[row], 0.0),
+            trial=row in trials,
         )
         for index, row in enumerate(rows)
     )
     outlook = offer.campaign(rows).outlook(offer.deadline)
-    warnings = warnings_for(offer, rows, outlook.warnings)
+    warnings = warnings_for(offer, rows, outlook.warnings, trials)
     return Breakdown(**{**vars(outlook), "warnings": warnings}, seeds=seeds, cost=offer.cost(rows))
 
 
-def warnings_for(offer: Offer, rows: list[int], caveats: tuple[Notice, ...]) -> tuple[Notice, ...]:
+def warnings_for(
+    offer: Offer, rows: list[int], caveats: tuple[Notice, ...], trials: Collection[int] = ()
+) -> tuple[Notice, ...]:
     found = [*offer.warnings, *caveats]
     if unpriced := offer.names(offer.unpriced(rows)):
         message = f"The total cost is unknown, as there is no cost for {quote_some(unpriced)}."
         found.append(Notice("missing_costs", message, some_sources(unpriced)))
-    return (*found, *thin_picks(offer.model, offer.names(rows[len(offer.pinned) :])))
+    picks = [row for row in rows[len(offer.pinned) :] if row not in trials]
+    return (*found, *thin_picks(offer.model, offer.names(picks)))
 
 
 def thin_picks(model: Model, picks: list[str]) -> list[Notice]:
@@ -52,11 +57,6 @@ def thin_picks(model: Model, picks: list[str]) -> list[Notice]:
         "best-looking sources favours those that were lucky, so expect less than estimated, or try them again first."
     )
     return [Notice("thin_picks", message, some_sources(thin) | {"fewer_than": THIN_CASCADES})] if thin else []
-
-
-def cascades_seen(offer: Offer, rows: list[int]) -> list[int]:
-    seen = offer.model.cascades_seen
-    return [int(seen[row]) if row < len(seen) else 0 for row in offer.model_rows[rows].tolist()]
 
 
 def certified(influence: float, bound: float, optimal: bool) -> tuple[float, float]:

@@ -11,13 +11,14 @@ from reachcurve.limits import MAX_SEEDS, MAX_TIME
 from reachcurve.model.model import Model, Unknown, distinct_sources
 from reachcurve.notices import Notice
 from reachcurve.planning.arguments import amount, whole_number
-from reachcurve.planning.breakdown import break_down, cascades_seen, certified, thin_picks
+from reachcurve.planning.breakdown import break_down, certified, thin_picks
 from reachcurve.planning.greedy import leaders
 from reachcurve.planning.limits import DEFAULT_ADDITIONS, MAX_ADDITIONS, MAX_OVERLAP_SOURCES, TARGET_TOLERANCE
 from reachcurve.planning.offer import Offer
 from reachcurve.planning.outlook import caveats_of
+from reachcurve.planning.overlap import overlap_table
 from reachcurve.planning.problem import SAME_REACH, Problem
-from reachcurve.planning.results import Addition, Evaluation, Overlap, Unpriced
+from reachcurve.planning.results import Addition, Evaluation, Unpriced
 from reachcurve.planning.search import solve
 
 _DOUBLINGS = 10  # of the horizon: how far ahead a target is looked for
@@ -38,13 +39,26 @@ def evaluate_plan(
     unpriced: Unpriced = "error",
     amounts: Mapping[str, float] | None = None,
     delays: Mapping[str, float] | None = None,
+    min_cascades: int = 0,
 ) -> Evaluation:
     """What these sources, in this order, bring by `t`; what to add from `candidates`; and when they reach `target`."""
     if len(sources := distinct_sources(sources)) > MAX_SEEDS:
         raise InvalidInput(f"sources holds {len(sources):,} ids, but a plan holds at most {MAX_SEEDS:,}")
     count = whole_number("additions", additions, 0, MAX_ADDITIONS)
     level = None if target is None else amount("target", target)
-    offer = Offer.of(model, t, candidates, sources, exclude, costs, unknown, amounts, delays, include_field="sources")
+    offer = Offer.of(
+        model,
+        t,
+        candidates=candidates,
+        include=sources,
+        exclude=exclude,
+        costs=costs,
+        unknown=unknown,
+        amounts=amounts,
+        delays=delays,
+        min_cascades=min_cascades,
+        include_field="sources",
+    )
     offer = offer.priced_only(unpriced, money_decides=_has_priced_rivals(offer))
     found = break_down(offer, offer.pinned)
     warnings = list(found.warnings)
@@ -63,7 +77,7 @@ def evaluate_plan(
     if len(offer.pinned) > MAX_OVERLAP_SOURCES:
         warnings.append(Notice("overlap_cut", f"The overlap shows the {MAX_OVERLAP_SOURCES} sources that reach most."))
     rows, gains = _best_additions(offer, rivals, count)
-    seen = cascades_seen(offer, rows)
+    seen = offer.cascades_seen[rows].tolist()
     best = tuple(Addition(offer.ids[row], gains[i], offer.cost([row]), seen[i]) for i, row in enumerate(rows))
     warnings += thin_picks(model, offer.names(rows))
     when = None
@@ -78,7 +92,7 @@ def evaluate_plan(
         optimal=optimal and not unopposed,
         considered=offer.considered,
         left_out=offer.left_out,
-        overlap=_overlap(offer),
+        overlap=overlap_table(offer, MAX_OVERLAP_SOURCES),
         additions=best,
         time_to_target=when,
     )
@@ -108,17 +122,6 @@ def _best_additions(offer: Offer, rivals: Problem, count: int) -> tuple[list[int
     adding = offer.free & (gains > 0) & (gains >= rivals.least_gain * reached.value)
     rows = leaders(gains / rivals.divisors, adding, count)
     return rows.tolist(), gains[rows].tolist()
-
-
-def _overlap(offer: Offer) -> Overlap:
-    rows = np.array(offer.pinned, dtype=np.int64)
-    rows = rows[np.sort(np.argsort(-offer.objective.alone[rows], kind="stable")[:MAX_OVERLAP_SOURCES])]
-    objective, shared = offer.objective.take(rows).compact(), np.zeros((len(rows), len(rows)))
-    for index in range(len(rows)):
-        shared[index] = np.maximum(objective.alone - objective.gains(objective.reached([index])), 0)
-    shared = np.minimum(shared, shared.T)  # equal but for rounding
-    np.fill_diagonal(shared, offer.objective.alone[rows])
-    return Overlap(tuple(offer.names(rows)), tuple(map(tuple, shared.tolist())))
 
 
 def _time_to(offer: Offer, target: float) -> tuple[float | None, list[Notice]]:

@@ -38,13 +38,25 @@ def plan_frontier(
     unpriced: Unpriced = "error",
     amounts: Mapping[str, float] | None = None,
     delays: Mapping[str, float] | None = None,
+    min_cascades: int = 0,
 ) -> Frontier:
     """Plans at up to `points` even steps to `budget` (each within `k`, if given), or without a budget to `k`."""
     if k is None and budget is None:
         raise InvalidInput("k is required, unless a budget is given")
     one_of("strategy", strategy, get_args(Strategy))
     points = whole_number("points", points, 1, MAX_FRONTIER_POINTS)
-    offer = Offer.of(model, t, candidates, include, exclude, costs, unknown, amounts, delays)
+    offer = Offer.of(
+        model,
+        t,
+        candidates=candidates,
+        include=include,
+        exclude=exclude,
+        costs=costs,
+        unknown=unknown,
+        amounts=amounts,
+        delays=delays,
+        min_cascades=min_cascades,
+    )
     offer = offer.priced_only(unpriced, money_decides=budget is not None)
     steps = _steps(offer.problem(k, budget), points)
     solutions: list[Solution] = []

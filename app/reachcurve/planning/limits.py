@@ -7,6 +7,7 @@ TARGET_TOLERANCE = 1e-6
 THIN_CASCADES = 5  # a pick seen in fewer brings a warning
 
 DEFAULT_ADDITIONS = 5
+DEFAULT_NEIGHBOURS = 10
 DEFAULT_POINTS = 20
 DEFAULT_RESPONSE_POINTS = 20
 
@@ -16,6 +17,10 @@ EXACT_CANDIDATES = 16  # of so few, every subset is tried
 MAX_FRONTIER_POINTS = 100
 MAX_OVERLAP_SOURCES = 50
 MAX_ADDITIONS = 100
+MAX_NEIGHBOURS = 1_000
+MAX_EXPLAINED = 20
+MAX_ROUNDS = 1_000
+MAX_MIN_CASCADES = 10**9
 MAX_SPLIT_SOURCES = 10_000
 SPLIT_TOLERANCE = 1e-6  # a split within this share of its bound counts as the best
 SPLIT_COST_TOLERANCE = 1e-4  # the same for the cost of a target, which moves more where the reach flattens

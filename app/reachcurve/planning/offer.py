@@ -6,6 +6,7 @@ import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
+from functools import cached_property
 from typing import get_args
 
 import numpy as np
@@ -19,6 +20,7 @@ from reachcurve.notices import Notice, advise, quote_some, some_sources
 from reachcurve.planning.arguments import (
     amount,
     by_id,
+    deadline_of,
     excluded_ids,
     known_ids,
     one_of,
@@ -26,11 +28,11 @@ from reachcurve.planning.arguments import (
     price,
     whole_number,
 )
-from reachcurve.planning.limits import TARGET_TOLERANCE
+from reachcurve.planning.limits import MAX_EXPLAINED, MAX_MIN_CASCADES, TARGET_TOLERANCE
 from reachcurve.planning.objective import Objective, Rows, objective_at
 from reachcurve.planning.outlook import Campaign
 from reachcurve.planning.problem import Problem
-from reachcurve.planning.results import Unpriced
+from reachcurve.planning.results import Reason, Unpriced
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +44,9 @@ class Offer:
     model_rows: IndexArray
     objective: Objective
     free: BoolArray
+    barred: Mapping[Reason, Rows]  # why rows are not free
     pinned: list[int]
+    explained: list[int]
     prices: FloatArray | None  # NaN where none was given
     amounts: Mapping[str, float]
     delays: Mapping[str, float]
@@ -53,6 +57,7 @@ class Offer:
         cls,
         model: Model,
         t: float | None,
+        *,
         candidates: Iterable[str] | None,
         include: Iterable[str],
         exclude: Iterable[str],
@@ -60,9 +65,11 @@ class Offer:
         unknown: Unknown,
         amounts: Mapping[str, float] | None,
         delays: Mapping[str, float] | None,
+        min_cascades: int,
+        explain: Iterable[str] = (),
         include_field: str = "include",
     ) -> Offer:
-        deadline = float(model.times([model.horizon if t is None else t])[0])
+        deadline = deadline_of(model, t)
         included, (banned, warnings) = distinct_sources(include), excluded_ids(model, exclude, unknown)
         if both := [source for source in included if source in banned]:
             raise InvalidInput(
@@ -77,13 +84,19 @@ class Offer:
             warnings += notices
         amounts, of_amounts = per_source(model, "amounts", amounts, unknown)
         delays, of_delays = per_source(model, "delays", delays, unknown)
-        warnings += of_amounts + of_delays
+        explain, of_explain = known_ids(model, "explain", explain, unknown)
+        warnings += of_amounts + of_delays + of_explain
+        if len(explain) > MAX_EXPLAINED:
+            raise InvalidInput(f"explain holds {len(explain):,} ids; give at most {MAX_EXPLAINED}", field="explain")
 
-        if candidates is None and not amounts and not delays and all(source in model.index_of for source in included):
+        named = {*included, *explain}
+        if candidates is None and not amounts and not delays and model.index_of.keys() >= named:
+            others: set[str] = set()
             objective = objective_at(model, deadline)
             ids, row_of, model_rows = model.source_ids, model.index_of, np.arange(len(objective.alone))
         else:
-            ids = tuple(sorted({*(model.source_ids if candidates is None else candidates), *included} - banned))
+            offered = set(model.source_ids if candidates is None else candidates)
+            ids, others = tuple(sorted((offered - banned) | named)), named - offered
             row_of = {source: row for row, source in enumerate(ids)}
             model_rows = model.rows(ids, unknown)
             if amounts or delays:
@@ -93,7 +106,8 @@ class Offer:
                 objective = objective_at(model, deadline).take(model_rows)
         pinned = [row_of[source] for source in included]
         free = np.arange(len(model_rows)) < len(ids)
-        free[[*pinned, *(row_of[source] for source in banned if source in row_of)]] = False
+        excluded, outside = ([row_of[source] for source in some if source in row_of] for some in (banned, others))
+        free[[*pinned, *excluded, *outside]] = False
 
         prices = None
         if costs is not None:
@@ -101,20 +115,58 @@ class Offer:
             if strays := [source for source in costs if source not in row_of and source not in model.index_of]:
                 message = f"Priced, but unknown to the model: {quote_some(strays)}{model.near_misses(strays)}."
                 warnings.append(Notice("unused_costs", message))
-        said = tuple(dict.fromkeys(warnings))
-        return cls(model, deadline, unknown, ids, model_rows, objective, free, pinned, prices, amounts, delays, said)
+        offer = cls(
+            model,
+            deadline,
+            unknown,
+            ids,
+            model_rows,
+            objective,
+            free,
+            barred={"excluded": excluded, "not_a_candidate": outside},
+            pinned=pinned,
+            explained=[row_of[source] for source in explain],
+            prices=prices,
+            amounts=amounts,
+            delays=delays,
+            warnings=tuple(dict.fromkeys(warnings)),
+        )
+        return offer._proven_only(whole_number("min_cascades", min_cascades, 0, MAX_MIN_CASCADES))
+
+    def _proven_only(self, least: int) -> Offer:
+        if not least:
+            return self
+        offer = self._without(np.flatnonzero(self.free & (self.cascades_seen < least)), "unproven")
+        if offer.free.any() or not self.free.any():
+            return offer
+        most = int(self.cascades_seen[self.free].max())
+        message = f"No candidate has run in {least:,} campaigns: the most is {most:,}. Ask for fewer."
+        return offer._warned(Notice("none_proven", message, {"least": least, "most": most}))
 
     def priced_only(self, unpriced: Unpriced, money_decides: bool) -> Offer:
         """Without the candidates that have no price, if the caller allows that and a price is needed."""
         one_of("unpriced", unpriced, get_args(Unpriced))
         if unpriced == "error" or not money_decides or not (rows := self.unpriced(np.flatnonzero(self.free))):
             return self
-        free = self.free.copy()
-        free[rows] = False
         ids = self.names(rows)
         message = f"Not considered, as they have no cost: {quote_some(ids)}. One of them may do better."
-        left_out = Notice("unpriced_left_out", message, some_sources(ids))
-        return replace(self, free=free, warnings=(*self.warnings, left_out))
+        return self._without(rows, "unpriced")._warned(Notice("unpriced_left_out", message, some_sources(ids)))
+
+    def _without(self, rows: Rows, reason: Reason) -> Offer:
+        free = self.free.copy()
+        free[rows] = False
+        return replace(self, free=free, barred={**self.barred, reason: rows})
+
+    def _warned(self, notice: Notice) -> Offer:
+        return replace(self, warnings=(*self.warnings, notice))
+
+    def why_barred(self, row: int) -> Reason | None:
+        return next((reason for reason, rows in self.barred.items() if row in rows), None)
+
+    @cached_property
+    def cascades_seen(self) -> IndexArray:
+        seen = self.model.cascades_seen
+        return np.where(self.model_rows < len(seen), seen.take(self.model_rows, mode="clip"), 0)
 
     @property
     def considered(self) -> int:
@@ -170,6 +222,11 @@ class Offer:
 
     def names(self, rows: Rows) -> list[str]:
         return [self.ids[row] for row in rows]
+
+    def differences(self, before: Rows, after: Rows) -> tuple[tuple[str, ...], tuple[str, ...]]:
+        """The sources that came, and those that went."""
+        old, new = {*self.names(before)}, {*self.names(after)}
+        return tuple(sorted(new - old)), tuple(sorted(old - new))
 
     def unpriced(self, rows: Rows) -> list[int]:
         return [] if self.prices is None else list(np.asarray(rows)[np.isnan(self.prices[rows])])

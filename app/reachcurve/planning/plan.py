@@ -10,13 +10,16 @@ from reachcurve.errors import InvalidInput
 from reachcurve.figures import exact, number
 from reachcurve.model.model import Model, Unknown
 from reachcurve.notices import Notice, quote
-from reachcurve.planning.arguments import one_of
+from reachcurve.planning.arguments import one_of, whole_number
 from reachcurve.planning.bounds import most_reach
 from reachcurve.planning.breakdown import break_down, certified
+from reachcurve.planning.explanation import Explainer
+from reachcurve.planning.limits import MAX_ROUNDS
 from reachcurve.planning.offer import Offer
 from reachcurve.planning.problem import Problem
 from reachcurve.planning.results import Plan, StopReason, Strategy, Unpriced
 from reachcurve.planning.search import Solution, solve, stop_reason
+from reachcurve.planning.trials import cost_of_trials, with_trials
 
 _NOTABLE = 0.01
 
@@ -43,20 +46,42 @@ def select_seeds(
     unpriced: Unpriced = "error",
     amounts: Mapping[str, float] | None = None,
     delays: Mapping[str, float] | None = None,
+    min_cascades: int = 0,
+    rounds: int = 1,
+    explain: Iterable[str] = (),
 ) -> Plan:
     """The candidates (default: all sources) that reach most by `t` (default: the horizon) within `k` and `budget`.
 
-    With a `target`, the cheapest ones that reach it; without `costs`, the fewest.
+    With a `target`, the cheapest ones that reach it; without `costs`, the fewest. With more `rounds` than this one,
+    some picks may be trials. The answer says why each source in `explain` was picked, or was not.
     """
     if k is None and budget is None and target is None:
         raise InvalidInput("k is required, unless a budget or a target is given")
     one_of("strategy", strategy, get_args(Strategy))
-    offer = Offer.of(model, t, candidates, include, exclude, costs, unknown, amounts, delays)
+    rounds = whole_number("rounds", rounds, 1, MAX_ROUNDS)
+    offer = Offer.of(
+        model,
+        t,
+        candidates=candidates,
+        include=include,
+        exclude=exclude,
+        costs=costs,
+        unknown=unknown,
+        amounts=amounts,
+        delays=delays,
+        min_cascades=min_cascades,
+        explain=explain,
+    )
     offer = offer.priced_only(unpriced, money_decides=budget is not None or target is not None)
     problem = offer.problem(k, budget, target)
     solution = solve(problem, strategy)
+    best, trials = solution.choice, list[int]()
+    if rounds > 1:
+        chosen, trials = with_trials(offer, problem, best, rounds, strategy)
+        solution = solution.of(chosen, problem)
     reason = stop_reason(problem, solution)
-    found = break_down(offer, solution.choice.rows)
+    found = break_down(offer, solution.choice.rows, {*trials})
+    explainer = Explainer(offer, problem, strategy, best, solution.choice, trials)
 
     upper_bound = share = least_cost = left = None
     if reason == "target":
@@ -79,6 +104,8 @@ def select_seeds(
         share_of_best=share,
         cost_lower_bound=least_cost,
         optimal=solution.optimal and (target is None or reason == "target"),
+        trials=None if rounds == 1 else cost_of_trials(offer, best, solution.choice, trials, rounds),
+        explanations=tuple(map(explainer.explain, offer.explained)),
     )
 
 

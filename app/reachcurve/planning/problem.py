@@ -82,6 +82,12 @@ class Problem:
     def meets_target(self, value: float) -> bool:
         return self.target is not None and value >= self.target
 
+    def attains(self, choice: Choice, bound: float) -> bool:
+        """The bound is on the reach or, under a target, on the cost."""
+        if self.target is None:
+            return bool(choice.value >= bound * (1 - SAME_REACH))
+        return bool(choice.cost <= bound * (1 + SAME_COST))
+
     def prefers(self, new: Choice, old: Choice) -> bool:
         reaches_more = new.value > old.value * (1 + SAME_REACH)
         cheaper = new.cost < old.cost * (1 - SAME_COST)
@@ -94,6 +100,12 @@ class Problem:
         for other in others:
             first = other if self.prefers(other, first) else first
         return first
+
+    def holding(self, rows: list[int]) -> Problem:
+        """The same, with these rows pinned too."""
+        free = self.free.copy()
+        free[rows] = False
+        return replace(self, free=free, pinned=[*self.pinned, *rows], tables={})
 
     def within(self, *row_sets: Rows) -> tuple[Problem, IndexArray]:
         """A small problem of the pinned rows and these, and the row here of each of its rows."""

@@ -10,6 +10,11 @@ from reachcurve.validation import about
 Unpriced = Literal["error", "exclude"]
 Strategy = Literal["best", "greedy"]
 StopReason = Literal["k", "no_gain", "no_candidates", "budget", "target", "target_unreachable"]
+Reason = Literal[
+    "included", "picked", "trial",
+    "excluded", "not_a_candidate", "unproven", "unpriced", "no_room",
+    "gave_way", "tied", "covered", "dear", "small",
+]  # fmt: skip
 Considered = Annotated[int, about("How many sources the bounds range over, those in the plan counted.")]
 LeftOut = Annotated[int, about("How many of the model's sources they do not. One of those may do better.")]
 Optimal = Annotated[bool, about("Proven best among those considered. False means not proven.")]
@@ -63,6 +68,7 @@ class Seed:
     included: bool  # named by the user rather than picked
     amount: float | None = None  # as given, or else its usual one; None if none was ever recorded
     delay: float = 0.0
+    trial: Annotated[bool, about("Picked for what it would teach, and not for this round alone.")] = False
 
 
 @dataclass(frozen=True)
@@ -71,6 +77,74 @@ class Breakdown(Outlook):
 
     seeds: Annotated[tuple[Seed, ...], about("Each gain is over the seeds before it.")]
     cost: Annotated[float | None, about("Without `costs`, the number of seeds. Null if a seed has no cost.")]
+
+
+@dataclass(frozen=True)
+class Trials:
+    """What learning costs in this round, against the best plan for this round alone."""
+
+    rounds: int
+    sources: Annotated[tuple[str, ...], about("The trials. There are none if none would pay.")]
+    instead_of: Annotated[tuple[str, ...], about("The picks of that plan which made way.")]
+    reach_forgone: Annotated[float, about("How much less this plan is expected to bring.")]
+    cost_without: Annotated[float | None, about("The cost of that plan. Under a target, trials may raise the cost.")]
+    message: Annotated[str, about("All of this in words.")]
+
+
+@dataclass(frozen=True)
+class Neighbour:
+    """A source whose audience overlaps that of the one asked about."""
+
+    source: str
+    shared: Annotated[float, about("What both would reach: their two reaches alone, less their reach together.")]
+    share: Annotated[float, about("`shared`, as a share of the reach of the source asked about.")]
+    own_share: Annotated[float, about("`shared`, as a share of this source's reach.")]
+    cascades: int
+
+
+@dataclass(frozen=True)
+class Neighbours:
+    t: float
+    measure: Measure
+    source: str
+    influence: Annotated[float, about("Its reach alone. `lower` and `upper` are a 90% interval for it.")]
+    lower: float
+    upper: float
+    learned: Annotated[bool, about("Whether the data shows whom it overlaps. If not, `sources` is empty.")]
+    sources: Annotated[tuple[Neighbour, ...], about("Those that share most first.")]
+    warnings: tuple[Notice, ...]
+
+
+@dataclass(frozen=True)
+class Alternative:
+    """Another plan within the same limits, by how it differs from the best one."""
+
+    added: tuple[str, ...]
+    dropped: tuple[str, ...]
+    influence: float
+    cost: float | None
+    optimal: Optimal
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """Losses and the alternative are against the best plan for this round alone."""
+
+    source: str
+    in_plan: bool
+    reason: Reason
+    message: Annotated[str, about("All of this in words.")]
+    cascades: int
+    cost: float | None
+    alone: Annotated[float, about("Its reach alone. `lower` and `upper` are a 90% interval for it.")]
+    lower: float
+    upper: float
+    gain: Annotated[float, about("What it adds, or would add, to the plan's other sources.")]
+    overlap_learned: Annotated[bool, about("Whether the data shows whom it overlaps. If not, `gain` assumes it.")]
+    covered_by: Annotated[tuple[Neighbour, ...], about("The picks that the data shows to share most of its audience.")]
+    loss_if_included: Annotated[float | None, about("What the best plan with it loses. Null if none is allowed.")]
+    loss_if_excluded: Annotated[float | None, about("What the best plan without it loses.")]
+    alternative: Annotated[Alternative | None, about("The best plan with it or, if the best has it, without it.")]
 
 
 @dataclass(frozen=True)
@@ -83,6 +157,8 @@ class Plan(Breakdown):
     optimal: Optimal
     considered: Considered
     left_out: LeftOut
+    trials: Annotated[Trials | None, about("Null unless `rounds` is above 1.")] = None
+    explanations: Annotated[tuple[Explanation, ...], about("One for each source in `explain`.")] = ()
 
 
 @dataclass(frozen=True)
@@ -115,6 +191,7 @@ class Overlap:
 
     sources: tuple[str, ...]
     shared: tuple[tuple[float, ...], ...]
+    learned: Annotated[tuple[bool, ...], about("For each source: whether the data shows whom it overlaps.")] = ()
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from reachcurve.planning import limits
 from reachcurve.planning.bounds import Certificate, most_reach
 from reachcurve.planning.exact import branch_and_bound, try_every_subset
 from reachcurve.planning.greedy import cost_aware_greedy, greedy
-from reachcurve.planning.problem import SAME_COST, SAME_REACH, Choice, Meter, Problem
+from reachcurve.planning.problem import SAME_REACH, Choice, Meter, Problem
 from reachcurve.planning.results import StopReason, Strategy
 from reachcurve.planning.swaps import improve, prefer_first_twins
 
@@ -20,6 +20,12 @@ class Solution:
     optimal: bool
     cut_short: bool  # greedy selection itself ran out of work
     unreachable: float | None = None  # the reach of all candidates together, if the target is beyond it
+
+    def of(self, choice: Choice, problem: Problem) -> "Solution":
+        """Another allowed plan, under the same bound."""
+        if choice is self.choice:
+            return self
+        return replace(self, choice=choice, optimal=problem.attains(choice, self.bound))
 
 
 def solve(problem: Problem, strategy: Strategy, effort: float = 1.0, known: Choice | None = None) -> Solution:
@@ -36,7 +42,7 @@ def solve(problem: Problem, strategy: Strategy, effort: float = 1.0, known: Choi
     if problem.meets_target(widest.choice.value):
         return search.finish(widest.choice)
     if problem.prefers(first, widest.choice):  # with small gains, which count only on the way to a target
-        return replace(widest, choice=search.in_order(first), cut_short=search.cut_short)
+        return replace(widest, choice=search.tidied(first), cut_short=search.cut_short)
     return widest
 
 
@@ -57,6 +63,13 @@ def stop_reason(problem: Problem, solution: Solution) -> StopReason:
     gains = problem.objective.gains(problem.objective.reached(rows))
     adding = outside & (gains > 0) & (gains >= problem.least_gain * solution.choice.value)
     return "budget" if adding.any() else "no_gain"
+
+
+def in_order(problem: Problem, rows: list[int]) -> Choice:
+    """All of these rows, the largest gain first."""
+    inner, kept = replace(problem, target=None).within(rows)
+    first = kept[greedy(inner, inner.pinned, Meter(limits.GREEDY_WORK)).rows].tolist()
+    return problem.choice(list(dict.fromkeys([*first, *rows])))
 
 
 class _Search:
@@ -87,12 +100,12 @@ class _Search:
         if self._plain:
             return self._solution(first, Certificate(problem, first).bound)
         if self._small:
-            choice = self.in_order(first)
+            choice = self.tidied(first)
             if choice.value < first.value * (1 - SAME_REACH):  # the best set has seeds that count as no gain
                 choice = problem.best_of(choice, cost_aware_greedy(problem, problem.pinned, self._greedy_meter))
             return self._solution(choice, self._score(first))
         best, bound = self._certified(improve(problem, first, self._meter(limits.SWAP_WORK)))
-        best = self.in_order(prefer_first_twins(problem, best, self._meter(limits.SWAP_WORK / 10)))
+        best = self.tidied(prefer_first_twins(problem, best, self._meter(limits.SWAP_WORK / 10)))
         return self._solution(problem.best_of(best, first), bound)
 
     def _certified(self, best: Choice) -> tuple[Choice, float]:
@@ -108,7 +121,7 @@ class _Search:
     def _meter(self, work: float) -> Meter:
         return Meter(work * self._effort)
 
-    def in_order(self, choice: Choice) -> Choice:
+    def tidied(self, choice: Choice) -> Choice:
         """The largest gain first, without seeds that count as no gain, and with whatever then still fits and adds."""
         problem = self._problem
         inner, rows = problem.within(choice.rows)
@@ -122,8 +135,5 @@ class _Search:
         return choice.value if self._problem.target is None else choice.cost
 
     def _solution(self, choice: Choice, bound: float) -> Solution:
-        if self._problem.target is None:
-            optimal = choice.value >= bound * (1 - SAME_REACH)
-        else:
-            optimal = choice.cost <= bound * (1 + SAME_COST)
-        return Solution(choice, self._score(choice) if optimal else bound, bool(optimal), self.cut_short)
+        optimal = self._problem.attains(choice, bound)
+        return Solution(choice, self._score(choice) if optimal else bound, optimal, self.cut_short)

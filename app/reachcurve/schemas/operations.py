@@ -12,6 +12,8 @@ from reachcurve.schemas.plans import (
     EvaluationRequest,
     FrontierAnswer,
     FrontierRequest,
+    OverlapAnswer,
+    OverlapRequest,
     ResponsesAnswer,
     ResponsesRequest,
     SeedsAnswer,
@@ -47,6 +49,7 @@ FRONTIER = Operation("/seeds/frontier", FrontierRequest, FrontierAnswer, get="fr
 EVALUATE = Operation(
     "/seeds/evaluate", EvaluationRequest, EvaluationAnswer, get="evaluate", post="evaluate_from_a_body"
 )
+OVERLAP = Operation("/overlap", OverlapRequest, OverlapAnswer, get="overlap")
 ALLOCATE = Operation("/allocation", AllocationRequest, AllocationAnswer, post="allocation")
 RESPONSES = Operation("/allocation/responses", ResponsesRequest, ResponsesAnswer, get="responses")
 

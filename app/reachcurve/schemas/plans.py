@@ -7,14 +7,28 @@ from pydantic import Field
 from reachcurve.limits import MAX_SEEDS, MAX_SOURCES
 from reachcurve.planning.limits import (
     DEFAULT_ADDITIONS,
+    DEFAULT_NEIGHBOURS,
     DEFAULT_POINTS,
     DEFAULT_RESPONSE_POINTS,
     MAX_ADDITIONS,
+    MAX_EXPLAINED,
     MAX_FRONTIER_POINTS,
+    MAX_MIN_CASCADES,
+    MAX_NEIGHBOURS,
     MAX_RESPONSE_POINTS,
+    MAX_ROUNDS,
 )
-from reachcurve.planning.results import Allocation, Evaluation, Frontier, Plan, ResponseCurves, Strategy, Unpriced
-from reachcurve.schemas.fields import IdList, Strict
+from reachcurve.planning.results import (
+    Allocation,
+    Evaluation,
+    Frontier,
+    Neighbours,
+    Plan,
+    ResponseCurves,
+    Strategy,
+    Unpriced,
+)
+from reachcurve.schemas.fields import Id, IdList, Strict
 from reachcurve.schemas.queries import Amount, AmountById, Amounts, Deadline, Delays, FromModel, UnknownPolicy
 
 
@@ -30,6 +44,7 @@ class OfferRequest(CandidatesRequest):
     costs: AmountById | None = Field(None, description="The price of each source. Default: each counts 1.")
     amounts: Amounts = None
     unpriced: Unpriced = Field("error", description="`exclude` leaves out candidates that need a cost and have none.")
+    min_cascades: int = Field(0, ge=0, le=MAX_MIN_CASCADES, description="Candidates need so many past cascades.")
 
 
 class LimitsRequest(OfferRequest):
@@ -43,6 +58,10 @@ class SeedsRequest(LimitsRequest):
     """The sources that reach most by the deadline within `k` and `budget`, or the cheapest that reach `target`."""
 
     target: Amount | None = Field(None, description="The reach to attain at the least cost.")
+    rounds: int = Field(
+        1, ge=1, le=MAX_ROUNDS, description="How often you will plan and retrain. With more, some picks may be trials."
+    )
+    explain: IdList = Field([], max_length=MAX_EXPLAINED, description="Say why each of these was picked, or was not.")
 
 
 class FrontierRequest(LimitsRequest):
@@ -57,6 +76,18 @@ class EvaluationRequest(OfferRequest):
     sources: IdList = Field(description="The plan. Gains are counted in this order.")
     target: Amount | None = Field(None, description="A reach whose time is wanted.")
     additions: int = Field(DEFAULT_ADDITIONS, ge=0, le=MAX_ADDITIONS, description="How many next picks to suggest.")
+
+
+class OverlapRequest(Strict):
+    """The sources whose audiences overlap most with this one's, among all that the model knows."""
+
+    source: Id = Field(description="The source to ask about.")
+    t: Deadline = None
+    top: int = Field(DEFAULT_NEIGHBOURS, ge=1, le=MAX_NEIGHBOURS, description="The most sources to list.")
+
+
+class OverlapAnswer(FromModel, Neighbours):
+    """Only sources whose overlap the data shows are listed."""
 
 
 class SeedsAnswer(FromModel, Plan):

@@ -10,6 +10,7 @@ from reachcurve.model.model import Model
 from reachcurve.planning import limits
 from reachcurve.planning.evaluation import evaluate_plan
 from reachcurve.planning.frontier import plan_frontier
+from reachcurve.planning.overlap import find_overlap
 from reachcurve.planning.plan import select_seeds
 from reachcurve.planning.spend.allocation import allocate_budget
 from reachcurve.planning.spend.responses import response_curves
@@ -21,7 +22,9 @@ from reachcurve.schemas.plans import (
     CandidatesRequest,
     FrontierRequest,
     OfferRequest,
+    OverlapRequest,
     ResponsesRequest,
+    SeedsRequest,
 )
 from reachcurve.service.queries import delays_in, origin
 from reachcurve.service.registry import Served
@@ -47,6 +50,7 @@ def _served(
 seeds = _served(select_seeds, operations.SEEDS)
 frontier = _served(plan_frontier, operations.FRONTIER)
 evaluation = _served(evaluate_plan, operations.EVALUATE)
+overlap = _served(find_overlap, operations.OVERLAP)
 allocation = _served(allocate_budget, operations.ALLOCATE)
 responses = _served(response_curves, operations.RESPONSES)
 
@@ -71,9 +75,14 @@ def cost(served: Served, request: OfferRequest) -> int:
         search = one_source * offered * min(getattr(request, "k", None) or offered, offered)
     else:
         search = limits.SWAP_WORK
-    return (_LEAST_COST + search) * (3 if isinstance(request, FrontierRequest) else 1) + one_source * len(
-        model.source_ids
-    )
+    searches = 3 if isinstance(request, FrontierRequest) else 1
+    if isinstance(request, SeedsRequest):
+        searches += len(request.explain) + 2 * (request.rounds > 1)
+    return (_LEAST_COST + search) * searches + one_source * len(model.source_ids)
+
+
+def overlap_cost(served: Served, request: OverlapRequest) -> int:
+    return _CURVE_COST + _ITEM_COST * request.top + 3 * _pass_over_one(served.model) * len(served.model.source_ids)
 
 
 def allocation_cost(served: Served, request: AllocationRequest) -> int:

@@ -20,13 +20,33 @@ def test_a_plan_by_count_shows_the_numbers_of_the_api_and_among_what_it_is_best(
     expect_plan(user, plan)
     expect(user.figure(CLAIM)).to_have_text("Best by this model")
     expect(user.figure(CLAIM, "small")).to_contain_text("up to 3 sources with those you include, from 7 of the 8")
-    shared = planned(shop, "/seeds/evaluate", sources=[seed["source"] for seed in plan["seeds"]])["overlap"]["shared"]
-    expect(user.column("Overlap", 3)).to_have_text(
-        ["\N{EN DASH}" if row == 1 else f"{shared[row][1] / shared[row][row]:.0%}" for row in range(3)]
-    )
+    expect(user.results).to_contain_text("do not show who overlaps whom")
     user.page.get_by_text("The numbers", exact=True).click()
     user.button("Use 2").click()
     expect_plan(user, planned(shop, k=2, include=["flyer"], exclude=["newsletter"]))
+
+
+def test_a_plan_shows_its_overlap_its_trials_and_why_a_source_was_passed_over(shop, visit):
+    def ran(source, first, size):
+        return {"sources": [source], "events": [1] * size, "reached": [f"p{first + n}" for n in range(size)]}
+
+    often = [ran(*run, 10 + n % 11) for run in (("a", 0), ("twin", 0), ("b", 15), ("c", 50)) for n in range(22)]
+    shop.upload([*often, *(ran(f"new{n}", 100 * n, 2 + n) for n in range(1, 10))], dataset="why")
+    shop.train("why")
+    user = visit(shop, "plan?dataset=why&k=3&include=a&explain=twin&rounds=1000")
+    plan = planned(shop, dataset="why", k=3, include=["a"], explain=["twin"], rounds=1000)
+    expect_plan(user, plan)
+    expect(user.results.locator(".tag", has_text="trial")).to_have_count(len(plan["trials"]["sources"]))
+    expect(user.results).to_contain_text(plan["trials"]["message"])
+    expect(user.results).to_contain_text("'twin' was not picked because the picks already reach too much")
+    expect(user.column("Who shares its audience", 1).first).to_have_text("apicked")
+
+    user.enter("Fewest past campaigns", "2")
+    expect(user.results).to_contain_text("No trial would pay")
+    shared = planned(shop, "/seeds/evaluate", "why", sources=["a", "c", "b"])["overlap"]["shared"]
+    expect(user.column("Overlap", 2)).to_have_text(
+        ["\N{EN DASH}", *(f"{shared[n][0] / shared[n][n]:.0%}" for n in (1, 2))]
+    )
 
 
 def test_a_target_takes_costs_from_a_workbook_and_claims_nothing_when_out_of_reach(shop, visit):

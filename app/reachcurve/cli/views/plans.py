@@ -6,11 +6,18 @@ from collections.abc import Iterable, Sequence
 from reachcurve.cli.terminal import say, table, warn
 from reachcurve.cli.views import of_version, show_rows
 from reachcurve.figures import about, amount, between, counted, duration, exact, guaranteed, outcome
-from reachcurve.formats.answers import sheet_of
+from reachcurve.formats.answers import Answer, sheet_of
 from reachcurve.formats.sheet import Row
 from reachcurve.notices import Notice, quote, quote_some
 from reachcurve.planning.results import OtherSplit
-from reachcurve.schemas.plans import AllocationAnswer, EvaluationAnswer, FrontierAnswer, ResponsesAnswer, SeedsAnswer
+from reachcurve.schemas.plans import (
+    AllocationAnswer,
+    EvaluationAnswer,
+    FrontierAnswer,
+    OverlapAnswer,
+    ResponsesAnswer,
+    SeedsAnswer,
+)
 from reachcurve.schemas.queries import InfluenceAnswer, InfluenceBatch
 
 _BAR = 24
@@ -49,7 +56,12 @@ def show_plan(plan: SeedsAnswer, *, priced: bool) -> None:
     if priced:
         _show_cost(plan.cost, plan.budget_left)
     verdict = (_STOPS.get(plan.stop_reason), _certificate(plan, "plan", priced))
+    if plan.trials:
+        say(plan.trials.message)
     _show_claim(plan.warnings, " ".join(filter(None, verdict)))
+    for explanation in plan.explanations:
+        say()
+        say(explanation.message)
     warn(plan.warnings)
 
 
@@ -66,8 +78,8 @@ def show_evaluation(plan: EvaluationAnswer, *, priced: bool) -> None:
         say(f"Under this model that is at least {guaranteed(plan.share_of_best)} of the best {rival}{_among(plan)}.")
     if plan.time_to_target is not None:
         say(f"It is expected to meet the target after {about(plan.time_to_target)} {plan.time_unit}.")
-    ids, shared = plan.overlap.sources, plan.overlap.shared
-    pairs = [(shared[i][j], ids[j], ids[i]) for i in range(len(ids)) for j in range(i)]
+    ids, shared, learned = plan.overlap.sources, plan.overlap.shared, plan.overlap.learned
+    pairs = [(shared[i][j], ids[j], ids[i]) for i in range(len(ids)) for j in range(i) if learned[i] and learned[j]]
     if pairs and (most := max(pairs))[0] > 0:
         say(f"The largest overlap is {about(most[0])}, between {quote(most[1])} and {quote(most[2])}.")
     if plan.additions:
@@ -77,11 +89,20 @@ def show_evaluation(plan: EvaluationAnswer, *, priced: bool) -> None:
     warn(plan.warnings)
 
 
-def _show_table(answer: SeedsAnswer | EvaluationAnswer | FrontierAnswer | AllocationAnswer, priced: bool) -> None:
+def show_overlap(answer: OverlapAnswer) -> None:
+    say(f"Who shares the audience of {quote(answer.source)}{of_version(answer)}", "bold")
+    _show_table(answer, False)
+    reach = f"{about(answer.influence)} ({between(answer.lower, answer.upper)})"
+    say(f"Alone it is expected to bring {reach} in {duration(answer.t, answer.time_unit)}.")
+    if answer.learned and not answer.sources:
+        say("No other source shares as much as a thousandth of that.")
+    warn(answer.warnings)
+
+
+def _show_table(answer: Answer, priced: bool) -> None:
     sheet = sheet_of(answer, priced)
-    for part in sheet.parts:
-        if part.rows:
-            show_rows(sheet.columns, part.rows)
+    if rows := next(iter(sheet.parts)).rows:
+        show_rows(sheet.columns, rows)
     say()
 
 

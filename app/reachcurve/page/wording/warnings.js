@@ -286,6 +286,8 @@ const WARNINGS = {
     says: ({ source, cost }) => `The cheapest source that reaches anyone, ${quoted(source)}, costs ${exact(cost)}.`,
   },
   search_limited: { title: "The search was cut short", says: "With fewer sources on offer, it can look more closely." },
+  none_proven: { title: "No source has run that often" },
+  overlap_unknown: { title: "Its overlap is not known" },
   small_gains_left: {
     title: "Many small gains are left",
     says: ({ most }) => `Each other source adds under a thousandth, but all together would bring ${estimate(most)}.`,

@@ -12,6 +12,7 @@ import { counted, duration, estimate, exact } from "../../wording/numbers.js";
 import { certificate, whyItStops } from "./certificate.js";
 import { frontierCard } from "./frontier.js";
 import { overlapCard } from "./overlap.js";
+import { reasonCard } from "./reasons.js";
 
 const SAID_ELSEWHERE = ["overlap_cut", "compared_by_size", "no_rivals"]; // by the overlap's note, and by the certificate
 
@@ -29,7 +30,8 @@ export async function answer(context, wanted, priced, edits, signal) {
 function draw(context, plan, asked, edits, signal) {
   const { model } = context;
   const sources = plan.seeds.map(({ source }) => source);
-  if (!sources.length) return summaryCard(context, plan, asked);
+  const reasons = (plan.explanations ?? []).map((explanation) => reasonCard(context, plan, explanation, signal));
+  if (!sources.length) return [summaryCard(context, plan, asked), reasons];
 
   async function overlap(signal) {
     const { amounts, delays } = asked;
@@ -38,6 +40,7 @@ function draw(context, plan, asked, edits, signal) {
   }
   return [
     summaryCard(context, plan, asked),
+    reasons,
     asked.own && additionsCard(plan, asked, edits),
     h(
       "div",
@@ -67,6 +70,7 @@ function summaryCard(context, plan, asked) {
       model,
     ),
     plan.seeds.length > 0 && table("Sources of the plan", seedColumns(plan, asked), plan.seeds),
+    plan.trials && h("p", {}, plan.trials.message),
     note(whyItStops(plan)),
     accuracyNote(model),
     plan.seeds.length > 0 &&
@@ -95,12 +99,13 @@ const costColumn = { title: "Cost", number: true, cell: ({ cost }) => (cost === 
 
 function seedColumns(plan, { own, priced }) {
   const largest = Math.max(...plan.seeds.map(({ gain }) => gain));
-  const included = (seed) => !own && seed.included && h("span", { class: "tag" }, "included");
+  const tag = (text) => h("span", { class: "tag" }, text);
+  const role = ({ included, trial }) => (trial ? tag("trial") : included && !own && tag("included"));
   const terms = (seed) => h("small", {}, termsText(seed, plan.time_unit));
   return [
     {
       title: "Source",
-      cell: (seed) => [h("b", {}, named(seed.source)), included(seed), neverRan(seed.cascades), terms(seed)],
+      cell: (seed) => [h("b", {}, named(seed.source)), role(seed), neverRan(seed.cascades), terms(seed)],
     },
     { title: "Adds to those above", cell: ({ gain }) => bar(gain / largest, estimate(gain)) },
     priced && costColumn,

@@ -15,12 +15,12 @@ const LEAST_SOURCES = 10;
 
 export async function frontierCard(context, plan, asked, edits, signal) {
   const { model } = context;
-  const { byCost, t, include, exclude, costs, unpriced, amounts, delays } = asked;
+  const { byCost, t, include, exclude, costs, unpriced, amounts, delays, min_cascades } = asked;
   const size = byCost ? plan.cost : plan.seeds.length;
   const limit = byCost
     ? { budget: 2 * (asked.budget ?? size) }
     : { k: Math.min(Math.max(2 * size, LEAST_SOURCES), MOST_SOURCES) };
-  const json = { t, include, exclude, amounts, delays, ...(byCost && { costs, unpriced }), ...limit };
+  const json = { t, include, exclude, amounts, delays, min_cascades, ...(byCost && { costs, unpriced }), ...limit };
   const { points, by, warnings: all } = await context.ask(PATH, { json, signal });
 
   const said = new Set(plan.warnings.map((warning) => warningText(warning, model).title));

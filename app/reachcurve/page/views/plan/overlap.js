@@ -9,9 +9,16 @@ import { overlapOrigin } from "../../wording/verdicts.js";
 const MOST_SHOWN = 15;
 const MOST_WITH_NAMES = 6; // across the top; more are numbered
 const LEAST_FULL_SHADE = 0.25; // so that slight overlaps do not look grave
+const NOT_LEARNED =
+  "The campaigns do not show who overlaps whom among these sources, so the plan takes them to overlap alike. " +
+  "To measure it, add a column of who responded, or campaigns that combine the sources in many ways.";
 
-export function overlapCard({ overlap: { sources, shared }, seeds }, model) {
-  const largest = [...sources.keys()].sort((a, b) => shared[b][b] - shared[a][a]).slice(0, MOST_SHOWN);
+export function overlapCard({ overlap: { sources, shared, learned }, seeds }, model) {
+  if (learned.filter(Boolean).length < 2) return card("Overlap", note(NOT_LEARNED));
+  const largest = [...sources.keys()]
+    .filter((index) => learned[index])
+    .sort((a, b) => shared[b][b] - shared[a][a])
+    .slice(0, MOST_SHOWN);
   const shown = largest.sort((a, b) => a - b);
   const share = (row, column) => (shared[row][row] > 0 ? Math.max(shared[row][column], 0) / shared[row][row] : 0);
   const fullShade = Math.max(
@@ -43,7 +50,7 @@ export function overlapCard({ overlap: { sources, shared }, seeds }, model) {
     note(
       `The share of each row's ${measureOf(model)} that the column's source would also bring. `,
       `${how} ${whence}.`,
-      seeds.length > shown.length && ` These are the ${shown.length} sources that reach most.`,
+      seeds.length > shown.length && ` These ${shown.length} reach most, of those whose overlap the campaigns show.`,
     ),
     scrolling(
       "Overlap",

@@ -11,31 +11,32 @@ import { answer } from "./answer.js";
 import { costsField } from "./costs.js";
 
 const FIRST_COUNT = 3;
+const OF_A_SEARCH = ["t", "include", "exclude", "explain", "min_cascades", "rounds"];
 
 /** `uses` names the controls of each way to plan by their fields in the request. The first one must be filled in. */
 const modesFor = (measure) => ({
   count: {
     label: "Count",
     purpose: `The most ${measure} from a number of sources.`,
-    uses: ["k", "t", "include", "exclude"],
+    uses: ["k", ...OF_A_SEARCH],
     lacking: "Say how many sources to pick.",
   },
   budget: {
     label: "Budget",
     purpose: `The most ${measure} for your money.`,
-    uses: ["budget", "t", "include", "exclude"],
+    uses: ["budget", ...OF_A_SEARCH],
     lacking: "Say how much you can spend.",
   },
   target: {
     label: "Target",
     purpose: `The cheapest way to the ${measure} that you want.`,
-    uses: ["target", "t", "include", "exclude"],
+    uses: ["target", ...OF_A_SEARCH],
     lacking: "Say what you want to reach.",
   },
   own: {
     label: "My own",
     purpose: "How good is a plan that you already have?",
-    uses: ["sources", "target", "t", "exclude"],
+    uses: ["sources", "target", "t", "exclude", "min_cascades"],
     lacking: "Pick the sources of your plan.",
   },
 });
@@ -61,8 +62,21 @@ export async function pickView(context) {
     t: deadlineField(context),
     include: list("include", "Always include"),
     exclude: list("exclude", "Never pick"),
+    explain: list("explain", "Why, or why not"),
+    min_cascades: number("min_cascades", "Fewest past campaigns", {
+      whole: true,
+      hint: "Only sources that have run so often are on offer.",
+    }),
+    rounds: number("rounds", "Rounds ahead", {
+      whole: true,
+      placeholder: 1,
+      expects: "Give a whole number from 1 to 1000.",
+      hint: "How often you will plan and train again, this time included. With more, some picks may be trials.",
+    }),
   };
-  const { k, budget, sources, target, t, include, exclude } = controls;
+  const { k, budget, sources, target, t, include, exclude, explain, min_cascades: proven, rounds } = controls;
+  const learning = folded("Proven sources and trials", proven.element, rounds.element);
+  learning.open = Boolean(proven.text() || rounds.text());
   const costs = costsField(context);
   const pricing = folded("What sources cost", costs.element);
   const hint = `${ABOUT_RUNS}${hasSpend(model) ? " A source's cost does not follow its amount." : ""}`;
@@ -105,6 +119,9 @@ export async function pickView(context) {
     t: t.text(),
     include: include.chosen(),
     exclude: exclude.chosen(),
+    explain: explain.chosen(),
+    min_cascades: proven.text(),
+    rounds: rounds.text(),
     costs: costs.forAddress(),
     ...terms.state(),
   });
@@ -118,7 +135,8 @@ export async function pickView(context) {
       purpose,
       elements(k, budget, sources, target, t),
       pricing,
-      elements(terms, include, exclude),
+      learning,
+      elements(terms, include, exclude, explain),
     ],
     state,
     ask,
