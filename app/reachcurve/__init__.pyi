@@ -15,6 +15,7 @@ from .errors import UnknownSource as UnknownSource
 from .formats.files import read_cascades as read_cascades
 from .formats.files import read_costs as read_costs
 from .formats.files import read_sources as read_sources
+from .formats.report.html import html_report as html_report
 from .formats.times import parse_duration as parse_duration
 from .learning.learner import Learner as Learner
 from .learning.learner import TCoverageLearner as TCoverageLearner

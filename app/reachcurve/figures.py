@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from datetime import datetime
 from decimal import Decimal
 
 _NOTHING = 1e-6  # a smaller estimate is left over from rounding
@@ -69,6 +70,11 @@ def time(value: float) -> str:
 
 def duration(value: float, unit: str) -> str:
     return f"{time(value)} {unit.removesuffix('s') if time(value) == '1' else unit}"
+
+
+def day(date: datetime | str) -> str:
+    date = datetime.fromisoformat(date) if isinstance(date, str) else date
+    return f"{date.day} {date:%b %Y}"
 
 
 def counted(count: float, thing: str) -> str:

@@ -49,6 +49,16 @@ def some_sources(ids: Sequence[str]) -> Arguments:
     return {"sources": list(ids[:_MOST_NAMED]), "count": len(ids)}
 
 
+def without_repeats(warnings: list[Notice]) -> list[Notice]:
+    """A warning of thin picks says all that one of thin data would say of the same sources."""
+    picks = {id for each in warnings if each.code == "thin_picks" for id in each.arguments.get("sources", ())}
+    return [
+        each
+        for each in warnings
+        if not (each.code == "thin_data" and picks.issuperset(each.arguments.get("sources", [None])))
+    ]
+
+
 _SHORT = reprlib.Repr()
 _SHORT.maxstring = _SHORT.maxother = 120
 _SHORT.maxlevel = 2

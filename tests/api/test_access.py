@@ -44,7 +44,9 @@ def test_every_route_but_the_probes_needs_a_key_and_the_document_says_so(open_ap
 def test_a_read_only_key_reads_everything_and_changes_nothing(trained, open_api):
     api, reader = open_api(api_keys=KEYS), bearer("reader-s3cret")
     for method, path, _ in operations(api):
-        reads = method == "GET" or path.startswith(("/influence", "/costs", "/seeds", "/allocation", "/forecast"))
+        reads = method == "GET" or path.startswith(
+            ("/influence", "/costs", "/seeds", "/allocation", "/forecast", "/report")
+        )
         assert (api.client.request(method, path, headers=reader).status_code not in (401, 403)) == reads, path
         assert api.client.request(method, path, headers=bearer("second-s3cret")).status_code not in (401, 403)
     assert ok(api.post("/influence", json={"sets": [["a"]], "t": 4}, headers=reader))["model_version"] == 1

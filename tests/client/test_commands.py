@@ -3,6 +3,7 @@ import io
 import json
 import os
 import pty
+import re
 import signal
 import socket
 import subprocess
@@ -157,3 +158,13 @@ def test_help_and_questions_load_nothing_slow(arguments, run, trained):
     loaded = {line.rpartition("|")[2].strip() for line in result.stderr.splitlines()}
     assert "typer" in loaded
     assert not loaded & {"numpy", "scipy", "sqlalchemy", "fastapi", "polars", "openpyxl", "celery"}
+
+
+def test_a_report_is_written_with_a_read_only_key_and_overlap_says_when_it_is_unknown(trained, run, monkeypatch):
+    monkeypatch.setenv("REACHCURVE_API_KEY", READ_KEY)
+    Path("costs.csv").write_text("source,cost\na,5\nb,1\n")
+    run("report", "--budget", 5.5, "--costs", "costs.csv", "--title", "Café")
+    assert re.search(r"Café.*Run 1 source\s+for 5\.", Path("report.html").read_text("utf-8"), re.DOTALL)
+    assert "must end in" in run("report", "costs.csv", code=2).stderr
+    assert "does not show whom 'a' overlaps" in run("overlap", "a").stderr
+    assert "'b' was not picked because it brings too little" in run("seeds", "--k", 1, "--explain", "b").stdout

@@ -60,13 +60,14 @@ ROUTES = {
     "POST /costs": (None, "read_costs", COSTS),  # `--costs` reads the table with the same code
     "POST /allocation": ("allocate", "allocate_budget"),
     "GET /allocation/responses": ("responses", "response_curves"),
+    "POST /report": ("report", "report"),
     "GET /healthz": ("health", "check_health"),
     "GET /readyz": ("health", "check_health"),
 }
 KEYWORDS = {"GET /healthz": {"ready": False}}
 # These do nothing that the other route does not.
 TWINS = {
-    **{f"GET {path}": f"POST {path}" for path in ("/influence", "/forecast", "/seeds", "/seeds/frontier")},
+    **{f"GET {path}": f"POST {path}" for path in ("/influence", "/forecast", "/seeds", "/seeds/frontier", "/report")},
     "GET /seeds/evaluate": "POST /seeds/evaluate",
     "DELETE /datasets/{name}": "DELETE /datasets",
 }

@@ -10,12 +10,13 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from reachcurve.api.problems import problem, refuse_unread
 from reachcurve.notices import quote
+from reachcurve.schemas import report
 from reachcurve.schemas.operations import OPERATIONS
 from reachcurve.settings import READ_ONLY, Settings
 
 _PUBLIC_PATHS = {"/", "/docs", "/redoc", "/openapi.json", "/favicon.ico", "/healthz", "/readyz"}
 _PUBLIC_FOLDERS = ("/static/", "/static-offline-docs/")
-_QUESTIONS = {operation.path for operation in OPERATIONS}
+_QUESTIONS = {operation.path for operation in OPERATIONS} | {report.PATH}
 _LOOPBACK = {"localhost", "127.0.0.1", "::1"}
 _AUTHORITY = re.compile(r"(?:\[([0-9a-f:.]+)\]|([\w.-]+))(?::\d*)?")
 

@@ -10,7 +10,7 @@ from fastapi.telemetry import TelemetryConfig
 from fastapi_offline import FastAPIOffline
 
 from reachcurve import __version__
-from reachcurve.api import cascades, datasets, monitoring, openapi, questions, sources, training
+from reachcurve.api import cascades, datasets, monitoring, openapi, questions, report, sources, training
 from reachcurve.api.access import Access
 from reachcurve.api.addressing import Addressing
 from reachcurve.api.admission import Admission
@@ -100,7 +100,7 @@ def _add_routes(app: FastAPI) -> None:
     handle_errors(app)
     app.state.is_stopping = lambda: False  # a server that drains says otherwise
     # Questions come before cascades, as a cascade's id may hold slashes.
-    routers = [questions.router, cascades.router, training.router, training.records, training.models]
+    routers = [questions.router, report.router, cascades.router, training.router, training.records, training.models]
     routers += [datasets.router, sources.router, sources.costs, datasets.erasing, monitoring.router]
     # Ahead of the pages of /docs, and not as included routers, which would be matched twice in every request.
     app.routes[:0] = [route for router in routers for route in router.routes]

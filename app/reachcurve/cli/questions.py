@@ -16,6 +16,7 @@ from reachcurve.cli.views import plans as views
 from reachcurve.cli.views.forecasts import show_forecasts
 from reachcurve.client import Client
 from reachcurve.errors import InvalidInput, TooLarge, UnknownSource
+from reachcurve.formats.claims import misses_target
 from reachcurve.notices import Notice, placed, quote
 from reachcurve.schemas.fields import checked
 from reachcurve.schemas.files import CostOptions
@@ -138,6 +139,13 @@ class Limits:
     max: Annotated[list[str] | None, _for_each("A source's largest amount, instead of the largest tried.")] = None
     smallest: Annotated[list[str] | None, _for_each("A source gets nothing, or at least this amount.")] = None
 
+    def by_source(self) -> dict[str, dict[str, str]] | None:
+        found: dict[str, dict[str, str]] = {}
+        for name, texts in given(self).items():
+            for source, value in pairs(name, texts).items():
+                found.setdefault(source, {})[name] = value
+        return found or None
+
 
 def seeds(
     *, goal: Goal, costs: Costs = None, model: Version = None, form: Form, client: Client, of_costs: CostFlags
@@ -238,15 +246,11 @@ def with_costs(offer: Offer, file: Path | None, options: CostOptions) -> tuple[O
 def with_limits(spend: AllocationRequest, limits: Limits) -> AllocationRequest:
     if spend.budget is None and spend.target is None and not spend.own:
         raise typer.BadParameter("say what to split for: --budget 5000, --target 800, or your --own amounts")
-    by_source: dict[str, dict[str, str]] = {}
-    for name, texts in given(limits).items():
-        for source, value in pairs(name, texts).items():
-            by_source.setdefault(source, {})[name] = value
-    return checked(AllocationRequest, **given(spend), limits=by_source or None)
+    return checked(AllocationRequest, **given(spend), limits=limits.by_source())
 
 
 def finish(answer: Planned, earlier: list[Notice], form: Form, show: Callable[[Planned], None]) -> None:
     vars(answer)["warnings"] = list(dict.fromkeys([*earlier, *answer.warnings]))
     form.print(answer, show)
-    if views.misses_target(answer.warnings):
+    if misses_target(answer.warnings):
         raise typer.Exit(Exit.TARGET_MISSED)

@@ -12,10 +12,10 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, T
 from rich.table import Column, Table
 from rich.text import Text
 
-from reachcurve.cli.wording import without_repeats, worded
+from reachcurve.cli.wording import worded
 from reachcurve.client.bodies import unwatched
 from reachcurve.errors import ReachcurveError
-from reachcurve.notices import Notice
+from reachcurve.notices import Notice, without_repeats
 
 _JOINERS = "\u200c\u200d"  # part of ordinary spelling in some scripts
 _GAP = "  "

@@ -3,7 +3,7 @@
 import json
 import shlex
 
-from reachcurve.notices import Arguments, Notice, with_advice
+from reachcurve.notices import Arguments, with_advice
 from reachcurve.schemas.layout import as_text
 
 BY_CODE = {"unauthorized": "the server needs one of its API keys; set REACHCURVE_API_KEY, or pass --api-key"}
@@ -33,16 +33,6 @@ def worded(message: str, arguments: Arguments, prefix: str = "") -> str:
     if "advice" not in arguments:
         return message
     return with_advice(arguments["cause"], arguments["advice"], [_typed(term, prefix) for term in arguments["terms"]])
-
-
-def without_repeats(warnings: list[Notice]) -> list[Notice]:
-    """A warning of thin picks says all that one of thin data would say of the same sources."""
-    picks = {id for each in warnings if each.code == "thin_picks" for id in each.arguments.get("sources", ())}
-    return [
-        each
-        for each in warnings
-        if not (each.code == "thin_data" and picks.issuperset(each.arguments.get("sources", [None])))
-    ]
 
 
 def _typed(term: str, prefix: str) -> str:

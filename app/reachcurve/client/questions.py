@@ -11,6 +11,7 @@ from reachcurve.errors import InvalidInput
 from reachcurve.model.terms import Unknown
 from reachcurve.notices import quote
 from reachcurve.schemas import operations as ask
+from reachcurve.schemas import report as reports
 from reachcurve.schemas.forecasts import ForecastAnswer, ForecastBatch
 from reachcurve.schemas.operations import Answered, Operation
 from reachcurve.schemas.plans import (
@@ -101,6 +102,13 @@ class QuestionMethods(Base):
         if sources is not None:  # an empty `sources` tells an empty list from the default, which is all
             params |= {"source": _ids(sources), "sources": ""}
         return self._ask(ResponsesAnswer, "GET", ask.RESPONSES.path, params)
+
+    @takes(reports.ReportRequest)
+    def report(self, *, model: int | None = None, **fields: Any) -> str:
+        """One HTML file, to be saved in UTF-8. It takes the keywords of `select_seeds` or of `allocate_budget`."""
+        return self._transport.send(
+            "POST", reports.PATH, {"dataset": self._dataset, "model": model}, fields=fields
+        ).text
 
     def forecast(
         self,

@@ -121,7 +121,7 @@ class Explainer:
         return "dear" if problem.priced and gain > bar else "small"
 
     def _in_words(self, found: Explanation, in_best: bool, has_company: bool) -> str:
-        record = f"Over {counted(found.cascades, 'past campaign')}, it" if found.cascades else "It never ran, and"
+        record = f"It ran in {counted(found.cascades, 'campaign')}, and" if found.cascades else "It never ran, and"
         said = [
             f"{quote(found.source)} {_REASONS[found.reason]}.",
             f"{record} is expected to bring {about(found.alone)} alone ({between(found.lower, found.upper)}).",

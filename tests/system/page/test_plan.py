@@ -41,6 +41,10 @@ def test_a_plan_shows_its_overlap_its_trials_and_why_a_source_was_passed_over(sh
     expect(user.results).to_contain_text("'twin' was not picked because the picks already reach too much")
     expect(user.column("Who shares its audience", 1).first).to_have_text("apicked")
 
+    with user.page.expect_download() as report:
+        user.button("Download a report").click()
+    assert "was not picked because the picks" in report.value.path().read_text("utf-8")
+
     user.enter("Fewest past campaigns", "2")
     expect(user.results).to_contain_text("No trial would pay")
     shared = planned(shop, "/seeds/evaluate", "why", sources=["a", "c", "b"])["overlap"]["shared"]

@@ -1,14 +1,15 @@
 """Curves, plans and splits of a budget."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from reachcurve.cli.terminal import say, table, warn
 from reachcurve.cli.views import of_version, show_rows
-from reachcurve.figures import about, amount, between, counted, duration, exact, guaranteed, outcome
+from reachcurve.figures import about, amount, between, duration, exact, guaranteed, outcome
 from reachcurve.formats.answers import Answer, sheet_of
+from reachcurve.formats.claims import FOLLOWS_DEMAND, OF_THE_SEARCH, among, claim
 from reachcurve.formats.sheet import Row
-from reachcurve.notices import Notice, quote, quote_some
+from reachcurve.notices import quote, quote_some
 from reachcurve.planning.results import OtherSplit
 from reachcurve.schemas.plans import (
     AllocationAnswer,
@@ -21,13 +22,6 @@ from reachcurve.schemas.plans import (
 from reachcurve.schemas.queries import InfluenceAnswer, InfluenceBatch
 
 _BAR = 24
-_STOPS = {
-    "no_gain": "No other source adds as much as a thousandth.",
-    "no_candidates": "No candidate is left.",
-    "target": "The target is met.",
-}
-_CAUSE = "Spend that followed demand looks more effective than it is."
-_OF_THE_SEARCH = "That is about the search, not about how right the model is."
 _INTERVAL = "The interval is for the expected number; one campaign's outcome varies more."
 
 
@@ -55,10 +49,9 @@ def show_plan(plan: SeedsAnswer, *, priced: bool) -> None:
     _show_outlook(plan)
     if priced:
         _show_cost(plan.cost, plan.budget_left)
-    verdict = (_STOPS.get(plan.stop_reason), _certificate(plan, "plan", priced))
     if plan.trials:
         say(plan.trials.message)
-    _show_claim(plan.warnings, " ".join(filter(None, verdict)))
+    say(claim(plan, priced))
     for explanation in plan.explanations:
         say()
         say(explanation.message)
@@ -73,9 +66,9 @@ def show_evaluation(plan: EvaluationAnswer, *, priced: bool) -> None:
         _show_cost(plan.cost)
     rival = f"plan of this {'cost' if plan.compared_by == 'cost' else 'size'}"
     if plan.optimal:
-        say(f"Under this model no {rival} does better{_among(plan)}. {_OF_THE_SEARCH}")
+        say(f"Under this model no {rival} does better{among(plan)}. {OF_THE_SEARCH}")
     else:
-        say(f"Under this model that is at least {guaranteed(plan.share_of_best)} of the best {rival}{_among(plan)}.")
+        say(f"Under this model that is at least {guaranteed(plan.share_of_best)} of the best {rival}{among(plan)}.")
     if plan.time_to_target is not None:
         say(f"It is expected to meet the target after {about(plan.time_to_target)} {plan.time_unit}.")
     ids, shared, learned = plan.overlap.sources, plan.overlap.shared, plan.overlap.learned
@@ -122,7 +115,7 @@ def _show_outlook(plan: SeedsAnswer | EvaluationAnswer | AllocationAnswer) -> No
 def show_frontier(frontier: FrontierAnswer, *, priced: bool) -> None:
     say(f"The best plans for a deadline of {duration(frontier.t, frontier.time_unit)}{of_version(frontier)}", "bold")
     _show_table(frontier, priced)
-    say(f"Each row is a plan of its own, compared with the best under this model{_among(frontier)}.", "dim")
+    say(f"Each row is a plan of its own, compared with the best under this model{among(frontier)}.", "dim")
     say(_INTERVAL, "dim")
     warn(frontier.warnings)
 
@@ -138,8 +131,8 @@ def show_split(split: AllocationAnswer) -> None:
         say(f"Your own split costs {exact(split.own.cost)}, and adds {_other(split.own)}.")
         if split.own.influence > split.upper_bound * (1 + 1e-6) and split.own.cost <= split.cost * (1 + 1e-6):
             say("It does better only because it does not keep to the limits.")
-    _show_claim(split.warnings, _certificate(split, "split", True))
-    say(_CAUSE, "dim")
+    say(claim(split, priced=True))
+    say(FOLLOWS_DEMAND, "dim")
     warn(split.warnings)
     for name, other in {"usual": split.usual, "own": split.own}.items():
         if other is not None:
@@ -159,36 +152,8 @@ def show_responses(answer: ResponsesAnswer) -> None:
         say(f"{quote(curve.source)}: tried at {tried}, usually {amount(curve.usual)}")
         show_rows(sheet.columns, part.rows, _bars(part.rows, most))
         warn(curve.warnings)
-    say(f"Dots mark amounts outside those tried. {_CAUSE}", "dim")
+    say(f"Dots mark amounts outside those tried. {FOLLOWS_DEMAND}", "dim")
     warn(answer.warnings)
-
-
-def misses_target(warnings: Iterable[Notice]) -> bool:
-    return any(warning.code in ("target_unreachable", "target_not_met") for warning in warnings)
-
-
-def _show_claim(warnings: Iterable[Notice], claim: str) -> None:
-    say("The target is not met." if misses_target(warnings) else f"{claim} {_OF_THE_SEARCH}")
-
-
-def _certificate(plan: SeedsAnswer | AllocationAnswer, noun: str, priced: bool) -> str:
-    if plan.cost_lower_bound is not None:
-        if plan.optimal:
-            how = "for less" if priced else "with fewer sources"
-        else:
-            least = exact(math.floor(100 * plan.cost_lower_bound) / 100)
-            how = f"for under {least}" if priced else f"with under {least} sources"
-        return f"Under this model no {noun} meets the target {how}{_among(plan)}."
-    if plan.optimal:
-        return f"Under this model no allowed {noun} does better{_among(plan)}."
-    share = guaranteed(plan.share_of_best or 0)
-    return f"Under this model that is at least {share} of what the best allowed {noun} gets{_among(plan)}."
-
-
-def _among(answer: SeedsAnswer | EvaluationAnswer | AllocationAnswer | FrontierAnswer) -> str:
-    if not answer.left_out:
-        return ""
-    return f", among {counted(answer.considered, 'source')}; {answer.left_out:,} more took no part"
 
 
 def _show_cost(cost: float | None, left: float | None = None) -> None:

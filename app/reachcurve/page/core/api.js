@@ -73,7 +73,13 @@ export async function callAll(list, { query, signal }) {
 export async function saveCsv(name, path, { query, json }, edit) {
   let file = await (await send(path, { query: { ...query, format: "csv" }, json })).blob();
   if (edit) file = new Blob(["\ufeff", edit(await file.text())], { type: file.type }); // Excel needs the mark for UTF-8
+  save(`${name}.csv`, file);
+}
+
+export const saveReport = async (request) => save("report.html", await (await send("report", request)).blob());
+
+function save(name, file) {
   const href = URL.createObjectURL(file);
-  h("a", { href, download: `${name}.csv` }).click();
+  h("a", { href, download: name }).click();
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }

@@ -9,8 +9,9 @@ import { panel } from "./panel.js";
  * `state()` gives the controls' values for the address.
  * `ask(signal)` reads the controls, and gives `{ draw(signal), download }`, where `download` is a request for
  * `context.download`. For a question that is not yet whole, it gives `waitingFor(...)`.
+ * In a view that `reports`, an answer may also have the fields of its `report`.
  */
-export function askingView(context, { controls, state, ask, downloadLabel }) {
+export function askingView(context, { controls, state, ask, downloadLabel, reports }) {
   const remember = () => context.remember(state());
   const element = form(showAnswer, { class: "card", oninput: remember }, controls);
   element.append(actions(h("button", { class: "primary" }, "Show the answer")));
@@ -32,8 +33,17 @@ export function askingView(context, { controls, state, ask, downloadLabel }) {
     if (!answer?.download) throw new Error("There is no answer to download yet.");
     await context.download(answer.download);
   }
+  async function report() {
+    const answer = await results.current();
+    if (!answer?.report) throw new Error("A report needs a plan or a split that the model chose.");
+    await context.downloadReport(answer.report);
+  }
   const link = () => results.current().then(() => context.permalink());
-  const tools = actions(actionButton(downloadLabel, download), shareButton(link));
+  const tools = actions(
+    actionButton(downloadLabel, download),
+    reports && actionButton("Download a report", report),
+    shareButton(link),
+  );
   tools.classList.add("tools");
   element.addEventListener("input", () => tools.querySelector(".failure")?.remove());
 

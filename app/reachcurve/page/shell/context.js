@@ -1,7 +1,7 @@
 // What a view works on: the data set and the version that its address names, and links that lead on from there.
 
 import { addressOf, rewrite, valuesOf } from "../core/address.js";
-import { call, callAll, saveCsv } from "../core/api.js";
+import { call, callAll, saveCsv, saveReport } from "../core/api.js";
 import { viewNamed } from "./path.js";
 
 const lastQuestions = new Map(); // so that going to another view and back loses nothing
@@ -87,8 +87,19 @@ export class Context {
 
   /** Save the answer to a request as a CSV file. */
   async download({ name, path, query, json, edit }) {
-    await this.ask("influence", { json: { sets: [[]], t: 0 } }); // a file does not hold the version's id
+    await this.#confirmVersion();
     await saveCsv(name, path, { query: { ...query, ...this.#scope(this.model) }, json }, edit);
+  }
+
+  /** Save the report of a plan or a split. */
+  async downloadReport(json) {
+    await this.#confirmVersion();
+    await saveReport({ query: this.#scope(this.model), json });
+  }
+
+  /** A file does not hold the version's id. */
+  #confirmVersion() {
+    return this.ask("influence", { json: { sets: [[]], t: 0 } });
   }
 
   /** A version that the user chose is kept only among the views of one step. Every other link leads to the one in use. */

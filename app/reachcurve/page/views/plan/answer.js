@@ -24,7 +24,11 @@ export async function answer(context, wanted, priced, edits, signal) {
   const plan = await context.ask(path, { json, signal });
   const byCost = own ? plan.compared_by === "cost" : Boolean(priced) && wanted.k === undefined;
   const asked = { ...json, own, priced, byCost };
-  return { download: { name: "plan", path, json }, draw: (signal) => draw(context, plan, asked, edits, signal) };
+  return {
+    download: { name: "plan", path, json },
+    report: !own && { ...json, decision: "plan" },
+    draw: (signal) => draw(context, plan, asked, edits, signal),
+  };
 }
 
 function draw(context, plan, asked, edits, signal) {

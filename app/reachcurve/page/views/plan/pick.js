@@ -141,5 +141,6 @@ export async function pickView(context) {
     state,
     ask,
     downloadLabel: "Download the plan",
+    reports: true,
   });
 }

@@ -13,7 +13,11 @@ const LIMITS = { min: "at its least", max: "at its most", smallest: "at the smal
 
 export async function answer(context, json, signal) {
   const split = await context.ask("allocation", { json, signal });
-  return { download: { name: "split", path: "allocation", json }, draw: () => draw(context, split, json) };
+  return {
+    download: { name: "split", path: "allocation", json },
+    report: { ...json, decision: "split" },
+    draw: () => draw(context, split, json),
+  };
 }
 
 function draw(context, split, asked) {

@@ -117,5 +117,6 @@ export async function splitView(context) {
     state,
     ask,
     downloadLabel: "Download the split",
+    reports: true,
   });
 }
