@@ -1,4 +1,4 @@
-"""Run the paper's experiments with every rival, and write docs/paper.md with its figures."""
+"""Run the paper's experiments with every rival, and write docs/paper.md with its figures and full results."""
 
 import argparse
 import sys
@@ -40,7 +40,7 @@ def main(argv: list[str] | None = None) -> None:
         runner.result(cell)
     if arguments.only:
         return
-    text = page.render(study)
+    pages = {"paper.md": page.render(study), "reference/paper.md": page.render(study, "results.md")}
     for table in (tables.errors, tables.seeds, tables.margins):
         print(table(study), end="\n\n")
     if arguments.quick:
@@ -48,7 +48,8 @@ def main(argv: list[str] | None = None) -> None:
             figures.write(study, Path(folder))
     else:
         figures.write(study, DOCS / "paper")
-        (DOCS / "paper.md").write_text(text, encoding="utf-8")
+        for name, text in pages.items():
+            (DOCS / name).write_text(text, encoding="utf-8")
 
 
 def _parse(argv: list[str] | None) -> argparse.Namespace:

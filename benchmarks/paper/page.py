@@ -1,4 +1,4 @@
-"""Fills page.md with the study's tables and verdicts."""
+"""Fills page.md and results.md with the study's tables and verdicts."""
 
 import os
 import platform
@@ -10,12 +10,14 @@ from benchmarks.paper import published, real, tables, verdicts
 from benchmarks.paper.cells import REAL
 from benchmarks.paper.scenario import N_SEEDS
 from benchmarks.paper.study import Study
+from reachcurve import __version__
 
 
-def render(study: Study) -> str:
+def render(study: Study, template: str = "page.md") -> str:
     sizes, data = study.runner.sizes, study.runner.data
-    return Template(Path(__file__).with_name("page.md").read_text(encoding="utf-8")).substitute(
+    return Template(Path(__file__).with_name(template).read_text(encoding="utf-8")).substitute(
         command=f"make bench-paper DRAWS={study.draws}" + (f" REAL={data.name}" if data else ""),
+        release=__version__,
         machine=_machine(),
         draws=study.draws,
         nodes=f"{2**sizes.levels:,}",

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from benchmarks.paper import __main__ as command
-from benchmarks.paper import cells, figures, page, real, synthetic, tables, verdicts
+from benchmarks.paper import cells, figures, page, real, synthetic, verdicts
 from benchmarks.paper.cells import REAL, Cell, Runner
 from benchmarks.paper.methods import METHODS, NAMED, ORACLE
 from benchmarks.paper.scenario import QUICK
@@ -124,6 +124,6 @@ def test_the_page_names_losses_and_shows_every_figure(tmp_path):
     assert "On error, `auto` with `reached` loses to KRR on lt." in text
     assert "| lt | **loss**: 3.00 of KRR | **loss**: 2.00 of KRR | win: 0.50 of LT |" in text
     assert "The margin over KRR does not reproduce" in text
-    assert "| KRR | 4.40 ± 0.40 | 4.40 ± 0.40 | 4.40 ± 0.40 | **1.10 ± 0.10** |" in tables.errors(study)
+    assert "| KRR | 4.40 ± 0.40 | 4.40 ± 0.40 | 4.40 ± 0.40 | **1.10 ± 0.10** |" in page.render(study, "results.md")
     figures.write(study, tmp_path)
     assert set(re.findall(r"\(paper/(.*)\)", text)) == {path.name for path in tmp_path.iterdir()}
