@@ -15,8 +15,9 @@ from numpy.typing import NDArray
 
 from reachcurve.arrays import BoolArray, FloatArray, IndexArray, concatenated_ranges, sum_by
 from reachcurve.cascade import FIELDS, Cascade
+from reachcurve.context import Context, plain_context
 from reachcurve.errors import InvalidInput
-from reachcurve.limits import MAX_ATTRIBUTE_NUMBER, MAX_CONTEXT_NAMES, MAX_TIME
+from reachcurve.limits import MAX_TIME
 from reachcurve.notices import quote, quote_some
 from reachcurve.time_units import EARLIEST_EPOCH
 
@@ -326,21 +327,11 @@ def batches(cascades: CascadeBatch | Iterable[Cascade | CascadeBatch]) -> Iterat
         yield CascadeBatch.of(held, first=first)
 
 
-def _plain_context(index: int, given: Mapping[Any, Any] | None) -> dict[str, float | str | bool] | None:
-    """Of Python's own types, and without the names that have no value."""
-    if given and len(given) > MAX_CONTEXT_NAMES:
-        raise BadCascade(index, "context", None, given, f": a cascade can have at most {MAX_CONTEXT_NAMES} names")
-    plain: dict[str, float | str | bool] = {}
-    for name, value in (given or {}).items():
-        if not isinstance(name, str):
-            raise BadCascade(index, "context", None, given, "; give a string for each name")
-        if isinstance(value, str | bool | np.bool_):
-            plain[name] = str(value) if isinstance(value, str) else bool(value)
-        elif isinstance(value, float | Real) and math.fabs(value) <= MAX_ATTRIBUTE_NUMBER:
-            plain[name] = float(value) + 0.0
-        elif value is not None:
-            raise BadCascade(index, "context", name, value, "; give a finite number, a text, True, False or None")
-    return plain or None
+def _plain_context(index: int, given: Any) -> Context | None:
+    try:
+        return plain_context(given or {}) or None
+    except ValueError as error:
+        raise BadCascade(index, "context", None, given, f": {error}") from None
 
 
 def _fault_in_periods(given: Any, n_periods: int) -> str | None:

@@ -2,7 +2,8 @@
 
 import pytest
 
-from tests.support.api import ok, refused
+from reachcurve.limits import MAX_CATEGORIES
+from tests.support.api import codes, ok, refused
 
 WEEK = {
     **{"id": "w1", "sources": ["tv"], "amounts": {"tv": 1200}, "events": [7], "counts": [84], "window": 7},
@@ -39,3 +40,35 @@ def test_only_what_a_cascade_says_makes_it_another(api):
 @pytest.mark.parametrize("wrong", [{"size": 0}, {"region": ""}, {"context": {"a": [1]}}, {"context": {"": 1}}])
 def test_a_wrong_value_is_refused_by_its_name(api, wrong):
     assert next(iter(wrong)) in refused(api.post("/cascades", json=[WEEK | wrong]), 422)
+
+
+def test_a_merge_and_an_append_keep_what_they_do_not_name(api):
+    api.upload(WEEK, time_unit="days")
+    restated = {name: value for name, value in WEEK.items() if name not in OWN} | {"context": {"price": 5}}
+    api.upload(restated, on_conflict="merge")
+    ok(api.post("/cascades/w1/events", json={"events": [14], "counts": [9], "window": 14}))
+    assert own_fields(api) == {"context": WEEK["context"] | {"price": 5}, "region": WEEK["region"], "size": 120_000}
+    assert "context_fell" in codes(api.upload(restated, on_conflict="replace"))
+
+
+def test_the_limits_hold_for_a_whole_data_set(api):
+    def topics(numbers):
+        return [PLAIN | {"id": str(n), "context": {"topic": f"t{n}"}} for n in numbers]
+
+    api.upload(topics(range(MAX_CATEGORIES)))
+    assert "would have more than 200" in refused(api.post("/cascades", json=topics([-1])), 422)
+    api.delete("/cascades/0")
+    assert api.upload(topics([-1]))["total"] == MAX_CATEGORIES
+
+
+def test_a_table_that_was_stored_without_its_context_stays_a_duplicate(api):
+    def send(**params):
+        table = "week,tv_spend,price,orders\n2025-03-03,9,4.5,7\n2025-03-10,8,5,6\n"
+        return ok(api.post("/cascades", content=table, params=params, headers={"Content-Type": "text/csv"}), 201)
+
+    send(
+        count_column="orders", amount_columns="tv_spend", cascade_period="week", time_column="week", context_columns=""
+    )
+    assert send()["duplicates"] == 2
+    assert send(context_columns="price", on_conflict="merge")["replaced"] == 2
+    assert [cascade["context"] for cascade in api.stored()] == [{"price": 4.5}, {"price": 5}]

@@ -247,8 +247,6 @@ def test_a_row_for_each_mailing_is_a_campaign(files):
 
 def test_figures_that_do_not_add_up_or_compare_are_named(files):
     assert codes(files.accepted(table("campaign,channel,day,Unique users", "x,a,0,9", "x,a,1,7"))) == ["not_additive"]
-    groups = table("campaign,channel,window,audience,orders", "x,a,7,900,30", "y,control,7,100,2")
-    assert codes(files.accepted(groups, amount_column="")) == ["unequal_groups"]
     micros = files.accepted(table("campaign,channel,day,orders,Cost micros", "x,a,0,2,12340000"))
     assert micros.cascades[0].amounts == {"a": 12.34}
 
@@ -269,3 +267,9 @@ def test_a_paid_channel_that_pauses_in_a_later_table_did_not_run(files):
     layout = files.accepted(table(header, "x,tv,0,4,9", "x,mail,0,3,0")).layout
     later = files.read(table(header, "y,tv,0,1,0", "y,mail,0,3,0"), layout=layout)
     assert (later.cascades[0].amounts, sorted(codes(later))) == ({"tv": 0}, ["free_source", "idle_source"])
+
+
+def test_a_status_of_unknown_words_is_told_by_what_stands_or_earns(files):
+    assert sizes(files.accepted(responses("status", ["approved", "approved", "held by QA"] * 4))) == [4, 4]
+    earning = responses("tila,commission", ["A,4.50", "A,2", "Z,0.00"] * 6)
+    assert sizes(files.accepted(earning)) == [6, 6]

@@ -182,11 +182,12 @@ class Table:
         return part.described(at, name)
 
     def _sample(self, name: str) -> list[Cell]:
-        """The first cells of a column."""
-        parts = self._chunks_of(self._grids[name in self.joined], {name: self.names.index(name)}, _SAMPLE_ROWS)
-        return [
-            typed(cell) for part in itertools.islice(parts, 1) for cell in part.cells(name)[:_SAMPLE_ROWS].to_list()
-        ]
+        return list(map(typed, self.top(name, _SAMPLE_ROWS).to_list()))
+
+    def top(self, name: str, n_rows: int) -> pl.Series:
+        """The first cells of a column, as they stand."""
+        parts = self._chunks_of(self._grids[name in self.joined], {name: self.names.index(name)}, n_rows)
+        return next(parts).cells(name)[:n_rows]
 
     def _kind(self, name: str) -> Kind | None:
         return kind_of(self.sample(name))

@@ -22,7 +22,11 @@ NOT_CALCULATED = "#NOT CALCULATED"
 LONGEST_REPEATED = 1000  # characters of ids that an export puts on every row; more would grow it as sources times rows
 
 TOTAL = re.compile(r"(?is:(grand |sub-?)?totals?(:.*)?|sum)")
-CONTROL = r"(?i:\(?(none|direct|control|holdout|baseline|organic|no campaign)\)?|\(direct\) / \(none\))"
+UNATTRIBUTED = r"(?i:\(?(direct|organic|unattributed)\)?|\(direct\) / \(none\))"
+CONTROL = (
+    rf"(?i:{UNATTRIBUTED}|\(?(none|baseline|(control|hold[ -]?out)([ _-]?group)?|kontroll(e|gruppe)|contrôle|"
+    r"no[ _-](campaign|e?-?mail|contact|treatment)|(groupe )?témoin|(grupo (de )?)?controle?)\)?)"
+)
 _ERROR = re.compile(r"#(N/A|REF!|VALUE!|NAME\?|DIV/0!|NULL!|NUM!|SPILL!|CALC!|NOT CALCULATED)")
 _ROUNDED = re.compile(r"\d[.,]\d+E\+(1[1-9]|[2-9]\d)")  # how a spreadsheet saves a long number
 LIST = re.compile(r"""\[\s*["'].*["']\s*\]|\[\s*\d+(\s*,\s*\d+)+\s*\]""", re.S)

@@ -15,6 +15,7 @@ from pydantic import ValidationError
 from reachcurve.arrays import IndexArray
 from reachcurve.batch import EPOCH_ADVICE, MOST_CASCADES, MOST_VALUES, BadCascade, CascadeBatch
 from reachcurve.cascade import FIELDS
+from reachcurve.context import Variety
 from reachcurve.errors import InvalidInput
 from reachcurve.formats.kinds import File
 from reachcurve.formats.records import Records
@@ -70,6 +71,7 @@ class Reading:
     remembered: Sequence[Remembered] = ()  # the data set's layouts, the latest first
     campaigns: File | None = None  # a second table, to join
     running: bool = False  # whether a source may be still to start, as in a forecast
+    variety: Variety = field(default_factory=Variety)
     # What reading a table found out:
     glimpse: Glimpse | None = None
     layout: Layout | None = None
@@ -172,6 +174,7 @@ class Reading:
             if as_given and error.name in _TIMES and FIELDS[error.name].per != "cascade" and error.key is not None:
                 error = BadCascade(error.index, error.name, error.key, as_given(error), error.cause)
             raise refusal(places[error.index], ids[error.index], error) from None
+        self.variety.add(*(batch.columns.get(name, ()) for name in ("context", "region")))
         late = np.unique(batch.cascade_of_event[batch["events"] >= EARLIEST_EPOCH])
         self.findings.add_each("epoch_time", places_of(late), f"an event {EPOCH_ADVICE}.")
         message = (

@@ -20,10 +20,13 @@ from reachcurve.formats.spellings import (
     MAYBE_NO_VALUE,
     NEVER_AN_ID,
     NO_VALUE,
+    PADDED,
+    UNKNOWN,
     Cell,
     Evidence,
     is_quantity,
     read_quantity,
+    without_percent,
 )
 from reachcurve.formats.spreadsheet import unprotect
 from reachcurve.formats.tables.rows import Ledger, check_calculated, is_total
@@ -53,9 +56,7 @@ _RIVALS = {
 _BESIDE_A_NAME = re.compile(rf"id|name|in|{CURRENCIES}")
 _YEAR = re.compile(r"20[0-4]\d(\.0)?")
 _TRUTH = {"true": True, "yes": True, "false": False, "no": False}
-_UNKNOWN = (NO_VALUE | MAYBE_NO_VALUE) - {"none", "None", "anonymous", "unknown"}  # which may be categories
 _NO_PRICE = {"tbd", "tbc", "tba", "?", "pending", "on request", *(mark.lower() for mark in NO_VALUE | MAYBE_NO_VALUE)}
-_PADDED = r"^0\d+$"  # a number that is a name, such as a postcode
 _EXAMPLE = "a header such as source,cost and a row for each source"
 
 
@@ -238,7 +239,7 @@ class AttributeTable:
             texts = set(_named(options.text_columns or [], columns))
             for part in sheet.parts([source, *columns], "attributes"):
                 for name in set(columns) - texts:
-                    if part.cells(name).str.contains(_PADDED).any():
+                    if part.cells(name).str.contains(PADDED).any():
                         texts.add(name)
                     else:
                         part.distinct(name, partial(_observe_if_number, sheet, name))
@@ -259,7 +260,7 @@ class AttributeTable:
 
     def _value(self, quantity: Callable[[Cell], float] | None, cell: Cell) -> float | str | bool | None:
         """Without `quantity`, the column holds text."""
-        if cell in (_UNKNOWN if self._options.no_value is None else self._options.no_value):
+        if cell in (UNKNOWN if self._options.no_value is None else self._options.no_value):
             return None
         if quantity and (number := _number(cell)) != "":
             return quantity(number)
@@ -284,8 +285,7 @@ def _named(asked: Sequence[str], names: list[str]) -> list[str]:
 
 def _number(cell: Cell) -> Cell:
     """The cell without a percent sign, if it is a number; else nothing."""
-    bare = cell.removesuffix("%").rstrip() if isinstance(cell, str) else cell
-    return bare if is_quantity(bare) else ""
+    return bare if is_quantity(bare := without_percent(cell)) else ""
 
 
 def _id(cell: Cell) -> str:

@@ -49,6 +49,8 @@ DASHES = frozenset({"-", "--", "\u2014"})  # reports write these for nothing, ra
 NO_VALUE = NEVER_AN_ID | DASHES | {"NA", "NULL", "NaT", "<NA>"}
 MAYBE_NO_VALUE = frozenset({"NaN", "nan", "null", "None", "none", "N/A", "n/a", "#N/A", "unknown", "anonymous"})
 MAYBE_NO_VALUE |= {"n.a.", "N.A.", "n.d.", "k.A.", "#NV", "missing"}
+UNKNOWN = (NO_VALUE | MAYBE_NO_VALUE) - {"none", "None", "anonymous", "unknown"}  # which may be categories
+PADDED = r"^0\d+$"  # a number that is a name, such as a postcode
 CURRENCIES = "usd|eur|gbp|chf|jpy|cny|inr|cad|aud|nzd|sek|nok|dkk|pln|czk|brl|mxn|kr|zł"
 
 _LONGEST = 100
@@ -130,10 +132,10 @@ class Evidence:
         """Once it is known."""
         return self.marks[0] if len(self.marks) == 1 else None
 
-    def observe_quantity(self, cell: Cell, column: str, *, point_is_usual: bool) -> None:
+    def observe_quantity(self, cell: Cell, column: str, *, point_is_usual: bool, or_percent: bool = False) -> None:
         if isinstance(cell, int | float):
             return
-        currency, number = _split_currency(str(cell))
+        currency, number = _split_currency(str(without_percent(cell) if or_percent else cell))
         if not isinstance(cell, str) or not _numbers(number):
             raise InvalidInput("that is not a number. Write one such as 1200 or 12.50")
         if currency and (first := self._currencies.setdefault(column, currency)) != currency:
@@ -231,6 +233,10 @@ def is_quantity(cell: Cell) -> bool:
     return bool(_numbers(_split_currency(cell)[1])) if isinstance(cell, str) else isinstance(cell, int | float)
 
 
+def without_percent(cell: Cell) -> Cell:
+    return cell.removesuffix("%").rstrip() if isinstance(cell, str) else cell
+
+
 def kind_of(cells: Sequence[Cell]) -> Kind | None:
     """What most of a column holds; None if nothing. A row of totals or a stray word does not change it."""
     filled = (cell for cell in dict.fromkeys(cells) if cell != "" and cell not in NO_VALUE | MAYBE_NO_VALUE)
@@ -242,7 +248,7 @@ def _kind(cell: Cell) -> Kind:
     if not isinstance(cell, str):
         return "clock" if isinstance(cell, timedelta) else "number"
     try:
-        if is_quantity(cell):
+        if is_quantity(without_percent(cell)):
             return "number"
         return "clock" if _TIME_OF_DAY.fullmatch(_plain(cell)) else "date" if _dates(_plain(cell)) else "text"
     except InvalidInput:

@@ -28,8 +28,9 @@ EpochUnit = Literal[
     "none",
 ]
 ColumnUnit = Literal["milliseconds", "seconds", "minutes", "hours", "days", "weeks", "months", "years"]
-CutPeriod = Literal["day", "week", "fortnight", "four_weeks", "month", "quarter", "year"]
-Period = Literal["hour", CutPeriod, "week_ending", "fortnight_ending", "quarter_ending", "year_ending", "unit", "ends"]
+CutPeriod = Literal["day", "week", "fortnight", "four_weeks", "month", "quarter", "half_year", "year", "until_next"]
+_Ending = Literal["week_ending", "fortnight_ending", "quarter_ending", "half_year_ending", "year_ending"]
+Period = Literal["hour", CutPeriod, _Ending, "unit", "ends"]
 Weekday = Literal["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"]
 Fault = Literal["no_cascade", "no_source", "before_start", "after_window", "cut_short", "far_date"]
 
@@ -116,6 +117,9 @@ class Layout(BaseModel):
     amount_column: str | None = _about("The column of how much of the row's source ran, such as spend.")
     amount_columns: Names | None = _about("Instead of a source column, a column of amounts for each source.")
     delay_column: str | None = _about("The column of a source's first day. If it is the time column, its first row.")
+    region_column: str | None = _about("The column of regions. With `cascade_period`, each has its own cascades.")
+    size_column: str | None = _about("The column of how many people could be reached, such as a list's size.")
+    context_columns: Names | None = _about("The columns of what else was true, such as a price, a holiday or a topic.")
     unit_column: str | None = _about("A column that holds the table's time unit.")
     join_column: str | None = _about("The column of the table of campaigns that names the cascade.")
 
@@ -125,6 +129,12 @@ class Layout(BaseModel):
     control_sources: Names | None = _about("Names in the source column that mean that nothing ran.")
     free_sources: Annotated[list[str], BeforeValidator(from_text)] | None = _about(
         "Sources that ran though their amount is 0. Default: those that never have an amount above 0."
+    )
+    national_sources: Names | None = _about(
+        "Sources whose amount is one total that stands on each region's row. Each region gets an equal part."
+    )
+    empty_context: Annotated[dict[str, bool | float | str], BeforeValidator(_object_from_text)] | None = _about(
+        'What an empty cell of context stands for, by column, such as {"discount": 0}. Default: not known.'
     )
     list_separator: Annotated[str, Field(min_length=1, max_length=10)] | None = _about(
         "What stands between the sources in a cell: `|` (the default), other text, `brackets` or `none`."
@@ -157,7 +167,8 @@ class Layout(BaseModel):
     decimal: DecimalMark | None = _about("The decimal mark. Settles numbers such as 1,234.")
 
     period: Period | None = _about(
-        "What a row of counts covers. `unit` is one step of a numeric time; `ends` is all since the row before."
+        "What a row of counts covers. `until_next` is all up to the table's next date, `unit` is one step of a "
+        "numeric time, and `ends` is all since the row before."
     )
     count_from: Annotated[int, Field(ge=0, le=1)] | None = _about("Whether the first day is day 0 or day 1.")
     missing_days: Literal["zero", "unknown"] | None = _about("What a day or week without a row means.")
@@ -185,6 +196,10 @@ class Layout(BaseModel):
     def amounts(self) -> list[str]:
         """The columns of amounts, in either form."""
         return self.amount_columns or ([self.amount_column] if self.amount_column else [])
+
+    def circumstances(self) -> list[str]:
+        """The columns of a cascade's size and context."""
+        return [*filter(None, [self.size_column]), *(self.context_columns or ())]
 
     def columns(self) -> list[str]:
         """Every column that has a role."""

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from sqlalchemy import Connection
 
+from reachcurve.context import Variety
 from reachcurve.errors import Conflict, InvalidInput
 from reachcurve.formats.reading import Reading
 from reachcurve.formats.records import Records
@@ -112,6 +113,8 @@ def _store(
         raise Conflict(f"data set {quote(dataset.name)} was just created in {dataset.time_unit}; send again")
     revision = Revision(connection, dataset)
     revision.store(batches, upload.on_conflict, upload.reading)
+    if revision.added and upload.reading.variety:
+        Variety("the data set would have").add(*cascades.contexts_and_regions(connection, dataset.id))
     after = revision.finish()
     if remembered := upload.reading.to_remember():
         layouts.remember(connection, dataset.id, remembered)

@@ -21,6 +21,7 @@ _LOSSES = {  # by code: what is counted, and what to do
     "names_fell": ("responses that name their responder", "Check that this upload says who responded."),
     "values_fell": ("in value", "Check that this upload has the values, and in the same column."),
     "amounts_fell": ("in amounts", "Check that this upload has the amounts, and in the same column."),
+    "context_fell": ("facts of context, region and size", "Check that this upload has their columns."),
     "days_fell": ("days of their record", _ONLY_NEW),
 }
 
@@ -90,6 +91,9 @@ def _measures(records: Records) -> dict[str, FloatArray]:
     batch = records.batch
     return {
         "responses_fell": np.array(records.responses, np.float64),
+        "context_fell": np.array([len(own or ()) for own in batch["context"]])
+        + batch.has("region")
+        + batch.has("size"),
         "names_fell": batch.n_filled("reached").astype(np.float64),
         "values_fell": sum_by(batch.cascade_of_event, np.nan_to_num(batch["values"]), len(batch)),
         "amounts_fell": sum_by(batch.cascade_of_source, np.nan_to_num(batch["amounts"]), len(batch)),

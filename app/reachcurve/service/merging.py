@@ -88,6 +88,7 @@ class Merge:
         merged |= self._periods() if old["counts"] or new["counts"] else self._responses()
         return merged | {
             "sources": list(dict.fromkeys([*old["sources"], *new["sources"]])),
+            "context": (old["context"] or {}) | (new["context"] or {}),
             "start": self._start and self._start.isoformat(),
             "window": self._window(merged["events"]),
             "time_unit": None,

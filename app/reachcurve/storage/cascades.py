@@ -291,6 +291,16 @@ def distinct_starts(connection: Connection, dataset_id: int, revision: int) -> l
     return list(connection.scalars(select(cascades.c.start).where(*dated).distinct()))
 
 
+def contexts_and_regions(connection: Connection, dataset_id: int) -> tuple[Iterator[Any], list[str | None]]:
+    """The different ones of the current cascades."""
+    c = cascades.c
+    wanted = c.dataset_id == dataset_id, c.removed_in.is_(None)
+    contexts, regions = (
+        connection.scalars(select(own).where(*wanted).distinct()).all() for own in (c.context, c.region)
+    )
+    return map(from_json, filter(None, contexts)), list(regions)
+
+
 def largest(connection: Connection, dataset_id: int, revision: int) -> int:
     """The most responses of one cascade, without the fraction that counts may have."""
     responses = func.coalesce(cascades.c.total_count, cascades.c.n_events)

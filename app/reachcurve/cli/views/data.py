@@ -141,8 +141,15 @@ def show_cascade(cascade: CascadeOut, unit: str) -> None:
         "value": cascade.values and exact(sum(cascade.values)),
         "amounts": ", ".join(f"{id} {exact(value)}" for id, value in (cascade.amounts or {}).items()),
         "delays": ", ".join(f"{id} {duration(value, unit)}" for id, value in (cascade.delays or {}).items()),
+        "region": cascade.region,
+        "size": cascade.size and number(cascade.size),
+        "context": _facts(cascade.context or {}),
     }
     table(("", ""), [(name, fact) for name, fact in facts.items() if fact], left=(0, 1))
+
+
+def _facts(values: dict[str, bool | float | str]) -> str:
+    return ", ".join(f"{name} = {quote(value)}" for name, value in values.items())
 
 
 def _responses(cascade: CascadeOut) -> float:
@@ -172,7 +179,7 @@ def show_sources(sources: Iterable[SourceOut]) -> None:
             source.source,
             f"{source.cascades:,}",
             "" if source.reach is None else about(source.reach),
-            ", ".join(f"{name} = {quote(value)}" for name, value in source.attributes.items()),
+            _facts(source.attributes),
         )
         for source in sources
     )

@@ -1,6 +1,6 @@
 """The times of a table's cells, by the units, calendars and periods of its layout. All works on whole columns."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from datetime import datetime, timedelta, timezone
 from decimal import Decimal
 from fractions import Fraction
@@ -46,6 +46,7 @@ PERIODS = {
     "four_weeks": ("D", 28),
     "month": ("M", 1),
     "quarter": ("M", 3),
+    "half_year": ("M", 6),
     "year": ("M", 12),
 }
 
@@ -53,6 +54,7 @@ _DAYS = {"h": Fraction(1, 24), "D": Fraction(1), "M": Fraction(1461, 48)}
 _FIRST_DAY, _AFTER_LAST_DAY = np.datetime64("0001-01-01", "us"), np.datetime64("10000-01-01", "us")
 # Years stay whole numbers, whatever their length, and the numbers of weeks and months have become dates by now.
 _NOT_COUNTED = ("none", "years", "year_month", "year_week")
+_HOLE = 1.5  # times the usual step between dates
 _LARGEST_WHOLE = 2.0**53
 
 
@@ -111,6 +113,15 @@ class Clock:
         self._calendar = layout.epoch_unit if self._absolute and layout.times != "offsets" else None
         own_start = not (layout.node_column or self.from_first_row)
         self._start_calendar = (layout.start_epoch_unit or layout.epoch_unit) if own_start else self._calendar
+
+    def learn_dates(self, points: Iterable[Points]) -> None:
+        """For rows that last until the next date. The last lasts as long as most do, and so does one before a hole."""
+        dates = np.unique(np.concatenate([some["wall"].astype("M8[D]") for some in points]))
+        if len(dates := dates[~np.isnat(dates)]) < 2:
+            cause = "a row can last until the next date only in a table with several dates"
+            raise InvalidInput(*advise(cause, "send the row before too, or pass another {}", "period"), field="period")
+        usual = np.sort(steps := np.diff(dates))[(len(steps) - 1) // 2]
+        self._edges = dates, dates + np.append(np.where(steps > _HOLE * usual, usual, steps), usual)
 
     def times(self, part: Part) -> Points:
         return self._points(part, self._layout.time_column, self._calendar, self._layout.clock_column)
@@ -211,6 +222,10 @@ class Clock:
     def _after(self, points: Points, period: str, times: int = 1) -> Points:
         base, count = PERIODS.get(period, ("D", 1))
         later = points.copy()
+        if period == "until_next":
+            ends = self._edges[1].take(np.searchsorted(self._edges[0], points["wall"]), mode="clip")
+            later["wall"] = np.where(is_date(points), ends, points["wall"])
+            return later
         later["number"] = exactly(points["number"], -times * self._step(period))
         later["wall"] = points["wall"].astype(f"M8[{base}]") + times * count
         if ((later["wall"] < _FIRST_DAY) | (later["wall"] >= _AFTER_LAST_DAY)).any():

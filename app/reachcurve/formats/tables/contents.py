@@ -7,31 +7,49 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from datetime import datetime, time
 from decimal import Decimal
+from functools import cache, partial
 
 import numpy as np
+import polars as pl
 
+from reachcurve.arrays import FloatArray, IndexArray
 from reachcurve.errors import InvalidInput
 from reachcurve.formats.calendars import Span, to_date
 from reachcurve.formats.grid import Table
-from reachcurve.formats.spellings import NO_VALUE, Cell, read_clock, read_value, typed
+from reachcurve.formats.spellings import (
+    NO_VALUE,
+    PADDED,
+    UNKNOWN,
+    Cell,
+    is_quantity,
+    kind_of,
+    read_clock,
+    read_quantity,
+    read_value,
+    typed,
+    without_percent,
+)
 from reachcurve.formats.tables.vocabulary import (
     FLAGS,
     hint,
     hinted,
     period_in,
     roles_of,
+    says,
     words_of,
 )
 from reachcurve.schemas.layout import DateOrder
 
 _ORDERS: tuple[DateOrder, ...] = ("dmy", "mdy")
 _LOOKED_AT = 50  # cells, to tell whether a column holds dates
+_MANY_ROWS = 50_000
 _FEWEST_STEPS = 5  # from day to day, before a table with no telling name looks like one of daily counts
 
 
 class Contents:
     def __init__(self, table: Table) -> None:
         self._table = table
+        self._top = cache(partial(table.top, n_rows=_MANY_ROWS))
 
     def dated(self, names: list[str]) -> list[str]:
         return [
@@ -79,11 +97,53 @@ class Contents:
             return period_in(name)
         return "week" if max(numbers) > 12 else "month" if max(numbers) > 4 else "quarter"
 
-    def regions(self, texts: list[str], names: list[str]) -> list[str]:
-        """The columns by whose values a table has several rows for each date, and one for each value."""
-        dates = self._table.sample(next(iter(self.dated(names)), texts[0]))
-        pairs = {name: set(zip(self._table.sample(name), dates, strict=False)) for name in texts}
-        return [name for name in texts if len(set(dates)) < 0.9 * len(dates) <= len(pairs[name])]
+    def regions(self, names: list[str], keys: list[str]) -> list[str]:
+        """The columns of names by whose values the same `keys` come again. Those that are named so come first."""
+        texts = [name for name in names if self._table.kind(name) == "text" or hint(name, "region") is not None]
+        texts += [name for name in names if self._table.kind(name) == "number" and says(name, "note")]
+        n_keys, n_rows = self.n_different(keys), self.first(keys).height
+        parting = [name for name in texts if n_keys < 0.9 * n_rows <= self.n_different([*keys, name])]
+        named = [name for name in hinted(texts, "region") if hint(name, "region") == 0 or name in parting]
+        # A file may hold one region alone, but one whose region changes from period to period has no series.
+        named = [name for name in named if not self.follows(name, keys) or self.n_different([name]) == 1]
+        unnamed = [name for name in parting if 2 * self.n_different([name]) <= n_rows]
+        return list(dict.fromkeys([*named, *sorted(unnamed, key=lambda name: self.n_different([name]))]))
+
+    def first(self, names: Sequence[str]) -> pl.DataFrame:
+        """Of one table, enough rows to hold several regions of a long history."""
+        return pl.DataFrame({str(at): self._top(name) for at, name in enumerate(names)})
+
+    def n_different(self, names: Sequence[str]) -> int:
+        return self.first(names).n_unique()
+
+    def follows(self, name: str, keys: Sequence[str], *, blanks: bool = False) -> bool:
+        """Whether the rows of each key have one value, or nearly always, as one may have been restated."""
+        rows = self.first([name, *keys])
+        rows = rows if blanks else rows.filter(pl.nth(0) != "")
+        return bool(keys) and rows.n_unique() <= 1.1 * rows.drop("0").n_unique()
+
+    def every_key_has(self, name: str, keys: Sequence[str]) -> bool:
+        return self.first([name, *keys]).filter(pl.nth(0) != "").drop("0").n_unique() == self.n_different(keys)
+
+    def numbers(self, name: str) -> FloatArray:
+        """The first cells, and NaN for those that are none."""
+        cells, comma = self._table.sample(name), self._table.separator(name) == ";"
+        bare = {cell: without_percent(cell) for cell in cells}
+        read = {cell: read_quantity(own, "comma" if comma else None) for cell, own in bare.items() if is_quantity(own)}
+        return np.array([read.get(cell, np.nan) for cell in cells])
+
+    def codes(self, name: str) -> IndexArray:
+        """For each of the first cells, a number that equal ones share."""
+        return np.unique(list(map(str, self._table.sample(name))), return_inverse=True)[1]
+
+    def holds_numbers(self, name: str) -> bool:
+        cells = self._top(name).unique(maintain_order=True)
+        return (
+            kind_of(list(map(typed, cells[:_LOOKED_AT]))) in ("number", None) and not cells.str.contains(PADDED).any()
+        )
+
+    def holds_truths(self, name: str) -> bool:
+        return set(self._top(name).filter(~self._top(name).is_in(["", *UNKNOWN])).str.to_lowercase()) <= FLAGS.keys()
 
     def _digits(self, name: str) -> list[str]:
         return [cell for cell in self._table.sample(name) if isinstance(cell, str) and cell.isdecimal()]
@@ -109,7 +169,8 @@ class Contents:
         """If the table has one row for each day, or each week: those of the numeric columns that vary."""
         kind = self._table.kind
         ids = [name for name in self._table.names if name not in self._table.joined and name != times]
-        ids = [name for name in ids if kind(name) == "text" or {"cascade", "source"} & set(roles_of(name))]
+        ids = [name for name in ids if kind(name) == "text" or {"cascade", "source", "region"} & set(roles_of(name))]
+        ids = [name for name in ids if roles_of(name) != ["context"]]
         samples = {name: self._table.sample(name) for name in (times, *ids, *numeric)}
         series = defaultdict(list)
         for at in range(len(samples[times])):
@@ -152,6 +213,8 @@ def _whole_numbers(cells: Sequence[Cell], order: DateOrder | None) -> list[float
 
 
 def _regular(series: list[list[Cell]], order: DateOrder) -> bool:
-    """Whether no series has a time twice, and most of their steps are one day, or one week."""
+    """Whether no series has a time twice, and most of their steps are one day, one week or one month."""
     steps = Counter(b - a for cells in series for a, b in itertools.pairwise(sorted(_whole_numbers(cells, order))))
-    return not steps[0] and max(steps[1], steps[7]) >= max(_FEWEST_STEPS, 0.8 * steps.total())
+    return not steps[0] and max(steps[1], steps[7], sum(map(steps.__getitem__, range(28, 32)))) >= max(
+        _FEWEST_STEPS, 0.8 * steps.total()
+    )

@@ -241,6 +241,8 @@ class Drafts:
     def __init__(self, rows: Rows, reading: Reading, stated: TimeUnit | None) -> None:
         layout = self._layout = reading.options
         self.rows, self.clock, self.reading = rows, Clock(reading, stated), reading
+        if layout.count_column and layout.time_column and layout.period == "until_next":
+            self.clock.learn_dates(self.clock.times(part) for part in rows.parts())
         self.by_periods = bool(layout.count_column and layout.time_column) and layout.period != "ends"
         self.quantities = list(
             dict.fromkeys(filter(None, (layout.count_column, layout.value_column, *layout.amounts())))
@@ -272,7 +274,7 @@ class Drafts:
         layout = self._layout
         if not (layout.count_column and layout.time_column):
             return np.zeros(len(part), bool)
-        names = {Part.key(name) for name in layout.columns() if name not in self.quantities}
+        names = {Part.key(name) for name in layout.columns() if name not in (*self.quantities, *layout.circumstances())}
         same = part.frame.select(name for name in part.frame.columns if name in {KEY, ABOUT, *names})
         return np.asarray((~same.to_struct().is_last_distinct() & (part.cells(layout.time_column) != "")).to_numpy())
 
@@ -304,7 +306,7 @@ class Drafts:
         if layout.window_column:
             given = self.clock.lengths(part, layout.window_column, starts)
             own = np.append(given, np.nan)[draft.first(~np.isnan(given))]
-            _check_single(draft, ~np.isnan(given) & (given != own[draft.cascade]), layout.window_column, "window")
+            check_single(draft, ~np.isnan(given) & (given != own[draft.cascade]), layout.window_column, "window")
             windows = np.where(np.isnan(own), windows, own)
         return windows
 
@@ -335,6 +337,8 @@ class Drafts:
         ids = read_ids_of(part, column) if column else pl.repeat("", len(part), eager=True)
         if not self._layout.cuts():
             return ids
+        if (regions := self._layout.region_column) and regions != column:
+            ids = (ids + " " + read_ids_of(part, regions).fill_null("")).str.strip_chars()
         points = self.clock.times(part)
         if not (timed := is_given(points)).all():
             cause = advise("it needs a time", "give one, or another {}", "cascade_period")
@@ -414,7 +418,7 @@ class Drafts:
             if layout.start_column and layout.delay_column != layout.start_column:
                 first = np.append(given, NOWHERE)[draft.first(is_given(given))][draft.cascade]
                 differs = is_given(given) & ((order(given) != order(first)) | (kinds(given) != kinds(first)))
-                _check_single(draft, differs, layout.start_column, "start")
+                check_single(draft, differs, layout.start_column, "start")
             return draft.earliest(given)
         if layout.amounts():  # some exports list a campaign, with zeros, on the days before it began
             active = draft.rows.select(self.counts_anything()).to_series().to_numpy() & is_given(times)
@@ -443,10 +447,31 @@ class Drafts:
         numbers = part.read(column, read, pl.Float64, plain.set(plain > MAX_QUANTITY, None))
         if column in (self._layout.millionths or ()):
             numbers = pl.Series(tidied(numbers.to_numpy() / 1e6), nan_to_null=True)
+        if self._layout.national_sources and self._layout.region_column and column in self._layout.amounts():
+            numbers = self._regions_parts(part, column, numbers)
         return numbers.set(cells.str.starts_with(MERGED), None)  # one total that is shown across several rows
 
+    def _regions_parts(self, part: Part, column: str, numbers: pl.Series) -> pl.Series:
+        layout, times = self._layout, self._times_with_regions
+        own = pl.repeat((layout.source_names or {}).get(column, column), len(part), eager=True)
+        national = (part.cells(layout.source_column) if layout.source_column else own).is_in(
+            layout.national_sources or []
+        )
+        n_regions = part.frame.join(times, times.columns[:-1], "left", nulls_equal=True, maintain_order="left")["len"]
+        return pl.select(
+            pl.when(national).then((numbers / n_regions).round_sig_figs(12)).otherwise(numbers)
+        ).to_series()
 
-def _check_single(draft: Draft, differs: BoolArray, column: str, role: str) -> None:
+    @cached_property
+    def _times_with_regions(self) -> pl.DataFrame:
+        """For each time, and each source if rows name one, how many regions have a row."""
+        layout = self._layout
+        *keys, regions = map(Part.key, filter(None, (layout.time_column, layout.source_column, layout.region_column)))
+        pairs = pl.concat(part.frame.select(*keys, regions).unique() for part in self.rows.parts())
+        return pairs.unique().group_by(keys).len()
+
+
+def check_single(draft: Draft, differs: BoolArray, column: str, role: str) -> None:
     """A cascade has such a value on one of its rows, or the same on several."""
     if differs.any():
         described = draft.part.described(int(differs.argmax()), column)

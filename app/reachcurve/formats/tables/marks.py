@@ -24,8 +24,9 @@ def propose_marks(proposal: Proposal) -> None:
     no_id, no_value = set(options.no_id or ()), set(options.no_value or ())
     doubtful: dict[str, str] = {}
     sources: set[str] = set()
-    for part in table.chunks(options.columns()):
-        for name in options.columns():
+    columns = [name for name in options.columns() if name not in (options.region_column, *options.circumstances())]
+    for part in table.chunks(columns):
+        for name in columns:
             cells = part.cells(name)
             marks = set(cells.filter(cells.is_in(_MARKS)).unique())
             if name in ids or name == options.reached_column:

@@ -11,12 +11,11 @@ from typing import NamedTuple
 import polars as pl
 
 from reachcurve.formats.grid import Part
-from reachcurve.formats.id_cells import CONTROL, NOBODY
-from reachcurve.formats.spellings import CURRENCIES, MAYBE_NO_VALUE, NESTED, NEVER_AN_ID, NO_VALUE
+from reachcurve.formats.spellings import CURRENCIES, MAYBE_NO_VALUE, NESTED, NEVER_AN_ID, NO_VALUE, Cell
 from reachcurve.formats.tables.proposal import Proposal
 from reachcurve.formats.tables.rows import Rows
 from reachcurve.formats.tables.vocabulary import FLAGS, hint, roles_of, words_of
-from reachcurve.notices import advise, quote, quote_some
+from reachcurve.notices import advise, quote
 from reachcurve.schemas.layout import as_text
 
 _MOST_KINDS = 12  # different values of a column that sorts rows into kinds
@@ -25,16 +24,26 @@ _MOST_WORDS = 4  # of a status; a longer text is a note
 _FEWEST_ROWS = 10  # in fewer, every column has few values
 _MOSTLY_DIFFERENT = 0.25  # of a column's cells, for it to hold ids of rows or of people rather than kinds
 
-# Beginnings of words, in English, German, French, Spanish and Portuguese, for what is not a response.
+# Beginnings of words, in the larger languages, for what is not a response.
 _NO_RESPONSE = re.compile(
     r"reject|declin|denied|disapprov|cancel|refund|revers(ed|al)|chargeback|invalid|fraud|spam|bounce|unsub|complain|"
     r"abandon|duplicate|delet|abgelehnt|storn|erstatt|ungültig|fehl(er|geschlagen)|abgemeld|annul[éea]|refus[éea]|"
     r"rejet|rembours|échou|rechaz|anulad|reembols|devuelt|fallid|recusad|estorn|"
-    r"(void(ed)?|returned|retoure|fail(ed|ure)?|error|expired|blocked|dropped|deferred|bots?|crawler)$"
+    r"rifiut|respint|rimbors|afgekeurd|afgewezen|geannul|geweigerd|odrzuc|anulow|avvis|nekad|makuler|hylätt|peruut|"
+    r"zamítn|reddedil|iptal|отклон|отмен|возврат|却下|否認|キャンセル|返品|拒绝|取消|退款|거절|취소|unpaid|unconfirmed|"
+    r"(ko|nok|void(ed)?|returned|retoure|fail(ed|ure)?|error|expired|blocked|dropped|deferred|bots?|crawler)$"
+)
+# Likewise for a status that says that a response stands, or may yet.
+_STANDS = re.compile(
+    r"approv|accept|confirm|valid|paid|complet|succe|fulfil|ship|deliver|settled|locked|closed|won|pending|open|new|ok$|"
+    r"genehmigt|bestätigt|bezahlt|versand|offen|approuv|payé|livré|attente|aprob|aprov|pagad|pago|pendi?ente|goedgekeurd"
 )
 _NO_RESPONSE_IN_A_NAME = {"machine", "robot", "test", "internal"}  # as cells, these are as often products or topics
 _ONLY_SENT = re.compile(r"sen[dt]|delivered|delivery|processed|impressions?|all|total|gesamt")  # or all kinds together
-_KIND_NAMES = re.compile(r"\b(status|state|event|action|activity|outcome|indicator|result|conversion|estado|statut)\b")
+_KIND_NAMES = re.compile(
+    r"\b(status|state|event|action|activity|outcome|indicator|result|conversion|estado|estatus|statut|stato|zustand|статус)\b"
+)
+_EARNED = {"commission", "payout", "reward", "provision", "amount", "betrag"}
 _OF_A_CAMPAIGN = {"campaign", "ad", "ads", "adset", "channel", "source", "account", "delivery"}
 _PLACE_NAMES = {"state", "estado"}  # a status only if the cells say so
 _CURRENCY = re.compile(rf"(?i){CURRENCIES}|[$£¥€₹]")
@@ -44,7 +53,6 @@ _OF_A_RESPONSE = re.compile(
 )
 _AN_ID = re.compile(r"(\b(id|uuid|guid|key|no|number|hash|ref|reference|num[eé]ro)|nummer|nr)$")
 _AUTHOR = re.compile(r"\b(author|original|retweeted|reposted|shared from|parent|root|poster|creator|owner|op)\b")
-_SIZE = re.compile(r"\b(recipients|size|audience|population|sent|mailed|contacts|members|empfänger)\b")
 _SHARED = re.compile(r"(?i)[0-]{8,}|[\[(<](deleted|removed|unknown|none|null|anonymous)[\])>]|deleted user")
 _MAYBE_SHARED = {
     "0",
@@ -83,8 +91,14 @@ def propose_meanings(proposal: Proposal) -> None:
                 _repeating_ids(proposal, first, name)
         _shared_ids(proposal, first)
     _renamed(proposal, first, own)
-    _sizes(proposal, first, own)
     _kinds(proposal, first, [name for name in own if name in proposal.free()])
+
+
+def may_sort_rows(name: str, cells: list[Cell]) -> bool:
+    """Whether a column is a status or a currency, rather than something that was true of a cascade."""
+    texts, words = list({str(cell) for cell in cells} - {""}), set(words_of(name))
+    named = bool(_KIND_NAMES.search(" ".join(words - {"event", "action"}))) or "currency" in words or _says_no(name)
+    return named or _are_currencies(texts) or (len(texts) <= _MOST_KINDS and any(map(_is_void, texts)))
 
 
 def _kinds(proposal: Proposal, first: Part, names: list[str]) -> None:
@@ -138,7 +152,8 @@ def _doubt(proposal: Proposal, first: Part, name: str, counts: Counter[str]) -> 
     if len(filled) > 1 and (_are_currencies(filled) or "currency" in words):
         return _Doubt(name, counts, None, True) if options.value_column or options.amounts() else None
     # A column that is the same on all rows of a campaign or a period describes that, and sets no row apart.
-    together = [options.cascade_column, options.source_column, options.time_column if options.count_column else None]
+    together = [options.cascade_column, options.source_column]
+    together += [options.time_column, options.year_column, options.region_column] if options.count_column else []
     keys = [Part.key(column) for column in dict.fromkeys(together) if column]
     splits = (
         bool(keys)
@@ -163,9 +178,26 @@ def _doubt(proposal: Proposal, first: Part, name: str, counts: Counter[str]) -> 
         return _Doubt(name, counts, kept, True)
     if counts.total() < _FEWEST_ROWS or len(filled) < 2:
         return None
+    if splits and not options.count_column:
+        standing = [cell for cell in counts if named and any(map(_STANDS.match, words_of(cell)))]
+        for kept in (_worth_something(proposal, first, name), standing):
+            if 0 < len(kept) < len(counts):
+                return _Doubt(name, counts, kept, True)
     if named and (splits or "status" not in words):
         return _Doubt(name, counts, None, True)
     return _Doubt(name, counts, None, False) if splits and not options.count_column else None
+
+
+def _worth_something(proposal: Proposal, first: Part, name: str) -> list[str]:
+    """The kinds whose rows nearly all bring money, if those of the others never do, as a void order earns nothing."""
+    for money in (column for column in proposal.table.names if Part.key(column) in first.frame):
+        if money != name and (hint(money, "value") is not None or _EARNED & set(words_of(money))):
+            rows = pl.DataFrame({"kind": first.cells(name), "earns": first.cells(money).str.contains("^[^-(]*[1-9]")})
+            kinds = rows.group_by("kind", maintain_order=True).agg(pl.col("earns").mean(), pl.len())
+            earning, idle = kinds.filter(pl.col("earns") > 0.9), kinds.filter(earns=0)
+            if idle["len"].sum() >= _FEWEST_ROWS / 2 and earning.height + idle.height == kinds.height:
+                return earning["kind"].to_list()
+    return []
 
 
 def _are_currencies(cells: list[str]) -> bool:
@@ -275,26 +307,6 @@ def _author(proposal: Proposal, first: Part, names: list[str]) -> None:
                 worded = advise(cause, "Pass {}, or an empty one", f"reached_column={people}")
                 proposal.ask("responders", "reached_column", [people, ""], worded, people)
                 return
-
-
-def _sizes(proposal: Proposal, first: Part, names: list[str]) -> None:
-    """A control shows the baseline only for groups of its own size."""
-    options = proposal.options
-    if not (options.count_column and options.source_column):
-        return
-    sources = first.cells(options.source_column)
-    if (
-        sources.is_in([NOBODY, *(options.control_sources or ())]).any()
-        or sources.str.contains(f"^(?:{CONTROL})$").any()
-    ):
-        for name in names:
-            sizes = first.cells(name).filter(first.cells(name) != "").unique(maintain_order=True).to_list()
-            if _SIZE.search(" ".join(words_of(name))) and proposal.table.kind(name) == "number" and len(sizes) > 1:
-                message = (
-                    f"the groups have different sizes, such as {quote_some(sizes, 3)}, but a control's count is taken "
-                    "for the baseline of each. Scale it to the size of the groups that it is compared with."
-                )
-                proposal.reading.findings.add("unequal_groups", f"column {quote(name)}", message)
 
 
 def _renamed(proposal: Proposal, first: Part, names: list[str]) -> None:

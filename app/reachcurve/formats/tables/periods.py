@@ -26,6 +26,7 @@ from reachcurve.schemas.layout import as_text
 
 _FEWEST_RISES = 3  # without a fall, before a column with no telling name looks like a running total
 _FEWEST_DAYS, _FAR_DAYS = 12, 150  # to tell that a date lies far from them, and how far that is at least
+_MANY = 10  # responses in a period, next to which none would be no chance
 _USUAL_ZONES = ("Europe/London", "Europe/Berlin", "America/New_York", "America/Chicago", "America/Los_Angeles")
 _RUNNING = {"cumulative", "cum", "cumul", "running", "accumulated", "ytd", "mtd", "lifetime"}
 
@@ -186,12 +187,20 @@ def _likely_periods(column: str, points: Points, steps: FloatArray) -> list[str]
     if "week" in words and (steps % 7 == 0).all() and (least is None or least == 7 or len(dates) < _FEWEST_DAYS // 2):
         return weeks[:1]
     firsts, lasts = ((days == days.astype("M8[M]")).all() for days in (dates, dates + np.timedelta64(1, "D")))
+    days = np.unique(dates)
+    regular = len(days) >= _FEWEST_DAYS // 2 and np.mean(np.diff(days) < 1.5 * np.diff(days).min()) >= 0.9
     same_day = len(np.unique(dates - dates.astype("M8[M]"))) == 1 and len(np.unique(dates)) > 2
     if (firsts or lasts or same_day) and (least or words & {"month", "quarter"}):
-        months = (least or 0) // 28
-        period = "year" if months >= 13 else "quarter" if months == 3 or (not least and "quarter" in words) else "month"
+        months = round((least or 0) / 30.4) or 3 * ("quarter" in words)
+        period = "year" if months >= 12 else {3: "quarter", 6: "half_year"}.get(months, "month")
         if period == "month":
-            return ["month"] if "month" in words else ["month", "day"]
+            return (
+                ["month"]
+                if "month" in words
+                else ["until_next", "month"]
+                if months > 1 and regular
+                else ["month", "day"]
+            )
         return [f"{period}_ending" if lasts else period, "month", "day"]
     if weekly and least in (14, 28) and not (steps % least).any():
         return [
@@ -199,8 +208,10 @@ def _likely_periods(column: str, points: Points, steps: FloatArray) -> list[str]
             *weeks,
             "day",
         ]
-    if (least or 0) >= 28 and (steps % 7).all():
+    if 28 <= (least or 0) <= 31 and (steps % 7).all():
         return ["month", "day"]
+    if regular and least not in (1, 7):  # such as ten days, half a month, or months of four and five weeks
+        return ["until_next", *(weeks if weekly else []), "day"]
     return [*weeks, "day"] if weekly else ["day"]
 
 
@@ -276,6 +287,9 @@ class _Facts:
         count, timed = pl.col(Part.key(column)), draft.rows.drop_nulls("end")
         blank_beside_zeros = timed.select(count.is_null().any() & (count == 0).any()).item()
         self.gap_is_unknown |= bool(blank_beside_zeros or draft.marked(column).height)
+        if self.layout.cuts():  # where every period brings many, one without a count did not bring none
+            periods = draft.filled(column).group_by("cascade", *SPAN).agg(NUMBER.sum())
+            self.gap_is_unknown |= bool(periods.select(NUMBER.quantile(0.05) >= _MANY).item())
         if (values := self.layout.value_column) and values != column:
             periods = timed.group_by("cascade", *SPAN).agg(count.sum(), valued=pl.col(Part.key(values)).count() > 0)
             periods = periods.filter(count > 0, pl.col("valued").any().over("cascade"))

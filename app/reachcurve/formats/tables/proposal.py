@@ -28,7 +28,9 @@ class Proposal:
         self.options: ReadOptions = reading.options  # with all that is settled or proposed so far
         self.questions: list[Question] = []
         self.exported = set(table.names) >= EXPORTED
-        self._answers = {} if self.exported else _recalled(reading.remembered, table.names)
+        known = None if self.exported else _most_similar(reading.remembered, table.names)
+        self._answers = _recalled(known, table.names) if known else {}
+        self.remembered_header = set(known.header if known else ())
         if not self._contradicts(self._answers):
             unsaid = {name for name in self._answers.keys() - _SHOWN_BY_A_FILE if not self.has(name)}
             self.settle(**{name: self._answers[name] for name in unsaid})
@@ -99,14 +101,15 @@ class Proposal:
         )
 
 
-def _recalled(remembered: Sequence[Remembered], names: Sequence[str]) -> dict[str, object]:
-    """The layout of the most similar table, without the roles that a new column may have."""
+def _most_similar(remembered: Sequence[Remembered], names: Sequence[str]) -> Remembered | None:
     fitting = [
         known for known in remembered if {*known.layout.columns(), *(known.layout.only_rows or ())} <= set(names)
     ]
-    if not fitting:
-        return {}
-    known = min(fitting, key=lambda known: len(set(known.header) ^ set(names)))
-    reopened = {role for name in set(names) - set(known.header) for role in roles_of(name)}
+    return min(fitting, key=lambda known: len(set(known.header) ^ set(names)), default=None)
+
+
+def _recalled(known: Remembered, names: Sequence[str]) -> dict[str, object]:
+    """Its layout, without the roles that a new column may have."""
+    reopened = {role for name in set(names) - set(known.header) for role in roles_of(name)} - {"context"}
     fields = known.layout.model_dump(exclude={"leave_out"})  # next week's faulty rows are other rows
     return {name: value for name, value in fields.items() if name not in ROLES or name.split("_")[0] not in reopened}

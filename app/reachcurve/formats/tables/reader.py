@@ -1,29 +1,27 @@
 """From the rows of a table to batches of cascades, as a layout says and with no guessing."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 import polars as pl
-from pydantic_core import from_json
 
 from reachcurve.arrays import BoolArray
 from reachcurve.batch import MOST_CASCADES, CascadeBatch
 from reachcurve.cascade import FIELDS
-from reachcurve.errors import InvalidInput
 from reachcurve.formats.grid import Part, place_of
-from reachcurve.formats.id_cells import NearMisses, read_id
+from reachcurve.formats.id_cells import NearMisses
 from reachcurve.formats.records import Records
-from reachcurve.formats.spellings import Cell, read_quantity
 from reachcurve.formats.tables.clock import POINT, as_datetimes, as_point, is_date, kinds, order
+from reachcurve.formats.tables.contents import Contents
+from reachcurve.formats.tables.context import circumstances
 from reachcurve.formats.tables.counts import periods_of
 from reachcurve.formats.tables.design import period_amounts, with_amounts, with_delays
 from reachcurve.formats.tables.drafts import TIMED, Draft, Drafts
 from reachcurve.formats.tables.responses import acts_of, events_of, warn_of_far_times, without_censored, without_repeats
-from reachcurve.formats.tables.rows import WANTED, Ledger, exported_columns
+from reachcurve.formats.tables.rows import WANTED, Ledger
 from reachcurve.notices import advise, quote
 
 _MOST_NAMED = 6
@@ -49,6 +47,7 @@ class Reader:
     def __init__(self, drafts: Drafts) -> None:
         self._drafts, self._reading, self._layout = drafts, drafts.reading, drafts.reading.options
         self._table, self._clock, self._findings = drafts.rows.table, drafts.clock, drafts.reading.findings
+        self._contents = Contents(self._table)
         self._from = drafts.reading.observed("observed_from")
         drafts.parts()  # which sifts the rows
         self.ledger = Ledger(self._table, drafts.rows.ledger)
@@ -125,7 +124,7 @@ class Reader:
         events, named = events_of(draft, self._drafts, draft.rows.filter(draft.of_rows(~counted)))
         if layout.time_column and (layout.end_column or self._table.joined):
             self._warn_if_unwatched(draft)
-        members, own = draft.members, _exported_fields(draft)
+        members, own = draft.members, circumstances(draft, self._contents)
         if layout.amounts() or layout.delay_column:
             members = with_amounts(draft)
         if layout.delay_column:
@@ -144,7 +143,9 @@ class Reader:
         draft = draft.without_cascades(~draft.any(members), "no_source")
         warn_of_far_times(draft, draft.rows)
         events = draft.rows.filter(~is_source).select("cascade", "reached", events="begin")
-        return draft, self._batch(draft, events, members, np.ones(len(draft.ids), bool), {})
+        return draft, self._batch(
+            draft, events, members, np.ones(len(draft.ids), bool), circumstances(draft, self._contents)
+        )
 
     def _warn_if_unwatched(self, draft: Draft) -> None:
         """A list of campaigns often reaches further back, or further ahead, than the export of their responses."""
@@ -169,22 +170,3 @@ class Reader:
             columns |= {values.name: values.to_numpy() for values in frame if values.name in FIELDS}
             offsets.append(np.searchsorted(frame["cascade"].to_numpy(), np.arange(len(draft.ids) + 1)))
         return CascadeBatch(offsets[0], offsets[1], named, columns)
-
-
-def _exported_fields(draft: Draft) -> dict[str, Any]:
-    """The fields of a cascade that need no role of their own, from the columns that an export gives them."""
-    found = {}
-    for name, column in exported_columns(draft.part.table).items():
-        field, first = FIELDS[name], draft.first((draft.part.cells(column) != "").to_numpy())
-        read = partial(read_quantity, decimal="point") if field.numeric else read_id if field.kind == "id" else _object
-        values, codes = draft.part.distinct(column, read)
-        own = (values[codes[at]] if at >= 0 else None for at in first.tolist())
-        found[name] = np.fromiter(own, object).astype(float if field.numeric else object)
-    return found
-
-
-def _object(cell: Cell) -> Any:
-    with suppress(ValueError):
-        if isinstance(value := from_json(str(cell)), dict):
-            return value
-    raise InvalidInput("that is not a JSON object")

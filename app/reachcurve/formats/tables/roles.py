@@ -1,10 +1,15 @@
 """Proposing a role for each column. Only a usual name gives one unasked; all else becomes a question."""
 
+import itertools
+import re
 from collections.abc import Sequence
 
 from reachcurve.errors import InvalidInput
+from reachcurve.formats.id_cells import UNATTRIBUTED
 from reachcurve.formats.spellings import is_quantity
+from reachcurve.formats.tables.circumstances import Circumstances
 from reachcurve.formats.tables.contents import Contents
+from reachcurve.formats.tables.figures import best_explained, figures_of
 from reachcurve.formats.tables.proposal import Proposal
 from reachcurve.formats.tables.vocabulary import (
     FLAGS,
@@ -13,6 +18,7 @@ from reachcurve.formats.tables.vocabulary import (
     named,
     roles_of,
     ruled_out,
+    says,
     source_in,
     trust,
     unit_in,
@@ -23,9 +29,10 @@ from reachcurve.notices import advise, quote, quote_some
 from reachcurve.schemas.layout import ROLES, Layout, as_text
 
 _MOST_SHOWN = 30
+_FEWEST_PERIODS = 6
 _NOT_TOGETHER = [
     *(("node_column", other) for other in ROLES if other.split("_")[0] not in
-      ("node", "cascade", "time", "clock", "year", "window", "end", "unit", "join")),
+      ("node", "cascade", "time", "clock", "year", "window", "end", "unit", "join", "region", "size", "context")),
     *(("count_column", other) for other in ("reached_column", "response_column", "event_column", "censored_column")),
     *(("amount_columns", other) for other in ("source_column", "amount_column")),
     ("event_column", "censored_column"),
@@ -69,9 +76,14 @@ class _Roles:
                 self._pick(role)
         if not proposal.exported:
             self._times_of_day()
+            circumstances = Circumstances(proposal, self._contents, planned)
+            circumstances.region()
+            circumstances.size()
             if who == "source":
                 self._flags()
                 self._further(planned)
+                circumstances.national_sources()
+            circumstances.context()
             self._millionths()
         for one, other in _NOT_TOGETHER:
             mixed = proposal.exported and one == "count_column"  # an export may hold cascades of both kinds
@@ -82,7 +94,7 @@ class _Roles:
 
     def _find_the_named(self) -> None:
         proposal, names = self._proposal, [name for name in self._table.names if name]
-        for field in (*ROLES, "running_totals", "repeated_totals", "millionths", "only_rows"):
+        for field in (*ROLES, "running_totals", "repeated_totals", "millionths", "only_rows", "empty_context"):
             given = getattr(proposal.options, field)
             pool = self._table.joined if field == "join_column" else names
             pool = [name for name in pool if name not in self._table.joined] if field == "only_rows" else pool
@@ -90,7 +102,7 @@ class _Roles:
             for asked in given if isinstance(given, list | dict) else [given] if given else []:
                 if not (matches := named(pool, asked) or named(pool, f"campaigns.{asked}")):
                     cause = f"no column is named {quote(asked)}. {self._header()}"
-                    if field == "only_rows":
+                    if isinstance(given, dict):
                         raise InvalidInput(*advise(cause, "Name another in {}", field), field=field)
                     proposal.ask("which_column", field, pool or [""], advise(cause, "Name another with {}", field))
                     proposal.stop_if_open()
@@ -112,7 +124,7 @@ class _Roles:
 
     def _as_exported(self) -> None:
         proposal = self._proposal
-        for role in ("count", "value", "amount", "delay"):
+        for role in ("count", "value", "amount", "delay", "region", "size"):
             if role in proposal.free() and not proposal.has(f"{role}_column"):
                 proposal.settle(**{f"{role}_column": role})
         if proposal.options.count_column == "count":
@@ -139,7 +151,10 @@ class _Roles:
                 [] if known or timed else hinted(numeric, "value")
             )  # a marketing mix table may count nothing but revenue
             rest = [name for name in numeric if not (roles_of(name) or ruled_out(name, "count"))]
-            counts = [*worth, *counts] or (self._periodic(rest) if known else self._periodic(rest)[::-1])
+            if not (counts := [*worth, *counts]) and (counts := self._periodic(rest)) and not known:
+                counts = best_explained(self._contents, counts)
+        if sum(hint(name, "count") != 2 for name in counts) > 1:  # beside another, `n` is a group's size
+            counts.sort(key=lambda name: words_of(name) == ["n"])
         if counts:
             cause = f"column {quote(counts[0])} looks like a count, so a row may be many responses, or none"
             worded = advise(cause, "Pass {}, or an empty one if each row is one response", f"count_column={counts[0]}")
@@ -212,18 +227,13 @@ class _Roles:
             proposal.settle(source_names={name: given.get(name, source_in(name)) for name in columns})
         else:
             self._pick("source", required=True)
-        self._pick("cascade", required=bool(table.joined))
+        describing = self._describing_periods() if columns else []
+        self._pick("cascade", required=bool(table.joined), but=describing)
         texts = [name for name in self._own() if table.kind(name) == "text" or hint(name, "cascade") is not None]
+        texts = [name for name in texts if name not in describing and hint(name, "region") != 0]
         if not proposal.has("cascade_column") and texts and not proposal.options.cuts():
-            likely = hinted(texts, "cascade") or self._titles(texts)
-            regions = [] if likely or not columns else self._contents.regions(texts, self._own())
-            self._ask_for_campaigns([*likely, *regions, "", *texts])
-            if regions and proposal.options.cascade_column == regions[0]:
-                cause = f"column {quote(regions[0])} splits each period into several rows, which seem to be always on"
-                worded = advise(
-                    cause, "Each week, day or month of each can count as one campaign: pass {}", "cascade_period"
-                )
-                proposal.ask("cascade_period", "cascade_period", ["week", "day", "month"], worded)
+            self._ask_for_campaigns([*(hinted(texts, "cascade") or self._titles(texts)), "", *texts])
+        self._join_unattributed()
         if table.joined and not proposal.options.join_column:
             key = f"campaigns.{proposal.options.cascade_column}"
             found = named(table.joined, key) or usual(self._free(table.joined), "cascade")
@@ -277,14 +287,48 @@ class _Roles:
             self._proposal.ask("millionths", "millionths", [as_text(found), ""], worded, found[0])
 
     def _spend_columns(self) -> list[str]:
-        free = self._proposal.free()
-        if self._has_usual("source") or self._table.joined or self._hinted_texts(free, "source"):
+        free, contents = self._proposal.free(), self._contents
+        if self._has_usual("source") or self._table.joined:
             return []
-        numeric = self._numeric(free)
-        spends = [name for name in numeric if hint(name, "amount") in (0, 1) and source_in(name) != name]
-        if len(spends) > 1 or any(self._table.kind(name) == "text" for name in free):
-            return spends if len(spends) > 1 else []
-        return spends or hinted(numeric, "amount") or [name for name in numeric if not roles_of(name)]
+        texts = [name for name in free if self._table.kind(name) == "text"]
+        numeric = [name for name in self._numeric(free) if hint(name, "region") != 0]
+        times = contents.dated(free)[:1] or [name for name in free if says(name, "calendar")]
+        regions = contents.regions(free, times) if times else []
+        figures = figures_of(contents, numeric, self._proposal.options.count_column, next(iter(regions), None))
+        spends = [name for name in numeric if figures[name] == "spend"]
+        named = [name for name in spends if says(name, "spend") or says(name, "channel")]
+        # Other texts than a period's context or a region may name the source of each row.
+        others = [name for name in texts if not (times and contents.follows(name, [*times, *regions[:1]]))]
+        others += [name for name in regions[:1] if hint(name, "region") is None and len(spends) < 2]
+        if any(hint(name, "source") != 2 or len(named) < 2 for name in self._hinted_texts(texts, "source")):
+            return []
+        if others or (texts and not times) or (texts and contents.n_different(times) < _FEWEST_PERIODS and not regions):
+            return spends if sum(source_in(name) != name or says(name, "channel") for name in named) > 1 else []
+        return spends or [name for name in numeric if figures[name] == "exposure"] or self._unnamed(numeric)
+
+    def _unnamed(self, numeric: list[str]) -> list[str]:
+        return hinted(numeric, "amount") or [name for name in numeric if not (roles_of(name) or says(name, "calendar"))]
+
+    def _describing_periods(self) -> list[str]:
+        """Where each source has a column, those such as `promotion` whose values come and go name no campaigns."""
+        own, found = self._own(), []
+        for name in own if (times := self._contents.dated(own)[:1]) else ():
+            if hint(name, "context") is not None and self._table.kind(name) != "text":
+                found.append(name)
+            elif self._table.kind(name) == "text" and self._contents.follows(name, times):
+                cells = self._table.sample(name)
+                runs = [cell for cell, _ in itertools.groupby(cells)]
+                found += [name] * (len(runs) > len(set(runs)) + 1 or cells.count("") > len(cells) / 2)
+        return found
+
+    def _join_unattributed(self) -> None:
+        """What came without a source's help is a part of each period's responses, and no group to compare with."""
+        proposal, options = self._proposal, self._proposal.options
+        unattributed = [name for name in options.control_sources or () if re.fullmatch(UNATTRIBUTED, name)]
+        if unattributed and options.cuts() and options.cascade_column == options.source_column:
+            proposal.settle(cascade_column="")
+            message = "its responses came beside those of the other sources, so each period's rows were added up."
+            proposal.reading.findings.add("periods_joined", f"source {quote(unattributed[0])}", message)
 
     def _one_row_each(self) -> bool:
         """Whether rows of counts have no time, as each holds a whole campaign's count."""
@@ -297,14 +341,14 @@ class _Roles:
         ids = [self._table.sample(name) for name in (options.cascade_column, options.source_column) if name]
         return len(set(zip(*ids, strict=False))) >= 0.9 * len(ids[0])
 
-    def _pick(self, role: str, *, required: bool = False) -> None:
+    def _pick(self, role: str, *, required: bool = False, but: Sequence[str] = ()) -> None:
         proposal, field = self._proposal, f"{role}_column"
         if getattr(proposal.options, field) or (proposal.has(field) and not required):
             return
         pool = self._own() if role in ("cascade", "time", "reached") else proposal.free()
         if role == "start" and (delays := proposal.options.delay_column) != proposal.options.time_column and delays:
             pool = [*pool, delays]  # the first of the sources' first days
-        if (found := usual(pool, role)) or required:
+        if (found := usual([name for name in pool if name not in but], role)) or required:
             self._one_of(role, found, pool)
 
     def _one_of(self, role: str, found: list[str], pool: list[str]) -> None:

@@ -130,7 +130,7 @@ class Rows:
         part = Part(self.table, pl.DataFrame({ROW: given.frame[ROW], **cells}))
         key = layout.cascade_column or layout.time_column or self._ids[0]
         suspect = part.cells(key).is_in(["", key]) | given.frame[ROW].is_in([*self._cut_short(), *self.far_dates])
-        for name in {*self._ids, layout.time_column or key}:
+        for name in {*self._ids, layout.time_column or key, layout.region_column or key}:
             suspect |= is_total(given.cells(name))
         if suspect.any():
             left, labels = np.zeros(len(part), bool), given.frame.select(map(Part.key, dict.fromkeys(labelled)))
@@ -146,7 +146,7 @@ class Rows:
         if name == layout.time_column and (layout.year_column or layout.epoch_unit in ("year_month", "year_week")):
             cells = _with_years(given, layout)
         nothing = "0" if name in (layout.amount_columns or ()) else ""
-        if marks := (layout.no_id if name in self._ids else layout.no_value):
+        if marks := (layout.no_id if name in (*self._ids, layout.region_column) else layout.no_value):
             cells = where(~cells.is_in([mark for mark in marks if mark in DASHES]), cells, nothing)
             cells = where(~cells.is_in(marks), cells)
         return cells
@@ -228,10 +228,8 @@ def _with_years(given: Part, layout: Layout) -> pl.Series:
 
 
 def exported_columns(table: Table) -> dict[str, str]:
-    """In our own export, the columns of the fields of a cascade that have no role in a layout."""
-    own = {
-        name: field.column for name, field in FIELDS.items() if field.per == "cascade" and field.column not in EXPORTED
-    }
+    """In our own export, the columns that hold a field of a cascade as JSON."""
+    own = {name: field.column for name, field in FIELDS.items() if field.kind == "object"}
     return {name: column for name, column in own.items() if {column, *EXPORTED} <= set(table.names)}
 
 

@@ -12,9 +12,10 @@ from reachcurve.arrays import FloatArray
 from reachcurve.errors import InvalidInput
 from reachcurve.formats.calendars import Look, Span, calendar_of
 from reachcurve.formats.grid import Part
-from reachcurve.formats.spellings import Cell, Evidence, Length
+from reachcurve.formats.spellings import UNKNOWN, Cell, Evidence, Length
 from reachcurve.formats.tables.cells import plain_numbers, split_clock
 from reachcurve.formats.tables.clock import UNITS
+from reachcurve.formats.tables.contents import Contents
 from reachcurve.formats.tables.proposal import Proposal
 from reachcurve.formats.tables.rows import Rows
 from reachcurve.formats.tables.vocabulary import hint, hinted, names_offsets, unit_in
@@ -82,6 +83,7 @@ class Times:
         self._surveys = {name: _Survey() for name in timed if name}
         self._time = self._surveys.get(options.time_column or "", _Survey())
         self._quantities = [name for name in (options.count_column, options.value_column, *options.amounts()) if name]
+        self._figures = list(filter(Contents(proposal.table).holds_numbers, options.circumstances()))
         self.stated_unit: TimeUnit | None = None
         self._evidence = Evidence(options.decimal, options.date_order)
         self._names_offsets = bool(options.unit_column) or names_offsets(options.time_column or "")
@@ -93,7 +95,7 @@ class Times:
         self._units()
         self._start()
         for cell, question in self._evidence.doubts():
-            columns, chunks = [*self._surveys, *self._quantities], proposal.table.chunks
+            columns, chunks = [*self._surveys, *self._quantities, *self._figures], proposal.table.chunks
             name = next(name for name in columns if any(cell in part.cells(name) for part in chunks([name])))
             if question.code == "decimal" and proposal.table.separator(name) == ";":
                 question.choices.reverse()  # semicolons are used where the comma is the decimal mark
@@ -109,12 +111,15 @@ class Times:
         # Where semicolons separate, a point is as often between thousands. Money seldom has three decimals.
         for name, survey in self._surveys.items():
             survey.add(part, name, self._evidence, point_is_usual=separator(name) != ";")
-        for name in self._quantities:
-            usual = separator(name) == "," or self._proposal.exported
-            observe = partial(self._evidence.observe_quantity, column=name, point_is_usual=usual)
-            observe_column(part, name, self._evidence, observe)
+        for name in (*self._quantities, *self._figures):
+            observe_column(part, name, self._evidence, partial(self._observe_number, name))
         if options.unit_column:
             part.distinct(options.unit_column, self._same_unit)
+
+    def _observe_number(self, column: str, cell: Cell) -> None:
+        if column not in self._figures or cell not in UNKNOWN:
+            usual = self._proposal.table.separator(column) == "," or self._proposal.exported
+            self._evidence.observe_quantity(cell, column, point_is_usual=usual, or_percent=column in self._figures)
 
     def _same_unit(self, cell: Cell) -> None:
         unit, multiple = UNIT_WORDS.get(str(cell).lower(), (None, 0))

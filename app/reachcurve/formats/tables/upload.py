@@ -151,7 +151,9 @@ def _check_the_whole(proposal: Proposal, count: int, n_rows: int) -> None:
 
 
 def _glimpse(table: Table) -> Glimpse:
-    fields = {name: [f"{role}_column" for role in roles_of(name)] for name in table.names if name}
+    fields = {
+        name: [f"{role}_column{'s' * (role == 'context')}" for role in roles_of(name)] for name in table.names if name
+    }
     return Glimpse(
         header=table.names,
         first_rows=[[cell[:_LONGEST_GLIMPSED] for cell in row] for row in table.first_rows(_GLIMPSED_ROWS)],

@@ -40,7 +40,23 @@ _TRUST = {
 }
 
 # Words that only make a column worth asking about: the strong ones, the weak ones, and those that rule it out.
-_RATIO = r"per|rate|ratio|avg|average|mean|share|pct|percent|roas|cp[acm]|id|date|type|competitor"
+_RIVAL = r"competit\w*|comp|rivals?|wettbewerb\w*|konkurr\w*|concurr\w*|competencia|concorr\w*|industry|category|market"
+_RATIO = rf"per|rate|ratio|avg|average|mean|share|pct|percent|roas|cp[acm]|id|date|type|{_RIVAL}"
+_SPEND = (
+    r"spends?|spent|spending|costs?|investment|(?<= )s$|"  # Robyn ends a spend's name in _S
+    r"\w*kosten|\w*ausgaben|coûts?|dépenses?|costes?|gastos?|inversión|investimento|custos?|spesa|uitgaven"
+)
+_SIZE = r"recipients|size|audience|population|contacts|members|empfänger|\w*größe|einwohner|taille|destinat\w+|tamaño"
+_UNPAID = r"newsletters?|organic"
+_CONTEXT = (
+    r"\w*prices?|\w*preise?|prix|precios?|preços?|prezz[oi]|prijs|"
+    r"discounts?|markdowns?|rabatt\w*|remise|descuento|desconto|sconto|korting|promos?|promotions?|aktion|^sale$|offer|"
+    r"holidays?|\w*feiertage?|ferien|férié|vacances|festivo|feriado|festività|feestdag|christmas|easter|black friday|"
+    r"weather|wetter|météo|clima|temp|temperat\w+|rain(fall)?|regen|pluie|lluvia|snow\w*|precip\w*|sunshine|humidity|"
+    r"season\w*|saison|cpi|inflation|unemployment|gdp|confidence|sentiment|covid|lockdown|"
+    r"stores|(store|shop) count|distribution|stock ?outs?|topic|thema|sujet|tema|theme|genre|language|format|"
+    rf"^(c|z|ctrl|control|var) ?\d+$|control$|{_RIVAL}"
+)
 _HINTS = {
     "cascade": (
         r"campaigns?|promotion|mailing|[ck]ampagne|campaña",
@@ -64,26 +80,62 @@ _HINTS = {
     "count": (
         r"counts?|cnt|^n|^y$|number of|num|conversions?|conv|responses|responders|orders|purchases|sales|sign ?ups|"
         r"leads|installs|events|results|transactions|quantity|qty|redemptions|registrations|bookings|freq(uency)?|"
-        r"weight|units|subscriptions|cases|adoptions|cumulative|^total$|anzahl|käufe|bestellungen|conversiones",
+        r"weight|units|subscriptions|cases|adoptions|cumulative|^total$|^kpi$|anzahl|\w*käufe|bestellungen|absatz|"
+        r"conversiones|ventas|pedidos|ventes|commandes|vendas|vendite|ordini|verkopen",
         r"clicks|sessions|users|visits|views|opens|retweets|shares|replies",
-        rf"{_RATIO}|cost|spend|value|revenue|time|days|followers?|friends?|subscribers?|words?|sent|mailed",
+        rf"{_RATIO}|cost|spend|value|revenue|time|days|followers?|friends?|subscribers?|words?|sent|mailed|{_SIZE}|"
+        r"prices?|discount|holidays?|promos?|(store|shop) count|of stores",
     ),
     "event": (r"^e$|event|observed|converted|responded|response|clicked|redeemed|purchased|status|outcome", None, "id"),
     "censored": (r"cens|censor(ed|ing)?", None, None),
-    "value": (r"revenue|value|turnover|gmv|income|worth|umsatz|ingresos", r"sales|profit|margin|total price", _RATIO),
+    "value": (
+        r"revenue|value|turnover|gmv|income|worth|\w*umsatz|ingresos|chiffre d affaires|receita|fatturato|ricavi|omzet",
+        r"sales|profit|margin|total price",
+        _RATIO,
+    ),
     "amount": (
-        r"spend|spent|costs?|investment|(?<= )s$|kosten|coût|coste|gasto",  # Robyn ends a spend's name in _S
+        _SPEND,
         r"mailed|sent|letters|impressions?|impr|grps?|budget|amount|size|audience",
         _RATIO,
     ),
     "delay": (r"first day|(source|channel) (start|launch|delay)|start (delay|day)|late start|delay", None, None),
+    "region": (
+        r"(regions?|región|geo|geography|dma|market|markt|country|land|pays|país|city|stadt|ville|ciudad|territory|"
+        r"province|bundesland|gebiet|store|filiale|branch|location|standort)( (id|name|code|no|nr|number))?",
+        r"state|estado|area|zone|retailer",
+        r"count|size|share|type|spend|sales|price",
+    ),
+    "size": (_SIZE, r"sent|mailed|delivered|n|users|customers|people|households|subscribers", r"per|rate|order|file"),
+    "context": (_CONTEXT, None, rf"id|total|{_SPEND}"),
+}
+# What else the name of a column may say.
+_KINDS = {
+    "spend": rf"{_SPEND}|budget",
+    "rival": _RIVAL,
+    "expense": r"cogs|of goods|(shipping|unit|product|fixed|labou?r) costs?",
+    "ratio": r"roas|roi|cp[aclm]|ctr|cvr|aov|conversion rate|cost per|per (click|order)|id",
+    "exposure": (
+        r"impressions?|impr?s?|clicks?|klicks?|views|reach|grps?|trps?|sends|sent|opens|sessions|visits|traffic|"
+        rf"visitors|users|{_UNPAID}|(?<= )[ip]$"
+    ),
+    "unpaid": _UNPAID,
+    "channel": (
+        r"tv|television|radio|print|press|newspapers?|magazines?|ooh|outdoor|billboards?|cinema|flyers?|sponsor\w*|"
+        r"search|sem|sea|ppc|social|display|banners?|video|audio|podcasts?|e?mail|sms|affiliates?|influencers?|"
+        r"ads?|advertising|media|facebook|meta|instagram|google|youtube|tiktok|linkedin|bing|snapchat|pinterest"
+    ),
+    "calendar": (
+        r"^((year|yr|jahr|quarter|qtr|month|monat|week|wk|woche|kw|day|weekday|dow|period|t|trend|index|row|unnamed|"
+        r"iso|calendar|fiscal|of|number|num|no|nr|name|\d+)( |$))+$"
+    ),
+    "note": r"notes?|comments?|remarks?|description|title|subject|url|link|owner|id|bemerkung|kommentar",
 }
 _WITHIN_A_YEAR = {
     **dict.fromkeys(("week", "wk", "kw", "woche", "kalenderwoche", "semaine", "semana"), "week"),
     **dict.fromkeys(("month", "monat", "mois", "mes"), "month"),
     **dict.fromkeys(("quarter", "qtr", "quartal", "trimestre"), "quarter"),
 }
-_BESIDE_A_SOURCE = rf"(?i)(?<![^\W_])(spend|spent|costs?|amount|investment|total|in|(?<=[_ ])s$|{CURRENCIES})(?![^\W_])"
+_BESIDE_A_SOURCE = rf"(?i)(?<![^\W_])({_SPEND}|amount|budget|total|in|(?<=_)s$|{CURRENCIES})(?![^\W_])"
 _UNITS: dict[str, ColumnUnit] = {
     **{word: unit for word, (unit, _) in UNIT_WORDS.items() if word not in ("m", "y")},  # too easily something else
     **{word: "weeks" for word, (_, multiple) in UNIT_WORDS.items() if multiple == 7},
@@ -116,10 +168,14 @@ def hint(name: str, role: str) -> int | None:
     return 2 if weak and re.search(rf"\b({weak})\b", text) else None
 
 
+def says(name: str, kind: str) -> bool:
+    return bool(re.search(rf"\b({_KINDS[kind]})\b", " ".join(words_of(name))))
+
+
 def ruled_out(name: str, role: str) -> bool:
     """Such as `Cost / conv.` for a count or an amount."""
     never, words = _HINTS[role][2], words_of(re.sub(r"[/%]", " per ", name))
-    text = " ".join(words).removesuffix(" id" if role == "reached" else "")
+    text = " ".join(words).removesuffix(" id" if role in ("reached", "region") else "")
     return bool(never and re.search(rf"\b({never})\b", text))
 
 

@@ -15,6 +15,9 @@ export const ROLES = {
   value_column: "Revenue, value",
   amount_column: "Spend, amount",
   amount_columns: "A source's spend",
+  context_columns: "Context, such as a price",
+  region_column: "Region",
+  size_column: "Size of the audience",
   start_column: "Start",
   window_column: "How long watched",
   end_column: "Last day watched",
@@ -141,8 +144,11 @@ export const SETTINGS = {
       month: "A month",
       quarter: "The quarter that starts then",
       quarter_ending: "The quarter that ends then",
+      half_year: "The half year that starts then",
+      half_year_ending: "The half year that ends then",
       year: "The year that starts then",
       year_ending: "The year that ends then",
+      until_next: "All until the next date",
       unit: "One step of the time column",
       ends: "All since the row before",
     },
@@ -179,6 +185,11 @@ export const SETTINGS = {
     none: "No, it is one person",
   },
   free_sources: { label: "Free sources" },
+  national_sources: {
+    label: "Sources with one total for all regions",
+    question: "Is this spend one total for all regions?",
+    none: "No, each region had that much",
+  },
   millionths: { label: "Columns in millionths", question: "Does this column count millionths?", none: "No" },
   watched_for: {
     label: "Each campaign was watched for",
@@ -205,7 +216,9 @@ export const SETTINGS = {
       four_weeks: "Each four weeks",
       month: "Each month",
       quarter: "Each quarter",
+      half_year: "Each half year",
       year: "Each year",
+      until_next: "Each row's period",
       none: "They are not always on",
     },
   },
@@ -242,6 +255,9 @@ const COLUMN_QUESTIONS = {
   amount_column: "Does a column say how much was spent?",
   amount_columns: "Does each of these columns hold one source's spend?",
   delay_column: "Did the sources begin on different days?",
+  context_columns: "Do these columns say what else was true, such as a price, a holiday or a topic?",
+  region_column: "Does a column name the region?",
+  size_column: "Does a column say how many people could be reached?",
   cost_column: "Which column holds the costs?",
 };
 
@@ -253,7 +269,7 @@ export const listOf = (text) => (/^\[["\]]/.test(text) ? JSON.parse(text) : text
 
 const LISTS = [
   ...["amount_columns", "no_value", "no_id", "shared_ids", "control_sources"],
-  ...["running_totals", "repeated_totals", "millionths"],
+  ...["running_totals", "repeated_totals", "millionths", "context_columns", "national_sources"],
 ];
 
 /** For the values that rows must have, by column. An empty list of them is all. */

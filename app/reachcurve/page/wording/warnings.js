@@ -93,11 +93,12 @@ const WARNINGS = {
   missing_value: { title: "Some values are missing" },
   negative_number: { title: "Some numbers are negative" },
   not_additive: { title: "People do not add up over days" },
-  unequal_groups: { title: "The groups differ in size" },
   idle_source: { title: "A source spent nothing" },
   unused_column: { title: "A column was not used" },
   // Of an update
   amounts_fell: { title: "Spend would be lost", says: fell("in spend"), advice: "Check the column of spend." },
+  periods_joined: { title: "Each period's rows were added up" },
+  context_fell: { title: "Context would be lost", advice: "Check the columns of context, region and size." },
   days_fell: { title: "Days would be lost", says: fell("days"), advice: "To keep them, merge the file instead." },
   gap_filled: { title: "Some days are in neither the file nor the data set" },
   names_fell: {

@@ -50,10 +50,14 @@ export class Answers {
 
   /** Give a column this role in place of those that it has in `layout`. The role "" is none. */
   assign(column, role, layout) {
-    const others = (layout.amount_columns ?? []).filter((name) => name !== column);
-    for (const old of rolesOf(column, layout)) this.said[old] = old === "amount_columns" ? JSON.stringify(others) : "";
+    const isList = (one) => one.endsWith("_columns");
+    const others = (one) => (layout[one] ?? []).filter((name) => name !== column);
+    for (const old of rolesOf(column, layout)) this.said[old] = isList(old) ? JSON.stringify(others(old)) : "";
+    // A column that is no longer spend would be proposed as context.
+    if (!role && layout.amount_columns?.includes(column))
+      this.said.context_columns = JSON.stringify(others("context_columns"));
     if (RIVAL_ROLES[role]) this.said[RIVAL_ROLES[role]] = "";
-    if (role) this.said[role] = role === "amount_columns" ? JSON.stringify([...others, column]) : column;
+    if (role) this.said[role] = isList(role) ? JSON.stringify([...others(role), column]) : column;
   }
 
   answerTo({ parameter, choices }) {

@@ -41,6 +41,8 @@ export function rowAccount({ total: all, read, left_out: leftOut }) {
   return h("p", { "aria-label": "Rows", role: "note" }, text);
 }
 
+const fact = (value) => (typeof value === "number" ? exact(value) : value === true ? "yes" : value || "no");
+
 function firstCampaigns({ first_cascades: first, time_unit: unit }) {
   const has = (name) => first.some((cascade) => cascade[name] != null);
   const listed = (name, words) => (row) => some((row[name] ?? []).map(words), 5, row.n_events, "; ") || "none";
@@ -58,6 +60,9 @@ function firstCampaigns({ first_cascades: first, time_unit: unit }) {
     { title: "Sources", cell: (row) => named(some(row.sources, 4, row.n_sources) || "Nothing ran") },
     has("amounts") && { title: "Spend", cell: bySource("amounts", exact) },
     has("delays") && { title: "Began after", cell: bySource("delays", (delay) => duration(delay, unit)) },
+    has("region") && { title: "Region", cell: ({ region }) => named(region ?? "") },
+    has("size") && { title: "Size", cell: ({ size }) => size !== null && exact(size) },
+    has("context") && { title: "Context", cell: bySource("context", fact) },
     has("start") && { title: "Start", cell: ({ start }) => start?.replace("T", " ") },
     has("window") && { title: "Watched for", cell: ({ window }) => window !== null && duration(window, unit) },
     { title: `${has("counts") ? "Counted up to" : "Responses after"} (${unit})`, cell: listed("events", time) },

@@ -32,6 +32,7 @@ const CONTROLS = {
   control_sources: { applies: ({ layout }) => Boolean(layout.source_column), hint: LIST },
   shared_ids: { applies: ({ layout }) => Boolean(layout.reached_column || layout.node_column), hint: LIST },
   free_sources: { applies: ({ layout }) => Boolean(layout.amount_column), hint: `They run at no cost. ${LIST}` },
+  national_sources: { applies: ({ layout }) => Boolean(layout.region_column), hint: LIST },
   only_rows: { applies: ofTable, hint: 'By column, as in {"status": ["paid", "shipped"]}.' },
   watched_for: { applies: ({ layout }) => Boolean(layout.watched_for), hint: "Such as 7d." },
   period: { applies: ofCounts },
