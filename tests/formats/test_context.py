@@ -62,7 +62,7 @@ def test_columns_are_told_by_their_cells_where_no_name_is_known(files):
         "myynti": ORDERS,
         "m_a": TV,
         "m_b": WEB,
-        "n_a": TV * 70,
+        "k_a": TV * 70,
         "hinta": 4.5 + FLAG,
         "c": DRIFT,
     }
