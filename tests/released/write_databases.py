@@ -2,11 +2,12 @@
 
 Run it from this repository's root with the Python of an environment that has the release installed:
 
-    RELEASE/.venv/bin/python -m tests.released.write_databases 0001
+    RELEASE/.venv/bin/python -m tests.released.write_databases 0004
 
 The argument is the release's schema. Never write the files of an earlier schema again.
 """
 
+import base64
 import gzip
 import json
 import sqlite3
@@ -14,6 +15,7 @@ import subprocess
 import sys
 import tempfile
 from contextlib import closing
+from datetime import date, timedelta
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -41,6 +43,49 @@ def cascades():
     return made
 
 
+def daily_table():
+    """A file of daily counts, revenue and spend, with controls."""
+    rng, rows = np.random.default_rng(1), ["Campaign,Date,radio spend,search spend,Orders,Revenue"]
+    for number in range(24):
+        spend = rng.integers(100, 900, 2) * [number % 2, number % 4 > 1]
+        for day in range(4):
+            orders = rng.poisson(5 + 2 * np.sqrt(spend).sum() / 2**day)
+            when = date(2025, 1, 6) + timedelta(7 * number + day)
+            rows.append(",".join(map(str, [f"f{number}", when, *spend * (day == 0), orders, orders * 30.5])))
+    return "\n".join(rows)
+
+
+def fill_with_spend(client, run):
+    """A layout, attributes, an append, a backtest and an erasure. Returns the requests that show them."""
+    table = {"method": "POST", "url": "/cascades?dataset=spend", "content": daily_table()}
+    table["headers"] = {"Content-Type": "text/csv"}
+    layout = {"count_column": "Orders", "value_column": "Revenue", "amount_columns": ["radio spend", "search spend"]}
+    layout |= {"time_column": "Date", "start_column": "Date", "cascade_column": "Campaign"}
+    client.request(**table, params={"dataset": "spend", "layout": json.dumps(layout)}).raise_for_status()
+    running = {"id": "running", "sources": ["radio"], "start": "2025-07-01", "events": [1], "counts": [40], "window": 1}
+    for path, body in [
+        ("sources", [{"id": "podcast", "attributes": {"followers": 1200, "topic": "food"}}]),
+        ("train", {"measure": "value"}),
+        ("backtest", {"cuts": 1}),
+        ("cascades", [running, running | {"id": "erased"}]),
+        ("cascades/running/events", {"events": [2], "counts": [21.5], "window": 2}),
+        ("erase", {"cascades": ["erased"]}),
+    ]:
+        if client.post(f"/{path}?dataset=spend", json=body).raise_for_status().status_code == 202:
+            run()
+    paths = ["layouts?", "sources?", "models?", "backtest?", "jobs?kind=backtest&", "cascades?", "cascades?model=1&"]
+    paths += [f"cascades?format={format}&" for format in ("csv", "ndjson", "parquet")]
+    paths += ["influence?sources=radio,search&amount=radio:300&t=1,4&"]
+    again = table | {"url": f"{table['url']}&dry_run=true"}  # by the remembered layout
+    return [again, *({"method": "GET", "url": f"/{path}dataset=spend"} for path in paths)]
+
+
+def recorded(client, asked):
+    answer = client.request(**asked).raise_for_status()
+    is_binary = "format=parquet" in asked["url"]
+    return {"request": asked, "answer": base64.b64encode(answer.content).decode() if is_binary else answer.text}
+
+
 def fill(settings):
     """Returns the requests that must get the same answers later, each with its answer."""
     woken = []
@@ -54,6 +99,7 @@ def fill(settings):
             for method in METHODS:
                 client.post("/train", json=method).raise_for_status()
                 run_job(database, settings, woken.pop())
+            of_spend = fill_with_spend(client, lambda: run_job(database, settings, woken.pop()))
             client.post("/models/1/promote").raise_for_status()
             client.put("/cascades/c1", json={"sources": ["mail"], "events": [1], "reached": ["p1"]}).raise_for_status()
             client.delete("/cascades/c2").raise_for_status()
@@ -72,7 +118,7 @@ def fill(settings):
             for version in range(1, len(METHODS) + 1):
                 urls += [f"/influence?sources=mail,東京&t=0.5,7,9&model={version}", f"/seeds?k=2&model={version}"]
             requests = [first, *({"method": "GET", "url": url} for url in urls)]
-            return [{"request": asked, "answer": client.request(**asked).raise_for_status().text} for asked in requests]
+            return [recorded(client, asked) for asked in requests + of_spend]
 
 
 def save(name, answers, dump):

@@ -1,5 +1,6 @@
 """Databases that a release filled give its answers after an upgrade. tests/released/write_databases.py made them."""
 
+import base64
 import gzip
 import json
 import re
@@ -53,30 +54,37 @@ def differences(old, new, path=""):
         return [
             found for at, pair in enumerate(zip(old, new, strict=True)) for found in differences(*pair, f"{path}[{at}]")
         ]
-    if re.search(r"\.(lower|upper)(\[\d+\])?$", path):  # curves stay exact, and intervals come from today's code
-        return [] if new == pytest.approx(old, rel=0.25, abs=0.1) else [f"{path} was {old!r} and is {new!r}"]
+    if path.endswith(".verdict") and old == "good":  # which now takes checks that it never had
+        old = "weak"
+    # Curves stay exact. Intervals come from today's code, and so do ranges, which are whole numbers.
+    if bound := re.search(r"\.(outcome_)?(lower|upper)(\[\d+\])?$", path):
+        near = pytest.approx(old, rel=0.25, abs=2 if bound[1] else 0.1)
+        return [] if new == near else [f"{path} was {old!r} and is {new!r}"]
     same = type(old) is type(new) and new == (pytest.approx(old, rel=1e-6) if isinstance(old, float) else old)
     return [] if same else [f"{path} was {old!r} and is {new!r}"]
 
 
 def test_an_upgraded_database_answers_as_before_and_goes_on_working(released, api, database, settings):  # noqa: F811
-    changed, exports = [], {}
+    changed, exports = [], []
     for recorded in released["answers"]:
         url, old = recorded["request"]["url"], recorded["answer"]
         new = api.client.request(**recorded["request"]).raise_for_status()
-        if "format=" in url:
-            exports[new.headers["content-type"]] = old
+        if "format=parquet" in url:
+            exports.append((new.url.params, new.headers["content-type"], base64.b64decode(old)))
+        elif "format=" in url:
+            exports.append((new.url.params, new.headers["content-type"], old))
             assert new.text == old
         else:
             changed += differences(json.loads(old), new.json(), url)
-    assert changed == []
+    assert not changed, "\n".join(changed)
 
-    stored = api.stored()
-    assert len(exports) == 2
-    for kind, text in exports.items():
-        answer = ok(api.post("/cascades", content=text, headers={"Content-Type": kind}), 201)
-        assert (answer["accepted"], answer["duplicates"]) == (0, len(stored))
-    assert answer["after"]["named_events"] == sum(len(cascade["reached"] or ()) for cascade in stored) > 0
+    assert exports
+    for params, kind, content in exports:
+        named = {"dataset": params.get("dataset", "default")}
+        answer = ok(api.post("/cascades", params=named, content=content, headers={"Content-Type": kind}), 201)
+        assert (answer["accepted"], answer["duplicates"]) == (0, len(api.stored(**named)))
+    stored, totals = api.stored(), api.upload(api.stored()[0])["after"]
+    assert totals["named_events"] == sum(len(cascade["reached"] or ()) for cascade in stored) > 0
     have = {name: sum(cascade[name] is not None for cascade in stored) for name in ("start", "reached")}
     assert have.items() <= ok(api.get("/datasets/default"))["cascades_with"].items()
 
@@ -85,4 +93,4 @@ def test_an_upgraded_database_answers_as_before_and_goes_on_working(released, ap
     assert (api.job(queued)["state"], api.versions()) == ("succeeded", [4, 3, 2, 1])
 
     counted = {"id": "c1", "sources": [], "events": [7], "counts": [2.5]}
-    assert api.upload(counted, on_conflict="replace")["after"]["events"] == answer["after"]["events"] + 1.5
+    assert api.upload(counted, on_conflict="replace")["after"]["events"] == totals["events"] + 1.5
