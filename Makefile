@@ -3,7 +3,7 @@ PORT ?= 8000
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip --quiet --disable-pip-version-check
 
-.PHONY: demo test test-system lint image-check chaos bench-ablation bench-accuracy bench-speed bench-backtest bench-binning bench-forecasts bench-shops bench-paper pins reference
+.PHONY: demo test test-system lint image-check chaos bench-ablation bench-accuracy bench-speed bench-backtest bench-rounds bench-binning bench-forecasts bench-shops bench-paper pins reference
 
 demo: .venv/runtime-installed
 	$(BIN)/reachcurve demo --port $(PORT)
@@ -47,6 +47,10 @@ bench-backtest: .venv/bench-installed
 # DRAWS=n draws of each simulated world. FILES="file ..." adds cascades from outside.
 bench-forecasts: .venv/dev-installed
 	$(BIN)/python -m benchmarks.forecasts $(FILES) $(if $(DRAWS),--draws $(DRAWS))
+
+# DATA="path ..." adds real cascades from outside. DRAWS=n draws of each, which take about two CPU minutes a draw.
+bench-rounds: .venv/dev-installed
+	$(BIN)/python -m benchmarks.rounds $(DATA) $(if $(DRAWS),--draws $(DRAWS))
 
 bench-binning: .venv/dev-installed
 	$(BIN)/python -m benchmarks.binning $(if $(CASCADES),--cascades "$(CASCADES)")

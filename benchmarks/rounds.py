@@ -119,7 +119,7 @@ def main() -> None:
     parser.add_argument("paths", nargs="*", type=Path)
     parser.add_argument("--worlds", nargs="*", default=WORLDS)
     parser.add_argument("--rounds", type=int, default=50)
-    parser.add_argument("--draws", type=int, default=3)
+    parser.add_argument("--draws", type=int, default=2)
     asked = parser.parse_args()
     gains: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
     for draw in range(asked.draws):

@@ -14,13 +14,14 @@ from reachcurve import (
     UnknownSource,
     evaluate_plan,
     find_overlap,
+    html_report,
     plan_frontier,
     select_seeds,
 )
 from reachcurve.planning.trials import learning_index
 from reachcurve.simulation.audiences import SHOP as AUDIENCE
 from tests.planning.worlds import PRICES, SHOP, codes, names
-from tests.support.models import noisy
+from tests.support.models import noisy, odd_campaigns
 
 SEEN = {"east": 9, "east-again": 2, "niche": 5, "west": 1, "wide": 20}
 NAMED = replace(
@@ -194,3 +195,27 @@ def test_bad_arguments_are_refused_by_name():
         select_seeds(SHOP, 1, explain=["Wide"])
     with pytest.raises(UnknownSource, match=r"^source: .*'Wide'.* 'wide'"):
         find_overlap(SHOP, "Wide")
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_any_question_about_an_odd_model_gets_a_consistent_answer(seed):
+    model, rng = Learner().fit(odd_campaigns(seed + 20)), np.random.default_rng(seed)
+    ids = [*model.source_ids, "new"]
+    costs = dict(zip(ids, rng.choice([0, 1, 2.5], len(ids)).tolist(), strict=True))
+    asked = {
+        "candidates": ids,
+        "unknown": "typical",
+        "costs": costs,
+        "include": ids[:1],
+        "t": rng.choice([0, 1, 1]) * model.horizon,
+    }
+    for goal in ({"k": 1}, {"k": 3}, {"budget": 3}, {"target": 0.8 * reach(model, ids[:-1])}, {"target": 1e17}):
+        for strategy in ("best", "greedy"):
+            now = select_seeds(model, strategy=strategy, **asked, **goal)
+            plan = select_seeds(model, strategy=strategy, rounds=200, explain=ids, **asked, **goal)
+            assert (len(plan.seeds) <= goal.get("k", 99), plan.cost <= goal.get("budget", 99)) == (True, True)
+            assert (plan.stop_reason == "target") == (now.stop_reason == "target")
+            assert plan.influence >= now.influence - plan.trials.reach_forgone - 1e-9 * now.influence
+            assert {each.source for each in plan.explanations if each.in_plan} == set(names(plan))
+            assert "nan" not in repr(plan)
+            assert all(each.message.split()[-1] in html_report(model, plan) for each in plan.explanations[:1])

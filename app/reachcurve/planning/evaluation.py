@@ -76,9 +76,9 @@ def evaluate_plan(
         warnings.append(Notice("no_rivals", message))
     if len(offer.pinned) > MAX_OVERLAP_SOURCES:
         warnings.append(Notice("overlap_cut", f"The overlap shows the {MAX_OVERLAP_SOURCES} sources that reach most."))
-    rows, gains = _best_additions(offer, rivals, count)
-    seen = offer.cascades_seen[rows].tolist()
-    best = tuple(Addition(offer.ids[row], gains[i], offer.cost([row]), seen[i]) for i, row in enumerate(rows))
+    gains, seen = rivals.gains_beside(offer.pinned), offer.cascades_seen
+    rows = leaders(gains / rivals.divisors, gains > 0, count)
+    best = tuple(Addition(offer.ids[row], float(gains[row]), offer.cost([row]), int(seen[row])) for row in rows)
     warnings += thin_picks(model, offer.names(rows))
     when = None
     if level is not None:
@@ -113,15 +113,6 @@ def _rivals(offer: Offer, cost: float | None) -> Problem:
     if offer.prices is None or cost is None or np.isnan(offer.prices[free]).any():
         return by_size
     return replace(by_size, costs=np.nan_to_num(offer.prices), k=MAX_SEEDS, budget=cost)
-
-
-def _best_additions(offer: Offer, rivals: Problem, count: int) -> tuple[list[int], list[float]]:
-    """By gain, or by gain per cost where plans are compared by cost."""
-    reached = offer.objective.reached(offer.pinned)
-    gains = offer.objective.gains(reached)
-    adding = offer.free & (gains > 0) & (gains >= rivals.least_gain * reached.value)
-    rows = leaders(gains / rivals.divisors, adding, count)
-    return rows.tolist(), gains[rows].tolist()
 
 
 def _time_to(offer: Offer, target: float) -> tuple[float | None, list[Notice]]:

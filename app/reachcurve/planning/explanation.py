@@ -9,7 +9,7 @@ from reachcurve.notices import quote, quote_some
 from reachcurve.planning.offer import Offer
 from reachcurve.planning.outlook import first_values
 from reachcurve.planning.overlap import neighbours, overlap_learned
-from reachcurve.planning.problem import SAME_COST, SAME_REACH, Choice, Problem
+from reachcurve.planning.problem import SAME_COST, SAME_REACH, Choice, Problem, without
 from reachcurve.planning.results import Alternative, Explanation, Reason, Strategy
 from reachcurve.planning.search import solve
 
@@ -80,19 +80,15 @@ class Explainer:
         """The best plan without a source that the best one has, or with one that it lacks; and whether it is proven."""
         problem = self.problem
         if row in self.best.rows:
-            free = problem.free & (np.arange(len(problem.free)) != row)
-            problem = replace(problem, free=free, pinned=[each for each in problem.pinned if each != row], tables={})
+            pinned = [each for each in problem.pinned if each != row]
+            problem = replace(problem, free=without(problem.free, [row]), pinned=pinned, tables={})
         else:
             problem = problem.holding([row])
-            lacks_price = self._money_decides and self.offer.unpriced([row])
+            lacks_price = (problem.budget < np.inf or problem.target is not None) and self.offer.unpriced([row])
             if lacks_price or len(problem.pinned) > problem.k or problem.cost(problem.pinned) > problem.ceiling:
                 return None, False
         solution = solve(problem, self.strategy, min(_EFFORT / len(self.offer.explained), 1))
         return solution.choice, solution.optimal
-
-    @property
-    def _money_decides(self) -> bool:
-        return self.problem.budget < np.inf or self.problem.target is not None
 
     def _reason(self, row: int, gain: float, other: Choice | None) -> Reason:
         problem, best = self.problem, self.best

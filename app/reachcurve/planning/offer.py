@@ -31,7 +31,7 @@ from reachcurve.planning.arguments import (
 from reachcurve.planning.limits import MAX_EXPLAINED, MAX_MIN_CASCADES, TARGET_TOLERANCE
 from reachcurve.planning.objective import Objective, Rows, objective_at
 from reachcurve.planning.outlook import Campaign
-from reachcurve.planning.problem import Problem
+from reachcurve.planning.problem import Problem, without
 from reachcurve.planning.results import Reason, Unpriced
 
 
@@ -105,9 +105,8 @@ class Offer:
             else:
                 objective = objective_at(model, deadline).take(model_rows)
         pinned = [row_of[source] for source in included]
-        free = np.arange(len(model_rows)) < len(ids)
         excluded, outside = ([row_of[source] for source in some if source in row_of] for some in (banned, others))
-        free[[*pinned, *excluded, *outside]] = False
+        free = without(np.arange(len(model_rows)) < len(ids), [*pinned, *excluded, *outside])
 
         prices = None
         if costs is not None:
@@ -153,9 +152,7 @@ class Offer:
         return self._without(rows, "unpriced")._warned(Notice("unpriced_left_out", message, some_sources(ids)))
 
     def _without(self, rows: Rows, reason: Reason) -> Offer:
-        free = self.free.copy()
-        free[rows] = False
-        return replace(self, free=free, barred={**self.barred, reason: rows})
+        return replace(self, free=without(self.free, rows), barred={**self.barred, reason: rows})
 
     def _warned(self, notice: Notice) -> Offer:
         return replace(self, warnings=(*self.warnings, notice))

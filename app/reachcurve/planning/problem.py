@@ -103,9 +103,12 @@ class Problem:
 
     def holding(self, rows: list[int]) -> Problem:
         """The same, with these rows pinned too."""
-        free = self.free.copy()
-        free[rows] = False
-        return replace(self, free=free, pinned=[*self.pinned, *rows], tables={})
+        return replace(self, free=without(self.free, rows), pinned=[*self.pinned, *rows], tables={})
+
+    def gains_beside(self, rows: Rows) -> FloatArray:
+        """What each free row would add to these, or 0 if that is not worth adding."""
+        gains = self.objective.gains(reached := self.objective.reached(rows))
+        return np.asarray(gains * (without(self.free, rows) & (gains >= self.least_gain * reached.value)))
 
     def within(self, *row_sets: Rows) -> tuple[Problem, IndexArray]:
         """A small problem of the pinned rows and these, and the row here of each of its rows."""
@@ -115,6 +118,12 @@ class Problem:
             self, objective=objective, costs=self.costs[rows], free=self.free[rows], pinned=pinned, tables={}
         )
         return small, rows
+
+
+def without(allowed: BoolArray, rows: Rows) -> BoolArray:
+    left = allowed.copy()
+    left[rows] = False
+    return left
 
 
 @dataclass

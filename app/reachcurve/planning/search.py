@@ -8,7 +8,7 @@ from reachcurve.planning import limits
 from reachcurve.planning.bounds import Certificate, most_reach
 from reachcurve.planning.exact import branch_and_bound, try_every_subset
 from reachcurve.planning.greedy import cost_aware_greedy, greedy
-from reachcurve.planning.problem import SAME_REACH, Choice, Meter, Problem
+from reachcurve.planning.problem import SAME_REACH, Choice, Meter, Problem, without
 from reachcurve.planning.results import StopReason, Strategy
 from reachcurve.planning.swaps import improve, prefer_first_twins
 
@@ -54,15 +54,9 @@ def stop_reason(problem: Problem, solution: Solution) -> StopReason:
         return "target"
     if len(rows) >= problem.k:
         return "k"
-    outside = problem.free.copy()
-    outside[rows] = False
-    if not outside.any():
+    if not without(problem.free, rows).any():
         return "no_candidates"
-    if problem.budget == np.inf:
-        return "no_gain"
-    gains = problem.objective.gains(problem.objective.reached(rows))
-    adding = outside & (gains > 0) & (gains >= problem.least_gain * solution.choice.value)
-    return "budget" if adding.any() else "no_gain"
+    return "budget" if problem.budget < np.inf and problem.gains_beside(rows).any() else "no_gain"
 
 
 def in_order(problem: Problem, rows: list[int]) -> Choice:

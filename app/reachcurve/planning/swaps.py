@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from reachcurve.planning.greedy import cost_aware_greedy, leaders
-from reachcurve.planning.problem import SAME_REACH, Choice, Meter, Problem
+from reachcurve.planning.problem import SAME_REACH, Choice, Meter, Problem, without
 
 _OUTSIDERS = 100  # by each measure
 _FORCED = 30
@@ -18,8 +18,7 @@ def improve(problem: Problem, choice: Choice, meter: Meter) -> Choice:
     gains = objective.gains(objective.reached(choice.rows))
     measures = [gains, objective.alone, gains + objective.alone]
     measures += [measure / problem.divisors for measure in measures if problem.priced]
-    outside = problem.open.copy()
-    outside[choice.rows] = False
+    outside = without(problem.open, choice.rows)
     core, rows = problem.within(choice.rows, *(leaders(measure, outside, _OUTSIDERS) for measure in measures))
     best = prune(core, replace(choice, rows=np.searchsorted(rows, choice.rows).tolist()), meter)
     improved = True
@@ -38,8 +37,7 @@ def _worth_moving(problem: Problem, choice: Choice) -> Iterator[int]:
     objective, n_pinned = problem.objective, len(problem.pinned)
     missed = (objective.losses(choice.rows) / problem.divisors[choice.rows])[n_pinned:]
     yield from (choice.rows[n_pinned + index] for index in np.argsort(missed, kind="stable"))
-    outside = problem.open.copy()
-    outside[choice.rows] = False
+    outside = without(problem.open, choice.rows)
     promise = objective.gains(objective.reached(choice.rows)) + objective.alone / 4
     yield from leaders(promise / np.sqrt(problem.divisors), outside, _FORCED).tolist()
 
@@ -81,8 +79,7 @@ def prune(problem: Problem, choice: Choice, meter: Meter) -> Choice:
 def prefer_first_twins(problem: Problem, choice: Choice, meter: Meter) -> Choice:
     """Of sources that serve equally, take the first by id, whichever the search came upon."""
     alone, n_pinned = problem.objective.alone, len(problem.pinned)
-    outside = problem.open.copy()
-    outside[choice.rows] = False
+    outside = without(problem.open, choice.rows)
     for index, row in enumerate(choice.rows[n_pinned:], n_pinned):
         meter.left -= row
         alike = np.flatnonzero(outside[:row] & (np.abs(alone[:row] - alone[row]) <= SAME_REACH * alone[row]))
