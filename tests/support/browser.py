@@ -2,6 +2,7 @@
 
 import csv
 import re
+import shutil
 from contextlib import contextmanager
 
 from playwright.sync_api import expect, sync_playwright
@@ -43,7 +44,8 @@ _STEPS = {
 
 @contextmanager
 def chromium():
-    path = program("chromium", "it with `apt-get install chromium`")
+    """Its headless shell, where there is one, takes half the time: it builds no window around each page."""
+    path = shutil.which("chromium-headless-shell") or program("chromium", "it with `apt-get install chromium`")
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=path, args=["--disable-quic"])
         yield browser
@@ -58,7 +60,8 @@ class Visitor:
 
     def __init__(self, browser, api, view="", width=1280):
         self.address, self.faults, self.requests = str(api.client.base_url).rstrip("/"), [], []
-        context = browser.new_context(viewport={"width": width, "height": 900})
+        # A spinner would keep a core busy.
+        context = browser.new_context(viewport={"width": width, "height": 900}, reduced_motion="reduce")
         self.page = page = context.new_page()
         page.set_default_timeout(60_000)
         page.add_init_script(_RECORD_CANVAS + _RECORD_TEXT)
