@@ -286,3 +286,50 @@ def test_pruning_keeps_what_versions_and_unfinished_jobs_read(api, database):
     ok(api.post(f"/jobs/{job['id']}/cancel"))
     assert prune(keep_versions=0) == [[2], 4, 2]
     assert (api.versions(), len(api.stored(model=1))) == ([1], 2)
+
+
+def test_a_region_or_a_context_that_names_an_erased_id_is_renamed(api, database, settings):
+    def campaign(n):
+        region, note = (ADA, "east")[n % 2], ("sent by cy", f"sent by {BOB}", "secret-offer")[n % 3]
+        context = {"note": note, f"{BOB} away": n % 4 == 0}
+        return {
+            "id": f"{region} {n}",
+            "sources": ["mail"],
+            "events": [1] * (3 + n),
+            "region": region,
+            "context": context,
+        }
+
+    api.upload([*map(campaign, range(12)), CASCADES[2] | {"reached": None}], time_unit="days")
+    api.train()
+    assert codes(erase(api, responders=[ADA, BOB], cascades=["secret-offer"])) == ["erased_label"]
+    stored = all_that_is_stored(database, settings)
+    assert [id for id in (ADA, BOB, "secret-offer") if id.encode() in stored] == []
+    first, second, *_ = cascades = api.stored()
+    assert (first["id"], first["context"]["note"], second["region"]) == (f"{first['region']} 0", "sent by cy", "east")
+    assert len({cascade["context"]["note"] for cascade in cascades}) == 3
+    asked = {name: first[name] for name in ("sources", "region", "context")}
+    assert "context_unknown" not in codes(ok(api.post("/forecast", json={"cascades": [asked]}))["results"][0])
+
+
+def test_earlier_states_that_share_their_events_lose_the_name_and_their_digests(api, database, settings):
+    def digests():
+        with database.read() as connection:
+            return connection.scalars(select(tables.cascades.c.digest).order_by(tables.cascades.c.serial)).all()
+
+    def cascade(n_events, last):
+        reached = [*(ADA if n == 10 else f"p{n}" for n in range(n_events - 1)), last]
+        return {"id": "c", "sources": ["a"], "events": [*range(n_events)], "reached": reached, "values": [2] * n_events}
+
+    states = [cascade(10, "p9"), cascade(12, "p11"), cascade(14, BOB), cascade(16, "p15")]
+    for state in states:
+        api.upload([state, {"id": "other", "sources": ["a"], "events": [1]}], on_conflict="replace", time_unit="days")
+        api.train(**TINY_JOB)
+    before = digests()
+    erase(api, responders=[ADA, BOB])
+    stored = all_that_is_stored(database, settings)
+    assert (ADA.encode() in stored, BOB.encode() in stored) == (False, False)
+    assert [old == new for old, new in zip(before, digests(), strict=True)] == [True, True, False, False, False]
+    for version, state in enumerate(states, 1):
+        unnamed = state | {"reached": [None if id in (ADA, BOB) else id for id in state["reached"]]}
+        assert unnamed in content(api.stored(model=version))

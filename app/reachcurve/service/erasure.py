@@ -11,18 +11,28 @@ from reachcurve import logs
 from reachcurve.errors import InvalidInput
 from reachcurve.formats.reading import Reading
 from reachcurve.formats.records import Records
-from reachcurve.limits import MAX_PAGE, MAX_PAGE_BYTES
+from reachcurve.limits import MAX_EVENTS
 from reachcurve.notices import Notice, quote_some
 from reachcurve.schemas.erasure import Erasure, ErasureResult, Pruning, PruningResult
 from reachcurve.service.attributes import Change
 from reachcurve.service.lookup import existing_dataset
-from reachcurve.service.redaction import CASCADE_FIELDS, Aliases, ids_in, mentions, redacted, redacted_weights
+from reachcurve.service.redaction import (
+    CASCADE_FIELDS,
+    LABEL_FIELDS,
+    Aliases,
+    ids_in,
+    mentions,
+    redacted,
+    redacted_weights,
+)
 from reachcurve.service.revision import Revision
 from reachcurve.storage import cascades, datasets, history, layouts, models, uploads
 from reachcurve.storage.database import Database, now
 from reachcurve.storage.datasets import Dataset
 
 logger = logging.getLogger(__name__)
+
+_SHORTEST_WITHIN = 5  # characters of an id that is looked for inside other texts; a shorter one is there by chance
 
 
 def erase(database: Database, name: str, asked: Erasure, *, dry_run: bool = False) -> ErasureResult:
@@ -81,12 +91,18 @@ def _people_in(row: dict[str, Any]) -> list[str | None]:
     return [*row["sources"], *(row["reached"] or ())]
 
 
+def _labels_in(row: dict[str, Any]) -> list[Any]:
+    context = row["context"] or {}
+    return [row["region"], *context, *context.values()]
+
+
 class _Eraser:
     def __init__(self, connection: Connection, dataset: Dataset, asked: Erasure) -> None:
         self._connection, self._dataset = connection, dataset
         self._cascades, self._people = set(asked.cascades), set(asked.responders)
         self._aliases, self._revision = Aliases(), Revision(connection, dataset)
         self._cascade_aliases = Aliases()
+        self._labels = Aliases()  # of the regions, and the context's names and texts, that name an erased id
         self._found_cascades: set[str] = set()
         self._found_people: set[str] = set()
         self._found_sources: set[str] = set()
@@ -96,15 +112,13 @@ class _Eraser:
 
     def run(self, dry_run: bool) -> ErasureResult:
         connection, dataset = self._connection, self._dataset
+        self._find_labels()
         self._erase_attributes()
         named_there_alone = self._erase_cascades()
         if named_there_alone:  # one who has attributes is still a source
             named_there_alone.difference_update(history.described_sources(connection, dataset.id))
-        if self._people or named_there_alone:
-            for serial, row in self._rows():
-                named_there_alone.difference_update(_people_in(row))
-                if not self._people.isdisjoint(_people_in(row)):
-                    self._rewrite(serial, row)
+        if self._people or named_there_alone or self._labels:
+            self._rewrite_rows(named_there_alone)
         self._revision.finish()
         versions = [
             version.version
@@ -132,12 +146,29 @@ class _Eraser:
 
     def _forget_uploads(self, of_all: bool) -> None:
         """A table with a column for each source names them in its header. Such a table is asked about anew."""
-        connection, dataset_id, ids = self._connection, self._dataset.id, self._people | self._cascades
+        connection, dataset_id, ids = (
+            self._connection,
+            self._dataset.id,
+            {*self._people, *self._cascades, *self._labels},
+        )
         uploads.forget_contents(connection, dataset_id, lambda held: mentions(held, ids), of_all)
         known = layouts.find(connection, dataset_id)
         kept = [one for one in known if not mentions([one.header, *one.layout.model_dump().values()], ids)]
         if len(kept) < len(known):
             layouts.keep_only(connection, dataset_id, kept)
+
+    def _find_labels(self) -> None:
+        contexts, regions = cascades.contexts_and_regions(self._connection, self._dataset.id, ever=True)
+        names, texts = set(filter(None, regions)), set[str]()
+        for context in contexts:
+            names.update(context)
+            texts.update(value for value in context.values() if isinstance(value, str))
+        longer = [id for id in self._people if len(id) >= _SHORTEST_WITHIN]
+        for label in names | texts:
+            people = {label} & self._people | {id for id in longer if id in label and mentions(label, [id])}
+            if people or (label in texts and label in self._cascades):
+                self._found_people |= people
+                self._labels[label] = self._aliases[label] if label in people else Aliases()[label]
 
     def _erase_attributes(self) -> None:
         change = Change(self._connection, self._dataset)
@@ -153,7 +184,7 @@ class _Eraser:
         if not self._cascades:
             return set()
         named: set[str] = set()
-        for _, row in self._rows(self._cascades):
+        for _, row in cascades.ever_stored(self._connection, self._dataset.id, self._cascades):
             named.update(filter(None, row["reached"] or ()))
             self._sources_of_erased.update(row["sources"])
             self._found_people |= self._people.intersection(_people_in(row))
@@ -163,34 +194,55 @@ class _Eraser:
             self._first_revision = min(self._first_revision, revision)
         return named
 
-    def _rows(self, ids: set[str] | None = None) -> Iterator[tuple[int, dict[str, Any]]]:
-        """Of all revisions: each one's serial and fields."""
-        after, more = 0, True
-        while more:
-            wanted = cascades.ever_stored(self._dataset.id, after, ids)
-            rows, more = cascades.read_within(self._connection, wanted, MAX_PAGE, MAX_PAGE_BYTES)
-            yield from zip(rows.serials, rows.fields(), strict=True)
-            after = rows.serials[-1] if rows else after
+    def _rewrite_rows(self, unnamed: set[str]) -> None:
+        """Takes those who are still named out of `unnamed`."""
+        connection, dataset_id = self._connection, self._dataset.id
+        sharing: list[cascades.State] = []
+        changed_from: dict[int, int] = {}  # by serial, the first event that changes, if any does
+        for state, row in cascades.ever_stored(connection, dataset_id):
+            unnamed.difference_update(_people_in(row))
+            sharing += [state] if state.shared else []
+            if not (self._people.isdisjoint(_people_in(row)) and self._labels.keys().isdisjoint(_labels_in(row))):
+                places = (at for at, id in enumerate(row["reached"] or (), state.shared or 0) if id in self._people)
+                changed_from[state.serial] = next(places, MAX_EVENTS)
+                self._rewrite(state, row)
+        for state in reversed(sharing):
+            if (first := changed_from.get(state.successor, MAX_EVENTS)) < (state.shared or 0):
+                changed_from[state.serial] = first
+                self._first_revision = min(self._first_revision, state.added_in)
+        # A hash of the erased content would confirm a guess at it.
+        cascades.scramble_digests(connection, dataset_id, (one.serial for one in sharing if one.serial in changed_from))
 
-    def _rewrite(self, serial: int, row: dict[str, Any]) -> None:
+    def _rewrite(self, state: cascades.State, row: dict[str, Any]) -> None:
         self._found_sources |= self._people.intersection(row["sources"])
         self._found_people |= self._people.intersection(_people_in(row))
         self._changed.add(row["id"])
-        record = self._without_people(row)
+        self._first_revision = min(self._first_revision, state.added_in)
+        fields = self._without_people(row)
+        if state.shared:
+            return cascades.rename_in_tail(self._connection, self._dataset.id, state.serial, fields)
+        record = Reading(dataset_unit=self._dataset.time_unit).records_of([("", fields)])
         current = cascades.current(self._connection, self._dataset.id, [row["id"]]).get(row["id"])
-        if current is not None and current.serial == serial:
+        if current is not None and current.serial == state.serial:
             self._revision.recount(current, record)
-        revision = cascades.rewrite(self._connection, self._dataset.id, serial, record)
-        self._first_revision = min(self._first_revision, revision)
+        return cascades.rewrite(self._connection, self._dataset.id, state.serial, record)
 
-    def _without_people(self, row: dict[str, Any]) -> Records:
+    def _without_people(self, row: dict[str, Any]) -> dict[str, Any]:
         """A response loses its name. A source cannot, so it gets an alias."""
         renamed = {id: self._aliases[id] if id in self._people else id for id in row["sources"]}
         fields = row | {"sources": list(renamed.values()), "time_unit": None}
         fields["reached"] = row["reached"] and [None if id in self._people else id for id in row["reached"]]
         for name in ("amounts", "delays", "period_amounts"):
             fields[name] = row[name] and {renamed[id]: own for id, own in row[name].items()}
-        return Reading(dataset_unit=self._dataset.time_unit).records_of([("", fields)])
+        labels, context, region = self._labels, row["context"] or {}, row["region"]
+        fields["context"] = {
+            labels.get(name, name): labels.get(value, value) for name, value in context.items()
+        } or None
+        if region in labels:
+            fields["region"] = labels[region]
+            if mentions(row["id"], [region]):  # a table's periods are named after their region
+                fields["id"] = labels.setdefault(row["id"], row["id"].replace(region, labels[region]))
+        return fields
 
     def _redact_version(self, version: models.Version, unnamed_now: set[str], dry_run: bool) -> bool:
         """Whether it named any of them."""
@@ -203,13 +255,15 @@ class _Eraser:
         # A cascade's id may be a source's too, so it counts only where it cannot be meant as one.
         ids = self._people | (known & unnamed_now) | (self._cascades - known)
         report = self._without_cascades(redacted(version.report, ids, self._aliases))
-        if (settings := redacted(version.settings, ids, self._aliases)) != version.settings:
+        if (settings := self._without_labels(redacted(version.settings, ids, self._aliases))) != version.settings:
             models.change(connection, version, settings=settings)  # retraining reads them
-        if known.isdisjoint(ids) and report == version.report:
+        if known.isdisjoint(ids) and report == version.report and not self._labels:
             return False
         if not dry_run:
             # Each question keeps PostgreSQL from ending a transaction that seems to stand still.
-            npz = redacted_weights(npz, ids, self._aliases, lambda: now(connection), self._without_cascades)
+            npz = redacted_weights(
+                npz, ids, self._aliases, lambda: now(connection), self._without_cascades, self._labels
+            )
             models.replace(connection, version, report, npz)
         return True
 
@@ -225,7 +279,10 @@ class _Eraser:
 
     def _without_cascades(self, held: Any) -> Any:
         """Backtests name the cascades that they scored, and reports those that the fit distrusted."""
-        return redacted(held, self._cascades, self._cascade_aliases, among=CASCADE_FIELDS)
+        return self._without_labels(redacted(held, self._cascades, self._cascade_aliases, among=CASCADE_FIELDS))
+
+    def _without_labels(self, held: Any) -> Any:
+        return redacted(held, self._labels, self._labels, among=LABEL_FIELDS) if self._labels else held
 
     def _warnings(self) -> Iterator[Notice]:
         if self._found_sources:
@@ -233,4 +290,10 @@ class _Eraser:
                 "erased_source",
                 f"{quote_some(sorted(self._found_sources))} is also the id of a source. Erasing removes its "
                 "attributes, and gives it a random id that begins with 'erased-' in cascades and versions.",
+            )
+        if self._labels:
+            yield Notice(
+                "erased_label",
+                "A region, or a name or text of the context, named an erased id. In cascades and versions it is now a "
+                "random one that begins with 'erased-'.",
             )

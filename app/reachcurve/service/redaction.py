@@ -5,7 +5,7 @@ import json
 import re
 import secrets
 import zipfile
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,7 @@ from reachcurve.notices import quote
 
 _ID_ARRAYS = ("source_ids", "responder_ids")
 SOURCE_FIELDS, CASCADE_FIELDS = ("source", "sources"), ("cascade", "cascades")
+LABEL_FIELDS = ("region", "regions", "context", "category", *CASCADE_FIELDS)
 
 
 class Aliases(dict[str, str]):
@@ -29,7 +30,8 @@ def redacted(
 ) -> Any:
     """JSON without `ids`, whether they stand in a field `among` those named or are quoted in a message."""
     if isinstance(held, dict):
-        return {key: redacted(item, ids, aliases, key, among) for key, item in held.items()}
+        meant: dict[str, str] = {"name": "context"} if "category" in held else {}  # unlike a check's name
+        return {key: redacted(item, ids, aliases, meant.get(key) or key, among) for key, item in held.items()}
     if isinstance(held, list):
         return [redacted(item, ids, aliases, field, among) for item in held]
     if not isinstance(held, str):
@@ -65,24 +67,28 @@ def redacted_weights(
     aliases: Aliases,
     between_pieces: Callable[[], object],
     also: Callable[[Any], Any] = lambda report: report,
+    labels: Mapping[str, str] | None = None,
 ) -> bytes:
     """The other arrays are copied a piece at a time, as they may be far larger than the file.
 
-    `also` takes more out of the report.
+    `also` takes more out of the report. `labels` has new names for regions, and for the context's names and texts.
     """
+    changed: dict[str, Any] = {}
     with np.load(io.BytesIO(npz)) as archive:
-        changed: dict[str, str | bytes] = {
-            f"{name}.npy": json.dumps(redacted(json.loads(archive[name].item()), ids, aliases, "sources")).encode()
-            for name in _ID_ARRAYS
-            if name in archive
-        }
-        changed["report.npy"] = json.dumps(also(redacted(json.loads(archive["report"].item()), ids, aliases)))
+        for name in archive:
+            if name in _ID_ARRAYS:
+                changed[name] = json.dumps(redacted(json.loads(archive[name].item()), ids, aliases, "sources")).encode()
+            elif labels and name.endswith("region_ids"):
+                changed[name] = json.dumps([labels.get(id, id) for id in json.loads(archive[name].item())])
+            elif labels and name.endswith((".names", ".categories")):
+                changed[name] = np.array([labels.get(text, text) for text in archive[name].tolist()], np.str_)
+        changed["report"] = json.dumps(also(redacted(json.loads(archive["report"].item()), ids, aliases)))
     file = io.BytesIO()
     with zipfile.ZipFile(io.BytesIO(npz)) as old, zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as new:
         for name in old.namelist():
             with old.open(name) as source, new.open(name, "w", force_zip64=True) as target:
-                if name in changed:
-                    np.save(target, changed[name], allow_pickle=False)
+                if (array := changed.get(name.removesuffix(".npy"))) is not None:
+                    np.save(target, array, allow_pickle=False)
                     continue
                 while piece := source.read(16 * MIB):
                     target.write(piece)

@@ -1,5 +1,6 @@
 """Cascades: bulk writes, and reads of any revision."""
 
+import secrets
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -9,7 +10,7 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 import psycopg
 from psycopg.types.string import BytesBinaryDumper
-from pydantic_core import from_json
+from pydantic_core import from_json, to_json
 from sqlalchemy import (
     BigInteger,
     ColumnElement,
@@ -63,6 +64,15 @@ class Current(NamedTuple):
     fields: list[str]  # the optional ones that it has
 
 
+class State(NamedTuple):
+    """Where a row stands in its cascade's history. tails.py says what it may share."""
+
+    serial: int
+    added_in: int
+    shared: int | None
+    successor: int
+
+
 @dataclass(frozen=True)
 class Stored(Records):
     """Cascades as they were read back, in the order of their serials."""
@@ -70,6 +80,7 @@ class Stored(Records):
     ids: Sequence[str]
     serials: Sequence[int]
     stored_digests: Sequence[bytes]
+    states: Sequence[State]
 
     def rows(self) -> Iterator[tuple[int, str, Cascade]]:
         return zip(self.serials, self.ids, self.batch, strict=True)
@@ -120,16 +131,22 @@ def _contents(records: Records) -> dict[str, Any]:
     }
 
 
-def rewrite(connection: Connection, dataset_id: int, serial: int, record: Records) -> int:
-    """Change a row to this one cascade in all the revisions that have it, for an erasure. Returns the first of them."""
-    c, values = cascades.c, {name: value for name, (value,) in _contents(record).items()}
-    its = c.dataset_id == dataset_id, c.serial == serial
-    one = update(cascades).where(*its)
-    with by_index(connection):
-        if shared := connection.scalar(select(c.shared).where(*its)):
-            values |= _by_column(tails.tail(_row(record, 0), shared))
-        first: int = connection.execute(one.values(values).returning(c.added_in)).scalar_one()
-    return first
+def rewrite(connection: Connection, dataset_id: int, serial: int, record: Records) -> None:
+    """Change a row to this one cascade in all the revisions that have it."""
+    contents = {name: value for name, (value,) in _contents(record).items()}
+    _change(connection, dataset_id, [{"its": serial, **contents}])
+
+
+def rename_in_tail(connection: Connection, dataset_id: int, serial: int, fields: dict[str, Any]) -> None:
+    """Change the fields that may hold names, in a row that shares its first events."""
+    lists = {name: fields[name] for name in ("sources", "reached", "amounts", "delays", "period_amounts", "context")}
+    texts = {name: None if value is None else to_json(value).decode() for name, value in lists.items()}
+    _change(connection, dataset_id, [{"its": serial, "id": fields["id"], "region": fields["region"], **texts}])
+
+
+def scramble_digests(connection: Connection, dataset_id: int, serials: Iterable[int]) -> None:
+    """Of earlier states, which no upload is compared with."""
+    _change(connection, dataset_id, [{"its": serial, "digest": secrets.token_bytes(16)} for serial in serials])
 
 
 def keep_tails(
@@ -185,7 +202,7 @@ def by_serials(connection: Connection, dataset_id: int, serials: Collection[int]
     c, waiting = cascades.c, sorted(serials)
     while waiting:
         wanted = and_(c.dataset_id == dataset_id, c.serial.in_(waiting[:MAX_PAGE]))
-        page, _ = read_within(connection, wanted, MAX_PAGE, MAX_PAGE_BYTES)
+        page, _ = _read_within(connection, wanted, MAX_PAGE, MAX_PAGE_BYTES)
         yield page
         waiting = waiting[len(page) :]
 
@@ -233,21 +250,27 @@ def page_within(
     wanted = _following(dataset_id, revision, after)
     if window_below is not None:
         wanted &= cascades.c.watched_for < window_below
-    return read_within(connection, wanted, limit, most_bytes)
+    return _read_within(connection, wanted, limit, most_bytes)
 
 
-def ever_stored(dataset_id: int, after: int, ids: Collection[str] | None = None) -> ColumnElement[bool]:
-    """The rows of all revisions that follow serial `after`, or those among them with these ids."""
-    c = cascades.c
-    return and_(c.dataset_id == dataset_id, c.serial > after, *([] if ids is None else [c.id.in_(ids)]))
+def ever_stored(
+    connection: Connection, dataset_id: int, ids: Collection[str] | None = None
+) -> Iterator[tuple[State, dict[str, Any]]]:
+    """The rows of all revisions, or those with these ids, with their fields. Each has only the events that it holds."""
+    c, after, more = cascades.c, 0, True
+    while more:
+        wanted = and_(c.dataset_id == dataset_id, c.serial > after, *([] if ids is None else [c.id.in_(ids)]))
+        page, more = _read_within(connection, wanted, MAX_PAGE, MAX_PAGE_BYTES, whole=False)
+        yield from zip(page.states, page.fields(), strict=True)
+        after = page.serials[-1] if page else after
 
 
-def read_within(
-    connection: Connection, wanted: ColumnElement[bool], limit: int, most_bytes: int
+def _read_within(
+    connection: Connection, wanted: ColumnElement[bool], limit: int, most_bytes: int, *, whole: bool = True
 ) -> tuple[Stored, bool]:
     c = cascades.c
     size = byte_length(connection, c.id, *(column for column in _FIELDS.values() if type(column.type) is not Double))
-    size += func.coalesce(c.shared, 0) * _BYTES_OF_AN_EVENT
+    size += func.coalesce(c.shared, 0) * (_BYTES_OF_AN_EVENT if whole else 0)
     taken, room, more = 0, most_bytes, False
     with by_index(connection):
         with connection.scalars(select(size).where(wanted).order_by(c.serial).limit(limit + 1)) as sizes:
@@ -256,7 +279,7 @@ def read_within(
                 if more := taken == limit or (taken > 0 and room < 0):
                     break
                 taken += 1
-        return _read(connection, wanted, taken), more
+        return _read(connection, wanted, taken, whole=whole), more
 
 
 def fields_in_use(connection: Connection, dataset_id: int, revision: int) -> list[str]:
@@ -291,10 +314,12 @@ def distinct_starts(connection: Connection, dataset_id: int, revision: int) -> l
     return list(connection.scalars(select(cascades.c.start).where(*dated).distinct()))
 
 
-def contexts_and_regions(connection: Connection, dataset_id: int) -> tuple[Iterator[Any], list[str | None]]:
-    """The different ones of the current cascades."""
+def contexts_and_regions(
+    connection: Connection, dataset_id: int, *, ever: bool = False
+) -> tuple[Iterator[Any], list[str | None]]:
+    """The different ones of the current cascades or, with `ever`, of all revisions."""
     c = cascades.c
-    wanted = c.dataset_id == dataset_id, c.removed_in.is_(None)
+    wanted = c.dataset_id == dataset_id, *([] if ever else [c.removed_in.is_(None)])
     contexts, regions = (
         connection.scalars(select(own).where(*wanted).distinct()).all() for own in (c.context, c.region)
     )
@@ -327,26 +352,30 @@ def _following(dataset_id: int, revision: int, after: int) -> ColumnElement[bool
     return and_(in_revision(cascades, dataset_id, revision), cascades.c.serial > after)
 
 
-def _read(connection: Connection, wanted: ColumnElement[bool], limit: int) -> Stored:
+def _read(connection: Connection, wanted: ColumnElement[bool], limit: int, *, whole: bool = True) -> Stored:
     c = cascades.c
-    query = select(c.dataset_id, c.serial, c.id, c.digest, c.shared, c.successor)
+    query = select(c.dataset_id, c.serial, c.id, c.digest, c.added_in, c.shared, c.successor)
     query = query.add_columns(*(column.label(name) for name, column in _FIELDS.items()))
     rows: Sequence[Sequence[Any]] = connection.execute(query.where(wanted).order_by(c.serial).limit(limit)).all()
     names = list(query.selected_columns.keys())
     columns = dict(zip(names, list(zip(*rows, strict=True)) or [()] * len(names), strict=True))
-    if any(columns["shared"]):
-        known = {row["serial"]: row for row in (dict(zip(names, row, strict=True)) for row in rows)}
+    if whole and any(columns["shared"]):
+        known: dict[int, tails.Row] = {
+            row["serial"]: row for row in (dict(zip(names, row, strict=True)) for row in rows)
+        }
 
-        def row_at(serial: int) -> dict[str, Any]:
+        def row_at(serial: int) -> tails.Row:
             if serial not in known:
                 its = query.where(c.dataset_id == columns["dataset_id"][0], c.serial == serial)
                 known[serial] = connection.execute(its).one()._asdict()
             return known[serial]
 
         try:
-            whole = [tails.whole(known[serial], row_at) for serial in columns["serial"]]
+            for serial in reversed(columns["serial"]):  # each then needs only its successor
+                known[serial] = tails.whole(known[serial], row_at)
         except exc.NoResultFound:  # it has just been pruned, which made its forerunner whole
             return _read(connection, wanted, limit)
-        columns |= {name: tuple(row[name] for row in whole) for name in tails.BY_EVENT}
+        columns |= {name: tuple(known[serial][name] for serial in columns["serial"]) for name in tails.BY_EVENT}
     batch = decode({name: columns[name] for name in _FIELDS})
-    return Stored(batch, columns["id"], [""] * len(rows), columns["serial"], columns["digest"])
+    states = list(map(State, *(columns[name] for name in State._fields)))
+    return Stored(batch, columns["id"], [""] * len(rows), columns["serial"], columns["digest"], states)

@@ -37,6 +37,8 @@ def tail(row: Row, shared: int) -> dict[str, Any]:
 
 
 def whole(row: Row, row_at: Callable[[int], Row]) -> Row:
+    if not row["shared"]:
+        return row
     parts = {name: _part(row[name], slice(None)) for name in BY_EVENT}
     lacking, later = row["shared"], row
     while lacking:
@@ -44,7 +46,7 @@ def whole(row: Row, row_at: Callable[[int], Row]) -> Row:
         if (begin := later["shared"] or 0) < lacking:
             count, lacking = lacking - begin, begin
             parts = {name: _joined(_part(later[name], slice(count)), rest, count) for name, rest in parts.items()}
-    return {**row, **{name: _encoded(part) for name, part in parts.items()}}
+    return {**row, "shared": None, **{name: _encoded(part) for name, part in parts.items()}}
 
 
 def _columns(row: Row) -> dict[tuple[str, ...], np.ndarray[Any, Any]]:
