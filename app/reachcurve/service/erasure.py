@@ -10,7 +10,6 @@ from sqlalchemy import Connection
 from reachcurve import logs
 from reachcurve.errors import InvalidInput
 from reachcurve.formats.reading import Reading
-from reachcurve.formats.records import Records
 from reachcurve.limits import MAX_EVENTS
 from reachcurve.notices import Notice, quote_some
 from reachcurve.schemas.erasure import Erasure, ErasureResult, Pruning, PruningResult
