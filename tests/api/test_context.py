@@ -72,3 +72,19 @@ def test_a_table_that_was_stored_without_its_context_stays_a_duplicate(api):
     assert send()["duplicates"] == 2
     assert send(context_columns="price", on_conflict="merge")["replaced"] == 2
     assert [cascade["context"] for cascade in api.stored()] == [{"price": 4.5}, {"price": 5}]
+
+
+def test_forecasts_and_accuracy_use_a_campaigns_circumstances(api):
+    def mailing(n):
+        size, sale, region = 1000 * (1 + n % 3), n % 2 == 1, "ns"[n // 2 % 2]
+        count = size / 20 * (1 + sale) * (1 + 2 * (region == "n")) + n % 5
+        own = {"size": size, "context": {"sale": sale}, "region": region}
+        return {"id": str(n), "sources": ["mail"], "events": [7], "counts": [count], "window": 7, **own}
+
+    api.upload([mailing(n) for n in range(24)], time_unit="days")
+    api.train()
+    asked = {"sources": "mail", "t": 7, "context": "sale:true", "region": "n", "size": 5000}
+    assert ok(api.get("/forecast", params=asked))["expected"] == pytest.approx([1500], rel=0.03)
+    assert ok(api.get("/cascades/2/forecast"))["so_far"]["expected"] == pytest.approx(152, rel=0.03)
+    api.upload([mailing(n) for n in range(24, 36)])
+    assert ok(api.get("/models/1/accuracy"))["score"]["absolute_error"] < 5

@@ -97,6 +97,28 @@ def dated(cascades):
     return [replace(c, start=datetime(2025, 1, 1, tzinfo=UTC) + timedelta(days=i)) for i, c in enumerate(cascades)]
 
 
+def in_odd_circumstances(seed):
+    """`odd_campaigns`, with some of: context, regions and sizes, of which a cascade may lack the first two."""
+    rng, found = np.random.default_rng(seed), []
+    for cascade in odd_campaigns(seed):
+        context = {
+            "n": rng.normal(),
+            "flag": bool(rng.integers(2)),
+            "one": 1,
+            "mixed": [2.5, "x", "y"][rng.integers(3)],
+        }
+        context |= {"length": len(cascade.events) * rng.lognormal(0, 0.2), "huge": 1e30 * rng.random()}
+        size = 10.0 ** (rng.random() + len(cascade.sources) / 4)
+        given = {"context": context, "region": f"r{rng.integers(3)}", "size": size}
+        chosen = [
+            name
+            for bit, name in enumerate(given)
+            if (seed % 7 + 1) >> bit & 1 and (name == "size" or rng.random() < 0.9)
+        ]
+        found.append(replace(cascade, **{name: given[name] for name in chosen}))
+    return found
+
+
 def odd_campaigns(seed):
     """`odd_cascades`, with some of: amounts, delays, controls, counts, values and dates."""
     rng, campaigns = np.random.default_rng(seed), []
@@ -121,9 +143,8 @@ def predicted_over_observed(model, cascades):
     """Each cascade at its own window, date, amounts and delays, with the baseline."""
     predicted = observed = 0.0
     for c in cascades:
-        activation = model.activate(c.sources, "error", c.amounts, c.delays)
         window = c.window or (c.events[-1] if c.counts is not None and len(c.events) else np.inf)
-        predicted += model.expected(activation, np.array([min(window, model.horizon)]), c.start)[0]
+        predicted += model.expected(c, np.array([min(window, model.horizon)]))[0]
         weights = c.values if model.measure == "value" else c.counts
         observed += len(c.events) if weights is None else sum(weights)
     return predicted / observed if observed else 1.0

@@ -11,7 +11,7 @@ import pytest
 from reachcurve import Cascade, InvalidInput, Learner, TCoverageLearner, accuracy, backtest, load_model
 from reachcurve.track_record.comparison import forecast_deviances, forecast_errors
 from reachcurve.track_record.picks import correction
-from reachcurve.track_record.rivals import Rivals, run_of
+from reachcurve.track_record.rivals import Rivals
 from tests.support.models import codes
 from tests.track_record.support import QUICK, daily, day, without_windows
 
@@ -86,7 +86,7 @@ def test_rivals_allow_for_windows_recent_cascades_and_amounts(model):
     earlier = [pace("a", 2, 10, n, 20) for n in range(30)] + [pace("b", 6, 10, 30 + n, 3) for n in range(10)]
     earlier += [pace("a", 2, 5, 0, 20)] * 30 + [pace("b", 6, 5, 30, 3)] * 10 + [Cascade([], [1] * 999, 10)]
     asked = [Cascade(["a"], amounts={"a": 40}), Cascade(["b"]), Cascade(["new"])]
-    found = Rivals.of(model, earlier).forecast(list(map(run_of, asked)), np.array([10, 10, 2.0]))
+    found = Rivals.of(model, earlier).forecast(asked, np.array([10, 10, 2.0]))
     assert found["average"] == pytest.approx([30, 30, 6])
     assert found["recent_average"] == pytest.approx([60, 60, 12], rel=0.1)
     assert found["shrunk_mean"] == pytest.approx([20, 60, 6], rel=0.01)

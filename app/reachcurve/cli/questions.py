@@ -79,8 +79,9 @@ def forecast(
     """How one campaign will turn out, baseline included: before launch, or with --window while it runs."""
     if bool(asked.sources) + (cascade is not None) + (cascades is not None) != 1:
         raise typer.BadParameter("name sources, or give --cascade ID or --cascades FILE; only one of these")
-    if not asked.sources and (asked.amounts or asked.delays or start or given(so_far)):
-        raise typer.BadParameter("--cascade and --cascades bring their own amounts, delays and responses")
+    circumstances = asked.context or asked.region or asked.size
+    if not asked.sources and (asked.amounts or asked.delays or circumstances or start or given(so_far)):
+        raise typer.BadParameter("--cascade and --cascades bring their own amounts, delays, context and responses")
     question = asked.model_dump(include=set(ForecastQuestion.model_fields))
     ask: Callable[..., Any]
     if cascade is not None:

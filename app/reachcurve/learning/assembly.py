@@ -21,6 +21,7 @@ from reachcurve.learning.regression.marginals import Effects, Marginals
 from reachcurve.learning.selection.cross_validation import CrossValidation, Mixture
 from reachcurve.learning.settings import FitSettings
 from reachcurve.learning.summaries import amounts_tried, data_used, drift_over_time, unusual_cascades
+from reachcurve.learning.uncertainty.context import reported, size_warnings, with_context
 from reachcurve.learning.uncertainty.history import source_history
 from reachcurve.learning.uncertainty.intervals import bare_intervals, with_variances
 from reachcurve.learning.uncertainty.jackknife import noise_of_sizes, overlap_deviation
@@ -78,6 +79,10 @@ def assemble(settings: FitSettings, whole: CascadeTable, horizon: float, choice:
         residuals = Residuals.of(mixture.function, effects, marginals)
         intervals = with_variances(intervals, marginals, errors, residuals, history, hits)
         baseline_deviation, misses = errors.baseline, list(residuals.warnings(table.source_ids, table.worth))
+        misses += size_warnings(marginals)
+    factors, context = None, marginals.context if marginals else None
+    if marginals and context:
+        intervals, factors = with_context(intervals, context, marginals)
     if settings.population and settings.measure == "responses":
         intervals = replace(intervals, ceiling=settings.population)
     everyone = function.curve(Activation(np.arange(function.n_rows)), np.array([data.horizon, 2 * data.horizon]))
@@ -88,9 +93,11 @@ def assemble(settings: FitSettings, whole: CascadeTable, horizon: float, choice:
         raise ReachcurveError(message, code="not_finite")
 
     doses, rate = _doses(table, effects, marginals), table.worth * effects.baseline
-    baseline = Baseline(rate, *gamma_bounds(rate, baseline_deviation)) if data.has_baseline else None
+    size = table.usual_sizes.largest if table.usual_sizes else None
+    baseline = Baseline(rate, *gamma_bounds(rate, baseline_deviation), size) if data.has_baseline else None
     level, predicted_over_observed = _level(marginals, function, effects) if marginals else (None, None)
     shown = 0 if data.names_too_many or settings.measure == "value" else data.n_named / table.unit
+    of_context, of_regions = reported(context, table) if context else ((), ())
     fitted = Fitted(
         overlap_from=origin,
         audience=table.worth * max(function.audience, shown, 0 if baseline else float(data.sizes.max())),
@@ -101,6 +108,8 @@ def assemble(settings: FitSettings, whole: CascadeTable, horizon: float, choice:
         amounts=amounts_tried(table, doses, intervals),
         attributes=marginals.fitting.prior.effects if marginals else (),
         drift=drift_over_time(marginals) if marginals else None,
+        context=of_context,
+        regions=of_regions,
     )
     report = Report(
         method=settings.method,
@@ -125,9 +134,11 @@ def assemble(settings: FitSettings, whole: CascadeTable, horizon: float, choice:
         report = replace(report, checks=checks, warnings=(*report.warnings, *check_warnings(checks)))
     function = Blend(tuple(part.scaled(table.worth) for part in function.parts))
     responder_ids = max((fit.responder_ids for fit in fits), key=len)
-    return Model(
+    model = Model(
         table.source_ids, history, function, intervals, report, responder_ids, doses, baseline, level, outcomes
     )
+    model = replace(model, factors=factors, sizes=table.usual_sizes)
+    return model.thinned(model.sizes.shares) if model.sizes else model
 
 
 def _doses(table: CascadeTable, effects: Effects, marginals: Marginals | None) -> DoseResponse | None:
@@ -148,14 +159,15 @@ def _level(marginals: Marginals, function: Blend, effects: Effects) -> tuple[Lev
     """The level at past dates, scaled so that old cascades add up too, and predicted over observed responses."""
     data, table, fitting = marginals.data, marginals.data.table, marginals.fitting
     counted, dated = ~set_aside(marginals), np.isfinite(table.starts)
-    observed, tied = max(float(data.sizes @ counted), 1e-300), data.tied(table.widths())
+    observed = max(float(data.sizes @ counted), 1e-300)
+    known = data.tied(table.widths()) * fitting.data.table.levels  # all that scales a cascade but its date
     if not dated.any() or not (fitting.fit.level.size or data.ties or fitting.half_life < np.inf):
-        return None, predicted_total(function, effects, marginals, counted * tied) / observed
-    cell_of, today = fitting.cells.of_cascades[dated], (fitting.readings.today[:, -1] * tied)[dated] + 1e-12
+        return None, predicted_total(function, effects, marginals, counted * known) / observed
+    cell_of, today = fitting.cells.of_cascades[dated], (fitting.readings.today[:, -1] * known)[dated] + 1e-12
     dates = np.bincount(cell_of, table.starts[dated]) / np.bincount(cell_of)
-    levels = np.bincount(cell_of, today * (table.levels / tied)[dated]) / np.bincount(cell_of, today)
+    levels = np.bincount(cell_of, today * (table.levels / known)[dated]) / np.bincount(cell_of, today)
     dates, levels = np.append(dates, table.starts[dated].max()), np.append(levels, levels[-1])
-    factors = counted * tied * np.where(dated, np.interp(table.starts, dates, levels), 1)
+    factors = counted * known * np.where(dated, np.interp(table.starts, dates, levels), 1)
     past, undated = (predicted_total(function, effects, marginals, factors * part) for part in (dated, ~dated))
     factor = float(np.clip((observed - undated) / max(past, 1e-300), 1e-3, 1e3))
     return Level(dates, factor * levels, data.ties), (factor * past + undated) / observed

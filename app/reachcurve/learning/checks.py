@@ -35,6 +35,7 @@ _UNSOUND = (
     "not_converged",
     "poor_fit",
     "responses_before_sources",
+    "size_not_proportional",
 )
 _RULES: dict[RivalName, str] = {
     "average": "one average for all campaigns",
@@ -90,10 +91,10 @@ def beats_simple_rules(exam: Exam) -> Check:
 
 
 def tells_sources_apart(exam: Exam) -> Check:
-    (ours, theirs), data = exam.deviances(), exam.report.data
-    if len(ours) < _FEWEST or min(data.sources, data.source_sets) < _ENOUGH_TO_COMPARE:
+    (ours, _), data, validation = exam.deviances(), exam.report.data, exam.validation
+    if not validation or len(ours) < _FEWEST or min(data.sources, data.source_sets) < _ENOUGH_TO_COMPARE:
         return Check("tells_sources_apart", "untested", "There are too few sources or campaigns to test its ranking.")
-    ratio = float((ours.mean() + 1e-9) / (theirs["average"].mean() + 1e-9))
+    ratio = float((ours.mean() + 1e-9) / (validation.deviances(validation.sources_alike).mean() + 1e-9))
     if ratio < 0.98:
         return Check("tells_sources_apart", "passed", "It forecast better than one average for all campaigns.", ratio)
     message = (

@@ -18,6 +18,7 @@ from reachcurve.learning.candidates.means import simple_means
 from reachcurve.learning.candidates.registry import METHODS
 from reachcurve.learning.data.binned import Binned
 from reachcurve.learning.data.reader import read_table
+from reachcurve.learning.data.sizes import with_sizes
 from reachcurve.learning.data.table import CascadeTable
 from reachcurve.learning.progress import Progress
 from reachcurve.learning.regression.marginals import fit_marginals
@@ -72,7 +73,7 @@ def fit_table(settings: FitSettings, whole: CascadeTable, progress: Progress, n_
     progress(0.0)
     horizon = whole.default_horizon() if settings.horizon is None else float(settings.horizon)
     population = settings.population and settings.population / whole.unit
-    data = Binned.of(whole, whole.watched_horizon(horizon), has_baseline, population, n_bins)
+    data = Binned.of(with_sizes(whole), whole.watched_horizon(horizon), has_baseline, population, n_bins)
     reasons = {candidate: candidate.unavailable(data, settings) for candidate in METHODS[settings.method]}
     if not (candidates := [candidate for candidate, reason in reasons.items() if reason is None]):
         raise InvalidInput(" ".join(map(str, reasons.values())), code="method_cannot", field="method")

@@ -77,7 +77,7 @@ class ShrunkMean:
         between = (explained - events.sum() ** 2 / total - (seen.sum() - 1) * within) / (
             total - exposures @ exposures / total
         )
-        return float(np.clip(within / max(between, 1e-300), *(np.array(_CASCADES) * total / entries)))
+        return float(np.clip(within / max(between, 1e-200), *(np.array(_CASCADES) * total / entries)))
 
     def means(self, exposure: FloatArray, strength: float, weights: FloatArray | float = 1.0) -> FloatArray:
         """Each source's, for one unit of exposure."""

@@ -79,7 +79,7 @@ def drift_over_time(marginals: Marginals) -> Drift | None:
     dated = np.flatnonzero(np.isfinite(table.starts) & (fitting.trust > DISTRUSTED))
     if len(dated) == 0:
         return None
-    today = fitting.readings.today[:, -1] * marginals.data.tied(table.widths())
+    today = fitting.readings.today[:, -1] * marginals.data.tied(table.widths()) * fitting.data.table.levels
     starts, sizes, expected = table.starts[dated], marginals.data.sizes[dated], today[dated]
     n_periods = int(np.clip(len(dated) // _PERIOD_CASCADES, 1, _MOST_PERIODS))
     firsts = np.unique(np.quantile(starts, np.arange(n_periods) / n_periods, method="higher"))

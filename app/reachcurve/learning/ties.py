@@ -19,7 +19,7 @@ _CLEAR = 3.0  # standard errors
 def tie_exponent(data: Binned) -> float:
     """The a for which past sets of w sources brought w^-a of the people whom their members reach alone; mostly 0."""
     table, design, widths = data.table, data.table.design, data.table.widths()
-    usual, watched = design.as_usual[table.set_of], data.watched()
+    usual, watched = design.as_usual[table.set_of], data.watched() * table.levels
     alone = table.named & usual & (widths == 1)
     if not alone.any() or widths.max() < 2 or data.names_too_many:
         return 0.0
@@ -36,7 +36,7 @@ def tie_exponent(data: Binned) -> float:
     chosen = np.flatnonzero(usual & (known > 1))
     chosen = chosen[:: len(chosen) // _MOST_CASCADES + 1]
     unions = -(design.members[table.set_of[chosen]] @ missed).expm1().sum(axis=1) * watched[chosen]
-    unions -= data.has_baseline * first_baseline(table) * table.windows[chosen] * (known[chosen] - 1)
+    unions -= data.has_baseline * first_baseline(table) * (table.windows * table.levels)[chosen] * (known[chosen] - 1)
     counts = table.events.counts
     sizes = np.bincount(table.events.cascade_of, counts, table.n_cascades)[chosen]
     gaps = _SHORT * unions - sizes

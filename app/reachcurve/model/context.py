@@ -58,6 +58,14 @@ class ContextColumns:
         room = _BEYOND * (self.most - self.least)
         return np.asarray((np.clip(values, self.least - room, self.most + room) - self.centres) / self.spreads)
 
+    def plain(self, contexts: Sequence[Context | None]) -> FloatArray:
+        """The same, except that a category is 1 or 0. So is a number that never varied, such as a lone `true`."""
+        encoded = self.encode(contexts)
+        if (is_mark := self.is_category | (self.least == self.most)).any():
+            values = self._values(contexts)[:, is_mark]
+            encoded[:, is_mark] = np.where(np.isnan(values), np.nan, values == self.most[is_mark])
+        return encoded
+
     def notices(self, contexts: Sequence[Context | None]) -> Iterator[Notice]:
         """Of what these cascades say that training never saw."""
         given = [(name, value) for each in contexts for name, value in (each or {}).items() if value is not None]
@@ -71,14 +79,19 @@ class ContextColumns:
             message = f"The context {quote_some(outside)} is outside the values seen, so its effect is extrapolated."
             yield Notice("context_untried", message, {"names": outside})
 
-    def effects(self, coefficients: FloatArray, covariance: FloatArray) -> tuple[ContextEffect, ...]:
-        """For the report, from the coefficients of the columns. A number goes one deviation either way."""
+    def effects(
+        self, coefficients: FloatArray, covariance: FloatArray, plain: bool = False
+    ) -> tuple[ContextEffect, ...]:
+        """For the report, from the (`plain`) columns' coefficients. A number goes one deviation either way."""
         found = []
         for place, name in enumerate(self.names.tolist()):
             step, category, ends = np.eye(1, len(self.names), place)[0], None, list[float | None]([None, None])
             if self.is_category[place]:
-                step, category = step - self.centres * self._categories_of[name], str(self.categories[place])
-            else:
+                step, category = (
+                    step - (not plain) * self.centres * self._categories_of[name],
+                    str(self.categories[place]),
+                )
+            elif not plain or self.least[place] < self.most[place]:
                 least, most, spread = self.least[place], self.most[place], self.spreads[place]
                 low = max(min(self.centres[place] - spread / 2, most - spread), least)
                 span = np.array([low, min(low + spread, most)])

@@ -34,6 +34,7 @@ _SHARED_LUCK = 0.1  # of the relative variance of the largest campaigns seen, wh
 _UNSURE_GROWTH = 0.6  # of what a curve adds past the horizon
 _DOUBT_SPREADS = np.geomspace(0.3, 2, 12)
 _SLACK = 0.04  # of an interval's width, by which a range may lie higher
+_MOST_VARIANCE = 4.0  # of a logarithm
 _MANY = 10  # responses
 
 
@@ -176,6 +177,15 @@ class Fan:
         """The share of campaigns that have less, and half of those that have as much."""
         just_more = np.floor(outcomes + 1e-9) + 1 if self.law.whole else outcomes + 1e-8
         return 1 - (self.chance(outcomes) + self.chance(just_more)) / 2
+
+
+def widened(quantiles: FloatArray, variances: FloatArray) -> FloatArray:
+    """Of campaigns whose means have a further factor, whose logarithm has that variance. The means stay."""
+    final, (finer, chances) = quantiles[:, -1], finer_scores()
+    means = final @ finer @ chances + TINY
+    luck = np.log1p(((final[:, HIGH] - final[:, LOW]) / (2 * SCORES[HIGH] * means)) ** 2)
+    factors = np.exp(np.outer(np.sqrt(luck + np.minimum(variances, _MOST_VARIANCE)) - np.sqrt(luck), SCORES))
+    return np.asarray(quantiles * (factors * (means / ((final * factors) @ finer @ chances + TINY))[:, None])[:, None])
 
 
 def _rounded(outcomes: FloatArray, whole: bool, least: float) -> FloatArray:

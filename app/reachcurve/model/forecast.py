@@ -17,8 +17,9 @@ from reachcurve.cascade import Cascade
 from reachcurve.errors import Conflict, InvalidInput
 from reachcurve.figures import about, number
 from reachcurve.limits import MAX_QUANTILES, MAX_TIME
-from reachcurve.model.background import seconds
-from reachcurve.model.fan import Fan, Outcomes
+from reachcurve.model.component import Activation
+from reachcurve.model.factors import unknown_circumstances
+from reachcurve.model.fan import Fan, Outcomes, widened
 from reachcurve.model.observed import observed_by, watched_until
 from reachcurve.model.outcomes import CUTS, TINY, Situation, cut_times, relative_variance, seen_at_cuts, stretches
 from reachcurve.model.terms import Standing, Status
@@ -31,6 +32,7 @@ if TYPE_CHECKING:
 _ON_TRACK = 0.25, 0.75  # percentiles
 _FAR_OFF = 0.001  # a percentile this near 0 or 1
 _CAMPAIGNS_AT_ONCE, _CELLS_AT_ONCE = 128, 10_000  # so that the arrays stay in the processor's cache
+_SUREST = 0.02  # of the doubt in the usual context, which is left in the one that the sources ran in
 _NOTHING_YET = np.zeros(len(CUTS))
 
 
@@ -55,6 +57,7 @@ class _Campaign(NamedTuple):
     window: float
     warnings: tuple[Notice, ...]
     doubt: float  # the relative variance of the mean at the horizon
+    unsure: float  # what its context and region add to that
     extended: float
     seen: FloatArray  # by the end of each stretch
     due: FloatArray
@@ -121,9 +124,12 @@ def _campaign(
             code="missing_field",
             field="window",
         )
+    levels, notices = model.levels([cascade]), unknown_circumstances(model.factors, model.sizes, [cascade])
+    model, of_baseline = model.as_run(cascade), float(levels.baseline[0] / levels.sources[0])
     activation = model.activate(cascade.sources, unknown, cascade.amounts, cascade.delays)
     running, horizon, rates = activation.running(), float(model.intervals.times[-1]), model.baseline
-    warnings = [*activation.notices, *model.caveats.of(model.as_sources(running), max(float(times.max()), window))]
+    known = model.as_sources(running)
+    warnings = [*activation.notices, *notices, *model.caveats.of(known, max(float(times.max()), window))]
     cuts = (
         cut_times(window, None if cascade.counts is None else np.asarray(cascade.events)).ravel()
         if window
@@ -134,16 +140,18 @@ def _campaign(
     means = np.array(model.bounded(running, asked))
     widths, extended = [means[2, n + 1] - means[1, n + 1]], 1.0
     if rates:
-        growth = means[0, n + 2] - means[0, n + 1]
-        means, extended = means + rates.rate * asked, growth / (growth + rates.rate * horizon + TINY)
-        widths.append((rates.upper - rates.lower) * horizon)
+        growth, rate = means[0, n + 2] - means[0, n + 1], of_baseline * rates.rate
+        means, extended = means + rate * asked, growth / (growth + rate * horizon + TINY)
+        widths.append(of_baseline * (rates.upper - rates.lower) * horizon)
     elif len(cascade.sources) == 0:
         warnings.append(
             Notice("empty_set", "No source was named, and the model has no baseline, so nothing is expected.")
         )
     doubt = relative_variance(float(means[0, n + 1]), *widths)
-    if model.level:
-        means *= model.level.at(seconds(cascade.start), len(running.rows))
+    if (unsure := _variance_of_factors(model, cascade, known)) < 0:
+        kept = max(1 + unsure / (doubt + TINY), _SUREST)
+        means[1:], doubt, unsure = means[0] + (means[1:] - means[0]) * math.sqrt(kept), doubt * kept, 0.0
+    means *= levels.sources * levels.received
     come, seen, due = observed_by(cascade, asked, model.measure), _NOTHING_YET, _NOTHING_YET
     if model.measure == "value" and cascade.values is None and len(cascade.events):
         said = f"The responses so far have no values, so each counts as an average one, worth {number(law.value, 6)}."
@@ -152,18 +160,28 @@ def _campaign(
         sums, dues = (each[-len(cuts) :].reshape(3, -1) for each in (come, means[0]))
         seen, due = seen_at_cuts(sums, dues), dues[0]
     return _Campaign(
-        tuple(cascade.sources), window, tuple(warnings), doubt, extended, seen, due, come[:n], means[:, : n + 2]
+        tuple(cascade.sources), window, tuple(warnings), doubt, unsure, extended, seen, due, come[:n], means[:, : n + 2]
     )
+
+
+def _variance_of_factors(model: Model, cascade: Cascade, known: Activation) -> float:
+    if model.factors is None or model.intervals.shared is None:
+        return 0.0
+    reach, errors = model.intervals.alone[known.rows, -1], model.intervals.shared.level[known.rows]
+    errors = errors[:, errors.shape[1] - model.factors.shared_errors.shape[1] :]
+    return model.factors.variance(cascade, reach @ errors / (reach.sum() + TINY))
 
 
 def _forecasts(
     model: Model, law: Outcomes, campaigns: list[_Campaign], times: FloatArray, levels: FloatArray, target: float | None
 ) -> Iterator[Forecast]:
     _, windows, _, *columns = zip(*campaigns, strict=True)
-    doubt, extended, seen, due, come, means = map(np.array, columns)
+    doubt, unsure, extended, seen, due, come, means = map(np.array, columns)
     window, worth, n = np.array(windows)[:, None], law.worth, len(times)
     expected, doubt, extended = means[:, 0, :n].copy(), doubt[:, None], extended[:, None]
     planned = law.at_launch(means[:, 0] / worth, means[:, 1] / worth, means[:, 2] / worth, doubt, extended)
+    if unsure.any():
+        planned, doubt = widened(planned, unsure), doubt + unsure[:, None]
     fan = Fan(law, planned[:, :n])
     # A window in which nothing came, and nothing was due, tells nothing.
     if len(begun := np.flatnonzero(seen[:, -1] + due[:, -1] > TINY * worth)):

@@ -13,7 +13,7 @@ from __future__ import annotations
 import math
 from bisect import bisect_right
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -96,6 +96,10 @@ class Intervals:
         if self.ceiling < math.inf:
             upper = np.minimum(upper, self.ceiling)
         return np.minimum(lower, curve), np.maximum(upper, curve)
+
+    def thinned(self, shares: FloatArray) -> Intervals:
+        scaled = {name: getattr(self, name) * shares[:, None] for name in ("alone", "deviations", "least_upper")}
+        return replace(self, **scaled)
 
     def _as_run(self, of_rows: FloatArray, activation: Activation) -> FloatArray:
         """Values at the checkpoints, for each source at its dose and delay. Shape (n_sources, n_checkpoints)."""

@@ -2,11 +2,10 @@
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from datetime import datetime
 from functools import cached_property
 from itertools import compress
 from numbers import Real
-from typing import get_args, overload
+from typing import cast, get_args, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -20,11 +19,13 @@ from reachcurve.model.blend import Blend
 from reachcurve.model.caveats import Caveats
 from reachcurve.model.component import Activation
 from reachcurve.model.dose import DoseResponse
+from reachcurve.model.factors import Factors, Sizes
 from reachcurve.model.fan import Outcomes
 from reachcurve.model.forecast import Forecast, forecast
 from reachcurve.model.history import History
 from reachcurve.model.intervals import Intervals
 from reachcurve.model.report import Baseline, Measure, Report
+from reachcurve.model.segments import SegmentCoverage, by_dose
 from reachcurve.model.snapshot import Snapshot
 from reachcurve.model.terms import DEFAULT_QUANTILES
 from reachcurve.model.terms import Unknown as Unknown
@@ -67,6 +68,8 @@ class Model:
     baseline: Baseline | None = None
     level: Level | None = None  # None if the model follows no drift
     outcomes: Outcomes | None = None  # None in weights of format 1
+    factors: Factors | None = None  # None if no campaign had a context or a region
+    sizes: Sizes | None = None  # None if no campaign had a size
 
     def __repr__(self) -> str:
         return f"<Model {self.report.method}: {len(self.source_ids):,} sources, horizon {self.horizon:g}>"
@@ -133,7 +136,8 @@ class Model:
         curve, lower, upper = self.bounded(running, times)
         if (rates := self.baseline) is None:
             return Curve(sources, times, curve, lower, upper, warnings)
-        baseline = rates.rate * times, rates.lower * times, rates.upper * times
+        lasted = times * (self.sizes.of_baseline(known.rows) if self.sizes else 1)
+        baseline = rates.rate * lasted, rates.lower * lasted, rates.upper * lasted
         return Curve(sources, times, curve, lower, upper, warnings, *baseline)
 
     def bounded(self, running: Activation, times: FloatArray) -> tuple[FloatArray, FloatArray, FloatArray]:
@@ -184,18 +188,47 @@ class Model:
         found = forecast(self, cascades, t, quantiles, target, unknown)
         return found[0] if isinstance(cascades, Cascade) else found
 
-    def expected(self, activation: Activation, times: FloatArray, start: datetime | None = None) -> FloatArray:
-        """The whole expected outcome of a cascade with that start: level * (baseline * t + f(S, t))."""
-        values = self.function.curve(activation, times) + (self.baseline.rate * times if self.baseline else 0)
-        return values if self.level is None else values * self.level.at(seconds(start), len(activation.running().rows))
+    def expected(self, cascade: Cascade, times: FloatArray, unknown: Unknown = "error") -> FloatArray:
+        """The whole expected outcome of a cascade before it began."""
+        run, levels = self.as_run(cascade), self.levels([cascade])
+        added = run.function.curve(run.activate(cascade.sources, unknown, cascade.amounts, cascade.delays), times)
+        anyway = run.baseline.rate * times if run.baseline else 0
+        return np.asarray(levels.received * (levels.baseline * anyway + levels.sources * added))
+
+    def as_run(self, cascade: Cascade) -> "Model":
+        """The model whose function applies to that cascade, at its `levels`."""
+        return self._unthinned if cascade.size and self.sizes else self
 
     def levels(self, cascades: Sequence[Cascade]) -> Levels:
-        """Cascade i brings received[i] * (baseline[i] * rate * t + sources[i] * f(S, t)), with f of its region."""
-        levels = np.ones(len(cascades))
-        for index, each in enumerate(cascades if self.level else ()):
-            width = sum((each.amounts or {}).get(source) != 0 for source in each.sources)
-            levels[index] = self.level.at(seconds(each.start), width) if self.level else 1
-        return Levels(levels, levels, np.ones(len(cascades)))
+        """Cascade i brings received[i] * (baseline[i] * rate * t + sources[i] * f(S, t)), with f of `as_run`."""
+        levels, of_baseline = np.ones((2, len(cascades)))
+        for index, each in enumerate(cascades if self.level or self.factors or self.sizes else ()):
+            running = [source for source in each.sources if (each.amounts or {}).get(source) != 0]
+            if self.level:
+                levels[index] = self.level.at(seconds(each.start), len(running))
+            if self.factors:
+                levels[index] *= self.factors.of(each)
+            if self.sizes and each.size:
+                levels[index] *= each.size / self.sizes.largest
+            elif self.sizes:
+                of_baseline[index] = self.sizes.of_baseline(self.rows(running, "typical"))
+        return Levels(levels, levels * of_baseline, np.ones(len(cascades)))
+
+    def thinned(self, shares: FloatArray) -> "Model":
+        """With each source's reach multiplied by its share, and the same elasticity at its usual amount."""
+        if (shares == 1).all():
+            return self
+        before = cast(tuple[SegmentCoverage, ...], self.function.parts)  # no other part takes different sizes
+        after, doses = tuple(part.thinned(shares) for part in before), self.doses
+        if doses:
+            old, new = (sum(part.summed(by_dose) for part in parts) for parts in (before, after))
+            saturation = (1 + doses.saturation) * (new + 1e-300) / (shares * old + 1e-300) - 1
+            doses = replace(doses, saturation=np.maximum(saturation, 0))
+        return replace(self, function=Blend(after), intervals=self.intervals.thinned(shares), doses=doses)
+
+    @cached_property
+    def _unthinned(self) -> "Model":
+        return self.thinned(1 / self.sizes.shares) if self.sizes else self
 
     def work(self, sources: Iterable[str], n_times: int | None) -> int:
         """About how many numbers one curve reads. `n_times` is None for the whole curve."""

@@ -221,6 +221,7 @@ def with_means(quantiles: FloatArray, means: FloatArray) -> FloatArray:
     return np.asarray(moved * (means / (found + 1e-300))[..., None])
 
 
+@cache
 def finer_scores() -> tuple[FloatArray, FloatArray]:
     """The matrix that takes quantiles at `SCORES` to those at many even scores, and the chance of each of these."""
     scores = np.linspace(SCORES[0], SCORES[-1], 1001)

@@ -73,6 +73,7 @@ class Baseline:
     rate: float
     lower: float
     upper: float
+    size: Annotated[float | None, about("Among how many people, if cascades have a size.")] = None
 
 
 @dataclass(frozen=True)

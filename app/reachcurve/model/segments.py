@@ -15,6 +15,7 @@ from typing import ClassVar
 
 import numpy as np
 from scipy import sparse
+from scipy.special import xlog1py
 
 from reachcurve.arrays import FloatArray, IndexArray, concatenated_ranges, sum_by
 from reachcurve.model.component import Activation
@@ -58,6 +59,11 @@ class Extension:
         later, trend = np.clip(times / self.horizon, 1, 1e12), self.trend[sources, None]
         bend = np.where(trend > 0, np.minimum(later, _RISES_UNTIL), later)
         return np.asarray(self.rate[sources, None] * (power_integral(1.0, bend, trend) + bend**trend * (later - bend)))
+
+
+def by_dose(chances: FloatArray) -> FloatArray:
+    """The derivative of 1 - (1 - chance)^dose at a dose of 1."""
+    return np.asarray(-xlog1py(1 - chances, -chances))
 
 
 def power_integral(start: float, end: FloatArray | float, trend: FloatArray) -> FloatArray:
@@ -132,6 +138,13 @@ class SegmentCoverage:
         fans = replace(self.fans, sizes=share * self.fans.sizes)
         extension = self.extension and replace(self.extension, rate=growth * self.extension.rate)
         return replace(self, sizes=share * self.sizes, fans=fans, extension=extension)
+
+    def thinned(self, shares: FloatArray) -> SegmentCoverage:
+        """With each row's chances multiplied by its share. Past the horizon, its curve keeps its relative slope."""
+        fans = replace(self.fans, chances=self.fans.chances * shares[self.fans.rows])
+        found = replace(self, chances=self.chances * shares[:, None], fans=fans)
+        kept = (shares * self.summed(by_dose) + 1e-300) / (found.summed(by_dose) + 1e-300)
+        return replace(found, extension=self.extension and replace(self.extension, rate=kept * self.extension.rate))
 
     @cached_property
     def _negated_chances(self) -> FloatArray:

@@ -21,7 +21,7 @@ class Spelling(Enum):
     IDS = "Ids between commas."
     EACH = "One id, commas and all. May be repeated."
     COMMAS = "Several go between commas."
-    PAIRS = "Write `id:value`, once for each source."
+    PAIRS = "Write `id:value`, once for each."
 
 
 @dataclass(frozen=True)

@@ -1,13 +1,14 @@
 """Forecasts of single campaigns."""
 
-from typing import Annotated, Self
+import json
+from typing import Annotated, Any, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from reachcurve.limits import MAX_EVENTS, MAX_NAMED_SOURCES, MAX_QUANTILES, MAX_SETS
 from reachcurve.model.terms import DEFAULT_QUANTILES, Standing
 from reachcurve.notices import Notice
-from reachcurve.schemas.cascades import CascadeIn, EventTime
+from reachcurve.schemas.cascades import CascadeIn, Context, EventTime
 from reachcurve.schemas.fields import Duration, Id, Reply, Strict
 from reachcurve.schemas.flat import Spelling
 from reachcurve.schemas.queries import FromModel, SourceSet, Times, UnknownPolicy
@@ -35,6 +36,23 @@ class ForecastQuestion(Strict):
 
 class NewCampaignRequest(ForecastQuestion, SourceSet):
     """How one new campaign will turn out, with the baseline."""
+
+    context: Annotated[Context | None, Spelling.PAIRS] = Field(None, description="What else is true of it, by name.")
+    region: Id | None = Field(None, description="Whose audience it reaches.")
+    size: float | None = Field(None, gt=0, description="How many it could reach. Default: each source's usual size.")
+
+    @field_validator("context", mode="before")
+    @classmethod
+    def _typed(cls, given: object) -> object:
+        """An address has only texts. One that is a number, `true`, `false` or quoted is read as in JSON."""
+        return {name: _as_in_json(text) for name, text in given.items()} if isinstance(given, dict) else given
+
+
+def _as_in_json(text: Any) -> object:
+    try:
+        return json.loads(text)
+    except (TypeError, ValueError):
+        return text
 
 
 class ForecastRequest(ForecastQuestion):

@@ -66,6 +66,7 @@ def batch(served: Served, request: ForecastRequest) -> ForecastBatch:
 
 def new_campaign(served: Served, request: NewCampaignRequest) -> ForecastAnswer:
     cascade = Cascade(request.sources, amounts=request.amounts, delays=delays_in(request.delays, served.time_unit))
+    cascade = replace(cascade, context=request.context, region=request.region, size=request.size)
     return _one(served, request, None, cascade, [])
 
 

@@ -39,7 +39,7 @@ def influence_batch(served: Served, request: InfluenceRequest) -> InfluenceBatch
             "name fewer times, or split the request",
             {"limit": MAX_VALUES},
         )
-    results = []
+    results, shared = [], served.model.influence([], times)
     for index, given in enumerate(request.sets):
         try:
             curve = _curve(served, given, times, request.unknown)
@@ -48,8 +48,13 @@ def influence_batch(served: Served, request: InfluenceRequest) -> InfluenceBatch
                 *placed(f"sets[{index}]", str(error), error.arguments), code=error.code, field=error.field
             ) from None
         results.append(SetInfluence(**_shown(curve)))
-    shared = curve if results else served.model.influence([], times)
+        shared = max(shared, curve, key=_whole_baseline)
     return InfluenceBatch(**origin(served), **_at_times(shared), results=results)
+
+
+def _whole_baseline(curve: Curve) -> float:
+    """It is largest for the set with the largest usual size."""
+    return 0.0 if curve.baseline is None else float(curve.baseline.sum())
 
 
 def _curve(served: Served, given: list[str] | SourceSet, t: list[float] | FloatArray | None, unknown: Unknown) -> Curve:

@@ -23,9 +23,8 @@ def as_planned(model: Model, cascade: Cascade) -> Cascade:
 
 
 def expected_by(model: Model, cascade: Cascade, times: FloatArray) -> FloatArray:
-    """What the model expects of the cascade, at its amounts, delays and date, the baseline included."""
-    plan = as_planned(model, cascade)
-    return model.expected(model.activate(plan.sources, "typical", plan.amounts, plan.delays), times, plan.start)
+    """What the model expects of the cascade, at its amounts, delays, date and circumstances, the baseline included."""
+    return model.expected(as_planned(model, cascade), times, "typical")
 
 
 def forecast_errors(

@@ -9,6 +9,7 @@ from scipy import sparse
 from reachcurve.arrays import FloatArray, sum_by
 from reachcurve.cascade import Cascade
 from reachcurve.learning.data.design import Design
+from reachcurve.learning.data.sizes import filled
 from reachcurve.learning.rules import simple_rules
 from reachcurve.model.background import seconds
 from reachcurve.model.model import Model
@@ -29,10 +30,11 @@ def run_of(cascade: Cascade) -> Run:
 class Rivals:
     times: FloatArray
     average: FloatArray  # the average campaign's outcome by each of `times`
-    runs: list[Run]  # of the earlier campaigns, like the next three
+    runs: list[Run]  # of the earlier campaigns, like the next four
     starts: FloatArray
     windows: FloatArray
     sizes: FloatArray
+    people: FloatArray  # their `size`, or NaN
 
     @classmethod
     def of(cls, model: Model, earlier: Iterable[Cascade]) -> "Rivals | None":
@@ -47,7 +49,7 @@ class Rivals:
                 steps += np.diff(curve, prepend=0)
                 watched += np.clip(1 + (window - times) / gaps, 0, 1)
                 runs.append(run)
-                rows.append((seconds(cascade.start), window, curve[-1]))
+                rows.append((seconds(cascade.start), window, curve[-1], cascade.size or np.nan))
         if not steps.any():
             return None
         return cls(times, np.cumsum(steps / np.maximum(watched, 1e-300)), runs, *np.array(rows).T)
@@ -62,12 +64,15 @@ class Rivals:
                 sums[source] = sums.get(source, 0) + np.array([size / len(run), usual])
         return {source: float(size / (usual + 1e-300)) for source, (size, usual) in sums.items()}
 
-    def forecast(self, runs: Sequence[Run], times: FloatArray) -> dict[RivalName, FloatArray]:
+    def forecast(self, plans: Sequence[Cascade], times: FloatArray) -> dict[RivalName, FloatArray]:
         """For each later campaign, its outcome by its own time."""
-        n = len(self.runs)
+        n, runs = len(self.runs), list(map(run_of, plans))
         usual = np.interp(np.append(self.windows, times), self.times, self.average)
         sizes, is_earlier = np.append(self.sizes, np.zeros(len(runs))), np.arange(len(usual)) < n
         starts, design = np.append(self.starts, np.full(len(runs), np.nan)), _design([*self.runs, *runs], n)
+        if not np.isnan(self.people).all():
+            people = np.append(self.people, [plan.size or np.nan for plan in plans])
+            usual *= filled(people, design, np.arange(len(usual)), is_earlier)[0] / np.nanmedian(self.people)
         found = simple_rules(design, np.arange(len(usual)), sizes, usual, starts, is_earlier)
         return {name: expected[n:] for name, expected in found.items()}
 

@@ -105,7 +105,7 @@ def try_on(
     model: Model, rivals: Rivals | None, later: Sequence[Case], cut: str | None, progress: Progress
 ) -> list[Trial]:
     times = np.array([case.t for case in later])
-    theirs = rivals.forecast([case.run for case in later], times) if rivals and later else {}
+    theirs = rivals.forecast([case.plan for case in later], times) if rivals and later else {}
     trials: list[Trial] = []
     for first in range(0, len(later), _AT_ONCE):
         progress(first / len(later))

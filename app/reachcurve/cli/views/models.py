@@ -4,7 +4,17 @@ from collections.abc import Iterable, Sequence
 
 from reachcurve.cli.terminal import say, table, warn
 from reachcurve.figures import about, amount, between, contents, counted, duration, outcome, ratio, some
-from reachcurve.model.report import AttributeEffect, Check, Drift, Fitted, HeldOut, Report, UnusualCascade
+from reachcurve.model.report import (
+    AttributeEffect,
+    Check,
+    ContextEffect,
+    Drift,
+    Fitted,
+    HeldOut,
+    RegionEffect,
+    Report,
+    UnusualCascade,
+)
 from reachcurve.notices import quote, quote_some
 from reachcurve.schemas.training import JobOut, ModelOut
 from reachcurve.time_units import SECONDS
@@ -47,6 +57,7 @@ def show_model(model: ModelOut) -> None:
     _show_checks(model.checks)
     _show_unusual(model.unusual_cascades)
     _show_amounts(fitted)
+    _show_circumstances(fitted)
     if fitted.drift and fitted.drift.periods:
         say()
         rows = [
@@ -75,6 +86,28 @@ def _show_amounts(fitted: Fitted) -> None:
     table(("source", "usual amount", "tried", "elasticity", "90% interval"), rows)
     if len(fitted.amounts) > len(rows):
         say(f"--json has {len(fitted.amounts) - len(rows):,} more.", "dim")
+
+
+def _show_circumstances(fitted: Fitted) -> None:
+    """The strongest first."""
+    found: list[tuple[str, ContextEffect | RegionEffect]] = [(_step(each), each) for each in fitted.context]
+    found += [(f"region: {each.region}", each) for each in fitted.regions]
+    if not found:
+        return
+    found.sort(key=lambda pair: (pair[1].lower <= 1 <= pair[1].upper, -max(pair[1].ratio, 1 / pair[1].ratio)))
+    rows = [(name, ratio(each.ratio), f"{ratio(each.lower)} to {ratio(each.upper)}") for name, each in found]
+    say()
+    table(("context", "multiplies by", "90% interval"), rows[:_MOST_SOURCES])
+    more = f" --json has {len(rows) - _MOST_SOURCES:,} more." * (len(rows) > _MOST_SOURCES)
+    say(f"A category or region is held against the usual one. An interval that holds 1 shows no effect.{more}", "dim")
+
+
+def _step(effect: ContextEffect) -> str:
+    if effect.category is not None:
+        return f"{effect.name}: {effect.category}"
+    if effect.low is None or effect.high is None or (effect.low, effect.high) == (0, 1):
+        return effect.name
+    return f"{effect.name}: from {about(effect.low)} to {about(effect.high)}"
 
 
 def show_standing(report: Report) -> None:
@@ -130,7 +163,8 @@ def _baseline(fitted: Fitted, unit: str) -> str:
     if (found := fitted.baseline) is None:
         return ""
     interval = between(found.lower, found.upper)
-    return f"{about(found.rate)} per {unit.removesuffix('s')} with no campaign (90% interval {interval})"
+    among = f" among {about(found.size)} people" if found.size else ""
+    return f"{about(found.rate)} per {unit.removesuffix('s')}{among} with no campaign (90% interval {interval})"
 
 
 def _deviance(held_out: HeldOut | None) -> str:

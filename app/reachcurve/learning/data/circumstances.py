@@ -3,19 +3,20 @@
 from __future__ import annotations
 
 import json
-from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from reachcurve.arrays import BoolArray, FloatArray, IndexArray
 from reachcurve.batch import CascadeBatch
-from reachcurve.errors import InvalidInput
-from reachcurve.limits import MAX_CATEGORIES, MAX_CONTEXT_NAMES, MAX_REGIONS
+from reachcurve.context import Variety
 from reachcurve.model.context import Context, ContextColumns
-from reachcurve.notices import quote
+from reachcurve.model.factors import REGION
+
+_AT_ONCE = 2_000  # contexts
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,8 @@ class Circumstances:
     region_ids: tuple[str | None, ...]  # sorted; None is first, if some cascade has no region
     contexts: tuple[Context | None, ...]  # the distinct ones
     columns: ContextColumns
+    region_columns: ContextColumns  # the same for the regions
+    encoded: sparse.csr_array  # (n_distinct, n_columns): `ContextColumns.plain` of the contexts, with 0 for NaN
     regions: IndexArray  # (n_cascades,), like the next two: its place in `region_ids`
     context_of: IndexArray
     people: FloatArray  # its `size`; NaN where there is none
@@ -30,6 +33,23 @@ class Circumstances:
     def context(self) -> FloatArray:
         """(n_cascades, n_columns), as `ContextColumns.encode` gives it."""
         return self.columns.encode(self.contexts)[self.context_of]
+
+    def matrix(self) -> sparse.csr_array:
+        """A row for each cascade: the `plain` columns of the context and then of the regions."""
+        n_ids = len(self.region_ids)
+        regions = sparse.eye_array(n_ids, format="csr")[:, n_ids - len(self.region_columns.names) :]
+        return sparse.hstack([self.encoded[self.context_of], regions[self.regions]], "csr")
+
+    @property
+    def is_category(self) -> BoolArray:
+        """For each column of `matrix`."""
+        return np.append(self.columns.is_category, self.region_columns.is_category)
+
+    @property
+    def blocks(self) -> IndexArray:
+        """For each column of `matrix`, a number that the categories of one name share."""
+        names = np.unique(self.columns.names, return_inverse=True)[1]
+        return np.append(2 * names + self.columns.is_category, np.full(len(self.region_columns.names), 2 * len(names)))
 
     def sort_keys(self) -> list[FloatArray | IndexArray]:
         return [each for each in (self.context_of, self.regions, self.people) if each.strides != (0,)]
@@ -58,10 +78,13 @@ class CircumstanceReader:
 
     def finished(self) -> Circumstances:
         (region_ids, regions), (contexts, context_of) = self._distinct("region"), self._distinct("context")
+        Variety().add(contexts, region_ids)
         people = self._column("size", np.nan)
         columns = ContextColumns.of([contexts[each] for each in context_of.tolist()] if any(contexts) else [])
-        _check_limits(len(set(region_ids) - {None}), columns)
-        return Circumstances(region_ids, contexts, columns, regions, context_of, people)
+        of_regions = ContextColumns.of([{REGION: id} for id in region_ids])
+        parts = (columns.plain(contexts[first : first + _AT_ONCE]) for first in range(0, len(contexts), _AT_ONCE))
+        encoded = sparse.vstack([sparse.csr_array(np.nan_to_num(part)) for part in parts], "csr")
+        return Circumstances(region_ids, contexts, columns, of_regions, encoded, regions, context_of, people)
 
     def _column(self, name: str, missing: float | None) -> np.ndarray:
         if not any(name == given for given, _ in self.given):
@@ -76,13 +99,3 @@ class CircumstanceReader:
         keys = ["" if each is None else spell(each) for each in values]
         _, firsts, places = np.unique(np.array(keys, dtype=object), return_index=True, return_inverse=True)
         return tuple(values[firsts]), places
-
-
-def _check_limits(n_regions: int, columns: ContextColumns) -> None:
-    counts = [("regions", "region", n_regions, MAX_REGIONS)]
-    counts.append(("names in their context", "context", len(set(columns.names.tolist())), MAX_CONTEXT_NAMES))
-    for name, count in Counter(columns.names[columns.is_category].tolist()).items():
-        counts.append((f"different texts for {quote(name)} in their context", "context", count, MAX_CATEGORIES))
-    for what, name, count, most in counts:
-        if count > most:
-            raise InvalidInput(f"the cascades have {count:,} {what}; the limit is {most:,}", field=name)

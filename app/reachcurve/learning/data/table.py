@@ -14,6 +14,7 @@ from reachcurve.learning.data.attributes import Covariates
 from reachcurve.learning.data.circumstances import Circumstances
 from reachcurve.learning.data.design import Design, mixed
 from reachcurve.model.dose import DoseResponse
+from reachcurve.model.factors import Sizes
 
 _IMAGINED_RESPONSES = 2.0  # with the usual following, beside a source's own
 
@@ -60,13 +61,14 @@ class CascadeTable:
     named: BoolArray  # whether it has `reached`
     starts: FloatArray  # in seconds since 1970; NaN where there is none
     weights: FloatArray  # in the fit: below 1 for one that is old, or distrusted
-    levels: FloatArray  # what it was expected to bring, over what the same one would bring today
+    levels: FloatArray  # what it was expected to bring, over the same one today, in the usual circumstances
     circumstances: Circumstances
     amounts: DoseResponse | None  # the usual and the tried ones; None if none was recorded
     covariates: Covariates
     worth: float  # of one fitted response, in the measure's unit: so that unit leaves no trace in a fit
     unit: float  # the count that stands for one response
     unvalued: float  # responses without a value, which were given the mean one
+    usual_sizes: Sizes | None = None  # None if no cascade has a `size`
 
     @property
     def n_cascades(self) -> int:
@@ -87,6 +89,11 @@ class CascadeTable:
         events = self.events if until == np.inf else self.events.until(until)
         return sum_by(events.cascade_of, events.weights, self.n_cascades)
 
+    @property
+    def is_thinned(self) -> bool:
+        """Whether the sources' usual sizes differ."""
+        return self.usual_sizes is not None and bool((self.usual_sizes.shares < 1).any())
+
     def widths(self) -> IndexArray:
         """The number of each cascade's sources."""
         return self.design.widths[self.set_of]
@@ -97,7 +104,7 @@ class CascadeTable:
 
     @cached_property
     def records(self) -> FloatArray:
-        """(n_rows, n_columns), standardised: how often each source ran, how often it responded, and what followed that.
+        """(n_rows, n_columns), standardised: how often each source ran and responded, what followed that, and its size.
 
         One that never ran is like those that ran least.
         """
@@ -118,6 +125,8 @@ class CascadeTable:
                 np.log1p(responses),
                 (followed + _IMAGINED_RESPONSES * usual) / (responses + _IMAGINED_RESPONSES),
             ]
+        if self.usual_sizes:
+            columns.append(np.log(self.usual_sizes.shares))
         found = np.column_stack(columns)
         return np.asarray((found - found[ran].mean(axis=0)) / np.maximum(found[ran].std(axis=0), 0.1))
 

@@ -41,14 +41,15 @@ def fit_axis(table: CascadeTable, n_bins: int = N_BINS, has_baseline: bool = Fal
 def first_baseline(table: CascadeTable) -> float:
     """The controls' rate or, without controls, half of that of all cascades."""
     if (controls := table.widths() == 0).any():
-        return float((table.sizes() @ controls + 0.5) / max(table.windows @ controls, 1e-300))
-    return float(table.sizes().sum() / 2 / max(table.windows.sum(), 1e-300))
+        return float((table.sizes() @ controls + 0.5) / max((table.windows * table.levels) @ controls, 1e-300))
+    return float(table.sizes().sum() / 2 / max((table.windows * table.levels).sum(), 1e-300))
 
 
 def _untimed_share(table: CascadeTable, has_baseline: bool) -> float:
     """Roughly, the share of the responses that keep no time with their cascade's start."""
     late = 0.0 if table.design.delays is None else table.design.delays.mean() / (table.windows.max() or 1)
-    return round(float(late + has_baseline * first_baseline(table) * table.windows.sum() / table.sizes().sum()), 9)
+    steady = has_baseline * first_baseline(table) * (table.windows * table.levels).sum()
+    return round(float(late + steady / table.sizes().sum()), 9)
 
 
 def _typical_timing(table: CascadeTable, knots: FloatArray, knot_of: IndexArray) -> tuple[FloatArray, FloatArray]:

@@ -21,7 +21,11 @@ def audience_bounds(data: Binned, trust: FloatArray, reach: FloatArray, baseline
     that sources overlap little.
     """
     table = data.table
-    largest = float(np.max((data.sizes - baseline * table.windows) * (trust > DISTRUSTED), initial=1.0))
+    largest = float(
+        np.max(
+            (data.sizes / np.maximum(table.levels, 1) - baseline * table.windows) * (trust > DISTRUSTED), initial=1.0
+        )
+    )
     least = max(largest, 1.05 * float(reach.max()), 0 if data.names_too_many else data.n_named)
     most = data.population or max(PRIORS.assumed_audience * max(float(reach.sum()), largest), 2 * least)
     return min(least, most) if can_show_overlap(table.design, np.bincount(table.set_of)) else most, most

@@ -79,6 +79,12 @@ def fit_regression(data: Binned, settings: FitSettings, progress: Progress) -> F
     return fitting
 
 
+def rough_fit(data: Binned, settings: FitSettings, progress: Progress) -> Fitting:
+    """The first round alone."""
+    first = _with_priors(_first_guess(data, settings), np.random.default_rng(settings.random_state))
+    return first.solved(settings, _TOLERANCES[0], progress)
+
+
 def _first_guess(data: Binned, settings: FitSettings) -> Fitting:
     """Each source has its share of its sets, drawn toward the average, and hits are distrusted."""
     table, cells = data.table, Cells.of(data, by_date=settings.half_life != "none")

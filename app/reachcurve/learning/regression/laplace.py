@@ -39,8 +39,7 @@ def laplace_errors(readings: Readings, noise: float = 1.0) -> Errors:
     levels, slopes = (
         design.weighted(by)[:, design.ran] for by in (by_level, by_level * np.log(fit.dose.entries + 1e-300))
     )
-    share = (fit.seen.counts.exposure * fit.levels) @ fit.background / (fit.seen.means(fit.rates) * fit.seen.cascades)
-    common = np.column_stack([slopes.sum(axis=1), share * np.sqrt(readings.of_rows / noise)])
+    common = np.column_stack([slopes.sum(axis=1), readings.baseline_shares * np.sqrt(readings.of_rows / noise)])
     jacobian = sparse.hstack([levels, slopes, sparse.csr_array(common)], "csr")
     priors = [
         fit.coverage.prior_shape * readings.kept**2,

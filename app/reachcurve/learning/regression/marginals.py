@@ -11,7 +11,9 @@ from scipy.special import expit
 from reachcurve.arrays import FloatArray
 from reachcurve.learning.data.binned import Binned
 from reachcurve.learning.data.design import Design
+from reachcurve.learning.data.table import CascadeTable
 from reachcurve.learning.progress import Progress
+from reachcurve.learning.regression.context import ContextFit, fit_context
 from reachcurve.learning.regression.crowd import Crowd
 from reachcurve.learning.regression.evidence import Evidence
 from reachcurve.learning.regression.fitting import Fitting, fit_regression
@@ -86,6 +88,12 @@ class Marginals:
     smooth_arrived: FloatArray  # G, before it was bent to meet the checkpoints
     timing_events: FloatArray  # how many events the timing is worth
     evidence: Evidence  # by the horizon
+    given: Binned  # with equal weights, and levels that hold the cascades' sizes alone
+    context: ContextFit | None
+
+    def factors(self, table: CascadeTable) -> FloatArray:
+        """Of those cascades' context and region."""
+        return self.context.factors(table) if self.context else np.ones(table.n_cascades)
 
     @property
     def crowd(self) -> Crowd:
@@ -105,11 +113,14 @@ class Marginals:
         )
 
 
-def fit_marginals(data: Binned, settings: FitSettings, progress: Progress) -> Marginals | None:
+def fit_marginals(given: Binned, settings: FitSettings, progress: Progress) -> Marginals | None:
     """None if there is nothing to fit."""
-    if not data.has_evidence:
+    if not given.has_evidence:
         return None
-    regressing, *refining = progress.split(4, *[1] * len(data.checkpoints))
+    weighing, regressing, *refining = progress.split(
+        3 * bool(len(given.table.circumstances.blocks)), 4, *[1] * len(given.checkpoints)
+    )
+    data, context = fit_context(given, settings, weighing)
     fitting = fit_regression(data, settings, regressing)
     readings, fit, rng = fitting.readings, fitting.fit, np.random.default_rng(settings.random_state)
     effects, crowd, ran = Effects.of(data, fit), fit.coverage.crowd, readings.ran
@@ -127,7 +138,7 @@ def fit_marginals(data: Binned, settings: FitSettings, progress: Progress) -> Ma
     means, relative = (np.column_stack(columns) for columns in zip(*found, strict=True))
     steps = np.maximum(np.diff(modes, axis=1), 1e-12 * modes[:, -1:])
     bent = _bent(steps, data, means)
-    levels = (readings.expected[:, -1] + 1e-12) / (readings.today[:, -1] + 1e-12)
+    levels = (readings.expected[:, -1] + 1e-12 * data.table.levels) / (readings.today[:, -1] + 1e-12)
     return Marginals(
         data.reweighed(fit.seen.weights, levels),
         fitting,
@@ -137,6 +148,8 @@ def fit_marginals(data: Binned, settings: FitSettings, progress: Progress) -> Ma
         cumulative(steps),
         timing_events,
         evidence,
+        given,
+        context,
     )
 
 

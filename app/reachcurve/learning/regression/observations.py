@@ -51,7 +51,7 @@ class Rows:
         for column, time in enumerate(times[:-1] if events.begins is not None else ()):
             resolved[events.cascade_of[events.running_at(time)], column] = False
         return cls(
-            replace(table, design=table.design.take(keys // n_cells), set_of=row_of, levels=np.ones(len(row_of))),
+            replace(table, design=table.design.take(keys // n_cells), set_of=row_of),
             replace(data.axis, bin_ends=data.axis.bin_ends[ends - 1]),
             keys // n_cells,
             keys % n_cells,

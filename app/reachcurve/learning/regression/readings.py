@@ -25,11 +25,11 @@ class Readings:
     @cached_property
     def expected(self) -> FloatArray:
         """(n_cascades, n_checkpoints): at each cascade's own level, and as far as it was watched."""
-        return self.fit.seen.rows.by_cascade(self.fit.rates)
+        return self.fit.seen.rows.by_cascade(self.fit.rates) * self.data.table.levels[:, None]
 
     @cached_property
     def today(self) -> FloatArray:
-        """The same at today's level."""
+        """The same at today's level, and in the usual circumstances."""
         return self.fit.seen.rows.by_cascade(self.fit.added + self.fit.background)
 
     @cached_property
@@ -49,6 +49,14 @@ class Readings:
         ending = -np.diff(fit.seen.counts.exposure * fit.levels, axis=1, append=0) * fit.coverage.crowd.slope(self.sums)
         moved = fit.dose.entries * np.einsum("ep,ep->e", ending[design.sets], self._launched[design.launches[2]])
         return np.asarray(moved / (fit.seen.means(fit.rates) * fit.seen.cascades)[design.sets])
+
+    @property
+    def baseline_shares(self) -> FloatArray:
+        """Of each row's size."""
+        fit, seen = self.fit, self.fit.seen
+        return np.asarray(
+            (seen.counts.exposure * fit.levels) @ fit.background / (seen.means(fit.rates) * seen.cascades)
+        )
 
     @cached_property
     def of_entries(self) -> FloatArray:

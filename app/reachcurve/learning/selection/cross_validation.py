@@ -65,6 +65,7 @@ class Validated:
     held: BoolArray
     known_share: float
     test: TestSet
+    factors: FloatArray  # (n_cascades,): of each one's context and region, as the known cascades teach them
     task: Task | None  # None if the known cascades hold nothing to learn from
     fits: dict[int, Fit]
     rules: list[Means]
@@ -92,15 +93,18 @@ class CrossValidation:
         progress: Progress,
     ) -> CrossValidation | None:
         """None if no cascade can be held out."""
-        even, trusted = whole.fitting.data, whole.fitting.trust > DISTRUSTED
-        levels = even.tied(even.table.widths()) if split == "date" else whole.data.table.levels
-        data, found = even.reweighed(even.table.weights, levels), []
+        even, trusted, found = whole.given, whole.fitting.trust > DISTRUSTED, []
+        by_date = even.tied(even.table.widths()) * even.table.levels
+        plain = by_date if split == "date" else whole.data.table.levels / whole.factors(even.table)
+        levels = plain.copy()
         folds = [fold for fold in folds if (fold.held & trusted).any()]
         for fold, part in zip(folds, progress.split(*[1] * len(folds)), strict=True):
             measuring, *fitting = part.split(1, *(candidate.cost / 4 for candidate in candidates))
             test, fits, means = TestSet.of(even, fold.known & trusted, fold.held & trusted), {}, []
             marginals = fit_marginals(even.rebinned(fold.known), settings, measuring)
             task, predicted = Task(marginals, settings, Progress(), rough=True) if marginals else None, []
+            factors = marginals.factors(even.table) if marginals else np.ones(len(plain))
+            data, levels[fold.held] = even.reweighed(even.table.weights, plain * factors), (plain * factors)[fold.held]
             if task is None:
                 predicted = [test.observed.scaled(0.0)] * (len(candidates) + len(rules))
             else:
@@ -111,7 +115,9 @@ class CrossValidation:
                 means = [own.get(name, Means(task.marginals.reach)) for name in rules]
                 ratios = (each.ratios(task.marginals, test.design) for each in means)
                 predicted += [test.rescaled(data, predicted[0], fits[0].effects.baseline, each) for each in ratios]
-            found.append(Validated(fold.held & trusted, float(fold.known.mean()), test, task, fits, means, predicted))
+            known = float(fold.known.mean())
+            found.append(Validated(fold.held & trusted, known, test, factors, task, fits, means, predicted))
+        data = even.reweighed(even.table.weights, levels)
         return cls(data, split, [*(candidate.name for candidate in candidates), *rules], found) if found else None
 
     @cached_property
@@ -143,6 +149,11 @@ class CrossValidation:
         tests = [fold.test for fold in self.folds]
         names = dict.fromkeys(name for test in tests for name in test.rivals)
         return {name: np.concatenate([t.rivals.get(name, t.rivals["shrunk_mean"]) for t in tests]) for name in names}
+
+    @property
+    def sources_alike(self) -> FloatArray:
+        """The sizes if only the circumstances told campaigns apart."""
+        return np.concatenate([fold.test.rivals["average"] * fold.factors[fold.test.cascades] for fold in self.folds])
 
     def deviances(self, sizes: FloatArray) -> FloatArray:
         """Each cascade's Poisson deviance under that forecast."""

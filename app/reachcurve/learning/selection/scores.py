@@ -43,10 +43,11 @@ class TestSet:
     watched: FloatArray  # like the curves: how many cascades were watched that long
     summed_means: FloatArray  # like the curves: the sum of each source's mean curve
     rivals: dict[RivalName, FloatArray]  # the sizes by each simple rule
+    scales: FloatArray  # (n_sets + n_unions,): the cascades' mean `size`, over the largest usual one
 
     @classmethod
     def of(cls, data: Binned, known: BoolArray, held: BoolArray) -> TestSet:
-        """`data` must give every cascade the same weight and level."""
+        """`data` must give every cascade the same weight, and a level that holds its `size` alone."""
         table, axis, design, rng = data.table, data.axis, data.table.design, np.random.default_rng(0)
         marks = [np.searchsorted(axis.edges[1:], _SHARES - 1e-9), axis.bin_of(_SHARES * data.horizon * (1 - 1e-9))]
         bins = np.unique(np.minimum(np.concatenate(marks), len(axis.bin_ends) - 1))
@@ -55,7 +56,7 @@ class TestSet:
         sets = np.sort(np.concatenate([sets[combined][:_MOST_SETS], sets[~combined][:_MOST_SETS]]))
         scored = held & np.isin(table.set_of, sets)
         curves, watched = _mean_sizes(table.only(scored), times, data.horizon)
-        unions, union_curves = ([], []) if combined.any() else _unions(data, held, times, rng)
+        unions, union_curves = ([], []) if combined.any() or np.ptp(table.levels) else _unions(data, held, times, rng)
         asked = design.take(sets)
         if unions:
             sources, ends = np.concatenate(unions), np.cumsum([0, *map(len, unions)])
@@ -67,10 +68,11 @@ class TestSet:
             )
 
         campaigns, training = table.widths() > 0, Counts.of(table, axis, known.astype(np.float64))
-        rate = data.sizes @ (known & ~campaigns) / (table.windows @ (known & ~campaigns) + 1e-300)
+        lasted, scales = table.windows * table.levels, _mean_levels(table, sets, scored, len(asked.widths))
+        rate = data.sizes @ (known & ~campaigns) / (lasted @ (known & ~campaigns) + 1e-300)
         added = np.maximum(training.events - rate * training.exposure * np.diff(axis.bin_ends, prepend=0), 0)
         means = _mean_curves(design.members, added, training.exposure)[:, bins]
-        sizes, exposure = np.maximum(data.sizes - rate * table.windows, 0), data.watched() * campaigns
+        sizes, exposure = np.maximum(data.sizes - rate * lasted, 0), data.watched() * table.levels * campaigns
         rules = simple_rules(design, table.set_of, sizes, exposure, table.starts, known)
         return cls(
             sets,
@@ -79,8 +81,9 @@ class TestSet:
             times,
             Predictions(np.vstack([curves, *union_curves]), data.sizes[scored]),
             np.vstack([watched, np.ones((len(unions), len(bins)))]),
-            asked.members @ means + rate * times,
-            {name: (rate * table.windows + own)[scored] for name, own in rules.items()},
+            (asked.members @ means + rate * times) * scales[:, None],
+            {name: (rate * lasted + own)[scored] for name, own in rules.items()},
+            scales,
         )
 
     def predict(self, data: Binned, fit: Fit, progress: Progress) -> Predictions:
@@ -109,10 +112,14 @@ class TestSet:
         )
 
     def _levels(self, data: Binned) -> tuple[FloatArray, FloatArray]:
-        levels, rows = data.table.levels[self.cascades], np.searchsorted(self.sets, data.table.set_of[self.cascades])
-        of_sets = np.full(len(self.watched), levels.mean())
-        of_sets[: len(self.sets)] = np.bincount(rows, levels) / np.bincount(rows)
-        return of_sets[:, None], levels
+        of_sets = _mean_levels(data.table, self.sets, self.cascades, len(self.watched))
+        return of_sets[:, None], data.table.levels[self.cascades]
+
+
+def _mean_levels(table: CascadeTable, sets: IndexArray, cascades: IndexArray | BoolArray, n_rows: int) -> FloatArray:
+    """Of each set's cascades. The rows after the sets have the mean of all."""
+    levels, rows = table.levels[cascades], np.searchsorted(sets, table.set_of[cascades])
+    return np.append(np.bincount(rows, levels) / np.bincount(rows), np.full(n_rows - len(sets), levels.mean()))
 
 
 def _mean_sizes(table: CascadeTable, times: FloatArray, horizon: float) -> tuple[FloatArray, FloatArray]:

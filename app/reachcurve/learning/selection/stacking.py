@@ -69,6 +69,7 @@ class _Deviances:
         sets = np.concatenate([fold.test.sets for fold in validation.folds])
         final = self._predicted.mean(axis=0)[:, -1:] + 1e-9
         unsure = (validation.data.table.design.members[sets] @ marginals.variances[:, -1])[:, None]
+        unsure *= np.concatenate([fold.test.scales for fold in validation.folds])[real, None] ** 2
         self._weights = (watched > 0) / (1 / np.maximum(watched, 1) + unsure / self._dispersion.variance(final))
         self._shift = 0.1 * final  # so that the first few events of a curve do not decide
         self._observed = validation.observed.curves[real] + self._shift

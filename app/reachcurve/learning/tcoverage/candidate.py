@@ -29,6 +29,7 @@ def unavailable(data: Binned, settings: FitSettings) -> str | None:
     for found, what, otherwise in (
         (data.table.amounts is not None, "return on `amounts`", ""),
         (data.table.design.delays is not None, "timing from `delays`", ""),
+        (data.table.is_thinned, "reach of sources whose usual `size` differs", ""),
         (data.has_baseline, "baseline", ", or with baseline false to leave any controls out"),
     ):
         if found:

@@ -26,7 +26,7 @@ def bare_intervals(data: Binned, function: Blend, history: History, origin: Over
     """With all but the sources' variances, in the units of the measure."""
     n_rows, worth, alone = len(history.cascades) + 1, data.table.worth, function.alone(data.checkpoints)
     unheard = _NO_EVENT_BOUND / np.maximum(history.cascades, 1) * (~history.answered & (history.cascades > 0))
-    unheard = np.append(unheard, 0.0)
+    unheard = np.append(unheard, 0.0) / (data.table.usual_sizes.shares if data.table.usual_sizes else 1)
     if not history.answered.any():
         unheard[unheard == 0] = unheard.max()
     linked = np.append(history.linked, False)

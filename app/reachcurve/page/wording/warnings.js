@@ -338,6 +338,27 @@ const WARNINGS = {
     title: "This is far from what was expected",
     says: "Check its amounts, and how long it has run. If they are right, the range may be too narrow.",
   },
+  context_unknown: {
+    title: "Part of the context is new to the model",
+    says: ({ names }) => `${names.map(quoted).join(", ")} had no such value in training, and counts as usual.`,
+  },
+  context_untried: {
+    title: "The context is outside what was seen",
+    says: ({ names }) => `The effect of ${names.map(quoted).join(", ")} at this value is a guess.`,
+  },
+  region_unknown: {
+    title: "This region is new to the model",
+    says: ({ region }) => `${quoted(region)} counts as an average region.`,
+  },
+  size_not_proportional: {
+    title: "Outcomes do not follow the size",
+    says: "The model takes twice the size to bring twice as much, and your campaigns do not bear that out.",
+    advice: "Upload that column as context instead, and train again.",
+  },
+  size_unknown: {
+    title: "The size has no effect",
+    says: "No campaign in training had a size.",
+  },
   values_assumed: {
     title: "The revenue so far is a guess",
     says: "The responses have no revenue, so each counts as an average one.",

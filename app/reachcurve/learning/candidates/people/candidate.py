@@ -9,7 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 from scipy import sparse
-from scipy.special import logit, xlog1py
+from scipy.special import logit
 
 from reachcurve.arrays import FloatArray, IndexArray, sum_by
 from reachcurve.learning.candidates.crowd import fit_crowd
@@ -21,7 +21,7 @@ from reachcurve.learning.data.binned import Binned
 from reachcurve.learning.regression.crowd import FULL, chances_for
 from reachcurve.learning.regression.marginals import Marginals
 from reachcurve.learning.settings import FitSettings
-from reachcurve.model.segments import Fans, SegmentCoverage
+from reachcurve.model.segments import Fans, SegmentCoverage, by_dose
 
 _CLASS_RATIO = 1.7  # of the popularity of one segment to that of the next
 _PRIOR_CASCADES = 0.1  # imagined ones of each source: a chance of 1 would leave no room to grow past the horizon
@@ -48,7 +48,7 @@ def fit_people(task: Task) -> Fit:
     # A source whose reach still grows with its amount cannot be sure of its people yet.
     effects, crowd, chances = marginals.effects, marginals.crowd, np.linspace(FULL, 1e-6, 100)
     elasticity = effects.exponent / (1 + effects.saturation) * crowd.hazard(reach) * crowd.slope(crowd.hazard(reach))
-    most = np.interp(elasticity / reach * (data.table.design.amounts is not None), _growth(chances) / chances, chances)
+    most = np.interp(elasticity / reach * (data.table.design.amounts is not None), by_dose(chances) / chances, chances)
     own.data = np.minimum(own.data, np.repeat(most, np.diff(own.indptr)))
     own.eliminate_zeros()
     segment_of, sizes, readiness = _segments(task, own, people, exposure)
@@ -65,15 +65,10 @@ def fit_people(task: Task) -> Fit:
     fans_of = Fans(fan_sizes, fan_segments, own.indptr.astype(np.int64), index, keen)
     function = SegmentCoverage(data.axis, sizes, chances, effects.arrived, fans_of)
     if data.table.amounts is not None:  # the marginals' doses hold the saturation that the chances now show themselves
-        slope = np.clip(elasticity / np.maximum(function.summed(_growth), 1e-9), 1e-3, 0.98)
+        slope = np.clip(elasticity / np.maximum(function.summed(by_dose), 1e-9), 1e-3, 0.98)
         saturation = np.maximum(effects.exponent / slope - 1, 1e-3)
         effects = replace(effects, dose_shape=np.column_stack([logit(slope * (1 + saturation)), np.log(saturation)]))
     return Fit(extended(function, marginals, data.horizon), effects, marginals.fitting.convergence, "ids")
-
-
-def _growth(chances: FloatArray) -> FloatArray:
-    """The derivative of 1 - (1 - chance)^dose at a dose of 1."""
-    return np.asarray(-xlog1py(1 - chances, -chances))
 
 
 def _segments(

@@ -35,6 +35,8 @@ def unavailable(data: Binned, settings: FitSettings) -> str | None:
     baseline = data.has_baseline and (data.sizes @ controls > 0 or not controls.any())
     if table.design.amounts is not None or late > _HARDLY_LATE or baseline or table.events.weights is not None:
         return "It takes no amounts, delays, baseline, counts or values."
+    if table.is_thinned:
+        return "It takes no sources of different sizes."
     return PEOPLE.unavailable(data, settings) or why_no_relays(data)
 
 

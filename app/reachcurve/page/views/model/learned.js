@@ -1,9 +1,9 @@
-// What a version learned beside its sources' reach: the level over time, and which facts about sources matter.
+// What a version learned beside its sources' reach: the level over time, and which facts and circumstances matter.
 
 import { card, named, note } from "../../core/dom.js";
 import { chart } from "../../parts/chart.js";
 import { table } from "../../parts/table.js";
-import { day, estimate } from "../../wording/numbers.js";
+import { day, estimate, percent } from "../../wording/numbers.js";
 
 const DAY_SECONDS = 86_400;
 
@@ -63,4 +63,38 @@ export function factsCard({ fitted: { attributes }, data }) {
       ),
     )
   );
+}
+
+const mattered = ({ lower, upper }) => lower > 1 || upper < 1;
+const strength = ({ ratio }) => Math.abs(Math.log(ratio));
+
+function step({ name, category, low, high }) {
+  if (category !== null) return [named(name), ": ", named(category)];
+  if (low === null || (low === 0 && high === 1)) return named(name);
+  return [named(name), ` from ${estimate(low)} to ${estimate(high)}`];
+}
+
+export function contextCard({ fitted: { context, regions } }) {
+  const effects = [...context, ...regions.map((each) => ({ ...each, name: "Region", category: each.region }))];
+  const columns = [
+    { title: "Circumstance", cell: step },
+    { title: "Outcome", number: true, cell: (each) => (mattered(each) ? change(each.ratio) : "No clear effect") },
+    { title: "90% interval", number: true, cell: ({ lower, upper }) => `${change(lower)} to ${change(upper)}` },
+  ];
+  return (
+    effects.length > 0 &&
+    card(
+      "Which circumstances mattered",
+      table(
+        "Circumstances",
+        columns,
+        effects.toSorted((a, b) => mattered(b) - mattered(a) || strength(b) - strength(a)),
+      ),
+      note("How the outcome changes with the same sources. A category or a region is held against the usual one."),
+    )
+  );
+}
+
+function change(ratio) {
+  return `${ratio < 1 ? "−" : "+"}${percent(Math.abs(ratio - 1))}`;
 }

@@ -17,7 +17,7 @@ import {
 } from "../../wording/numbers.js";
 import { ABOUT_THE_TEST, METHODS, RULES } from "../../wording/verdicts.js";
 import { checksCard, unusualCard } from "./checks.js";
-import { factsCard, levelCard } from "./learned.js";
+import { contextCard, factsCard, levelCard } from "./learned.js";
 import { nextSteps, testFigures } from "./summary.js";
 
 const CANDIDATES = {
@@ -44,7 +44,7 @@ export function reportView(context) {
     checksCard(model),
     unusualCard(model),
     h("div", { class: "pair" }, dataCard(model), candidatesCard(model)),
-    h("div", { class: "pair" }, levelCard(model), factsCard(model)),
+    h("div", { class: "pair" }, levelCard(model), factsCard(model), contextCard(model)),
   ];
 }
 
@@ -69,7 +69,8 @@ function dataCard({ data, fitted, horizon, time_unit: unit, method, measure, cre
     fitted.baseline &&
       note(
         `With no campaign, it expects ${estimate(fitted.baseline.rate * horizon)} within the horizon `,
-        `(${interval(fitted.baseline.lower * horizon, fitted.baseline.upper * horizon)}).`,
+        `(${interval(fitted.baseline.lower * horizon, fitted.baseline.upper * horizon)})`,
+        fitted.baseline.size ? ` among ${estimate(fitted.baseline.size)} people.` : ".",
       ),
   );
 }

@@ -14,8 +14,8 @@ const MOST_NAMED = 8;
 const STANDINGS = { ahead: ["Ahead", "good"], on_track: ["On track", ""], behind: ["Behind", "weak"] };
 
 export async function forecast(context, campaign, deadline, target, signal) {
-  const { id, sources, amounts, delays, start, window, events, counts, values } = campaign;
-  const planned = { sources, amounts, delays, start };
+  const { id, sources, amounts, delays, start, region, size, window, events, counts, values } = campaign;
+  const planned = { sources, amounts, delays, start, region, size, context: campaign.context };
   const end = Math.max(deadline, window ?? 0);
   const steps = Array.from({ length: STEPS + 1 }, (_, step) => (end * step) / STEPS);
   // Counts say what had come at the ends of their periods, and nothing of the times between.
