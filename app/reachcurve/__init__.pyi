@@ -34,3 +34,4 @@ from .track_record.accuracy import accuracy as accuracy
 from .track_record.replay import backtest as backtest
 
 __version__: str
+from .learning.settings import Experiment as Experiment

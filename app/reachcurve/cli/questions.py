@@ -71,6 +71,9 @@ def forecast(
     cascades: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Instead of sources, a JSON list of several campaigns.")
     ] = None,
+    consecutive: Annotated[
+        bool, typer.Option("--consecutive", help="The --cascades are periods in a row, which get the carry-over.")
+    ] = False,
     model: Version = None,
     form: Form,
     so_far: SoFar,
@@ -82,12 +85,14 @@ def forecast(
     circumstances = asked.context or asked.region or asked.size
     if not asked.sources and (asked.amounts or asked.delays or circumstances or start or given(so_far)):
         raise typer.BadParameter("--cascade and --cascades bring their own amounts, delays, context and responses")
+    if consecutive and cascades is None:
+        raise typer.BadParameter("--consecutive needs the periods in --cascades FILE")
     question = asked.model_dump(include=set(ForecastQuestion.model_fields))
     ask: Callable[..., Any]
     if cascade is not None:
         ask = partial(client.forecast_stored, cascade, **question)
     elif cascades is not None:
-        ask = partial(client.forecast_many, read_list(cascades, "cascades"), **question)
+        ask = partial(client.forecast_many, read_list(cascades, "cascades"), consecutive=consecutive, **question)
     else:
         campaign = asked.model_dump(exclude=set(question), exclude_none=True) | {"start": start}
         running = so_far.fields(client.dataset().time_unit) if given(so_far) else {}

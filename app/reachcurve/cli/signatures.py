@@ -9,13 +9,14 @@ import re
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass, is_dataclass
+from pathlib import Path
 from typing import Annotated, Any, get_args
 
 import typer
 from pydantic import BaseModel
 
 from reachcurve.cli.failures import explained
-from reachcurve.cli.flags import Flags, flag, read_json
+from reachcurve.cli.flags import Flags, flag, read_json, read_list
 from reachcurve.client import Client
 from reachcurve.errors import InvalidInput
 from reachcurve.schemas.fields import DEFAULT_DATASET, checked
@@ -26,6 +27,7 @@ Command = Callable[..., None]
 _METAVARS = {Spelling.EACH: "ID", Spelling.PAIRS: "ID:X", Spelling.COMMAS: "X,..."}
 _HELP = {  # where a flag differs from the parameter
     "layout": "A table's whole layout: a file from --save-layout, or JSON. Any other flag outranks it.",
+    "experiments": "A JSON file that lists a timeline's lift tests: source, start, end, lift and standard_error.",
     "format": "Default: from the file's name.",
 }
 
@@ -84,6 +86,8 @@ def _fields_of(shape: type[BaseModel], how: Flags) -> _Group:
                 raise typer.BadParameter(error.arguments["cause"], param_hint=f"--{error.field}") from None
             if not fields.get("layout", "{").startswith("{"):
                 fields["layout"] = read_json(fields["layout"])
+            if "experiments" in fields:
+                fields["experiments"] = read_list(Path(fields["experiments"]), "experiments")
             return checked(shape, **fields)
 
     return _Group([_flag(flat, how, {each.field: each.name for each in flats}) for flat in flats], build)
@@ -98,7 +102,7 @@ def _flag(flat: Flat, how: Flags, names: dict[str, str]) -> inspect.Parameter:
     help = re.sub("`([^`]+)`", as_flag, _HELP.get(flat.field, flat.description))
     if choices:  # in the column of types they would leave no room for the help
         help += f" One of {', '.join(choices)}."
-    default = flat.default is not None and ",".join(map(str, flat.default if flat.repeats else [flat.default]))
+    default = flat.default not in (None, ()) and ",".join(map(str, flat.default if flat.repeats else [flat.default]))
     metavar = _METAVARS.get(flat.spelling) or {bool: "", int: "N", float: "X"}.get(flat.kind, "TEXT")
     spellings = [f"--{flat.name}", f"-{flat.name}"] if len(flat.name) == 1 else []
     option = flag(how.panel, help, *spellings, metavar=metavar, show_default=default or False)

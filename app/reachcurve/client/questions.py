@@ -139,12 +139,13 @@ class QuestionMethods(Base):
         quantiles: Iterable[float] | None = None,
         target: float | None = None,
         unknown: Unknown = "error",
+        consecutive: bool = False,
         model: int | None = None,
     ) -> ForecastBatch:
         """One result for each campaign, all from the same version. Nothing is stored."""
         if isinstance(cascades, str | Mapping | Cascade):
             raise InvalidInput("forecast_many takes a list of cascades; for one use forecast", field="cascades")
-        fields = {"t": t, "quantiles": quantiles, "target": target, "unknown": unknown}
+        fields = {"t": t, "quantiles": quantiles, "target": target, "unknown": unknown, "consecutive": consecutive}
         return self._question(ask.FORECASTS, model, {"cascades": map(fields_of, cascades), **fields})
 
     def forecast_stored(

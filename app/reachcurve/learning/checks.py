@@ -42,6 +42,8 @@ _RULES: dict[RivalName, str] = {
     "recent_average": "the average of recent campaigns",
     "shrunk_mean": "each source's average",
     "rate": "each source's rate times its amount",
+    "last_quarter": "the last quarter's average",
+    "last_year": "the same period of the year before",
 }
 WARNING_OF_CHECK = {
     "beats_simple_rules": "loses_to_mean",
@@ -49,6 +51,9 @@ WARNING_OF_CHECK = {
     "ranges_hold": "ranges_missed",
     "stable_without_extremes": "unstable",
     "explains_controls": "controls_unexplained",
+    "placebo_gets_little": "placebo_credited",
+    "baseline_is_credible": "baseline_doubtful",
+    "agrees_with_experiments": "experiment_missed",
 }
 
 
@@ -73,18 +78,24 @@ class Exam:
 
 
 def beats_simple_rules(exam: Exam) -> Check:
-    ours, theirs = exam.deviances()
+    return against_rules(*exam.deviances(), exam.marginals.data.table.worth, _held_out(exam))
+
+
+def against_rules(
+    ours: FloatArray, theirs: dict[RivalName, FloatArray], worth: float, tried: str, together: int = 1
+) -> Check:
+    """From deviances on what was `tried`, of which so many miss `together`."""
     if len(ours) < _FEWEST:
-        return Check("beats_simple_rules", "untested", "There are too few campaigns to compare it with simple rules.")
+        return Check("beats_simple_rules", "untested", f"There are too few {tried} to compare it with simple rules.")
     rule = min(theirs, key=lambda name: (theirs[name].mean(), name != "shrunk_mean"))
-    gaps, trifle = ours - theirs[rule], 0.02 * theirs[rule].mean() + 0.2 * exam.marginals.data.table.worth
-    clear = abs(gaps.mean()) > max(_CLEAR * gaps.std() / np.sqrt(len(gaps)), trifle)
+    gaps, trifle = ours - theirs[rule], 0.02 * theirs[rule].mean() + 0.2 * worth
+    clear = abs(gaps.mean()) > max(_CLEAR * gaps.std() / np.sqrt(len(gaps) / together), trifle)
     standing = "alike" if not clear else "worse" if gaps.mean() > 0 else "better"
     said = {"alike": "about as well as", "worse": "worse than", "better": "better than"}[standing]
     return Check(
         "beats_simple_rules",
         "failed" if standing == "worse" else "passed",
-        f"On {len(ours):,} {_held_out(exam)} campaigns it forecast {said} {_RULES[rule]}, the best simple rule.",
+        f"On {len(ours):,} {tried} it forecast {said} {_RULES[rule]}, the best simple rule.",
         float(ours.mean() / theirs[rule].mean()) if theirs[rule].mean() > 1e-9 else None,
         {"standing": standing, "rule": rule, "count": len(ours)},
     )
@@ -105,11 +116,15 @@ def tells_sources_apart(exam: Exam) -> Check:
 
 
 def ranges_hold(exam: Exam) -> Check:
-    n, inside = len(exam.held), int(exam.held.sum())
+    return ranges_held(exam.held, _held_out(exam))
+
+
+def ranges_held(held: BoolArray, tried: str, together: int = 1) -> Check:
+    n, inside = len(held), int(held.sum())
     if n < _FEWEST:
-        return Check("ranges_hold", "untested", "There are too few campaigns to test its ranges.")
-    failed = bool(inside < _LEAST_HELD * n and bdtr(inside, n, 0.9) < _CHANCE)
-    message = f"Its 90% range held {'only ' * failed}{inside:,} of {n:,} {_held_out(exam)} campaigns."
+        return Check("ranges_hold", "untested", f"There are too few {tried} to test its ranges.")
+    failed = bool(inside < _LEAST_HELD * n and bdtr(inside // together, n // together, 0.9) < _CHANCE)
+    message = f"Its 90% range held {'only ' * failed}{inside:,} of {n:,} {tried}."
     return Check("ranges_hold", "failed" if failed else "passed", message, inside / n, {"count": n})
 
 
@@ -161,10 +176,14 @@ def explains_controls(exam: Exam) -> Check:
 
 
 def fit_is_sound(exam: Exam) -> Check:
-    if faults := [warning for warning in exam.report.warnings if warning.code in _UNSOUND]:
+    return soundness(exam.report)
+
+
+def soundness(report: Report) -> Check:
+    if faults := [warning for warning in report.warnings if warning.code in _UNSOUND]:
         message = faults[0].arguments.get("cause", faults[0].message)
         return Check("fit_is_sound", "failed", message.rstrip(".") + ".", len(faults), {"code": faults[0].code})
-    explained = exam.report.fitted.predicted_over_observed
+    explained = report.fitted.predicted_over_observed
     return Check(
         "fit_is_sound", "passed", "The fit settled, and accounts for the responses that it was given.", explained
     )
@@ -181,4 +200,4 @@ def check_warnings(checks: tuple[Check, ...]) -> Iterator[Notice]:
 
 
 def _held_out(exam: Exam) -> str:
-    return "later" if exam.validation and exam.validation.split == "date" else "held-out"
+    return "later campaigns" if exam.validation and exam.validation.split == "date" else "held-out campaigns"

@@ -27,8 +27,12 @@ from reachcurve.learning.selection.folds import make_folds
 from reachcurve.learning.selection.stacking import is_blind, stack
 from reachcurve.learning.settings import FitSettings, Method, check_half_life, check_population
 from reachcurve.learning.ties import tie_exponent
+from reachcurve.learning.timeline.assembly import fit_timeline
+from reachcurve.learning.timeline.detection import NoTimeline, timeline_unit
 from reachcurve.model.model import Model
 from reachcurve.model.report import CandidateScore
+from reachcurve.notices import quote
+from reachcurve.time_units import SECONDS, TimeUnit
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,14 +48,23 @@ class Learner(FitSettings):
         on_progress: Callable[[float], None] = lambda _: None,
         *,
         attributes: Attributes | None = None,
+        time_unit: TimeUnit | None = None,
     ) -> Model:
         """Learn a model. `on_progress` is called often with the share done, and may raise to stop the fit.
 
         `attributes` gives each source's by name. The model knows such a source even if it never ran.
+        `time_unit` tells a timeline from other dated counts. Default: the unit in which they follow directly, if any.
         """
         if not isinstance(cascades, Iterable):
             raise InvalidInput(f"cascades is a {type(cascades).__name__}; give a list of reachcurve.Cascade")
-        return fit_table(self, read_table(cascades, attributes, self.measure), Progress(on_progress))
+        if time_unit is not None and time_unit not in tuple(SECONDS):
+            raise InvalidInput(f"time_unit is {quote(time_unit)}; give one of {', '.join(SECONDS)}", field="time_unit")
+        table, progress = read_table(cascades, attributes, self.measure), Progress(on_progress)
+        if not isinstance(found := timeline_unit(table, self, time_unit and SECONDS[time_unit]), NoTimeline):
+            return fit_timeline(self, table, found, progress)
+        model = fit_table(self, table, progress)
+        fitted = replace(model.report.fitted, no_timeline=found.cause if np.isfinite(table.starts).any() else None)
+        return replace(model, report=replace(model.report, fitted=fitted))
 
 
 @dataclass(frozen=True, kw_only=True)

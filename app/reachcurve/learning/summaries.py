@@ -17,7 +17,7 @@ from reachcurve.model.dose import DoseResponse
 from reachcurve.model.intervals import Intervals, gamma_bounds
 from reachcurve.model.report import Amounts, DataUsed, Drift, Period, UnusualCascade
 
-_MOST_UNUSUAL, _MOST_SOURCES = 20, 5
+MOST_UNUSUAL, _MOST_SOURCES = 20, 5
 _MOST_AMOUNTS = 1000  # the sources that ran most; the model holds those of all
 _MOST_PERIODS, _PERIOD_CASCADES = 12, 8
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
@@ -57,20 +57,22 @@ def amounts_tried(table: CascadeTable, doses: DoseResponse | None, intervals: In
 
 def unusual_cascades(marginals: Marginals) -> tuple[UnusualCascade, ...]:
     """The least trusted first."""
-    table, fitting, aside, found = marginals.data.table, marginals.fitting, set_aside(marginals), []
+    table, fitting, aside, sizes = marginals.data.table, marginals.fitting, set_aside(marginals), marginals.data.sizes
     distrusted = np.flatnonzero(fitting.trust < DISTRUSTED)
-    misses = np.abs(marginals.data.sizes - fitting.foreseen)[distrusted]
-    for index in distrusted[np.argsort(-misses, kind="stable")][:_MOST_UNUSUAL].tolist():
-        rows, start = table.design.activation(table.set_of[index], None).rows.tolist(), table.starts[index]
-        observed, expected = (float(table.worth * sizes[index]) for sizes in (marginals.data.sizes, fitting.foreseen))
-        cause: Literal["large", "small", "amounts"] = "large" if observed > expected else "small"
-        message = f"It brought {outcome(observed)}, where the others lead one to expect {about(expected)}."
-        if aside[index] and rows:
-            cause, message = "amounts", f"{message} An amount of it is far from all others, so check its unit."
-        sources = tuple(table.source_ids[row] for row in rows[:_MOST_SOURCES])
-        date = None if np.isnan(start) else _date(start)
-        found.append(UnusualCascade(str(table.numbers[index]), sources, date, observed, expected, cause, message))
-    return tuple(found)
+    order = distrusted[np.argsort(-np.abs(sizes - fitting.foreseen)[distrusted], kind="stable")][:MOST_UNUSUAL].tolist()
+    return tuple(unusual_cascade(table, index, sizes[index], fitting.foreseen[index], aside[index]) for index in order)
+
+
+def unusual_cascade(table: CascadeTable, index: int, size: float, foreseen: float, odd_amount: bool) -> UnusualCascade:
+    rows, start = table.design.activation(table.set_of[index], None).rows.tolist(), table.starts[index]
+    observed, expected = float(table.worth * size), float(table.worth * foreseen)
+    cause: Literal["large", "small", "amounts"] = "large" if observed > expected else "small"
+    message = f"It brought {outcome(observed)}, where the others lead one to expect {about(expected)}."
+    if odd_amount and rows:
+        cause, message = "amounts", f"{message} An amount of it is far from all others, so check its unit."
+    sources = tuple(table.source_ids[row] for row in rows[:_MOST_SOURCES])
+    date = None if np.isnan(start) else _date(start)
+    return UnusualCascade(str(table.numbers[index]), sources, date, observed, expected, cause, message)
 
 
 def drift_over_time(marginals: Marginals) -> Drift | None:
@@ -92,7 +94,13 @@ def drift_over_time(marginals: Marginals) -> Drift | None:
     squares = np.maximum(summed((sizes - levels[period_of] * expected) ** 2), summed(sizes))
     spreads = np.sqrt(squares) / np.maximum(summed(sizes), 1e-9)
     periods = tuple(
-        Period(_date(first), _date(starts[period_of == number].max()), int(count), level, *gamma_bounds(level, spread))
+        Period(
+            _date(first),
+            _date(starts[period_of == number].max()),
+            int(count),
+            level,
+            *gamma_bounds(level, spread),
+        )
         for number, (first, count, level, spread) in enumerate(
             zip(firsts, summed(None), levels.tolist(), spreads.tolist(), strict=True)
         )

@@ -33,6 +33,7 @@ class Levels:
     sources: FloatArray  # multiplies f(S, t), wherever its responses fall
     baseline: FloatArray  # multiplies the baseline
     received: FloatArray  # multiplies all that falls in the cascade's own window: the pattern of the week
+    doubts: FloatArray | float = 0.0  # on a timeline, the relative variance of what is expected at the usual amounts
 
 
 def seconds(start: datetime | None) -> float:

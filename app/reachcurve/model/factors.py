@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,7 +9,6 @@ import numpy as np
 from reachcurve.arrays import FloatArray, IndexArray
 from reachcurve.cascade import Cascade
 from reachcurve.model.context import ContextColumns
-from reachcurve.notices import Notice, quote
 
 REGION = "region"  # the one name of `Factors.regions`
 
@@ -60,17 +58,3 @@ class Sizes:
     def of_baseline(self, rows: IndexArray) -> float:
         """That of the set's largest source. No source can lower it, so the empty set has the least of all."""
         return float(self.shares[rows].max() if len(rows) else min(self.shares.min(), self.of_controls))
-
-
-def unknown_circumstances(
-    factors: Factors | None, sizes: Sizes | None, cascades: Sequence[Cascade]
-) -> Iterator[Notice]:
-    """Of what these cascades say that training never saw."""
-    if contexts := [each.context for each in cascades if each.context]:
-        yield from (factors.context if factors else ContextColumns.of([])).notices(contexts)
-    for region in sorted({each.region for each in cascades if each.region is not None}):
-        if factors is None or region not in factors.regions.categories:
-            message = f"The model never saw the region {quote(region)}, so it is taken for an average one."
-            yield Notice("region_unknown", message, {"region": region})
-    if sizes is None and any(each.size for each in cascades):
-        yield Notice("size_unknown", "No cascade in training had a size, so this one's size has no effect.")

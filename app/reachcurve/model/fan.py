@@ -26,6 +26,7 @@ from reachcurve.model.outcomes import (
     toward_means,
     with_means,
 )
+from reachcurve.model.timeline.timeline import Timeline
 
 _OF_THE_REST = np.array([1 / 1024, 1 / 128, 1 / 32, 1 / 12, 1 / 5, 0.4, 0.7, 1])  # expected until the horizon
 _OF_THE_TOTAL = np.array([1 / 64, 1 / 8, 1 / 2, 4])  # and then past it
@@ -155,7 +156,7 @@ class Outcomes:
 class Fan:
     """Answers have a row for each campaign and a column for each time. Chances agree with quantiles."""
 
-    law: Outcomes
+    law: Outcomes | Timeline
     quantiles: FloatArray  # (n_campaigns, n_times, n_scores), before they are rounded
 
     def quantile(self, level: float) -> FloatArray:

@@ -16,13 +16,15 @@ from reachcurve.batch import CascadeBatch
 from reachcurve.cascade import Cascade
 from reachcurve.errors import Conflict, InvalidInput
 from reachcurve.figures import about, number
-from reachcurve.limits import MAX_QUANTILES, MAX_TIME
+from reachcurve.limits import MAX_QUANTILES
+from reachcurve.model.asked import Asked
 from reachcurve.model.component import Activation
-from reachcurve.model.factors import unknown_circumstances
 from reachcurve.model.fan import Fan, Outcomes, widened
-from reachcurve.model.observed import observed_by, watched_until
+from reachcurve.model.observed import watched_until
 from reachcurve.model.outcomes import CUTS, TINY, Situation, cut_times, relative_variance, seen_at_cuts, stretches
 from reachcurve.model.terms import Standing, Status
+from reachcurve.model.timeline.forecast import Outlook, outlooks
+from reachcurve.model.timeline.timeline import Timeline
 from reachcurve.notices import Notice, placed, quote
 
 if TYPE_CHECKING:
@@ -72,6 +74,7 @@ def forecast(
     quantiles: ArrayLike,
     target: float | None,
     unknown: Unknown,
+    consecutive: bool,
 ) -> list[Forecast]:
     law, times, levels = outcome_law(model), model.times(t), _checked_levels(quantiles)
     if target is not None and (isinstance(target, bool) or not isinstance(target, Real) or not 0 <= target < math.inf):
@@ -79,25 +82,32 @@ def forecast(
     model.resolve([], unknown)  # checks it, even if there are no cascades
     if isinstance(cascades, str) or not isinstance(cascades, Cascade | Iterable):
         raise InvalidInput(f"cascades is a {type(cascades).__name__}; give a list of reachcurve.Cascade")
-    batch, campaigns = CascadeBatch.of([cascades] if isinstance(cascades, Cascade) else cascades, running=True), []
+    if consecutive:
+        model.require_timeline("consecutive")
+    batch, read = CascadeBatch.of([cascades] if isinstance(cascades, Cascade) else cascades, running=True), []
     for index, (cascade, window) in enumerate(zip(batch, np.nan_to_num(watched_until(batch)).tolist(), strict=True)):
         try:
-            campaigns.append(_campaign(model, law, cascade, window, times, unknown))
+            begun = len(cascade.events) or not consecutive  # without counts, a period's window is only its length
+            read.append(Asked.of(model, cascade, window * bool(begun), float(times.max()), law.value, unknown))
         except InvalidInput as error:
             if isinstance(cascades, Cascade):
                 raise
             said = placed(f"cascades[{index}]", str(error), error.arguments)
             raise type(error)(*said, code=error.code, field=error.field) from None
+    if isinstance(law, Timeline):
+        found = outlooks(law, read, times, consecutive)
+        return [_period(law, *each, times, levels, target) for each in zip(read, found, strict=True)]
+    campaigns = [_campaign(model, each, times) for each in read]
     step = min(_CAMPAIGNS_AT_ONCE, _CELLS_AT_ONCE // len(times) + 1)
     parts = (campaigns[start : start + step] for start in range(0, len(campaigns), step))
     return [each for part in parts for each in _forecasts(model, law, part, times, levels, target)]
 
 
-def outcome_law(model: Model) -> Outcomes:
-    if model.outcomes is None:
+def outcome_law(model: Model) -> Outcomes | Timeline:
+    if (law := model.timeline or model.outcomes) is None:
         message = "this model was trained by an earlier release, and knows only averages; train again to get forecasts"
         raise Conflict(message, code="train_again")
-    return model.outcomes
+    return law
 
 
 def _checked_levels(quantiles: ArrayLike) -> FloatArray:
@@ -112,24 +122,19 @@ def _checked_levels(quantiles: ArrayLike) -> FloatArray:
     return levels.astype(np.float64)
 
 
-def _campaign(
-    model: Model, law: Outcomes, cascade: Cascade, window: float, times: FloatArray, unknown: Unknown
-) -> _Campaign:
-    if window > MAX_TIME:
-        raise InvalidInput(f"window is {window:g}; give the time for which it has run so far", field="window")
-    if len(cascade.events) and not window:
-        raise InvalidInput(
-            "it has events but no window. Give its window, the time for which it has run so far: "
-            "the quiet since its last response tells as much as the responses do",
-            code="missing_field",
-            field="window",
-        )
-    levels, notices = model.levels([cascade]), unknown_circumstances(model.factors, model.sizes, [cascade])
-    model, of_baseline = model.as_run(cascade), float(levels.baseline[0] / levels.sources[0])
-    activation = model.activate(cascade.sources, unknown, cascade.amounts, cascade.delays)
-    running, horizon, rates = activation.running(), float(model.intervals.times[-1]), model.baseline
-    known = model.as_sources(running)
-    warnings = [*activation.notices, *notices, *model.caveats.of(known, max(float(times.max()), window))]
+def _campaign(whole: Model, read: Asked, times: FloatArray) -> _Campaign:
+    model, cascade, running, window, levels = (
+        read.model,
+        read.cascade,
+        read.running,
+        read.window,
+        whole.levels([read.cascade]),
+    )
+    horizon, rates, of_baseline = (
+        float(model.intervals.times[-1]),
+        model.baseline,
+        float(levels.baseline[0] / levels.sources[0]),
+    )
     cuts = (
         cut_times(window, None if cascade.counts is None else np.asarray(cascade.events)).ravel()
         if window
@@ -143,24 +148,17 @@ def _campaign(
         growth, rate = means[0, n + 2] - means[0, n + 1], of_baseline * rates.rate
         means, extended = means + rate * asked, growth / (growth + rate * horizon + TINY)
         widths.append(of_baseline * (rates.upper - rates.lower) * horizon)
-    elif len(cascade.sources) == 0:
-        warnings.append(
-            Notice("empty_set", "No source was named, and the model has no baseline, so nothing is expected.")
-        )
     doubt = relative_variance(float(means[0, n + 1]), *widths)
-    if (unsure := _variance_of_factors(model, cascade, known)) < 0:
+    if (unsure := _variance_of_factors(model, cascade, model.as_sources(running))) < 0:
         kept = max(1 + unsure / (doubt + TINY), _SUREST)
         means[1:], doubt, unsure = means[0] + (means[1:] - means[0]) * math.sqrt(kept), doubt * kept, 0.0
     means *= levels.sources * levels.received
-    come, seen, due = observed_by(cascade, asked, model.measure), _NOTHING_YET, _NOTHING_YET
-    if model.measure == "value" and cascade.values is None and len(cascade.events):
-        said = f"The responses so far have no values, so each counts as an average one, worth {number(law.value, 6)}."
-        come, warnings = come * law.value, [*warnings, Notice("values_assumed", said, {"mean": float(law.value)})]
+    come, seen, due = read.come(asked), _NOTHING_YET, _NOTHING_YET
     if window:
         sums, dues = (each[-len(cuts) :].reshape(3, -1) for each in (come, means[0]))
         seen, due = seen_at_cuts(sums, dues), dues[0]
     return _Campaign(
-        tuple(cascade.sources), window, tuple(warnings), doubt, unsure, extended, seen, due, come[:n], means[:, : n + 2]
+        tuple(cascade.sources), window, read.warnings, doubt, unsure, extended, seen, due, come[:n], means[:, : n + 2]
     )
 
 
@@ -199,17 +197,34 @@ def _forecasts(
     chances = None if target is None else fan.chance((target - come) / worth) * (target <= most)
     percentiles = Fan(law, planned[:, n, None]).percentile(seen[:, -1:] / worth) if window.any() else window
     for index, (campaign, percentile) in enumerate(zip(campaigns, percentiles[:, 0].tolist(), strict=True)):
-        standing = _standing(campaign, percentile) if campaign.window else None
+        standing = (
+            _standing(campaign.window, campaign.seen[-1], campaign.due[-1], percentile) if campaign.window else None
+        )
         warnings = (*campaign.warnings, *_far_off(standing))
         chance = None if chances is None else chances[index]
         yield Forecast(campaign.sources, times, levels, expected[index], outcomes[index], chance, standing, warnings)
 
 
-def _standing(campaign: _Campaign, percentile: float) -> Standing:
-    observed, expected = float(campaign.seen[-1]), float(campaign.due[-1])
+def _period(
+    law: Timeline, read: Asked, outlook: Outlook, times: FloatArray, levels: FloatArray, target: float | None
+) -> Forecast:
+    come, fan, standing = read.come(times), Fan(law, outlook.to_come[None]), None
+    outcomes = np.vstack([come + fan.quantile(level) for level in levels.tolist()])
+    chance = None if target is None else fan.chance((target - come)[None])[0]
+    if read.window:
+        seen = read.come(np.array([read.window]))
+        percentile = Fan(law, outlook.due_quantiles[None, None]).percentile(seen[None])
+        standing = _standing(read.window, seen[0], outlook.due, float(percentile[0, 0]))
+    warnings = (*read.warnings, *outlook.warnings, *_far_off(standing))
+    return Forecast(
+        tuple(read.cascade.sources), times, levels, come + outlook.ahead, outcomes, chance, standing, warnings
+    )
+
+
+def _standing(window: float, observed: float, expected: float, percentile: float) -> Standing:
     ahead, behind = percentile > _ON_TRACK[1] and observed > expected, percentile < _ON_TRACK[0] and observed < expected
     status: Status = "ahead" if ahead else "behind" if behind else "on_track"
-    return Standing(campaign.window, observed, expected, percentile, status)
+    return Standing(window, float(observed), float(expected), percentile, status)
 
 
 def _far_off(standing: Standing | None) -> Iterator[Notice]:

@@ -29,6 +29,7 @@ from reachcurve.model.segments import SegmentCoverage, by_dose
 from reachcurve.model.snapshot import Snapshot
 from reachcurve.model.terms import DEFAULT_QUANTILES
 from reachcurve.model.terms import Unknown as Unknown
+from reachcurve.model.timeline.timeline import Timeline
 from reachcurve.notices import Notice, advise, quote, quote_some, some_sources
 
 PerSource = Mapping[str, float]
@@ -70,6 +71,7 @@ class Model:
     outcomes: Outcomes | None = None  # None in weights of format 1
     factors: Factors | None = None  # None if no campaign had a context or a region
     sizes: Sizes | None = None  # None if no campaign had a size
+    timeline: Timeline | None = None  # None for campaigns. It stands in for the four fields above.
 
     def __repr__(self) -> str:
         return f"<Model {self.report.method}: {len(self.source_ids):,} sources, horizon {self.horizon:g}>"
@@ -161,6 +163,7 @@ class Model:
         quantiles: ArrayLike = ...,
         target: float | None = ...,
         unknown: Unknown = ...,
+        consecutive: bool = ...,
     ) -> Forecast: ...
 
     @overload
@@ -171,6 +174,7 @@ class Model:
         quantiles: ArrayLike = ...,
         target: float | None = ...,
         unknown: Unknown = ...,
+        consecutive: bool = ...,
     ) -> list[Forecast]: ...
 
     def forecast(
@@ -180,12 +184,14 @@ class Model:
         quantiles: ArrayLike = DEFAULT_QUANTILES,
         target: float | None = None,
         unknown: Unknown = "error",
+        consecutive: bool = False,
     ) -> Forecast | list[Forecast]:
         """How one campaign, or each of many, will turn out by the times `t` from its start, the baseline included.
 
         A cascade without a window has not begun. One with a window has run that long, and has its events so far.
+        `consecutive` ones are periods that follow a timeline's data, and each gets the carry-over of those before it.
         """
-        found = forecast(self, cascades, t, quantiles, target, unknown)
+        found = forecast(self, cascades, t, quantiles, target, unknown, consecutive)
         return found[0] if isinstance(cascades, Cascade) else found
 
     def expected(self, cascade: Cascade, times: FloatArray, unknown: Unknown = "error") -> FloatArray:
@@ -197,10 +203,34 @@ class Model:
 
     def as_run(self, cascade: Cascade) -> "Model":
         """The model whose function applies to that cascade, at its `levels`."""
-        return self._unthinned if cascade.size and self.sizes else self
+        return self._unthinned if cascade.size and self.sizes else self.in_region(cascade.region)
+
+    def in_region(self, region: str | None) -> "Model":
+        """With a timeline's region's own baseline, amounts and responses. Ask the model of the whole timeline."""
+        if self.timeline is None or (place := self.timeline.place(region)) is None or len(self.timeline.regions) == 1:
+            return self
+        if place not in self._regional:
+            self._regional[place] = self.timeline.in_region(self, place)
+        return self._regional[place]
+
+    @cached_property
+    def _regional(self) -> dict[int, "Model"]:
+        return {}
+
+    def require_timeline(self, what: str) -> Timeline:
+        """`what` is the part of a question that needs one."""
+        if self.timeline is not None:
+            return self.timeline
+        why = self.report.fitted.no_timeline or "its cascades have no start"
+        if self.report.data.cascades_with_start and not self.report.fitted.no_timeline:
+            why = "an earlier release trained it, so train again"
+        message = f"{what} needs a timeline, and this model is one of single campaigns: {why}"
+        raise InvalidInput(message, code="no_timeline")
 
     def levels(self, cascades: Sequence[Cascade]) -> Levels:
         """Cascade i brings received[i] * (baseline[i] * rate * t + sources[i] * f(S, t)), with f of `as_run`."""
+        if self.timeline:
+            return self.timeline.levels(cascades)
         levels, of_baseline = np.ones((2, len(cascades)))
         for index, each in enumerate(cascades if self.level or self.factors or self.sizes else ()):
             running = [source for source in each.sources if (each.amounts or {}).get(source) != 0]

@@ -148,6 +148,32 @@ class Drift:
 
 
 @dataclass(frozen=True)
+class TimelineSource:
+    source: str
+    from_data: Annotated[float, about("From 0 to 1: how much of its return the data tells, and not the prior.")]
+    carry_over: Annotated[float, about("The share of its responses that comes in later periods.")]
+    follows_demand: Annotated[bool, about("Whether its spend goes with the demand that can be foreseen.")]
+    tested: Annotated[bool, about("Whether it has an experiment.")]
+
+
+@dataclass(frozen=True)
+class TimelineFit:
+    """`trend`, `season` and `week` are the highest level over the lowest that each gives: 1 where there is none."""
+
+    start: str
+    end: str
+    period: Annotated[float, about("The usual length of one.")]
+    regions: tuple[str, ...]
+    missing_periods: int
+    share_of_sources: Annotated[float, about("Of the outcome. The rest is the baseline.")]
+    trend: float
+    season: float
+    week: Annotated[float | None, about("Null unless there are counts for each day.")]
+    sources: tuple[TimelineSource, ...]
+    test_next: Annotated[str, about("The source whose contribution is most in doubt, so most worth a lift test.")]
+
+
+@dataclass(frozen=True)
 class Fitted:
     overlap_from: OverlapOrigin
     audience: float  # the most that any set can reach
@@ -160,6 +186,8 @@ class Fitted:
     drift: Drift | None = None
     context: tuple[ContextEffect, ...] = ()
     regions: tuple[RegionEffect, ...] = ()
+    timeline: TimelineFit | None = None
+    no_timeline: Annotated[str | None, about("Why dated cascades were taken for campaigns.")] = None
 
 
 @dataclass(frozen=True)

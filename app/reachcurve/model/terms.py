@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 Unknown = Literal["error", "ignore", "typical", "infer"]
-RivalName = Literal["average", "recent_average", "shrunk_mean", "rate"]
+RivalName = Literal["average", "recent_average", "shrunk_mean", "rate", "last_quarter", "last_year"]
 Status = Literal["ahead", "on_track", "behind"]
 
 DEFAULT_QUANTILES = (0.05, 0.25, 0.5, 0.75, 0.95)

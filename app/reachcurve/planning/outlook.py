@@ -52,7 +52,7 @@ class Campaign:
 
     def _outcomes(self, deadline: float, times: FloatArray) -> tuple[OutcomeRange | None, list[tuple[float, ...]]]:
         """The range at the deadline, and its two bounds at those times."""
-        if self.model.outcomes is None:
+        if not (self.model.outcomes or self.model.timeline):
             return None, []
         planned = Cascade(self.sources, amounts=self._own(self.amounts), delays=self._own(self.delays))
         found = self.model.forecast(planned, np.append(deadline, times), _RANGE, unknown=self.unknown)

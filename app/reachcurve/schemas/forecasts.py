@@ -59,6 +59,10 @@ class ForecastRequest(ForecastQuestion):
     """How single campaigns will turn out, new or running, with the baseline. Nothing is stored."""
 
     cascades: list[CampaignIn] = Field(max_length=MAX_SETS, fail_fast=True)
+    consecutive: bool = Field(
+        False,
+        description="The cascades are periods that follow a timeline's data. Each gets the earlier ones' carry-over.",
+    )
 
     @model_validator(mode="after")
     def _bounded(self) -> Self:

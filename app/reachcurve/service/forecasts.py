@@ -56,7 +56,9 @@ def batch(served: Served, request: ForecastRequest) -> ForecastBatch:
     times = _times(served, request, len(request.cascades))
     reading = Reading(dataset_unit=served.time_unit, findings=(findings := _ByPlace()), running=True)
     records = reading.records_of([(f"cascades[{index}]", vars(given)) for index, given in enumerate(request.cascades)])
-    found = served.model.forecast(list(records.batch), times, request.quantiles, request.target, request.unknown)
+    found = served.model.forecast(
+        list(records.batch), times, request.quantiles, request.target, request.unknown, request.consecutive
+    )
     results = [
         CampaignForecast.model_construct(**_shown(served, id, forecast, findings.of[place].notices()))
         for id, place, forecast in zip(records.ids, records.places, found, strict=True)

@@ -68,7 +68,7 @@ def fit(
             calendar.add(batch)
             yield batch
 
-    model = learner.fit(read(), on_progress, attributes=known)
+    model = learner.fit(read(), on_progress, attributes=known, time_unit=unit)
     warnings = (*model.report.warnings, *calendar.warnings(model.horizon, stored))
     unusual = (
         replace(each, cascade=ids[int(each.cascade) - 1] or each.cascade) for each in model.report.unusual_cascades

@@ -117,7 +117,7 @@ def try_on(
 
 
 def _forecasts(model: Model, batch: Sequence[Case]) -> list[tuple[float, FloatArray | None]]:
-    if model.outcomes is None:
+    if not (model.outcomes or model.timeline):
         return [(float(expected_by(model, case.plan, np.array([case.t]))[0]), None) for case in batch]
     times, own = np.unique([case.t for case in batch], return_inverse=True)
     found = model.forecast([case.plan for case in batch], times, _QUANTILES, unknown="typical")

@@ -28,9 +28,12 @@ def odd_amounts(table: CascadeTable) -> BoolArray:
     design = table.design
     if design.amounts is None or table.n_cascades < _FEWEST_CASCADES:
         return np.zeros(table.n_cascades, dtype=bool)
-    distances = np.abs(np.log(design.amounts))
-    odd = distances > max(np.log(_ODD_RATIO), _ODD_DEVIATIONS * np.quantile(distances, 0.8) / 1.28)
-    return np.asarray(sum_by(design.sets, odd * 1.0, table.n_sets) > 0)[table.set_of]
+    return np.asarray(sum_by(design.sets, far_from_usual(design.amounts).astype(float), table.n_sets) > 0)[table.set_of]
+
+
+def far_from_usual(relative_amounts: FloatArray) -> BoolArray:
+    distances = np.abs(np.log(relative_amounts))
+    return np.asarray(distances > max(np.log(_ODD_RATIO), _ODD_DEVIATIONS * np.quantile(distances, 0.8) / 1.28))
 
 
 def judge(

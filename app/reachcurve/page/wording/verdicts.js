@@ -50,6 +50,9 @@ export const CHECKS = {
   tells_sources_apart: "Telling sources apart",
   stable_without_extremes: "Without extreme campaigns",
   explains_controls: "Times when nothing ran",
+  placebo_gets_little: "A made-up source",
+  baseline_is_credible: "What comes anyway",
+  agrees_with_experiments: "Lift tests",
   fit_is_sound: "The fit itself",
 };
 

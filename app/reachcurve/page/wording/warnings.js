@@ -122,6 +122,11 @@ const WARNINGS = {
     title: "Some campaigns were distrusted",
     says: (facts) => `The model gave less weight to ${campaigns(facts)} far from all others. Its report names them.`,
   },
+  placebo_credited: { title: "The returns are mostly assumed" },
+  baseline_doubtful: { title: "The sources may get too much credit" },
+  experiment_missed: { title: "A lift test does not fit" },
+  spend_follows_demand: { title: "Spend that follows demand" },
+  periods_missing: { title: "Some periods are passed over" },
   controls_unexplained: {
     title: "The times when nothing ran do not fit",
     says: ({ observed, expected }) =>

@@ -1,0 +1,43 @@
+"""Every prior of a timeline's fit. A pair is the mean and the standard deviation of a normal law."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Priors:
+    # Returns. All sources together bring a share of the outcome, and each a part of that in proportion to its spend.
+    share: float = 0.3
+    common_return: float = 0.7  # of the share's logarithm
+    own_return: float = 0.7  # learned, like the next two
+    region_return: float = 0.2
+    region_own_return: float = 0.2
+
+    # The return on an amount: logit(exponent) and log(saturation).
+    dose_shape: tuple[float, float] = (1.2, -1.0)
+    common_dose: float = 1.2
+    dose: float = 0.7
+
+    # Carry-over: a Weibull wait, by the logarithms of its scale and its shape. In weeks, 30% is left for later ones.
+    wait_days: float = 5.0
+    wait_power: float = 0.55  # the scale in steps is (wait_days / a step) to this power: long periods hold their own
+    common_wait: tuple[float, float] = (0.6, 0.3)
+    wait: tuple[float, float] = (0.6, 0.25)
+
+    # The hazard of the usual mix, as a share of the most that it may be, by its logit.
+    most_fullness: float = 3.0
+    fullness: tuple[float, float] = (-2.0, 1.5)
+
+    # How far the sources' responses move with the baseline: 1 if the level multiplies them, and 0 if they add to it.
+    follows: tuple[float, float] = (1.5, 2.0)  # by its logit
+    first_noise: float = 0.1
+    chance: float = 3.0
+    imagined: float = 0.0
+
+    demand: float = 0.4  # how much unseen demand goes with a source's spend, if that follows the demand that is seen
+    tested_demand: float = 0.3  # and for a source with an experiment, which can tell
+
+    noise_freedom: float = 6.0  # Student's degrees of freedom
+    least_scale: float = 0.01  # one imagined coefficient of this size keeps an effect of the level from vanishing
+
+
+PRIORS = Priors()

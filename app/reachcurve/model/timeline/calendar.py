@@ -1,0 +1,58 @@
+"""How a timeline's periods lie on the calendar. Dates and lengths are in seconds."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta, timezone
+
+import numpy as np
+
+from reachcurve.arrays import FloatArray, IndexArray
+
+DAY, WEEK, YEAR = 86_400.0, 604_800.0, 31_557_600.0
+MONTH, _HOUR = YEAR / 12, 3600
+_EARLIEST, _LATEST = -6.21e10, 2.534e11  # of a datetime
+NEAR = 0.11  # of a period: February, and a day on which the clocks change, are still whole periods
+
+
+@dataclass(frozen=True)
+class Calendar:
+    end: float  # of the data
+    period: float  # the usual length of a cascade
+    months: int  # in one period, if periods follow the calendar's months; else 0
+    step: float  # the usual length of one count
+    slots: int  # the steps in a week, if it has a pattern; else 0
+
+    def after(self, start: float, count: int) -> FloatArray:
+        """The edges of so many periods from `start`, or before it if `count` is negative. They rise."""
+        steps = np.arange(min(count, 0), max(count, 0) + 1)
+        if not self.months:
+            return start + self.period * steps
+        first = np.datetime64(int(start + 3 * DAY), "s").astype("datetime64[M]")  # a zone may put it in the last one
+        edges = (first + self.months * steps).astype("datetime64[s]").astype(np.float64)
+        return np.asarray(edges + start - first.astype("datetime64[s]").astype(np.float64))
+
+    def between(self, anchor: float, start: float, end: float) -> FloatArray:
+        """The edges of the periods that are in step with `anchor` and begin from `start` up to `end`."""
+        first = self.after(anchor, count := int((start - anchor) // self.period) - 1)[0 if count < 0 else -1]
+        edges = self.after(first, max(int((end - first) // self.period), 0) + 3)
+        low, high = np.searchsorted(edges + self.slack, [start, end])
+        return edges[low : high + 1]
+
+    @property
+    def slack(self) -> float:
+        """A period that begins this soon before a date begins on it: its midnight is that of another time zone."""
+        return 0.55 * DAY if self.period > DAY * (1 - NEAR) else 1e-3
+
+    @property
+    def slot_length(self) -> float:
+        return WEEK / max(self.slots, 1)
+
+    def date(self, edge: float) -> datetime:
+        """In the time zone in which that edge of a period is midnight, if periods are whole days."""
+        offset = (11 * _HOUR - edge) % DAY - 11 * _HOUR if self.period > DAY * (1 - NEAR) else 0
+        zone = timezone(timedelta(seconds=float(offset) * (offset % (_HOUR / 4) == 0)))
+        return datetime.fromtimestamp(min(max(float(edge), _EARLIEST), _LATEST), zone)
+
+    def slot_of(self, dates: FloatArray) -> IndexArray:
+        return np.asarray(np.floor((dates - self.end) / WEEK % 1 * self.slots), dtype=np.int64) % max(self.slots, 1)
