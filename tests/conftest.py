@@ -1,7 +1,11 @@
 import os
 
-os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # before NumPy loads, as the product's own commands do
+# Before the libraries load, as the product's own commands do.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+os.environ.setdefault("POLARS_MAX_THREADS", "1")
 
+import gc
+import shutil
 from contextlib import closing
 
 import pytest
@@ -19,6 +23,10 @@ for name in [name for name in os.environ if name.startswith("REACHCURVE_")]:
     del os.environ[name]  # tests must never touch a database of the developer's
 
 
+def pytest_collection_finish():
+    gc.freeze()  # or each full collection walks through all that was imported
+
+
 @pytest.fixture(scope="session")
 def postgres():
     with closing(Postgres()) as server:
@@ -32,6 +40,13 @@ def migrated_template(postgres):
     with closing(Database(Settings(database_url=url))) as database:
         migrate(database)
     return url.rpartition("/")[2]
+
+
+@pytest.fixture(scope="session")
+def migrated_folder(tmp_path_factory):
+    with closing(Database(settings := Settings(data_dir=tmp_path_factory.mktemp("migrated")))) as database:
+        migrate(database)
+    return settings.data_dir
 
 
 @pytest.fixture(params=["sqlite", "postgresql"])
@@ -52,10 +67,11 @@ def empty_settings(dialect, request, tmp_path):
 def settings(dialect, request, tmp_path):
     if dialect == "postgresql":
         template = request.getfixturevalue("migrated_template")
-        return Settings(database_url=request.getfixturevalue("postgres").new_database(template))
-    with closing(Database(settings := Settings(data_dir=tmp_path))) as database:
-        migrate(database)
-    return settings
+        with request.getfixturevalue("postgres").database(template) as url:
+            yield Settings(database_url=url)
+    else:
+        shutil.copytree(request.getfixturevalue("migrated_folder"), tmp_path, dirs_exist_ok=True)
+        yield Settings(data_dir=tmp_path)
 
 
 @pytest.fixture

@@ -5,10 +5,12 @@ from contextlib import ExitStack
 import pytest
 from fastapi.testclient import TestClient
 
+from reachcurve import Learner
 from reachcurve.api.app import create_app
 from reachcurve.service.runner import run_job
 from reachcurve.settings import Settings
 from tests.support.api import Api
+from tests.support.fits import remembered_fit
 
 
 class HeldQueue:
@@ -18,6 +20,12 @@ class HeldQueue:
 
     def close(self):
         self.woken.clear()
+
+
+@pytest.fixture(autouse=True)
+def _fit_once(monkeypatch):
+    """A test that changes how models are fitted calls `monkeypatch.undo()` first."""
+    monkeypatch.setattr(Learner, "fit", remembered_fit)
 
 
 @pytest.fixture

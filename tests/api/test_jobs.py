@@ -1,6 +1,5 @@
 """The job row is the truth: claims, leases, cancellation and the sweep."""
 
-import time
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
@@ -110,13 +109,17 @@ def test_a_runner_that_lost_its_lease_cannot_finish_the_next_attempt(api, job, d
     assert (api.job(job)["state"], api.job(job)["attempts"], api.versions()) == ("running", 2, [])
 
 
-def test_heartbeats_keep_a_job_past_its_first_lease(api, job, database, settings, during_training):
+def test_heartbeats_lengthen_the_lease_while_a_fit_reports_nothing(api, job, database, settings, during_training):
     def outlast(_):
-        time.sleep(2.2)
-        sweep(database, settings)
+        def lease_end():
+            with database.read() as connection:
+                return jobs.find(connection, job["id"]).due_at
+
+        first = lease_end()
+        eventually(lambda: lease_end() > first)
 
     during_training(outlast)
-    run_job(database, settings.model_copy(update={"lease_seconds": 2}), job["id"])
+    run_job(database, settings, job["id"])
     assert (api.job(job)["state"], api.job(job)["attempts"]) == ("succeeded", 1)
 
 
@@ -160,5 +163,6 @@ def test_the_final_write_is_tried_again_when_the_database_drops_it(api, job, mon
 
 
 def test_a_job_that_cannot_be_done_fails_with_advice(api, job, monkeypatch):
+    monkeypatch.undo()
     monkeypatch.setattr(likelihood, "MAX_JUMPS", 5)
     assert "set n_features below" in api.wait(job)["error"]

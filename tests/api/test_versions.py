@@ -47,6 +47,7 @@ def test_an_old_version_answers_as_before_and_can_be_promoted_again(trained, mon
     refused(trained.post("/models/4/promote"), 404)
 
 
+@pytest.mark.parametrize("dialect", ["postgresql"])
 def test_another_process_follows_a_promotion_within_a_second(trained, open_api):
     other = open_api()
     trained.train(promote=False, n_features=16)

@@ -107,6 +107,12 @@ class Postgres:
         self.execute("CREATE DATABASE {} TEMPLATE {}", name, template)
         return self.url(name)
 
+    @contextmanager
+    def database(self, template="template1"):
+        """Dropped afterwards: hundreds that had reached the disk would take long to delete."""
+        yield (url := self.new_database(template))
+        self.execute("DROP DATABASE IF EXISTS {} WITH (FORCE)", url.rpartition("/")[2])
+
     def _run(self, name, *arguments):
         command = [self.bin / name, "-D", self.folder, *arguments]
         subprocess.run(command, user=self.user, cwd=self.folder, check=True, stdout=subprocess.DEVNULL)

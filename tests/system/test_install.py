@@ -5,8 +5,6 @@ import subprocess
 import sys
 from pathlib import Path
 
-import pytest
-
 from tests.support.api import shop_cascades
 from tests.support.processes import BIN
 from tests.support.servers import program
@@ -29,18 +27,23 @@ def copy_what_the_image_gets(target):
                 (shutil.copytree if (ROOT / name).is_dir() else shutil.copy)(ROOT / name, target / name)
 
 
-@pytest.mark.parametrize("origin", ["wheel", "git"])
-def test_an_installed_copy_works(origin, launcher, tmp_path):
+def installed_files(package, target):
+    run(BIN / "uv", "pip", "install", "--no-deps", "--python", sys.executable, "--target", target, package, cwd=ROOT)
+    files = (path for path in target.glob("reachcurve*/**/*.*") if "dist-info" not in str(path))
+    return {path.relative_to(target): path.read_bytes() for path in files}
+
+
+def test_an_installed_copy_works_and_is_the_same_from_git(launcher, tmp_path):
     source, uv = tmp_path / "source", BIN / "uv"
     copy_what_the_image_gets(source)
-    if origin == "wheel":
-        run(uv, "build", "--out-dir", tmp_path / "dist", cwd=source)  # the wheel is built from the sdist
-        (package,) = tmp_path.glob("dist/*.whl")
-    else:
-        git = [program("git", "git"), "-c", "user.name=test", "-c", "user.email=test@example.invalid"]
-        for step in (["init"], ["add", "."], ["commit", "--no-gpg-sign", "--message", "Copy"]):
-            run(*git, *step, cwd=source)
-        package = f"git+{source.as_uri()}"
+    run(uv, "build", "--out-dir", tmp_path / "dist", cwd=source)  # the wheel is built from the sdist
+    (package,) = tmp_path.glob("dist/*.whl")
+    git = [program("git", "git"), "-c", "user.name=test", "-c", "user.email=test@example.invalid"]
+    for step in (["init"], ["add", "."], ["commit", "--no-gpg-sign", "--message", "Copy"]):
+        run(*git, *step, cwd=source)
+    from_git = installed_files(f"git+{source.as_uri()}", tmp_path / "from-git")
+    assert Path("reachcurve/page/index.html") in from_git
+    assert installed_files(package, tmp_path / "from-wheel") == from_git
     run(uv, "venv", "--python", sys.executable, "env", cwd=tmp_path)
     run(uv, "pip", "install", "--python", "env", "--constraints", ROOT / "requirements.txt", package, cwd=tmp_path)
     shutil.rmtree(source)
