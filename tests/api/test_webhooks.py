@@ -8,6 +8,7 @@ import pytest
 from pydantic import ValidationError
 from sqlalchemy import select
 
+from reachcurve import InvalidInput
 from reachcurve.api import webhooks
 from reachcurve.service import runner
 from reachcurve.service.jobs import sweep
@@ -130,6 +131,18 @@ def test_a_receiver_may_ask_for_a_pause_of_up_to_an_hour(api, receiver, database
         cancelled_job(api)
         (message,) = eventually(lambda: [each for each in waiting(database) if each.failures])
     assert timedelta(minutes=50) < message.due_at - datetime.now(UTC) <= timedelta(hours=1)
+
+
+@one_database
+def test_a_proxy_is_not_asked_for_this_machine_and_a_broken_one_is_told_at_the_start(
+    open_api, hooked, heard, monkeypatch
+):
+    monkeypatch.setenv("HTTP_PROXY", "nonsense://127.0.0.1:1")
+    (api := open_api(**hooked)).upload(CASCADES)
+    cancelled_job(api)
+    assert len(heard()) == 1
+    with pytest.raises(InvalidInput, match="HTTP_PROXY"):
+        webhooks.client_for("http://receiver.invalid/")  # which sends nothing
 
 
 @one_database

@@ -12,7 +12,7 @@ import httpx
 import pytest
 
 import reachcurve as rc
-from reachcurve.client.transport import proxy_for
+from reachcurve.proxies import proxy_for
 from tests.support.servers import certificate
 
 NOT_FOUND = {"detail": "no such data set", "code": "not_here", "field": "dataset"}

@@ -18,7 +18,7 @@ from reachcurve.api.context import Services
 from reachcurve.api.page import add_page
 from reachcurve.api.problems import handle_errors
 from reachcurve.api.sides import Sides
-from reachcurve.api.webhooks import keep_delivering
+from reachcurve.api.webhooks import client_for, keep_delivering
 from reachcurve.api.workers import Siblings
 from reachcurve.queues import NoQueue, Queue
 from reachcurve.queues.celery import CeleryQueue
@@ -46,6 +46,7 @@ def create_app(
     sides, metrics = Sides(settings, side_processes), monitoring.Metrics(siblings.pids if siblings else None)
 
     accuracies = monitoring.Accuracies(settings)
+    sender = client_for(settings.webhook_url) if settings.webhook_url else None
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
@@ -57,7 +58,8 @@ def create_app(
             try:
                 async with create_task_group() as chores:  # which end before the database is closed
                     chores.start_soon(registry.keep_tidy)
-                    chores.start_soon(keep_delivering, app.state.services)
+                    if sender is not None:
+                        chores.start_soon(keep_delivering, app.state.services, sender)
                     yield
                     chores.cancel_scope.cancel()
             finally:

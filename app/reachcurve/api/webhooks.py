@@ -13,6 +13,8 @@ from anyio.to_thread import run_sync
 
 from reachcurve import __version__, logs
 from reachcurve.api.context import Services
+from reachcurve.proxies import connections_to
+from reachcurve.settings import Settings
 from reachcurve.storage import webhooks
 from reachcurve.storage.database import Database
 from reachcurve.storage.webhooks import Message
@@ -27,16 +29,20 @@ _LONGEST_PAUSE_SECONDS = 3600
 _GONE = 410
 
 
-async def keep_delivering(use: Services) -> None:
+def client_for(url: str) -> httpx.AsyncClient:
+    """Raises if the environment's proxy or authorities cannot be used, so that the server does not start."""
+    transport = connections_to(httpx.URL(url), httpx.AsyncHTTPTransport)
+    return httpx.AsyncClient(transport=transport, timeout=None, headers={"User-Agent": f"reachcurve/{__version__}"})
+
+
+async def keep_delivering(use: Services, client: httpx.AsyncClient) -> None:
     """One message at a time, oldest first. Every API process may run this."""
-    if (url := use.settings.webhook_url) is None:
-        return
-    async with httpx.AsyncClient(timeout=None, headers={"User-Agent": f"reachcurve/{__version__}"}) as client:
+    async with client:
         while True:
             try:
                 while message := await run_sync(_claim, use.database):
                     use.registry.forget()  # a receiver that asks this server at once must get the announced version
-                    answer = await _send(client, url, use.settings.webhook_keys, message)
+                    answer = await _send(client, use.settings, message)
                     await run_sync(_settle, use.database, message, answer)
             except Exception as error:  # whatever it was, the messages are still stored
                 logger.warning("webhooks are waiting for the database: %s", str(error).partition("\n")[0])
@@ -53,10 +59,10 @@ def _claim(database: Database) -> Message | None:
         return message if webhooks.claim(connection, message, timedelta(seconds=TIMEOUT_SECONDS + 5)) else None
 
 
-async def _send(client: httpx.AsyncClient, url: str, keys: list[bytes], message: Message) -> httpx.Response | Exception:
+async def _send(client: httpx.AsyncClient, settings: Settings, message: Message) -> httpx.Response | Exception:
     timestamp = str(int(time.time()))
     signed = f"{message.id}.{timestamp}.{message.body}".encode()
-    signatures = [base64.b64encode(hmac.digest(key, signed, "sha256")).decode() for key in keys]
+    signatures = [base64.b64encode(hmac.digest(key, signed, "sha256")).decode() for key in settings.webhook_keys]
     headers = {
         "Content-Type": "application/json",
         "webhook-id": message.id,
@@ -66,7 +72,9 @@ async def _send(client: httpx.AsyncClient, url: str, keys: list[bytes], message:
     try:
         # The limit is on the whole exchange, and the answer's body is never read, so no receiver can hold this up.
         async with asyncio.timeout(TIMEOUT_SECONDS):
-            async with client.stream("POST", url, content=message.body, headers=headers) as response:
+            async with client.stream(
+                "POST", str(settings.webhook_url), content=message.body, headers=headers
+            ) as response:
                 return response
     except Exception as error:
         return error

@@ -1,11 +1,9 @@
 """The way to a server, through the environment's proxies. A request is repeated whenever that is safe."""
 
-import ipaddress
 import json
 import re
 import ssl
 import time
-import urllib.request
 from collections.abc import Callable, Iterable, Mapping
 from typing import IO, Any
 
@@ -24,6 +22,7 @@ from tenacity import (
 from reachcurve import __version__
 from reachcurve.client.errors import Unavailable, refusal
 from reachcurve.errors import InvalidInput
+from reachcurve.proxies import connections_to
 from reachcurve.validation import Shape
 
 _PASSING = (408, 429, 502, 503, 504)
@@ -44,7 +43,7 @@ class Transport:
             headers["Authorization"] = f"Bearer {api_key}"
         self._address = str(base.copy_with(username=None, password=None))
         self._timeout, self._retries = timeout, retries
-        self._http = httpx.Client(base_url=base, headers=headers, transport=_connections_to(base))
+        self._http = httpx.Client(base_url=base, headers=headers, transport=connections_to(base, httpx.HTTPTransport))
 
     def close(self) -> None:
         self._http.close()
@@ -165,38 +164,3 @@ def _checked_url(url: str) -> httpx.URL:
     except (httpx.InvalidURL, UnicodeError):
         pass
     raise InvalidInput("the server's address must look like http://127.0.0.1:8000 or https://host/path")
-
-
-def _connections_to(base: httpx.URL) -> httpx.HTTPTransport:
-    """Only this address's proxy is set up, so settings that are meant for other hosts cannot make the client fail."""
-    proxy = proxy_for(base)
-    uses_tls = base.scheme == "https" or proxy is not None  # loading the authorities takes longer than a request
-    try:
-        return httpx.HTTPTransport(
-            proxy=proxy, trust_env=uses_tls, verify=uses_tls or ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-        )
-    except ImportError:
-        raise InvalidInput("the environment names a SOCKS proxy; `pip install 'httpx[socks]'` to use it") from None
-    except OSError as error:
-        raise InvalidInput(f"SSL_CERT_FILE or SSL_CERT_DIR cannot be read ({error}); mend or unset it") from None
-    except (ValueError, httpx.InvalidURL):  # its message may show a password
-        raise InvalidInput("HTTP_PROXY, HTTPS_PROXY or ALL_PROXY must look like http://host:port") from None
-
-
-def proxy_for(base: httpx.URL) -> str | None:
-    """A proxy cannot reach this machine's own server. NO_PROXY may list names, addresses and networks."""
-    proxies = urllib.request.getproxies()
-    proxy = proxies.get(base.scheme) or proxies.get("all")
-    direct = ["127.0.0.0/8", "::1", *proxies.get("no", "").split(",")]
-    if not proxy or base.host == "localhost" or any(_is_in(base.host, network) for network in direct):
-        return None
-    if urllib.request.proxy_bypass(base.netloc.decode()) or f"{base.scheme}://{base.host}" in map(str.strip, direct):
-        return None
-    return proxy if "://" in proxy else f"http://{proxy}"
-
-
-def _is_in(host: str, network: str) -> bool:
-    try:
-        return ipaddress.ip_address(host) in ipaddress.ip_network(network.strip(), strict=False)
-    except ValueError:
-        return False
