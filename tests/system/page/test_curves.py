@@ -62,8 +62,6 @@ def test_thousands_of_sources_by_keyboard_on_a_phone(shop, visit):
     expect(user.figure("Cost")).to_have_text("29")
     expect(user.field("Costs")).to_be_hidden()
     assert len(user.link()) < 200
-    expect(user.column("Overlap", 1)).to_have_count(3)
-    assert len(set(user.column("Overlap", 1).all_inner_texts())) == 3
 
     for view in ("Versions", "Report", "Pick sources", "Train", "Data", "Curves"):
         user.open(view)

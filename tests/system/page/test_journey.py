@@ -67,7 +67,7 @@ def test_from_a_spreadsheet_to_a_shared_plan(stack, visit):
     expect_plan(user, plan)
     expect(user.figure("Against the best plan")).to_have_text("Best by this model")
     expect(user.figure("Against the best plan", "small")).to_contain_text("cost up to 50, from all 3 sources")
-    expect(user.column("Overlap", 1).first).to_have_text(TAG)
+    expect(user.heading("Overlap")).to_be_visible()
     assert [row["source"] for row in user.download("Download the plan")][:2] == [TAG, f"'{FORMULA}"]
     assert user.page.locator("main img").count() == 0
     link = user.link()

@@ -30,7 +30,8 @@ def test_a_plan_shows_its_overlap_its_trials_and_why_a_source_was_passed_over(sh
     def ran(source, first, size):
         return {"sources": [source], "events": [1] * size, "reached": [f"p{first + n}" for n in range(size)]}
 
-    often = [ran(*run, 10 + n % 11) for run in (("a", 0), ("twin", 0), ("b", 15), ("c", 50)) for n in range(22)]
+    b, c = (f"{'<script>f()</script>' * 7}{middle}{'-with-a-long-end' * 9}" for middle in "12")
+    often = [ran(*run, 10 + n % 11) for run in (("a", 0), ("twin", 0), (b, 15), (c, 50)) for n in range(22)]
     shop.upload([*often, *(ran(f"new{n}", 100 * n, 2 + n) for n in range(1, 10))], dataset="why")
     shop.train("why")
     user = visit(shop, "plan?dataset=why&k=3&include=a&explain=twin&rounds=1000")
@@ -47,10 +48,11 @@ def test_a_plan_shows_its_overlap_its_trials_and_why_a_source_was_passed_over(sh
 
     user.enter("Fewest past campaigns", "2")
     expect(user.results).to_contain_text("No trial would pay")
-    shared = planned(shop, "/seeds/evaluate", "why", sources=["a", "c", "b"])["overlap"]["shared"]
+    shared = planned(shop, "/seeds/evaluate", "why", sources=["a", c, b])["overlap"]["shared"]
     expect(user.column("Overlap", 2)).to_have_text(
         ["\N{EN DASH}", *(f"{shared[n][0] / shared[n][n]:.0%}" for n in (1, 2))]
     )
+    assert len(set(user.column("Overlap", 1).all_inner_texts())) == 3  # though shortened
 
 
 def test_a_target_takes_costs_from_a_workbook_and_claims_nothing_when_out_of_reach(shop, visit):
