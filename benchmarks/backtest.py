@@ -29,9 +29,9 @@ from reachcurve.model.background import seconds
 from reachcurve.model.observed import observed_by, poisson_deviances
 from reachcurve.time_units import TimeUnit
 from reachcurve.track_record import scoring
+from reachcurve.track_record.dates import Clock
 from reachcurve.track_record.limits import DEFAULT_CUTS
 from reachcurve.track_record.results import Backtest
-from reachcurve.track_record.timeline import Clock
 
 _PRIOR_CASCADES = 3  # that draw a source's earlier mean toward the average, for the trees
 _COUPONS_END = datetime(2018, 1, 1)  # the table of redemptions covers 2017, and the campaigns run past it

@@ -12,7 +12,7 @@ from reachcurve import Cascade, Learner
 from reachcurve.service import jobs, retraining
 from reachcurve.service.runner import run_job
 from reachcurve.storage import tables
-from reachcurve.track_record.comparison import forecast_errors
+from reachcurve.track_record.comparison import compare
 from tests.support.api import ok, refused
 
 EVERY = 20
@@ -90,18 +90,37 @@ def test_deviance_decides_where_the_squared_error_disagrees(served, sweep, finis
     assert (result["outcome"], serving(served)) == ("promoted", 3)
 
 
+def test_a_timeline_is_judged_on_its_latest_periods(api, sweep, finish):
+    def weeks(first, end):
+        for n in range(first, end):
+            spend, start = 100 + 40 * (n * 7 % 5), datetime(2024, 1, 1) + timedelta(weeks=n)
+            count = (300 if n < 30 else 500) + 10 * spend**0.5 + n % 3
+            week = {"events": [7], "counts": [count], "window": 7, "start": start.isoformat()}
+            yield {"id": str(n), "sources": ["a"], "amounts": {"a": spend}, **week}
+
+    api.upload(list(weeks(0, 30)), time_unit="days")
+    test = {"source": "a", "start": "2024-02-05", "end": "2024-02-12", "lift": 100, "standard_error": 20}
+    api.train(experiments=[test])
+    api.upload(list(weeks(30, 30 + EVERY))[::-1])
+    record = ok(api.get("/models/1/accuracy"))
+    assert (record["timeline"], record["score"]["rivals"][0]["name"]) == (True, "last_quarter")
+    result = finish(*sweep())
+    assert (result["outcome"], result["held_out_cascades"]) == ("promoted", EVERY // 2)
+    assert result["error"] < 50 < 150 < result["against_error"]
+
+
 def test_neither_fit_has_seen_the_cascades_that_judge_them(served, sweep, finish, monkeypatch):
     served.upload(batch("old", 5, source="edited"), on_conflict="replace")
     served.upload([{"sources": [f"new{n}"], "events": [1]} for n in range(EVERY)])
     judged = []
 
-    def spy(models, cascades, horizon, on_progress):
+    def spy(models, cascades, horizon, *others):
         judged.extend(source for cascade in cascades for source in cascade.sources)
         assert [(set(judged) & set(model.source_ids), model.horizon) for model in models] == [(set(), horizon)] * 2
         assert models[0].report.data.cascades == 2 * EVERY - len(cascades)
-        return forecast_errors(models, cascades, horizon, on_progress)
+        return compare(models, cascades, horizon, *others)
 
-    monkeypatch.setattr(retraining, "forecast_errors", spy)
+    monkeypatch.setattr(retraining, "compare", spy)
     finish(*sweep())
     assert [source[:3] for source in judged] == ["new"] * (EVERY // 2)
 
@@ -198,7 +217,7 @@ def test_errors_favour_the_mean_and_stop_at_each_window():
         return Learner(horizon=8).fit([Cascade(["a"], [1] * size)] * 8 + [Cascade(["b"], [])])
 
     skewed = [Cascade(["a"], [1] * size) for size in (1, 1, 1, 17)]
-    mean, median = forecast_errors([model(5), model(1)], skewed, 8, lambda _: None)
+    mean, median = compare([model(5), model(1)], skewed, 8).errors
     assert (mean, median) == pytest.approx((48**0.5, 8), rel=0.05)
     late = Learner(horizon=8).fit([Cascade(["a"], [1, 1, 7, 7, 7, 7])] * 8)
-    assert forecast_errors([late], [Cascade(["a"], [1, 1], window=1)], 8, lambda _: None)[0] < 0.5
+    assert compare([late], [Cascade(["a"], [1, 1], window=1)], 8).errors[0] < 0.5

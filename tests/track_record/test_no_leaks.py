@@ -8,7 +8,7 @@ import pytest
 from reachcurve import Cascade, backtest
 from reachcurve.model.background import seconds
 from reachcurve.track_record import replay
-from reachcurve.track_record.timeline import Clock
+from reachcurve.track_record.dates import Clock
 from tests.track_record.support import QUICK, daily, day, without_windows
 
 CUT, DAYS = 12, Clock("days")

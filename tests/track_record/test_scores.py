@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from reachcurve import Cascade, InvalidInput, Learner, TCoverageLearner, accuracy, backtest, load_model
-from reachcurve.track_record.comparison import forecast_deviances, forecast_errors
+from reachcurve.track_record.comparison import compare
 from reachcurve.track_record.picks import correction
 from reachcurve.track_record.rivals import Rivals
 from tests.support.models import codes
@@ -216,9 +216,9 @@ def test_comparisons_of_models_honour_counts_values_amounts_delays_and_the_basel
 
     cascades = [run(amount, delay) for amount in (0, 25, 100, 400) for delay in (0, 3)]
     model = Learner(method="segments", measure="value").fit(cascades * 3)
-    unseen, ignore = [run(0, 0), run(225, 2)], lambda _: None
-    assert forecast_errors([model], unseen, 8, ignore)[0] < 0.05 * 30 * 76
+    unseen = [run(0, 0), run(225, 2)]
+    assert compare([model], unseen, 8).errors[0] < 0.05 * 30 * 76
     right, wrong = (
-        forecast_deviances([model], [replace(unseen[1], **changes)], 8, ignore)[0] for changes in ({}, {"delays": None})
+        compare([model], [replace(unseen[1], **changes)], 8).deviances[0] for changes in ({}, {"delays": None})
     )
     assert right < 0.1 * wrong

@@ -12,8 +12,8 @@ from reachcurve.service.training import pages
 from reachcurve.storage import cascades
 from reachcurve.storage.database import Database
 from reachcurve.track_record.accuracy import accuracy
+from reachcurve.track_record.dates import Named
 from reachcurve.track_record.limits import MAX_RIVAL_CASCADES, MAX_SCORED
-from reachcurve.track_record.timeline import Named
 
 
 def of_version(database: Database, name: str, served: Served, scoring: Scoring) -> AccuracyOut:

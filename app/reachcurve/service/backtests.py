@@ -19,9 +19,9 @@ from reachcurve.storage import cascades, datasets, jobs
 from reachcurve.storage.database import Database
 from reachcurve.storage.datasets import Dataset
 from reachcurve.storage.jobs import Job
+from reachcurve.track_record.dates import Named, check_dated, checked_cuts, cut_dates
 from reachcurve.track_record.replay import backtest
 from reachcurve.track_record.results import Backtest
-from reachcurve.track_record.timeline import Named, check_dated, checked_cuts, cut_dates
 
 
 def check(connection: Connection, dataset: Dataset, asked: ReplaySettings) -> None:

@@ -14,11 +14,12 @@ from reachcurve.model.model import Model
 from reachcurve.notices import Notice
 from reachcurve.time_units import TimeUnit
 from reachcurve.track_record import scoring
+from reachcurve.track_record.dates import Cascades, Clock, checked_date, named, recorded_until
 from reachcurve.track_record.limits import DEFAULT_TOP
+from reachcurve.track_record.periods import try_periods
 from reachcurve.track_record.picks import check_top, pick
 from reachcurve.track_record.results import Accuracy
 from reachcurve.track_record.rivals import Rivals
-from reachcurve.track_record.timeline import Cascades, Clock, checked_date, named, recorded_until
 from reachcurve.track_record.trials import Tally, cases, try_on
 
 
@@ -36,7 +37,7 @@ def accuracy(
 
     trained_on: what the simple rivals learn from. Without it there are none.
     time_unit: of the cascades' times, if the model does not name it. It tells which were running when the data ends.
-    horizon: no cascade is scored past it.
+    horizon: no campaign is scored past it. A timeline's periods are scored whole.
     top: the share of sources that count as the best-ranked.
     observed_until: the date at which the records end, if windows reach past it.
     """
@@ -49,16 +50,23 @@ def accuracy(
         later = recorded_until(later, clock, end, tally.left_out)
     elif end is not None:
         raise InvalidInput("observed_until needs the unit of the cascades' times; give time_unit", field="time_unit")
-    found = cases(model, later, horizon, clock, -np.inf if end is None else end, tally)
-    if not found:
+    earlier, timeline = (each.cascade for each in named(trained_on)), model.timeline
+    if timeline:
+        trials = try_periods(model, timeline, earlier, later, None, tally)
+    else:
+        found = cases(model, later, horizon, clock, -np.inf if end is None else end, tally)
+        found.sort(key=lambda case: np.nan_to_num(seconds(case.plan.start), nan=np.inf))
+        trials = try_on(model, Rivals.of(model, earlier), found, None, Progress()) if found else []
+    if not trials:
         nothing = Notice("nothing_to_score", "There is no new campaign to score the model on yet.")
-        return Accuracy(model.measure, None, (), tally.shown(), (nothing, *scoring.of_cascades(tally)))
-    found.sort(key=lambda case: np.nan_to_num(seconds(case.plan.start), nan=np.inf))
-    trials = try_on(model, Rivals.of(model, (each.cascade for each in named(trained_on))), found, None, Progress())
-    score = scoring.score(trials, [pick(model, trials, top)])
+        notices = nothing, *scoring.of_cascades(tally)
+        return Accuracy(model.measure, None, (), tally.shown(), notices, timeline=bool(timeline))
+    score = scoring.score(trials, [] if timeline else [pick(model, trials, top)])
     warnings = [*scoring.of_figures(score, trials), *scoring.of_cascades(tally)]
     if not score.ranges:
         warnings.append(
             Notice("no_ranges", "This version has no ranges of outcomes to score. Train again to get them.")
         )
-    return Accuracy(model.measure, score, scoring.listed(trials), tally.shown(), tuple(warnings))
+    return Accuracy(
+        model.measure, score, scoring.listed(trials), tally.shown(), tuple(warnings), timeline=bool(timeline)
+    )

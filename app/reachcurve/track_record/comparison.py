@@ -1,7 +1,7 @@
 """How well models predict cascades that none of them has seen."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -9,41 +9,60 @@ from reachcurve.arrays import FloatArray
 from reachcurve.cascade import Cascade
 from reachcurve.model.model import Model
 from reachcurve.model.observed import last_known, observed_by, poisson_deviances
+from reachcurve.track_record.dates import named
+from reachcurve.track_record.periods import try_periods
+from reachcurve.track_record.trials import Tally, expected_by
 
 _QUARTERS = np.array([0.25, 0.5, 0.75, 1.0])
 
 
-def as_planned(model: Model, cascade: Cascade) -> Cascade:
-    """The cascade before it began. An amount on which the model knows no return gives way to the usual one."""
-    amounts = cascade.amounts
-    if amounts:
-        known = np.isfinite(model.dose_response.usual[model.rows(amounts, "typical")])
-        amounts = {id: amount for (id, amount), has in zip(amounts.items(), known, strict=True) if has or amount == 0}
-    return replace(cascade, events=(), window=None, reached=None, counts=None, values=None, amounts=amounts or None)
+@dataclass(frozen=True)
+class Comparison:
+    """The lists have a figure for each model."""
+
+    cascades: int
+    errors: list[float]  # root mean squared: on skewed counts, absolute ones would favour a model that answers too low
+    deviances: list[float]  # Poisson
 
 
-def expected_by(model: Model, cascade: Cascade, times: FloatArray) -> FloatArray:
-    """What the model expects of the cascade, at its amounts, delays, date and circumstances, the baseline included."""
-    return model.expected(as_planned(model, cascade), times, "typical")
+def compare(
+    models: Sequence[Model],
+    cascades: Sequence[Cascade],
+    horizon: float,
+    on_progress: Callable[[float], None] = lambda _: None,
+    before: Sequence[Cascade] = (),
+) -> Comparison | None:
+    """At the quarters of the horizon and of the responses up to it, so that wrong timing counts too.
 
-
-def forecast_errors(
-    models: Sequence[Model], cascades: Sequence[Cascade], horizon: float, on_progress: Callable[[float], None]
-) -> list[float]:
-    """Each model's root mean squared error, at the quarters of the horizon and of the responses up to it.
-
-    Squared, as a model gives a mean: on skewed counts, absolute errors would favour one that answers too low.
+    If a model is of a timeline, at the end of each period that it can forecast. It gets the carry-over of the periods
+    `before` them. None if nothing can be scored.
     """
-    squares = [np.square(expected - seen) for seen, expected in _curves(models, cascades, horizon, on_progress)]
-    return [float(error) for error in np.sqrt(np.mean(squares, axis=(0, 2)))]
+    is_timeline = any(model.timeline for model in models)
+    pairs = list(_periods(models, cascades, before) if is_timeline else _curves(models, cascades, horizon, on_progress))
+    if not pairs:
+        return None
+    squares = np.mean([np.square(expected - seen) for seen, expected in pairs], axis=(0, 2))
+    deviances = np.mean([poisson_deviances(*pair) for pair in pairs], axis=(0, 2))
+    return Comparison(len(pairs), np.sqrt(squares).tolist(), deviances.tolist())
 
 
-def forecast_deviances(
-    models: Sequence[Model], cascades: Sequence[Cascade], horizon: float, on_progress: Callable[[float], None]
-) -> list[float]:
-    """Each model's mean Poisson deviance at the same times, so that wrong timing counts as well as a wrong total."""
-    deviances = [poisson_deviances(*pair) for pair in _curves(models, cascades, horizon, on_progress)]
-    return [float(deviance) for deviance in np.mean(deviances, axis=(0, 2))]
+def _periods(
+    models: Sequence[Model], cascades: Sequence[Cascade], before: Sequence[Cascade]
+) -> Iterator[tuple[FloatArray, FloatArray]]:
+    periods = list(named([*cascades, *before]))
+    trials = {
+        model: {each.case.id: each for each in try_periods(model, model.timeline, (), periods, None, Tally())}
+        for model in models
+        if model.timeline
+    }
+    for id, cascade in periods[: len(cascades)]:
+        if all(id in own for own in trials.values()):
+            case = next(iter(trials.values()))[id].case
+            t = np.array([case.t])
+            expected = [
+                [trials[each][id].expected] if each.timeline else expected_by(each, cascade, t) for each in models
+            ]
+            yield np.array([case.observed]), np.array(expected)
 
 
 def _curves(

@@ -18,12 +18,7 @@ from reachcurve.model.observed import observed_by
 from reachcurve.notices import Notice, quote
 from reachcurve.time_units import TimeUnit
 from reachcurve.track_record import scoring
-from reachcurve.track_record.comparison import expected_by
-from reachcurve.track_record.limits import DEFAULT_CUTS, DEFAULT_TOP
-from reachcurve.track_record.picks import Picked, check_top, correction, pick, with_later_reach
-from reachcurve.track_record.results import Backtest, Cut
-from reachcurve.track_record.rivals import Rivals
-from reachcurve.track_record.timeline import (
+from reachcurve.track_record.dates import (
     Cascades,
     Clock,
     Named,
@@ -34,7 +29,12 @@ from reachcurve.track_record.timeline import (
     recorded_until,
     shown,
 )
-from reachcurve.track_record.trials import Tally, Trial, cases, try_on
+from reachcurve.track_record.limits import DEFAULT_CUTS, DEFAULT_TOP
+from reachcurve.track_record.periods import try_periods, with_ended_experiments
+from reachcurve.track_record.picks import Picked, check_top, correction, pick, with_later_reach
+from reachcurve.track_record.results import Backtest, Cut
+from reachcurve.track_record.rivals import Rivals
+from reachcurve.track_record.trials import Tally, Trial, cases, expected_by, try_on
 
 Item = TypeVar("Item")
 
@@ -88,7 +88,8 @@ def backtest(
     score = scoring.score(replay.trials, replay.picked)
     warnings = *scoring.of_figures(score, replay.trials), *_of_cuts(done, attributes), *scoring.of_cascades(tally)
     factor, forecasts = correction(replay.promises[np.inf]), scoring.listed(replay.trials)
-    return Backtest(learner.measure, score, tuple(done), factor, forecasts, tally.shown(), warnings)
+    timeline = any(trial.stretch for trial in replay.trials)
+    return Backtest(learner.measure, score, tuple(done), factor, forecasts, tally.shown(), warnings, timeline=timeline)
 
 
 @dataclass
@@ -113,10 +114,17 @@ class _Replay:
         if not later:
             return replace(cut, skipped="no cascade began before the next cut")
         try:
-            learner = replace(self.learner, horizon=horizon)
-            model = learner.fit(known, progress.part(0, _FITTING), attributes=self.attributes)
+            learner = with_ended_experiments(replace(self.learner, horizon=horizon), known, self.clock)
+            model = learner.fit(
+                known, progress.part(0, _FITTING), attributes=self.attributes, time_unit=self.clock.unit
+            )
         except InvalidInput as error:  # early cascades may lack what later ones have, such as values
             return replace(cut, skipped=f"training failed: {error}")
+        if model.timeline:
+            self.trials += (trials := try_periods(model, model.timeline, known, later, cut.date, self.tally))
+            if not trials:
+                return replace(cut, skipped="the periods that followed are running, lack values or are of new regions")
+            return replace(cut, score=scoring.score(trials, []))
         later_cases = cases(
             model, _ticking(later, progress, _FITTING), self.learner.horizon, self.clock, self.last_date, self.tally
         )

@@ -3,7 +3,7 @@
 Ids stand only in fields named `cascade`, `source` and `sources`, which is where an erasure looks for them.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Annotated, Literal
 
 from reachcurve.model.report import Measure
@@ -12,6 +12,7 @@ from reachcurve.notices import Notice
 from reachcurve.validation import about
 
 Standing = Literal["better", "alike", "worse"]
+_Timeline = Annotated[bool, about("Whether the cascades were forecast as periods in a row.")]
 
 
 @dataclass(frozen=True)
@@ -116,6 +117,8 @@ class LeftOut:
     controls: int = 0
     unwatched: int = 0  # began where the data ends
     without_values: int = 0
+    running: int = 0  # periods of a timeline that have not ended
+    off_timeline: int = 0  # of a region that the model lacks, or not after its data and the period before
 
 
 @dataclass(frozen=True)
@@ -139,6 +142,7 @@ class Backtest:
     forecasts: tuple[Scored, ...]  # by date; of very many, an even sample
     left_out: LeftOut
     warnings: tuple[Notice, ...]
+    timeline: _Timeline = field(default=False, kw_only=True)
 
 
 @dataclass(frozen=True)
@@ -148,3 +152,4 @@ class Accuracy:
     forecasts: tuple[Scored, ...]
     left_out: LeftOut
     warnings: tuple[Notice, ...]
+    timeline: _Timeline = field(default=False, kw_only=True)

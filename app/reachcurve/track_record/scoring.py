@@ -1,19 +1,19 @@
 """From trials to the figures that sum them up, and the warnings about them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 
 import numpy as np
 from scipy.special import bdtrc, stdtrit
 
-from reachcurve.arrays import FloatArray
+from reachcurve.arrays import FloatArray, IndexArray, sum_by
 from reachcurve.model.background import seconds
 from reachcurve.model.observed import poisson_deviances
 from reachcurve.model.terms import RivalName
 from reachcurve.notices import Notice
+from reachcurve.track_record.dates import shown
 from reachcurve.track_record.limits import MAX_LISTED, MAX_LISTED_FORECASTS, MAX_LISTED_SOURCES
 from reachcurve.track_record.picks import Picked, picks_of
 from reachcurve.track_record.results import RangeScore, Rival, Score, Scored, SizeGroup, Standing
-from reachcurve.track_record.timeline import shown
 from reachcurve.track_record.trials import RANGES, Tally, Trial
 
 _CHANCE = 0.025  # a finding that luck would give more often than this, on one side, is not reported as one
@@ -31,7 +31,7 @@ def score(trials: Sequence[Trial], picked: Sequence[Picked]) -> Score:
     standing: Standing | None = None
     if rivals:
         gains = poisson_deviances(observed, theirs[rivals[0].name]) - deviances
-        standing = "alike" if not _is_clear(gains) else "better" if gains.sum() > 0 else "worse"
+        standing = "alike" if not _is_clear(gains, trials) else "better" if gains.sum() > 0 else "worse"
     n_groups = min(max(len(trials) // _FEWEST_IN_A_GROUP, 1), MAX_LISTED)
     groups = np.array_split(expected.argsort(kind="stable"), n_groups)
     return Score(
@@ -61,12 +61,10 @@ def _columns(trials: Sequence[Trial]) -> tuple[FloatArray, FloatArray]:
 
 
 def _rival_forecasts(trials: Sequence[Trial]) -> dict[RivalName, FloatArray]:
-    """At a cut before the first amount the rate is a shrunk mean, and before the first response every rival says 0."""
+    """Where a cut lacks a rival, its shrunk mean or last quarter stands in. Before the first response, all say 0."""
     names = dict.fromkeys(name for trial in trials for name in trial.rivals)
-    return {
-        name: np.array([trial.rivals.get(name, trial.rivals.get("shrunk_mean", 0.0)) for trial in trials])
-        for name in names
-    }
+    usual = [trial.rivals.get("shrunk_mean", trial.rivals.get("last_quarter", 0.0)) for trial in trials]
+    return {name: np.array([t.rivals.get(name, own) for t, own in zip(trials, usual, strict=True)]) for name in names}
 
 
 def _figures(observed: FloatArray, expected: FloatArray) -> tuple[float, float, float | None]:
@@ -74,9 +72,15 @@ def _figures(observed: FloatArray, expected: FloatArray) -> tuple[float, float, 
     return float(poisson_deviances(observed, expected).mean()), float(np.abs(expected - observed).mean()), ratio
 
 
-def _is_clear(gaps: FloatArray) -> bool:
+def _stretches(trials: Sequence[Trial]) -> IndexArray:
+    """A number for each trial, which those that tend to miss together share."""
+    numbers: dict[Hashable, int] = {}
+    return np.array([numbers.setdefault(trial.stretch or index, len(numbers)) for index, trial in enumerate(trials)])
+
+
+def _is_clear(gaps: FloatArray, trials: Sequence[Trial]) -> bool:
     """Whether their mean is not 0, by Student's t. Equal gaps may still be rounding."""
-    n = len(gaps)
+    n = len(gaps := sum_by(_stretches(trials), gaps, 0))
     return n > 2 and bool(abs(gaps.mean()) > max(stdtrit(n - 1, 1 - _CHANCE) * gaps.std(ddof=1) / np.sqrt(n), 1e-3))
 
 
@@ -111,15 +115,15 @@ def of_figures(found: Score, trials: Sequence[Trial]) -> Iterator[Notice]:
             f"The simple rival {best.name} forecast better, with a deviance of {best.deviance:,.4g} against "
             f"{found.deviance:,.4g}.",
         )
-    if abs(found.predicted - found.observed) > _NOTABLE * found.observed and _is_clear(expected - observed):
+    if abs(found.predicted - found.observed) > _NOTABLE * found.observed and _is_clear(expected - observed, trials):
         yield Notice(
             "forecasts_biased",
             f"Forecasts ran {'high' if found.predicted > found.observed else 'low'}: they add up to "
             f"{found.predicted:,.0f}, and {found.observed:,.0f} came. The level may have moved since training.",
         )
     for each in reversed(found.ranges):
-        missed = round((1 - each.held) * found.cascades)
-        if each.held < (1 - _NOTABLE) * each.level and bdtrc(missed - 1, found.cascades, 1 - each.level) < _CHANCE:
+        missed = round((1 - each.held) * (n := int(_stretches(trials).max()) + 1))
+        if each.held < (1 - _NOTABLE) * each.level and bdtrc(missed - 1, n, 1 - each.level) < _CHANCE:
             yield Notice(
                 "ranges_missed",
                 f"The {each.level:.0%} range held only {each.held:.0%} of the outcomes, so do not rely on it.",
@@ -132,6 +136,11 @@ def of_cascades(tally: Tally) -> Iterator[Notice]:
         yield Notice("undated_cascades", f"{count:,} cascade(s) have no start, so no cut learned from or scored them.")
     if count := tally.left_out["without_values"]:
         yield Notice("unscored_values", f"{count:,} cascade(s) have responses but no values, so they were not scored.")
+    if count := tally.left_out["off_timeline"]:
+        yield Notice(
+            "off_timeline",
+            f"{count:,} cascade(s) were not scored: their region is new, or they do not follow the earlier periods.",
+        )
     if tally.still_running:
         yield Notice(
             "still_running",

@@ -2,7 +2,7 @@
 
 import time
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -14,13 +14,12 @@ from reachcurve.model.background import seconds
 from reachcurve.model.model import Model
 from reachcurve.model.observed import has_outcome, last_known, observed_by
 from reachcurve.model.terms import RivalName
-from reachcurve.track_record.comparison import as_planned, expected_by
+from reachcurve.track_record.dates import Clock, Named
 from reachcurve.track_record.results import LeftOut
 from reachcurve.track_record.rivals import Rivals, Run, run_of
-from reachcurve.track_record.timeline import Clock, Named
 
 RANGES = (0.5, 0.8, 0.9)  # the last is the one that is shown for each campaign
-_QUANTILES = [round((1 + side * level) / 2, 3) for level in RANGES for side in (-1, 1)]
+QUANTILES = [round((1 + side * level) / 2, 3) for level in RANGES for side in (-1, 1)]
 _AT_ONCE = 16  # campaigns, each forecast at the times of all, which is quicker than one at a time
 
 
@@ -42,6 +41,7 @@ class Trial:
     expected: float
     ranges: FloatArray | None  # (len(RANGES), 2)
     rivals: dict[RivalName, float]
+    stretch: Hashable = None  # the same for periods that tend to miss together
 
 
 @dataclass
@@ -55,6 +55,20 @@ class Tally:
 
     def shown(self) -> LeftOut:
         return LeftOut(**self.left_out)
+
+
+def as_planned(model: Model, cascade: Cascade) -> Cascade:
+    """The cascade before it began. An amount on which the model knows no return gives way to the usual one."""
+    amounts = cascade.amounts
+    if amounts:
+        known = np.isfinite(model.dose_response.usual[model.rows(amounts, "typical")])
+        amounts = {id: amount for (id, amount), has in zip(amounts.items(), known, strict=True) if has or amount == 0}
+    return replace(cascade, events=(), window=None, reached=None, counts=None, values=None, amounts=amounts or None)
+
+
+def expected_by(model: Model, cascade: Cascade, times: FloatArray) -> FloatArray:
+    """What the model expects of the cascade, at its amounts, delays, date and circumstances, the baseline included."""
+    return model.expected(as_planned(model, cascade), times, "typical")
 
 
 def cases(
@@ -120,5 +134,5 @@ def _forecasts(model: Model, batch: Sequence[Case]) -> list[tuple[float, FloatAr
     if not (model.outcomes or model.timeline):
         return [(float(expected_by(model, case.plan, np.array([case.t]))[0]), None) for case in batch]
     times, own = np.unique([case.t for case in batch], return_inverse=True)
-    found = model.forecast([case.plan for case in batch], times, _QUANTILES, unknown="typical")
+    found = model.forecast([case.plan for case in batch], times, QUANTILES, unknown="typical")
     return [(float(f.expected[t]), f.outcomes[:, t].reshape(-1, 2).copy()) for f, t in zip(found, own, strict=True)]

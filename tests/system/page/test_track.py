@@ -148,3 +148,21 @@ def test_a_newcomer_is_marked_and_a_version_is_held_to_what_came_since(shop, vis
     expect(user.field("Warnings")).to_contain_text("Some sources never ran")
     user.open("Since training")
     expect(user.column("Misses", 3)).to_have_text(["3"])
+
+
+def test_a_timeline_is_replayed_period_by_period_and_says_what_its_context_did(shop, visit):
+    def week(n):
+        spend, sale, start = 100 + 40 * (n * 7 % 5), n % 6 == 0, date(2024, 1, 1) + timedelta(weeks=n)
+        count = (300 + 10 * spend**0.5) * (1 + sale / 2) + n * n % 17
+        own = {"amounts": {"a": spend}, "context": {"sale": sale}, "start": f"{start}T00:00:00"}
+        return {"sources": ["a"], "events": [7], "counts": [count], "window": 7, **own}
+
+    shop.upload([week(n) for n in range(40)], dataset="weeks", time_unit="days")
+    shop.train("weeks")
+    user = visit(shop, "replay?dataset=weeks")
+    user.enter("Number of dates to go back to", "1")
+    expect(user.figure("Periods forecast")).to_have_text("20")
+    expect(user.heading("Forecast and outcome over time")).to_be_visible()
+    expect(user.heading("Promised and delivered")).to_have_count(0)
+    user.open("Report")
+    expect(user.column("Circumstances", 1)).to_have_text(["sale"])

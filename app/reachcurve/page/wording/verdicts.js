@@ -41,6 +41,8 @@ export const RULES = {
   recent_average: "the average of recent campaigns",
   shrunk_mean: "each source's average",
   rate: "each source's rate times its amount",
+  last_quarter: "the last quarter's average",
+  last_year: "the same period a year before",
 };
 const STANDINGS = { better: "better than", alike: "about as good as", worse: "worse than" };
 

@@ -369,6 +369,10 @@ const WARNINGS = {
     says: "The responses have no revenue, so each counts as an average one.",
   },
   // Of a track record
+  off_timeline: {
+    title: "Some periods were not scored",
+    says: "Their region is new to the model, or they do not follow the periods before them.",
+  },
   amounts_unused: {
     title: "Some amounts could not be used",
     says: "A source that had no spend in training was taken to run as usual.",

@@ -10,9 +10,9 @@ import { isActive, progressOf } from "../../parts/progress.js";
 import { table } from "../../parts/table.js";
 import { sentence } from "../../wording/facts.js";
 import { measureOf } from "../../wording/measure.js";
-import { day, duration, estimate, exact, moment } from "../../wording/numbers.js";
+import { capital, day, duration, estimate, exact, moment } from "../../wording/numbers.js";
 import { METHODS, lean } from "../../wording/verdicts.js";
-import { scoreCards } from "./score.js";
+import { nounOf, scoreCards } from "./score.js";
 
 const FIRST_CUTS = 5;
 
@@ -72,7 +72,7 @@ export async function replayView(context) {
     { class: "card" },
     h("h2", {}, "Would it have been right?"),
     note(
-      "A replay goes back to a date, learns only from what was known then, and forecasts the campaigns that came next. ",
+      "A replay goes back to a date, learns only from what was known then, and forecasts what came next. ",
       model && `It trains with the settings of version ${model.version}, and makes no new version.`,
     ),
     cuts.element,
@@ -122,7 +122,7 @@ function replayCards(record, { dataset, models, model }) {
       caution(`This replay says nothing of version ${model.version}`, "It tested other settings. Run it again."),
     scoreCards(record, `Replay of ${moment(record.finished_at)}`, whatWasTested(record, alike)),
     card(
-      "Campaigns by date",
+      `${capital(nounOf(record))}s by date`,
       table("Dates of the replay", columns, record.cuts),
       actions(downloadButton(`backtest/${record.job_id}`, dataset.name)),
     ),
@@ -133,11 +133,11 @@ export async function sinceView(context) {
   const { model, dataset, signal } = context;
   const path = `models/${model.version}/accuracy`;
   const record = await call(path, { query: { dataset: dataset.name }, signal });
-  const title = `Version ${model.version} on the campaigns stored since`;
+  const title = `Version ${model.version} on the ${nounOf(record)}s stored since`;
   if (record.score) return [scoreCards(record, title), actions(downloadButton(path, dataset.name))];
   return card(
     title,
-    h("p", {}, "There is no new campaign to score yet. Store some, and this shows how the version's forecasts held."),
+    h("p", {}, `There is no new ${nounOf(record)} to score yet. Add some to see how the version's forecasts held.`),
     warnings(
       record.warnings.filter(({ code }) => code !== "nothing_to_score"),
       model,

@@ -15,11 +15,15 @@ const STANDINGS = {
 };
 const MOST_MISSES = 5;
 
+/** What one cascade of a record is called. */
+export const nounOf = ({ timeline }) => (timeline ? "period" : "campaign");
+
 export function scoreCards(record, title, tested) {
   const { score } = record;
   return [
     summaryCard(record, title, tested),
-    h("div", { class: "pair" }, scatterCard(record), score.rivals.length > 0 && rivalsCard(score)),
+    record.timeline && record.forecasts.length === score.cascades && overTimeCard(record),
+    h("div", { class: "pair" }, scatterCard(record), score.rivals.length > 0 && rivalsCard(record)),
     h("div", { class: "pair" }, score.ranges.length > 0 && rangesCard(score), score.picks && picksCard(record)),
     missesCard(record),
   ];
@@ -40,7 +44,7 @@ function summaryCard(record, title, tested) {
         h("p", {}, meaning),
       ),
     figures(
-      ["Campaigns forecast", exact(score.cascades), "each as if before its launch"],
+      [`${capital(nounOf(record))}s forecast`, exact(score.cascades), "each before its outcome was known"],
       [
         "Typical miss",
         estimate(score.absolute_error),
@@ -54,6 +58,31 @@ function summaryCard(record, title, tested) {
       widest && ["Ended in their range", percent(widest.held), `where ${percent(widest.level)} should`],
     ),
     warnings(record.warnings, record),
+  );
+}
+
+function overTimeCard(record) {
+  const dates = [...Map.groupBy(record.forecasts, ({ start }) => Date.parse(start))];
+  const x = dates.map(([date]) => date);
+  const summed = (name) => dates.map(([, periods]) => periods.reduce((sum, period) => sum + period[name], 0));
+  // The ranges of several regions do not add up.
+  const range = dates.length === record.forecasts.length && {
+    lower: summed("outcome_lower"),
+    upper: summed("outcome_upper"),
+  };
+  return card(
+    "Forecast and outcome over time",
+    chart({
+      series: [
+        { label: "Forecast", slot: 0, x, influence: summed("expected"), ...range },
+        { label: "Came", slot: 1, solid: true, x, influence: summed("observed") },
+      ],
+      dates: true,
+      description: "Each period's forecast and what came",
+      yTitle: capital(measureOf(record)),
+      xText: day,
+    }),
+    note("Each forecast knew the period's spend and context. ", range ? "The band is its 90% range." : "Regions are added up."),
   );
 }
 
@@ -82,19 +111,20 @@ function scatterCard(record) {
     "Forecast against outcome",
     chart({
       series: series.filter(({ x }) => x.length),
-      description: "Each campaign's forecast against what came",
+      description: `Each ${nounOf(record)}'s forecast against what came`,
       xTitle: "Forecast",
       yTitle: `${capital(measureOf(record))} that came`,
       xText: (x) => `Forecast ${estimate(x)}`,
     }),
     note(
-      "Each dot is a campaign. Above the line it did better than forecast.",
+      `Each dot is a ${nounOf(record)}. Above the line it did better than forecast.`,
       forecasts.length < score.cascades && ` These are ${exact(forecasts.length)} of them.`,
     ),
   );
 }
 
-function rivalsCard(score) {
+function rivalsCard(record) {
+  const { score } = record;
   const rows = [score, ...score.rivals];
   const worst = Math.max(...rows.map(({ deviance }) => deviance));
   const columns = [
@@ -110,7 +140,7 @@ function rivalsCard(score) {
     table("Simple rules", columns, rows),
     note(
       "Lower is better. The verdict goes by the penalty (the Poisson deviance), as the typical miss favours " +
-        "forecasts that are too low. The rules learned from the same campaigns.",
+        `forecasts that are too low. The rules learned from the same ${nounOf(record)}s.`,
     ),
   );
 }
@@ -158,7 +188,8 @@ function picksCard({ score: { picks }, correction }) {
   );
 }
 
-function missesCard({ score, time_unit: unit }) {
+function missesCard(record) {
+  const { score, time_unit: unit } = record;
   const campaign = ({ cascade, start, t }) => [
     named(cascade),
     h("small", {}, `${start ? `${day(start)}, ` : ""}${duration(t, unit)}`),
@@ -168,7 +199,7 @@ function missesCard({ score, time_unit: unit }) {
     one.outcome_lower !== null && h("small", {}, interval(one.outcome_lower, one.outcome_upper)),
   ];
   const columns = [
-    { title: "Campaign", cell: campaign },
+    { title: capital(nounOf(record)), cell: campaign },
     { title: "Forecast, and its range", number: true, cell: forecast },
     { title: "Came", number: true, cell: ({ observed }) => h("b", {}, estimate(observed)) },
     { title: "Sources", cell: (one) => named(some(one.sources, 3, one.source_count)) },
