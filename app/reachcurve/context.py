@@ -47,10 +47,10 @@ class Variety:
     def __init__(self, whose: str = "the cascades have") -> None:
         self._whose = whose
         self._regions: set[str] = set()
-        self._categories: defaultdict[str, set[str]] = defaultdict(set)
+        self.categories: defaultdict[str, set[str]] = defaultdict(set)
 
     def __bool__(self) -> bool:
-        return bool(self._regions or self._categories)
+        return bool(self._regions or self.categories)
 
     def add(self, contexts: Iterable[Context | None], regions: Iterable[str | None]) -> None:
         self._regions.update(filter(None, regions))
@@ -58,13 +58,13 @@ class Variety:
             raise self._refusal("region", MAX_REGIONS, "regions; join small ones")
         for context in filter(None, contexts):
             for name, value in context.items():
-                known = self._categories[name]
+                known = self.categories[name]
                 if isinstance(value, str) and value not in known:
                     known.add(value)
                     if len(known) > MAX_CATEGORIES:
                         advice = "join rare ones, or leave it out"
                         raise self._refusal("context", MAX_CATEGORIES, f"texts for {quote(name)}; {advice}")
-            if len(self._categories) > MAX_CONTEXT_NAMES:
+            if len(self.categories) > MAX_CONTEXT_NAMES:
                 raise self._refusal("context", MAX_CONTEXT_NAMES, "names of context; leave some out")
 
     def _refusal(self, field: str, limit: int, what: str) -> InvalidInput:

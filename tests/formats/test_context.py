@@ -86,6 +86,16 @@ def test_context_keeps_its_kinds_and_an_empty_cell_may_mean_none(files):
     assert files.read(one_week, layout=contents.layout).cascades[0].context == contents.cascades[1].context
 
 
+def test_slips_in_context_and_regions_are_named(files):
+    def warned(**columns):
+        return [warning.code for warning in files.accepted(csv(PLAIN | columns)).warnings]
+
+    assert warned(price=["tbd", *map(str, DRIFT[1:])]) == ["not_a_number"]
+    assert warned(weather=["Wet", *["wet", "dry"] * 29, "dry"]) == ["similar_ids"]
+    content = csv(PLAIN | {"geo": ["a"] * N}, PLAIN | {"geo": ["b", None] * (N // 2), "tv_spend": WEB, "web_spend": TV})
+    assert files.questions(content, cascade_period="week")["leave_out"] == "no_cascade"
+
+
 def test_a_weeks_context_sums_up_its_days(files):
     days = [(date(2024, 1, 1) + timedelta(n), 5 + n, n % 7, n == 2, "ab"[n in (0, 1, 5)], 9 + n % 3) for n in range(14)]
     content = table("date,tv_spend,price,holiday,weather,orders", *days)

@@ -3,7 +3,7 @@
 import json
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
 from pydantic_core import from_json
@@ -112,7 +112,7 @@ class NearMisses:
         self._kind, self._findings = kind, findings
         self._ids: dict[str, None] = {}
 
-    def add(self, ids: list[str]) -> None:
+    def add(self, ids: Iterable[str]) -> None:
         if len(self._ids) < _MOST_COMPARED:
             self._ids.update(dict.fromkeys(ids))
 

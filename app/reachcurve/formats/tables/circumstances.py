@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from reachcurve.formats.id_cells import CONTROL, NOBODY
-from reachcurve.formats.spellings import NESTED, UNKNOWN, is_quantity, without_percent
+from reachcurve.formats.spellings import NESTED
 from reachcurve.formats.tables.contents import Contents
 from reachcurve.formats.tables.figures import figures_of
 from reachcurve.formats.tables.meanings import may_sort_rows
@@ -18,7 +18,6 @@ from reachcurve.notices import advise, quote, quote_some
 from reachcurve.schemas.layout import as_text
 
 _USES_OF_A_TEXT = 3  # cascades for each, or else the texts are labels rather than categories
-_NO_NUMBER = {"", *UNKNOWN}
 _FULL = 0.6  # the share of all periods and regions that have a row; in a sparser table, no row means no response
 
 
@@ -164,9 +163,7 @@ class Circumstances:
     def _is_readable(self, name: str) -> bool:
         """A column that nobody asked for must not get the table refused."""
         if self._contents.holds_numbers(name):
-            return not self._contents.holds_any(
-                name, lambda c: c not in _NO_NUMBER and not is_quantity(without_percent(c))
-            )
+            return True
         too_long = self._contents.holds_any(name, lambda cell: len(str(cell)) > MAX_ATTRIBUTE_TEXT or "\0" in str(cell))
         return self._contents.n_different([name]) <= MAX_CATEGORIES and not too_long
 

@@ -1,7 +1,6 @@
 """What a cascade's rows say of it as a whole: its region, its size and its context."""
 
 from contextlib import suppress
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,7 +10,7 @@ from pydantic_core import from_json
 
 from reachcurve.errors import InvalidInput
 from reachcurve.formats.id_cells import read_id
-from reachcurve.formats.spellings import UNKNOWN, Cell, read_quantity, without_percent
+from reachcurve.formats.spellings import UNKNOWN, Cell, is_quantity, read_quantity, without_percent
 from reachcurve.formats.tables.cells import read_ids_of
 from reachcurve.formats.tables.contents import Contents
 from reachcurve.formats.tables.drafts import Draft, check_single
@@ -61,10 +60,13 @@ def _context(draft: Draft, column: str, contents: Contents) -> pl.Series:
 
 
 def _numbers(draft: Draft, column: str) -> pl.Series:
-    def read(cell: Cell, decimal: Any) -> float | None:
-        return None if cell in UNKNOWN else read_quantity(without_percent(cell), decimal)
+    def read(cell: Cell) -> float | None:
+        return read_quantity(bare, draft.layout.decimal) if is_quantity(bare := without_percent(cell)) else None
 
-    return draft.part.read(column, partial(read, decimal=draft.layout.decimal), pl.Float64)
+    numbers = draft.part.read(column, read, pl.Float64)
+    unread = numbers.is_null() & ~draft.part.cells(column).is_in(["", *UNKNOWN])
+    draft.warn("not_a_number", unread.arg_true().to_frame("at"), column, "it was taken as not known.")
+    return numbers
 
 
 def _typical(draft: Draft, values: pl.Series) -> pl.Series:

@@ -30,13 +30,14 @@ _NO_RESPONSE = re.compile(
     r"abandon|duplicate|delet|abgelehnt|storn|erstatt|ungültig|fehl(er|geschlagen)|abgemeld|annul[éea]|refus[éea]|"
     r"rejet|rembours|échou|rechaz|anulad|reembols|devuelt|fallid|recusad|estorn|"
     r"rifiut|respint|rimbors|afgekeurd|afgewezen|geannul|geweigerd|odrzuc|anulow|avvis|nekad|makuler|hylätt|peruut|"
-    r"zamítn|reddedil|iptal|отклон|отмен|возврат|却下|否認|キャンセル|返品|拒绝|取消|退款|거절|취소|unpaid|unconfirmed|"
+    r"zamítn|reddedil|iptal|отклон|отмен|возврат|却下|否認|キャンセル|返品|拒绝|取消|退款|거절|취소|unconfirmed|"
     r"(ko|nok|void(ed)?|returned|retoure|fail(ed|ure)?|error|expired|blocked|dropped|deferred|bots?|crawler)$"
 )
-# Likewise for a status that says that a response stands, or may yet.
-_STANDS = re.compile(
-    r"approv|accept|confirm|valid|paid|complet|succe|fulfil|ship|deliver|settled|locked|closed|won|pending|open|new|ok$|"
-    r"genehmigt|bestätigt|bezahlt|versand|offen|approuv|payé|livré|attente|aprob|aprov|pagad|pago|pendi?ente|goedgekeurd"
+# Likewise for the verdict that a response stands, and for the steps before and after it.
+_APPROVED = re.compile(r"approv|accept|confirm|valid|succe|genehmigt|bestätigt|approuv|aprob|aprov|goedgekeurd")
+_UNDER_WAY = re.compile(
+    r"(un)?paid|complet|fulfil|ship|deliver|settled|locked|closed|pending|process|open|new|"
+    r"bezahlt|versand|offen|payé|livré|attente|pagad|pago|pendi?ente"
 )
 _NO_RESPONSE_IN_A_NAME = {"machine", "robot", "test", "internal"}  # as cells, these are as often products or topics
 _ONLY_SENT = re.compile(r"sen[dt]|delivered|delivery|processed|impressions?|all|total|gesamt")  # or all kinds together
@@ -179,7 +180,8 @@ def _doubt(proposal: Proposal, first: Part, name: str, counts: Counter[str]) -> 
     if counts.total() < _FEWEST_ROWS or len(filled) < 2:
         return None
     if splits and not options.count_column:
-        standing = [cell for cell in counts if named and any(map(_STANDS.match, words_of(cell)))]
+        approved = [cell for cell in counts if any(map(_APPROVED.match, words_of(cell)))]
+        standing = approved and [cell for cell in counts if cell in approved or _UNDER_WAY.search(cell.lower())]
         for kept in (_worth_something(proposal, first, name), standing):
             if 0 < len(kept) < len(counts):
                 return _Doubt(name, counts, kept, True)

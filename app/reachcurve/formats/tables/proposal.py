@@ -12,7 +12,7 @@ from reachcurve.schemas.layout import ROLES, Ambiguous, Layout, Question, Rememb
 # A file can show these for itself, so a remembered one only answers a question, and never outranks the file.
 _SHOWN_BY_A_FILE = {"encoding", "sheet", "decimal", "date_order", "epoch_unit", "start_epoch_unit", "times"}
 _FAULT_ADVICE = {
-    "no_cascade": "Name the campaign on every row",
+    "no_cascade": "Name the campaign or the region on every row",
     "no_source": "Fill it in; [] marks a control",
     "before_start": "Mend the time or the start",
     "after_window": "Widen the window",

@@ -53,7 +53,7 @@ class Reader:
         self.ledger = Ledger(self._table, drafts.rows.ledger)
 
     def records(self) -> Iterator[Records]:
-        ids, sources = NearMisses("campaign", self._findings), NearMisses("source", self._findings)
+        slips = {kind: NearMisses(kind, self._findings) for kind in ("campaign", "source", "region")}
         for draft in self.watched():
             draft, batch = self._of_nodes(draft) if self._layout.node_column else self._of_sources(draft)
             kept, firsts = np.flatnonzero(draft.kept), draft.first(np.ones(len(draft.part), bool))
@@ -62,11 +62,15 @@ class Reader:
                 own = [draft.ids[at] for at in some.tolist()]
                 places = _Places(own, self._table.noun, draft.part.numbers[firsts[some]].tolist())
                 records = self._reading.checked(partial(batch.take, some), own, places)
-                ids.add(own)
-                sources.add(records.batch["sources"].tolist())
+                slips["campaign"].add(own)
+                slips["source"].add(records.batch["sources"].tolist())
+                slips["region"].add(filter(None, records.batch.columns.get("region", ())))
                 yield records
-        ids.warn()
-        sources.warn()
+        for near_misses in slips.values():
+            near_misses.warn()
+        for texts in self._reading.variety.categories.values():
+            (near_misses := NearMisses("category", self._findings)).add(sorted(texts - {"none", "None"}))
+            near_misses.warn()
         if filtered := self._drafts.rows.filtered.most_common(_MOST_NAMED):
             cause = ", ".join(f"{n:,} with {quote(cell)} in {quote(name)}" for (name, cell), n in filtered)
             worded = advise(cause, "If some of those count, add them to {}.", "only_rows")

@@ -36,7 +36,10 @@ _WARNINGS = {
     "no_cost": ("no_cost", "it has no cost, and was left out. Write 0 if the source is free."),
     "after_gap": ("after_gap", "its count, or that of an earlier day, is not known, so it was left out."),
     "repeated_row": ("repeated_rows", "a later row has the same period and source, so it was left out."),
-    "partial_period": ("partial_period", "the table holds only a part of its week or month, so it was left out."),
+    "partial_period": (
+        "partial_period",
+        "the table has only a part of its week or month, so it was left out. Send that whole.",
+    ),
 }
 
 
@@ -132,6 +135,8 @@ class Rows:
         suspect = part.cells(key).is_in(["", key]) | given.frame[ROW].is_in([*self._cut_short(), *self.far_dates])
         for name in {*self._ids, layout.time_column or key, layout.region_column or key}:
             suspect |= is_total(given.cells(name))
+        if regions := layout.cuts() and layout.region_column:
+            suspect |= part.cells(regions) == ""
         if suspect.any():
             left, labels = np.zeros(len(part), bool), given.frame.select(map(Part.key, dict.fromkeys(labelled)))
             left[suspect.to_numpy()] = self._left_out(
@@ -183,6 +188,8 @@ class Rows:
             "far_date": np.isin(part.numbers, self.far_dates),
             "no_cascade" if layout.cascade_column else "no_time": empty[column] if column else False,
         }
+        if (regions := layout.cuts() and layout.region_column) and not layout.cascade_column:
+            reasons["no_cascade"], column = empty[regions], regions
         faults = {
             "cut_short": "lacks its last cells, as if it were cut",
             "far_date": "has a date that lies far from all others",

@@ -12,7 +12,7 @@ from reachcurve.arrays import FloatArray
 from reachcurve.errors import InvalidInput
 from reachcurve.formats.calendars import Look, Span, calendar_of
 from reachcurve.formats.grid import Part
-from reachcurve.formats.spellings import UNKNOWN, Cell, Evidence, Length
+from reachcurve.formats.spellings import Cell, Evidence, Length, is_quantity, without_percent
 from reachcurve.formats.tables.cells import plain_numbers, split_clock
 from reachcurve.formats.tables.clock import UNITS
 from reachcurve.formats.tables.contents import Contents
@@ -117,7 +117,7 @@ class Times:
             part.distinct(options.unit_column, self._same_unit)
 
     def _observe_number(self, column: str, cell: Cell) -> None:
-        if column not in self._figures or cell not in UNKNOWN:
+        if column not in self._figures or is_quantity(without_percent(cell)):
             usual = self._proposal.table.separator(column) == "," or self._proposal.exported
             self._evidence.observe_quantity(cell, column, point_is_usual=usual, or_percent=column in self._figures)
 

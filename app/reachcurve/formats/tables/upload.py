@@ -135,7 +135,9 @@ def _check_the_whole(proposal: Proposal, count: int, n_rows: int) -> None:
         if options.node_column and not any((part.cells(column) != "").any() for part in table.chunks([column])):
             raise InvalidInput(*advise(f"column {quote(column)} is empty", "name another with {}", "time_column"))
         reasons = ", ".join(f"{left.rows:,} as {left.reason.replace('_', ' ')}" for left in rows.left_out)
-        raise InvalidInput(f"the table has no rows that make a campaign: it leaves out {reasons}")
+        advice = f". Send at least one whole {options.cascade_period}" * ("partial period" in reasons)
+        since = f", from a {options.week_starts.title()}" if advice and options.week_starts else ""
+        raise InvalidInput(f"the table has no rows that make a campaign: it leaves out {reasons}{advice}{since}")
     named_already = {left.first_row for left in rows.left_out}
     if not options.count_column and (short := [number for number in cut_short(table) if number not in named_already]):
         message = "it lacks cells that all other rows have. Check that the file is whole."

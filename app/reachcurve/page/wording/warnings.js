@@ -98,6 +98,7 @@ const WARNINGS = {
   // Of an update
   amounts_fell: { title: "Spend would be lost", says: fell("in spend"), advice: "Check the column of spend." },
   periods_joined: { title: "Each period's rows were added up" },
+  not_a_number: { title: "A cell is not a number" },
   context_fell: { title: "Context would be lost", advice: "Check the columns of context, region and size." },
   days_fell: { title: "Days would be lost", says: fell("days"), advice: "To keep them, merge the file instead." },
   gap_filled: { title: "Some days are in neither the file nor the data set" },
