@@ -1,5 +1,7 @@
 """Data: a table's roles, questions and rows."""
 
+from pathlib import Path
+
 from playwright.sync_api import expect
 
 DAILY = b"""Campaign,Channel,Date,Conversions,Revenue,Spend,Notes
@@ -80,3 +82,20 @@ def test_two_tables_are_joined_on_the_campaign(shop, visit):
     user.choose_file("Join a table of campaigns", "mailings.csv", b"campaign,source\nc1,a\nc2,b\nc3,b\n")
     expect(user.column("The first campaigns", 2)).to_have_text(["a", "b", "b"])
     expect(user.figure("Responses")).to_have_text("3")
+
+
+def test_a_weekly_table_has_its_context_and_regions_proposed_and_the_picker_moves_them(shop, visit):
+    header, *weeks = (Path(__file__).parents[3] / "examples" / "weekly.csv").read_text().splitlines()[:13]
+    table = "\n".join([f"{header},Geo", *(f"{week},north" for week in weeks)])
+    user = visit(shop, "data")
+    user.choose_file("Choose a file", "weekly.csv", table.encode())
+    expect(role(user, "Price")).to_have_value("context_columns")
+    user.button("Take the likely answers").click()
+    expect(user.preview).to_contain_text("Price: 24.9; Holiday: no")
+    expect(role(user, "Geo")).to_have_value("region_column")
+
+    role(user, "email spend").select_option(label="Context")
+    expect(user.preview).to_contain_text("email spend: 455")
+    role(user, "radio spend").select_option(label="Not used")
+    expect(user.preview).to_contain_text("Columns that are not used: radio spend.")
+    expect(user.figure("Sources")).to_have_text("3")

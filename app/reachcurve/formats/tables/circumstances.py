@@ -77,11 +77,11 @@ class Circumstances:
         if getattr(proposal.given, field) is not None or not columns:
             return
         choices = [as_text(columns)] if is_list else columns
-        cause = f"column {quote_some(columns if is_list else columns[:1])} may say {meaning}"
+        cause = f"{quote_some(columns if is_list else columns[:1])} may say {meaning}"
         # A table that was read without them stays the same table, so that sending it again changes nothing.
         settled = proposal.has(field) or not proposal.remembered_header.isdisjoint(columns)
         if proposal.questions and not settled:
-            worded = advise(cause, "Pass {}, or an empty one if it does not", f"{field}={choices[0]}")
+            worded = advise(cause, "Pass {}, or else an empty one", f"{field}={choices[0]}")
             proposal.ask(field.split("_")[0], field, [*choices, ""], worded, columns[0])
         elif self._planned and not settled:
             proposal.settle(**{field: choices[0]})

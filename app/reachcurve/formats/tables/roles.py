@@ -313,13 +313,16 @@ class _Roles:
         """Where each source has a column, those such as `promotion` whose values come and go name no campaigns."""
         own, found = self._own(), []
         for name in own if (times := self._contents.dated(own)[:1]) else ():
-            if hint(name, "context") is not None and self._table.kind(name) != "text":
+            if roles_of(name) == ["context"] or (hint(name, "context") is not None and not self._is_text(name)):
                 found.append(name)
             elif self._table.kind(name) == "text" and self._contents.follows(name, times):
                 cells = self._table.sample(name)
                 runs = [cell for cell, _ in itertools.groupby(cells)]
                 found += [name] * (len(runs) > len(set(runs)) + 1 or cells.count("") > len(cells) / 2)
         return found
+
+    def _is_text(self, name: str) -> bool:
+        return self._table.kind(name) == "text" and not self._contents.holds_truths(name)
 
     def _join_unattributed(self) -> None:
         """What came without a source's help is a part of each period's responses, and no group to compare with."""
