@@ -11,8 +11,9 @@ demo: .venv/runtime-installed
 test: .venv/dev-installed
 	$(BIN)/pytest --numprocesses 2 --dist loadfile --ignore tests/system --ignore tests/client
 
+# In the order of the files, so that those of the page share one browser and one trained server in each process.
 test-system: .venv/dev-installed .venv/generators/installed
-	$(BIN)/pytest --numprocesses 2 --dist loadfile tests/system tests/client
+	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder tests/system tests/client
 
 lint: .venv/dev-installed
 	$(BIN)/ruff check .

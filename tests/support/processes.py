@@ -90,7 +90,10 @@ class Launcher:
         assert api.get("/healthz").status_code == 200
         return api
 
-    def serve(self):
+    def serve(self, side_processes=None):
+        """Without side processes it starts sooner."""
+        if side_processes is not None:
+            self.environment["REACHCURVE_SIDE_PROCESSES"] = str(side_processes)
         process = self.start("reachcurve", "serve", "--port", "0")
         return process, self.connect(process)
 

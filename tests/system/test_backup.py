@@ -63,7 +63,7 @@ def test_a_restored_backup_answers_as_before_and_finishes_its_jobs(trained, sett
         uploads.result()
     trained.delete("/datasets/default")
 
-    _, restored = launcher.serve()
+    _, restored = launcher.serve(side_processes=0)
     assert [restored.get(path).content for path in paths] == before
     again = restored.post("/cascades", json={"sources": ["c"], "events": []}, headers={"Idempotency-Key": "k"})
     assert ok(again, 201) == first

@@ -9,6 +9,8 @@ from benchmarks.chaos import audit, faults, rounds
 from benchmarks.chaos.stacks import Embedded, FullStack
 
 LEASE_SECONDS = 2
+# These are the same on both stacks. The embedded run, test_sides.py and tests/api/test_webhooks.py have them.
+ELSEWHERE = [faults.client_hangs_up, faults.side_killed, faults.receiver_frozen]
 
 
 @pytest.fixture(scope="module")
@@ -30,7 +32,7 @@ def test_the_embedded_server_keeps_its_promises(embedded):
 
 def test_the_full_stack_keeps_its_promises(tmp_path):
     with closing(FullStack(tmp_path, LEASE_SECONDS)) as stack:
-        outcome = rounds.run(stack, faults.ON_FULL_STACK, seed=0)
+        outcome = rounds.run(stack, [fault for fault in faults.ON_FULL_STACK if fault not in ELSEWHERE], seed=0)
     assert outcome.violations == []
     assert restarted_by(outcome) >= {"child_killed", "worker_killed", "workers_race_to_finish"}
 

@@ -15,7 +15,7 @@ def page():
 
 def test_the_examples_run_with_a_key_from_the_page_which_loads_nothing_from_outside(launcher, page):
     launcher.environment["REACHCURVE_API_KEYS"] = "s3cret"
-    server, api = launcher.serve()
+    server, api = launcher.serve(side_processes=0)
     api.client.headers["Authorization"] = "Bearer s3cret"
     address, outside = str(api.client.base_url), []
     page.route(

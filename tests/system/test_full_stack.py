@@ -49,7 +49,7 @@ def test_every_api_follows_a_worker_whose_log_names_the_request(stack):
 
 def test_a_worker_hands_back_a_job_that_outlasts_its_drain(stack):
     stack.environment |= {"REACHCURVE_DRAIN_SECONDS": "0", "REACHCURVE_MAX_ATTEMPTS": "1"}
-    worker, (_, api) = stack.start("reachcurve", "worker"), stack.serve()
+    worker, (_, api) = stack.start("reachcurve", "worker"), stack.serve(side_processes=0)
     job = api.start_long_job(n_features=100_000)
     assert worker.stop() == 0
     assert api.job(job)["state"] == "queued"

@@ -20,7 +20,7 @@ JOURNEY = [2, "succeeded", 2, "a", True]
 @pytest.fixture(scope="module")
 def api(tmp_path_factory):
     with closing(Launcher(tmp_path_factory.mktemp("generated"))) as launcher:
-        yield launcher.serve()[1]
+        yield launcher.serve(side_processes=0)[1]
 
 
 @pytest.fixture

@@ -7,7 +7,7 @@ import pytest
 from tests.support.api import ok, shop_cascades
 from tests.support.browser import Visitor, chromium
 from tests.support.processes import Launcher
-from tests.system.page.support import IN_ONE_PROCESS, QUICK
+from tests.system.page.support import QUICK
 
 
 @pytest.fixture(scope="package")
@@ -26,8 +26,7 @@ def visit(browser):
 def shop(tmp_path_factory):
     """A server with one version of the data set `default`. Tests that change anything make data sets of their own."""
     with closing(Launcher(tmp_path_factory.mktemp("shop"))) as launcher:
-        launcher.environment |= IN_ONE_PROCESS
-        _, api = launcher.serve()
+        _, api = launcher.serve(side_processes=0)
         api.upload(shop_cascades(), time_unit="hours")
         api.train(**QUICK)
         yield api

@@ -2,7 +2,6 @@ from playwright.sync_api import expect
 
 from tests.support.api import ok
 
-IN_ONE_PROCESS = {"REACHCURVE_SIDE_PROCESSES": "0"}  # which starts sooner; the journey has the default
 QUICK = {"method": "tcoverage", "n_features": 128, "bandwidth": 0.1, "population": 1000}
 
 

@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 from reachcurve import figures
 from reachcurve.notices import Notice, advise
 from tests.support.api import ok
-from tests.system.page.support import IN_ONE_PROCESS, QUICK, plain_cascades
+from tests.system.page.support import QUICK, plain_cascades
 
 
 def test_a_link_never_shows_the_numbers_of_another_version(shop, visit):
@@ -67,8 +67,8 @@ def test_an_action_that_ends_after_its_view_was_left_leads_nowhere(shop, visit):
 
 
 def test_an_empty_server_asks_for_its_key_and_offers_the_demo(launcher, visit):
-    launcher.environment |= IN_ONE_PROCESS | {"REACHCURVE_API_KEYS": "s3cret,read:look"}
-    _, api = launcher.serve()
+    launcher.environment |= {"REACHCURVE_API_KEYS": "s3cret,read:look"}
+    _, api = launcher.serve(side_processes=0)
     api.client.headers["Authorization"] = "Bearer s3cret"
     user = visit(api, "data")
     user.enter("Access key", "wrong")
