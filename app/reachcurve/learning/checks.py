@@ -90,6 +90,7 @@ def against_rules(
     rule = min(theirs, key=lambda name: (theirs[name].mean(), name != "shrunk_mean"))
     gaps, trifle = ours - theirs[rule], 0.02 * theirs[rule].mean() + 0.2 * worth
     clear = abs(gaps.mean()) > max(_CLEAR * gaps.std() / np.sqrt(len(gaps) / together), trifle)
+    clear |= 2 * ours.mean() + trifle < theirs[rule].mean()  # a rule's few large misses would hide its many small ones
     standing = "alike" if not clear else "worse" if gaps.mean() > 0 else "better"
     said = {"alike": "about as well as", "worse": "worse than", "better": "better than"}[standing]
     return Check(

@@ -10,20 +10,19 @@ import numpy as np
 from scipy.ndimage import uniform_filter1d
 
 from reachcurve.arrays import FloatArray, sum_by
-from reachcurve.learning.timeline.priors import PRIORS
 from reachcurve.learning.timeline.response import Response
 from reachcurve.model.timeline.calendar import YEAR
 
 _FORESEEABLE = "context", "season", "peaks", "month"
 _FOLDS = 4
 _RIDGE = 1.0
-_CHANCE = 2.0  # standard errors of a correlation
+_CHANCE = 3.0  # standard errors of a correlation
 
 
 def following(responses: Sequence[Response], until: float, period: float) -> FloatArray:
     """For each source, from 0 to 1: how closely its spend goes with the outcome that other years foretell."""
     places, parts, width = responses[0].layout.places, [], max(round(YEAR / 2 / period), 5)
-    columns = np.r_[tuple(places[name] for name in _FORESEEABLE if name in places) or (slice(0),)]
+    columns = responses[0].layout.columns(*_FORESEEABLE)
     for response in responses:
         track = response.track
         if (past := (track.cascades >= 0) & (track.starts < until)).sum() > _FOLDS:
@@ -49,7 +48,7 @@ def following(responses: Sequence[Response], until: float, period: float) -> Flo
     alike = sum(
         _persistence(foreseen[:, None], lag) * _persistence(spend, lag) for lag in range(1, min(width, len(folds)))
     )
-    chance = PRIORS.chance**2 * (1 + 2 * np.maximum(alike, 0)) / len(folds)
+    chance = _CHANCE**2 * (1 + 2 * np.maximum(alike, 0)) / len(folds)
     return np.asarray(np.sqrt(np.maximum(np.maximum(correlations, 0) ** 2 - chance, 0)))
 
 

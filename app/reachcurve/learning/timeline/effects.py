@@ -32,13 +32,13 @@ class Block:
     name: str
     deviations: FloatArray  # of each coefficient, at first
     freedom: float = np.inf  # of Student's t: with few, most coefficients are small, and some may be large
-    least: float | None = None  # the scale of one imagined coefficient; None if the block's scale is not learned
+    imagined: float | None = None  # coefficients that hold its scale near the first; None if that is not learned
     features: Features | None = None  # (n_periods, n_coefficients), for a block of the level
     scales: Scales = "time"
 
 
 def effect(name: str, size: int, features: Features, freedom: float = np.inf, scales: Scales = "time") -> Block:
-    return Block(name, np.full(size, 0.1), freedom, PRIORS.least_scale, features, scales)
+    return Block(name, np.full(size, 0.1), freedom, 0.0, features, scales)
 
 
 def common_blocks(history: History, drifts: bool, has_baseline: bool, until: float) -> Iterator[Block]:
@@ -46,7 +46,7 @@ def common_blocks(history: History, drifts: bool, has_baseline: bool, until: flo
     n_sources, calendar, span = history.tracks[0].amounts.shape[1], history.calendar, until - history.start
     common = [PRIORS.common_return if has_baseline else 2.0, *[PRIORS.common_dose] * 2, *PRIORS.common_wait]
     yield Block("sources", np.array(common))
-    yield Block("returns", np.full(n_sources, PRIORS.own_return), 4.0, PRIORS.own_return)
+    yield Block("returns", np.full(n_sources, PRIORS.own_return), 4.0, 1.0)
     yield Block("shapes", np.repeat([PRIORS.dose, PRIORS.dose, *PRIORS.wait], n_sources))
     yield Block("fullness", np.array([PRIORS.fullness[1]]))
     yield Block("follows", np.full(2, PRIORS.follows[1] if has_baseline else 1e-6))
@@ -67,15 +67,15 @@ def common_blocks(history: History, drifts: bool, has_baseline: bool, until: flo
         yield _modes("month", MONTH, 2, float(span > 4 * MONTH))
     if len(history.tracks) == 1:
         yield from _luck(history)
-    yield Block("week", np.full(calendar.slots, 0.1), 3.0, PRIORS.least_scale)
+    yield Block("week", np.full(calendar.slots, 0.1), 3.0, 0.0)
 
 
 def regional_blocks(history: History, drifts: bool, until: float) -> Iterator[Block]:
     n_sources = history.tracks[0].amounts.shape[1]
     if len(history.tracks) == 1:
         return
-    yield Block("region returns", np.full(n_sources, PRIORS.region_own_return), 4.0, PRIORS.region_own_return)
-    yield Block("region response", np.array([PRIORS.region_return]), np.inf, PRIORS.region_return, _constant, "sources")
+    yield Block("region returns", np.full(n_sources, PRIORS.region_own_return), 4.0, 1.0)
+    yield Block("region response", np.array([PRIORS.region_return]), np.inf, 1.0, _constant, "sources")
     yield Block("region baseline", np.array([0.5]), features=_constant, scales="baseline")
     if n_columns := history.mean_context.shape[1]:
         yield effect("region context", n_columns, lambda track: track.context, 4.0, "context")
@@ -156,6 +156,6 @@ def _luck(history: History) -> Iterator[Block]:
         count = int(np.ceil((calendar.end - history.start) / width))
 
         def own(track: Track) -> FloatArray:
-            return ((track.middles[:, None] - history.start) // width == np.arange(count)).astype(np.float64)
+            return np.asarray((track.middles[:, None] - history.start) // width == np.arange(count), dtype=np.float64)
 
         yield effect("luck", count, own, 8.0, "both")

@@ -10,12 +10,15 @@ import numpy as np
 
 from reachcurve.arrays import FloatArray
 from reachcurve.errors import InvalidInput
+from reachcurve.figures import about
 from reachcurve.learning.data.table import CascadeTable
 from reachcurve.learning.settings import Experiment
 from reachcurve.learning.timeline.history import History
 from reachcurve.learning.timeline.response import Response
 from reachcurve.model.background import seconds
 from reachcurve.notices import quote
+
+_SUREST = 0.01  # of a lift, and its square of a step's outcome: the model is no more exact than that
 
 
 def tests_of(experiments: Sequence[Experiment], table: CascadeTable, history: History) -> list[Test]:
@@ -56,6 +59,11 @@ def _fault(test: Test, given: Experiment, history: History) -> str | None:
             f"the data shows no spend on {quote(given.source)} from {given.start} to {given.end}. "
             "Give dates and a region in which it ran, and the lift over what would have come with it off"
         )
+    came = sum(test.share(each.ends - each.durations, each.durations, history) @ each.outcomes for each in tracks)
+    if abs(test.value) > came and all(
+        each.known[test.share(each.ends - each.durations, each.durations, history) > 0].all() for each in tracks
+    ):
+        return f"its lift of {about(given.lift)} is more than all that came in that time; give it in the outcome's unit"
     return None
 
 
@@ -83,7 +91,8 @@ class Test:
             off.amounts[:, self.source] *= 1 - inside[periods]
             pair = (Response(history, whole.layout, region, each, whole.features[periods]) for each in (on, off))
             parts.append((region, self.share(on.ends - on.durations, on.durations, history), *pair))
-        return Lift(self.source, self.value, self.error, parts)  # type: ignore[arg-type]
+        error = max(self.error, _SUREST * abs(self.value), _SUREST**2 * history.rates[list(self.regions)].sum())
+        return Lift(self.source, self.value, error, parts)  # type: ignore[arg-type]
 
     def share(self, starts: FloatArray, lengths: FloatArray, history: History) -> FloatArray:
         """Of each stretch of time, inside the test's. A few hours of a longer one are only a time zone."""

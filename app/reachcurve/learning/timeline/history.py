@@ -136,6 +136,9 @@ class History:
         )
         return replace(self.tried, usual=usual, least=least, most=most)
 
+    def ended(self, ends: FloatArray, date: float) -> BoolArray:
+        return ends <= date + self.step_slack + 1
+
     def in_steps(self, ages: FloatArray) -> FloatArray:
         """A month is one step, however many days it has."""
         steps = np.clip(ages, 0, self.longest_wait) / self.calendar.step

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import json
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -21,139 +23,143 @@ _LATELY, _FEWEST_LATELY = 13 * WEEK, 8  # over which the context is usual
 
 
 @dataclass(frozen=True)
-class RegionLevels:
-    """Levels are in fitted responses a step, and have a column for the baseline and one for the sources."""
+class Levels:
+    """`causes` is the fit that knows the sources' errors, and `fit` has the same sources and the levels."""
 
-    periods: Periods  # with the logarithms of those levels, over `today`
-    today: FloatArray  # the average of the coming year
-    context: FloatArray
-    slopes: FloatArray
-    slope_variances: FloatArray
+    table: CascadeTable
+    causes: Fit
+    fit: Fit
+    widening: float  # of all variances of outcomes
 
-    @classmethod
-    def of(cls, fit: Fit, region: int, n_rows: int) -> RegionLevels:
-        history, layout, weights, track = fit.history, fit.layout, fit.weights[region], fit.history.tracks[region]
-        calendar, recorded, found = history.calendar, track.cascades >= 0, fit.expected[region]
-        lately = track.context[recorded][-max(round(_LATELY / calendar.period), _FEWEST_LATELY) :]
-        usual, slopes = np.median(lately, axis=0), layout.summing("context") @ weights
-        coming, lead = _coming(fit, track, usual)
-        features = layout.features(coming)
-        ahead = Response(history, layout, region, coming, features).expected(weights, True)
-        years = np.maximum(coming.middles - calendar.end, 0) / YEAR
-        doubts = fit.mean_variances(region, ahead.jacobian / ahead.cells[:, None]) + fit.spread("walk", region) * years
-        doubts = doubts[lead:] + 2 / 3 * fit.spread("swings", region)  # two neighbouring hats, on average
+    @cached_property
+    def today(self) -> FloatArray:
+        """(n_regions, 2): the coming year's average level of the baseline and of the sources, in the measure a step."""
+        return np.array([today for today, _ in self._regions])
 
-        powers, lasting = layout.powers(weights), weights.copy()
-        lasting[layout.places.get("luck", slice(0))] = 0
-        logs = np.vstack([fit.responses[region].features[recorded], features[lead:]]) @ (lasting[:, None] * powers)
-        unusual = np.append((track.context[recorded] - usual) @ slopes, np.zeros(len(doubts)))
-        logs -= np.outer(unusual, [1, (follows := layout.following(weights)[1])])
+    def timeline(self, crowd: Crowd, whole: bool) -> Timeline:
+        fit, table, parts = self.fit, self.table, [periods for _, periods in self._regions]
+        rows = [self._of_region(region) for region in range(len(parts))]
+        regions = Regions(
+            self.today / self.today.mean(axis=0), **{name: np.array([row[name] for row in rows]) for name in rows[0]}
+        )
+        joined = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+        return Timeline(
+            calendar=fit.history.calendar,
+            unit_seconds=fit.history.unit,
+            region_ids=json.dumps(table.circumstances.region_ids),
+            crowd=crowd,
+            by_region=regions,
+            periods=Periods(np.cumsum([0, *(len(part["starts"]) for part in parts)]), **joined),
+            context=table.circumstances.columns,
+            follows_context=self._follows_context,
+            week=self._week / self._week.mean() if len(self._week) else self._week,
+            noise_power=fit.noise.power,
+            drift=self.widening * fit.spread("walk", 0),
+            luck=self.widening * fit.spread("luck", 0),
+            whole=whole,
+            value=table.worth / table.unit,
+        )
+
+    @property
+    def _week(self) -> FloatArray:
+        return np.exp(self.fit.weights[0, self.fit.layout.places["week"]])
+
+    @property
+    def _follows_context(self) -> float:
+        return float(self.fit.layout.following(self.fit.weights[0])[1])
+
+    @cached_property
+    def _regions(self) -> list[tuple[FloatArray, dict[str, Any]]]:
+        calibrations = self.fit.calibrations()
+        return [self._periods(region, *calibrations) for region in range(len(self.fit.history.tracks))]
+
+    def _periods(self, region: int, of_coming: float, of_past: float) -> tuple[FloatArray, dict[str, Any]]:
+        """The region's levels today, and its fields of `Periods`."""
+        fit, history, layout, track = self.fit, self.fit.history, self.fit.layout, self.fit.history.tracks[region]
+        weights, recorded, usual = fit.lasting(region), track.cascades >= 0, self._usual_context(track)
+        coefficients = weights[:, None] * layout.powers(weights)
+        unusual = (track.context[recorded] - usual) @ layout.summing("context") @ weights
+        past = fit.responses[region].features[recorded] @ coefficients - np.outer(unusual, [1, self._follows_context])
         # What came of periods that were never recorded would have come without the recorded ones.
+        found = fit.responses[region].expected(weights)
         anyway, unrecorded = (
-            sum_by(track.period_of, each, len(recorded))[recorded]
-            for each in (found.cells - found.added, found.unrecorded)
+            sum_by(track.period_of, each, 0) for each in (found.cells - found.added, found.unrecorded)
         )
-        logs[: recorded.sum(), 0] += fit.has_baseline * np.log1p(unrecorded / anyway)
-        today = np.exp(logs[recorded.sum() :][: max(round(YEAR / calendar.period), 1)]).mean(axis=0)
+        past[:, 0] += fit.has_baseline * np.log1p(unrecorded / anyway)[recorded]
 
-        sources, spread = fit.sources, np.zeros((2, int(recorded.sum()), n_rows))
-        spread[0][:, history.sources] = dose(track.amounts[recorded], sources.exponents, sources.saturations)
-        spread[1][:, history.sources] = 0 if track.delays is None else track.delays[recorded] / history.unit
-        periods = Periods(
-            firsts=np.zeros(0, dtype=np.int64),
-            recorded=np.arange(len(logs)) < recorded.sum(),
-            starts=np.append(track.starts[recorded], coming.starts[lead:]),
-            doubts=np.append(np.full(recorded.sum(), doubts[0]), doubts),
-            logs=logs - np.log(today),
-            situations=follows * unusual + np.append(track.log_sizes[recorded], np.zeros(len(doubts))),
-            doses=spread[0],
-            delays=None if track.delays is None else spread[1],
+        starts, features, doubts = self._coming(region, usual)
+        coming = features @ coefficients
+        today = np.exp(coming[: max(round(YEAR / history.calendar.period), 1)]).mean(axis=0)
+        sources, situations = fit.sources, self._follows_context * unusual + track.log_sizes[recorded]
+        periods = {
+            "recorded": np.repeat([True, False], [len(past), len(coming)]),
+            "starts": np.append(track.starts[recorded], starts),
+            "doubts": self.widening * np.append(np.full(len(past), doubts[0]), doubts),
+            "logs": np.vstack([past + np.log(of_past / of_coming), coming]) - np.log(today),
+            "situations": np.append(situations, np.zeros(len(coming))),
+            "doses": self._for_rows(dose(track.amounts[recorded], sources.exponents, sources.saturations)),
+        }
+        if track.delays is not None:
+            periods["delays"] = self._for_rows(track.delays[recorded] / history.unit)
+        week = self._week.mean() if len(self._week) else 1
+        return self.table.worth * of_coming * history.rates[region] * week * today, periods
+
+    def _coming(self, region: int, context: FloatArray) -> tuple[FloatArray, FloatArray, FloatArray]:
+        """The starts, features and relative variances of the periods after a region's last, at its mean amounts."""
+        fit, history, calendar = self.fit, self.fit.history, self.fit.history.calendar
+        track, lead = history.tracks[region], int(np.ceil(history.longest_wait / calendar.period))
+        first = max(calendar.after(track.starts[-1], 1)[-1], track.ends[-1] - calendar.slack)
+        count = int(np.clip((calendar.end + _COMING - first) / calendar.period + 1, 2, _MOST_COMING))
+        edges = np.append(calendar.after(first, -lead)[:-1], calendar.after(first, count))  # some lead, to carry over
+        n, mean_amounts = len(edges) - 1, track.amounts[track.cascades >= 0].mean(axis=0)
+        coming = Track(
+            cascades=np.full(n, -1),
+            starts=edges[:-1],
+            windows=np.diff(edges),
+            log_sizes=np.zeros(n),
+            amounts=np.tile(mean_amounts, (n, 1)),
+            delays=None,
+            context=np.tile(context, (n, 1)),
+            period_of=np.arange(n),
+            ends=edges[1:],
+            outcomes=np.zeros(n),
         )
-        scale = fit.calibration * history.rates[region] * float(week(fit).mean() if calendar.slots else 1)
-        variances = fit.posterior.variances_of(region, layout.summing("context"))
-        return cls(periods, scale * today, usual + history.mean_context[region], slopes, variances)
+        features = fit.layout.features(coming)
+        found = Response(history, fit.layout, region, coming, features).expected(fit.weights[region], True)
+        doubts = fit.mean_variances(region, found.jacobian / found.cells[:, None])
+        doubts += fit.spread("walk", region) * np.maximum(coming.middles - calendar.end, 0) / YEAR
+        doubts += fit.spread("swings", region) * 2 / 3  # of two neighbouring hats, on average
+        return coming.starts[lead:], features[lead:], doubts[lead:]
 
-
-def week(fit: Fit) -> FloatArray:
-    return np.exp(fit.weights[0, fit.layout.places["week"]])
-
-
-def _coming(fit: Fit, track: Track, context: FloatArray) -> tuple[Track, int]:
-    """The periods after a region's last, at its mean amounts, and how many go before them for their carry-over."""
-    calendar, recorded = fit.history.calendar, track.cascades >= 0
-    lead = int(np.ceil(fit.history.longest_wait / calendar.period))
-    first = max(calendar.after(track.starts[-1], 1)[-1], track.ends[-1] - calendar.slack)
-    count = int(np.clip((calendar.end + _COMING - first) / calendar.period + 1, 2, _MOST_COMING))
-    edges = np.append(calendar.after(first, -lead)[:-1], calendar.after(first, count))
-    n, zeros = len(edges) - 1, np.zeros(len(edges) - 1)
-    amounts, usual = np.tile(track.amounts[recorded].mean(axis=0), (n, 1)), np.tile(context, (n, 1))
-    return Track(
-        np.full(n, -1), edges[:-1], np.diff(edges), zeros, amounts, None, usual, np.arange(n), edges[1:], zeros
-    ), lead
-
-
-def timeline_of(
-    table: CascadeTable, causes: Fit, fit: Fit, levels: list[RegionLevels], crowd: Crowd, widening: float, whole: bool
-) -> Timeline:
-    """`causes` is the fit that knows the sources' errors, and `fit` the one for forecasts."""
-    history, n_regions, n_rows = fit.history, len(levels), len(crowd.hazards)
-    factors, errors, amounts = (
-        np.ones((n_regions, n_rows)),
-        np.zeros((n_regions, n_rows)),
-        np.zeros((3, n_regions, n_rows)),
-    )
-    for region, track in enumerate(history.tracks):
-        if (own := fit.layout.places.get("region returns")) is not None:
-            factors[region, history.sources] = np.exp(fit.weights[region, own])
-            errors[region, history.sources] = np.sqrt(
-                np.diag(causes.posterior.own[region])[own.start - fit.layout.n_common :][: len(history.sources)]
-            )
+    def _of_region(self, region: int) -> dict[str, Any]:
+        """Its fields of `Regions`."""
+        fit, history, layout, track = self.fit, self.fit.history, self.fit.layout, self.fit.history.tracks[region]
+        logs, errors = np.zeros((2, len(history.sources)))
+        if len(columns := layout.columns("region returns")):
+            logs = fit.weights[region, columns]
+            errors = np.sqrt(np.diag(self.causes.posterior.own[region])[columns - layout.n_common])
         tried = history.amounts_tried([track], history.spend_scales[region])
-        amounts[:2, region] = tried.least, tried.most
-        amounts[2, region, history.sources] = track.amounts[track.cascades >= 0].mean(axis=0) * np.nan_to_num(
-            tried.usual[history.sources], nan=1
-        )
-    today, parts = np.array([each.today for each in levels]), [each.periods for each in levels]
-    context, slopes, variances = (
-        np.array([getattr(each, name) for each in levels]) for name in ("context", "slopes", "slope_variances")
-    )
-    noise = (
-        widening
-        * table.worth ** (2 - fit.power)
-        * np.array([fit.variance(region, np.ones(1))[0] for region in range(n_regions)])
-    )
-    regions = Regions(
-        today / today.mean(axis=0),
-        factors,
-        errors,
-        history.spend_scales,
-        *amounts,
-        history.latest_sizes,
-        context,
-        slopes,
-        variances,
-        noise,
-    )  # type: ignore[call-arg]
-    joined = {
-        name: np.concatenate([vars(part)[name] for part in parts])
-        for name, column in vars(parts[0]).items()
-        if column is not None
-    }
-    joined |= {"firsts": np.cumsum([0, *(len(part.starts) for part in parts)]), "doubts": widening * joined["doubts"]}
-    pattern = week(fit)
-    return Timeline(
-        calendar=history.calendar,
-        unit_seconds=history.unit,
-        region_ids=json.dumps(table.circumstances.region_ids),
-        crowd=crowd,
-        by_region=regions,
-        periods=Periods(**joined),
-        context=table.circumstances.columns,
-        follows_context=float(fit.layout.following(fit.weights[0])[1]),
-        week=pattern / pattern.mean() if len(pattern) else pattern,
-        noise_power=fit.power,
-        drift=widening * fit.spread("walk", 0),
-        luck=widening * fit.spread("luck", 0),
-        whole=whole,
-        value=table.worth / table.unit,
-    )
+        means = self._for_rows(track.amounts[track.cascades >= 0].mean(axis=0)) * np.nan_to_num(tried.usual, nan=1)
+        return {
+            "factors": np.exp(self._for_rows(logs)),
+            "factor_errors": self._for_rows(errors),
+            "spend_scales": history.spend_scales[region],
+            "least": tried.least,
+            "most": tried.most,
+            "means": means,
+            "sizes": history.latest_sizes[region],
+            "context": self._usual_context(track) + history.mean_context[region],
+            "slopes": layout.summing("context") @ fit.weights[region],
+            "slope_variances": fit.posterior.variances_of(region, layout.summing("context")),
+            "noise": self.widening * self.table.worth ** (2 - fit.noise.power) * fit.noise.law(region).scale,
+        }
+
+    def _usual_context(self, track: Track) -> FloatArray:
+        count = max(round(_LATELY / self.fit.history.calendar.period), _FEWEST_LATELY)
+        return np.asarray(np.median(track.context[track.cascades >= 0][-count:], axis=0))
+
+    def _for_rows(self, of_sources: FloatArray) -> FloatArray:
+        """With zeros for the model's rows that never ran."""
+        values = np.zeros((*of_sources.shape[:-1], len(self.table.source_ids) + 1))
+        values[..., self.fit.history.sources] = of_sources
+        return values

@@ -8,7 +8,6 @@ import numpy as np
 from reachcurve.arrays import BoolArray, sum_by
 from reachcurve.learning.data.table import CascadeTable
 from reachcurve.learning.regression.trust import far_from_usual
-from reachcurve.learning.regression.tweedie import Tweedie
 from reachcurve.learning.summaries import unusual_cascade
 from reachcurve.learning.timeline.fitting import Fit
 from reachcurve.learning.timeline.history import History, Track
@@ -32,7 +31,7 @@ def without_mistakes(
     for region, (track, own) in enumerate(zip(history.tracks, suspects, strict=True)):
         usual, n = others.expected[region].cells, len(track.starts)
         given = Response(history, others.layout, region, track, others.responses[region].features)
-        law = Tweedie(float(others.variance(region, np.ones(1))[0]), others.power)
+        law = others.noise.law(region)
         worse = law.half_deviance(track.outcomes, given.expected(others.weights[region]).cells) - law.half_deviance(
             track.outcomes, usual
         )

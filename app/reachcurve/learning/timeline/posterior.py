@@ -41,6 +41,10 @@ class Posterior:
             [np.append(np.diag(self.common), np.diag(own) + _squares(each, self.common)) for own, each in rows]
         )
 
+    def common_variances(self, rows: FloatArray) -> FloatArray:
+        """Of linear functions of the common parameters."""
+        return _squares(rows, self.common)
+
     def variances_of(self, region: int, jacobian: FloatArray) -> FloatArray:
         """Of linear functions of that region's parameters."""
         common, own = jacobian[:, : len(self.common)], jacobian[:, len(self.common) :]

@@ -29,15 +29,14 @@ class Priors:
 
     # How far the sources' responses move with the baseline: 1 if the level multiplies them, and 0 if they add to it.
     follows: tuple[float, float] = (1.5, 2.0)  # by its logit
-    first_noise: float = 0.1
-    chance: float = 3.0
-    imagined: float = 0.0
 
     demand: float = 0.4  # how much unseen demand goes with a source's spend, if that follows the demand that is seen
     tested_demand: float = 0.3  # and for a source with an experiment, which can tell
 
+    noise: float = 0.1  # the coefficient of variation of one imagined cell
+    noise_power: tuple[float, float] = (1.6, 0.3)  # of the mean, in the variance
     noise_freedom: float = 6.0  # Student's degrees of freedom
-    least_scale: float = 0.01  # one imagined coefficient of this size keeps an effect of the level from vanishing
+    least_scale: float = 0.01  # an effect of the level keeps this much, so that it can come back
 
 
 PRIORS = Priors()

@@ -16,7 +16,7 @@ import numpy as np
 from scipy import sparse
 from scipy.special import expit
 
-from reachcurve.arrays import FloatArray
+from reachcurve.arrays import FloatArray, IndexArray
 from reachcurve.learning.timeline.effects import Block
 from reachcurve.learning.timeline.history import History, Track
 from reachcurve.learning.timeline.priors import PRIORS
@@ -55,6 +55,14 @@ class Layout:
         return {
             block.name: slice(end - len(block.deviations), end) for block, end in zip(self.blocks, ends, strict=True)
         }
+
+    def columns(self, *names: str) -> IndexArray:
+        """Of those of these blocks that there are."""
+        return np.flatnonzero(self.of_columns([block.name in names for block in self.blocks]))
+
+    def total(self, values: FloatArray) -> float:
+        """The sum over all parameters, of which the common ones stand in every region's row."""
+        return float(values[0, : self.n_common].sum() + values[:, self.n_common :].sum())
 
     def of_columns(self, values: list[object]) -> np.ndarray:
         """From a value for each block."""
@@ -188,8 +196,9 @@ class Response:
             week * np.maximum(self._steps @ curves.ravel(), 0),
         )
         cells = baseline + added + 1e-9 * self._rate
+        unrecorded = week * np.maximum(self._steps @ (curves * (track.cascades < 0)[:, None]).ravel(), 0)
         if not derive:
-            return Expected(cells, added, cells[:0], self.features[:0])
+            return Expected(cells, added, unrecorded, self.features[:0])
 
         def spread(of_points: FloatArray) -> FloatArray:
             return np.asarray(week[:, None] * (self._steps @ of_points.reshape(curves.size, -1)))
@@ -226,4 +235,4 @@ class Response:
         jacobian[:, places["sources"]] = np.column_stack([each.sum(axis=1) for each in own])
         by_fullness = (by_sums - added * fullness / np.expm1(fullness)) * (1 - fullness / PRIORS.most_fullness)
         jacobian[:, places["fullness"]] = by_fullness[:, None]
-        return Expected(cells, added, week * (by_period @ (track.cascades < 0)), jacobian)
+        return Expected(cells, added, unrecorded, jacobian)

@@ -8,7 +8,6 @@ from reachcurve.arrays import sum_by
 from reachcurve.learning.data.table import CascadeTable
 from reachcurve.learning.summaries import MOST_UNUSUAL, unusual_cascade
 from reachcurve.learning.timeline.fitting import Fit
-from reachcurve.learning.timeline.levels import week
 from reachcurve.model.context import ratio_interval
 from reachcurve.model.intervals import Intervals
 from reachcurve.model.report import ContextEffect, RegionEffect, Report, TimelineFit, TimelineSource, UnusualCascade
@@ -18,25 +17,23 @@ from reachcurve.notices import Notice, quote_some, some_sources
 _FOLLOWS_DEMAND = 0.2  # a correlation
 
 
-def learned(table: CascadeTable, causes: Fit, fit: Fit, intervals: Intervals) -> TimelineFit:
+def learned(table: CascadeTable, fit: Fit, intervals: Intervals) -> TimelineFit:
     history, layout, sources, calendar = fit.history, fit.layout, fit.sources, fit.history.calendar
     ids, covariance, returns = (
         [table.source_ids[row] for row in history.sources],
-        causes.posterior.common,
+        fit.posterior.common,
         layout.of_sources()[0],
     )
-    variances = np.einsum("sp,pq,sq->s", returns, covariance, returns, optimize=True)
+    variances = fit.posterior.common_variances(returns)
     common = layout.places["sources"].start
-    from_data = np.clip(
-        1 - variances / (causes.variances[0, layout.places["returns"]] + covariance[common, common]), 0, 1
-    )
+    from_data = np.clip(1 - variances / (fit.variances[0, layout.places["returns"]] + covariance[common, common]), 0, 1)
     in_time = sources.arrived(history.in_steps(np.array([[calendar.period], [history.longest_wait]])))
-    later, tested = 1 - in_time[0] / np.maximum(in_time[1], 1e-300), {lift.source for lift in causes.lifts}
-    rows = zip(ids, from_data.tolist(), later.tolist(), (causes.follows_demand > _FOLLOWS_DEMAND).tolist(), strict=True)
+    later, tested = 1 - in_time[0] / np.maximum(in_time[1], 1e-300), {lift.source for lift in fit.lifts}
+    rows = zip(ids, from_data.tolist(), later.tolist(), (fit.follows_demand > _FOLLOWS_DEMAND).tolist(), strict=True)
 
     def swing(*names: str) -> float:
         """The highest level over the lowest, in the first region."""
-        columns = np.r_[(slice(0), *(layout.places[name] for name in names if name in layout.places))]
+        columns = layout.columns(*names)
         return float(np.exp(np.ptp(fit.responses[0].features[:, columns] @ fit.weights[0, columns])))
 
     return TimelineFit(
@@ -50,7 +47,7 @@ def learned(table: CascadeTable, causes: Fit, fit: Fit, intervals: Intervals) ->
         share_of_sources=fit.credit,
         trend=swing("trend", "walk"),
         season=swing("season", "peaks", "month"),
-        week=float(np.exp(np.ptp(np.log(week(fit))))) if calendar.slots else None,
+        week=float(np.exp(np.ptp(fit.weights[0, layout.places["week"]]))) if calendar.slots else None,
         sources=tuple(TimelineSource(*row, tested=place in tested) for place, row in enumerate(rows)),
         test_next=ids[int(np.argmax(intervals.alone[history.sources, -1] * layout.usual_doses * np.sqrt(variances)))],
     )
@@ -100,6 +97,6 @@ def unusual_periods(table: CascadeTable, fit: Fit) -> tuple[UnusualCascade, ...]
     found = []
     for region, (track, expected) in enumerate(zip(fit.history.tracks, fit.expected, strict=True)):
         observed, due = (sum_by(track.period_of, each, len(track.starts)) for each in (track.outcomes, expected.cells))
-        for period in np.unique(track.period_of[fit.distrusted(region)]).tolist():
+        for period in np.unique(track.period_of[fit.noise.distrusted(region)]).tolist():
             found.append(unusual_cascade(table, int(track.cascades[period]), observed[period], due[period], False))
     return tuple(sorted(found, key=lambda each: -abs(each.observed - each.expected))[:MOST_UNUSUAL])

@@ -47,14 +47,15 @@ class Trials:
     def of(cls, fit: Fit, end: float, worth: float, progress: Progress) -> Trials:
         """Of the periods that begin from the fit's date up to `end`."""
         fit, rows = fit.for_forecasts(progress), []
+        calibration = fit.calibrations()[0]
         for region, (track, found) in enumerate(zip(fit.history.tracks, fit.expected, strict=True)):
             n = len(track.starts)
-            noise = fit.variance(region, found.cells)
+            noise = fit.noise.law(region).variance(found.cells)
             observed, expected, noise = (
                 sum_by(track.period_of, each, n) for each in (track.outcomes, found.cells, noise)
             )
             variances = noise + fit.mean_variances(region, np.add.reduceat(found.jacobian, track.firsts))
-            columns = np.full(n, region), track.starts, track.windows, observed, fit.calibration * expected, variances
+            columns = np.full(n, region), track.starts, track.windows, observed, calibration * expected, variances
             rows.append(np.column_stack(columns)[(track.cascades >= 0) & (track.starts < end)])
         regions, starts, lengths, observed, expected, variances = np.vstack(rows).T
         later = starts >= fit.date
@@ -63,7 +64,7 @@ class Trials:
             starts,
             lengths,
             observed,
-            starts + lengths <= fit.date + fit.history.step_slack + 1,
+            fit.history.ended(starts + lengths, fit.date),
         )
         rivals = {name: worth * each[later] for name, each in rivals.items()}
         return cls(starts[later], worth * observed[later], worth * expected[later], worth**2 * variances[later], rivals)
