@@ -22,6 +22,7 @@ from .learning.learner import TCoverageLearner as TCoverageLearner
 from .model.model import Model as Model
 from .model.weights_file import load_model as load_model
 from .model.weights_file import save_model as save_model
+from .planning.contributions.account import contributions as contributions
 from .planning.evaluation import evaluate_plan as evaluate_plan
 from .planning.frontier import plan_frontier as plan_frontier
 from .planning.overlap import find_overlap as find_overlap

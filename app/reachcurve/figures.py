@@ -77,6 +77,15 @@ def day(date: datetime | str) -> str:
     return f"{date.day} {date:%b %Y}"
 
 
+def moment(iso: str) -> str:
+    """With the time of day, unless that is midnight."""
+    return day(iso) if iso[11:16] == "00:00" else f"{day(iso)} {iso[11:16]}"
+
+
+def dates(start: str, end: str) -> str:
+    return f"from {moment(start)} up to {moment(end)}"
+
+
 def counted(count: float, thing: str) -> str:
     """A count may have a fraction, as a platform that shares a sale among channels gives one."""
     return f"{number(count, 5)} {thing}{'' if number(count, 5) == '1' else 's'}"

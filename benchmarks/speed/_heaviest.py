@@ -131,6 +131,7 @@ def requests(options: Options, backtest: str) -> Iterator[Heavy]:
     yield Heavy("GET /seeds/evaluate", "named responders", named)
     yield Heavy("POST /seeds/evaluate", "most sources", body=lambda: own_plan)
     yield Heavy("POST /allocation", "smallest amounts", body=lambda: {"budget": 20 * len(ids), "smallest_spend": 50})
+    yield Heavy("GET /contributions", "most cascades")
     yield Heavy("GET /allocation/responses", "most points", f"?sources={listed(ids[:101])}&points=100")
     yield Heavy("GET /forecast", "named responders", f"{named}&t={listed(times[::20])}&quantiles={listed(levels)}")
     yield Heavy("POST /forecast", "most values", body=lambda: forecasts)

@@ -61,6 +61,7 @@ ROUTES = {
     "POST /allocation": ("allocate", "allocate_budget"),
     "GET /allocation/responses": ("responses", "response_curves"),
     "POST /report": ("report", "report"),
+    "GET /contributions": ("contributions", "contributions"),
     "GET /healthz": ("health", "check_health"),
     "GET /readyz": ("health", "check_health"),
 }

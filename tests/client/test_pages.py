@@ -29,10 +29,9 @@ def test_the_library_page_runs_and_its_three_paths_agree(run, url):
     assert [seed.source for seed in served.seeds] == sources
     for model in (names["downloaded"], rc.load_model("shop.npz")):
         assert model.influence(sources, 7).influence[0] == pytest.approx(plan.influence) == served.influence
-    assert names["daily"].rows.read == 1120
-    assert sum(names["split"].amounts.values()) == pytest.approx(4000)
-    assert names["forecast"].so_far.observed == 58 < names["forecast"].outcomes.min()
-    assert names["record"].score.cascades > 30
+    assert names["forecast"].so_far.observed == 16 <= names["forecast"].outcomes.min()
+    assert names["past"].fitted == pytest.approx(names["past"].observed, rel=0.02)
+    assert (len(names["split"].schedule), names["split"].cost) == (13, 170_000)
 
 
 def test_the_library_page_lists_exactly_the_public_names():

@@ -36,7 +36,7 @@ _API_WORDS = re.compile(
     r"`|\w_\w|\w=|\w\[|\bt = |\b(?:GET|POST|API|null|undefined|NaN|[Cc]ascades?|[Hh]oldout|[Pp]romot\w+|population)\b"
 )
 _STEPS = {
-    **dict.fromkeys(("Train", "Report", "Versions"), "Model"),
+    **dict.fromkeys(("Train", "Report", "Contributions", "Versions"), "Model"),
     **dict.fromkeys(("Split a budget", "Response to spend", "Pick sources", "Curves"), "Plan"),
     **dict.fromkeys(("Campaign", "Track record", "Since training"), "Track"),
 }

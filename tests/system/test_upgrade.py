@@ -78,6 +78,11 @@ def test_an_upgraded_database_answers_as_before_and_goes_on_working(released, ap
             changed += differences(json.loads(old), new.json(), url)
     assert not changed, "\n".join(changed)
 
+    for dataset in ok(api.get("/datasets"))["datasets"]:
+        for version in ok(api.get("/models", params={"dataset": dataset["name"]}))["models"]:
+            found = ok(api.get("/contributions", params={"dataset": dataset["name"], "model": version["version"]}))
+            assert found["fitted"] == pytest.approx(found["observed"], rel=0.15)
+
     assert exports
     for params, kind, content in exports:
         named = {"dataset": params.get("dataset", "default")}

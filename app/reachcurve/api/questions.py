@@ -19,11 +19,12 @@ from reachcurve.api.bodies import JSON
 from reachcurve.api.context import AnswerFormat, Dataset, ModelVersion, Services, TextId, Use, as_csv, takes
 from reachcurve.formats.answers import Answer, answer_csv
 from reachcurve.schemas import operations as ask
+from reachcurve.schemas.contributions import ContributionsAnswer, ContributionsRequest
 from reachcurve.schemas.fields import DEFAULT_DATASET, Strict
 from reachcurve.schemas.flat import flat_fields, request_of
 from reachcurve.schemas.forecasts import ForecastAnswer, ForecastQuestion
 from reachcurve.schemas.operations import Operation
-from reachcurve.service import browse, forecasts, plans, queries
+from reachcurve.service import browse, contributions, forecasts, plans, queries
 from reachcurve.service.lookup import no_such_cascade
 from reachcurve.service.registry import Served
 from reachcurve.validation import validated
@@ -108,6 +109,21 @@ def _add_route(operation: Operation[Strict, Any], work: Work[Any], method: str, 
 for _operation, _work in WORK.items():
     for _method, _name in _operation.routes:
         _add_route(_operation, _work, _method, _name)
+
+
+@router.get("/contributions", tags=["Budgets"], response_model=ContributionsAnswer, name="contributions")
+@guards.heavy
+@takes(ContributionsRequest, Address)
+def past_contributions(use: Use, **given: Any) -> Response:
+    """What each source brought in the version's own cascades and its return, beside what would have come anyway."""
+    asked, address = request_of(ContributionsRequest, given), request_of(Address, given)
+    served = use.registry.load(address.dataset, address.model)
+    answer = contributions.of_version(use.database, address.dataset, served, asked)
+    return (
+        as_csv(answer_csv(answer), "contributions")
+        if address.format == "csv"
+        else Response(_json(answer), media_type=JSON)
+    )
 
 
 @router.get("/cascades/{id:text}/forecast", tags=["Forecasts"], response_model=ForecastAnswer)

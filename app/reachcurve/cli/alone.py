@@ -1,10 +1,12 @@
 """From a file to a plan in this process, with no server. What needs NumPy is imported late, so that --help is quick."""
 
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
+from pydantic import BaseModel
 
 from reachcurve import figures
 from reachcurve.cli.flags import CascadeFile, Form, Reading, Training
@@ -16,9 +18,9 @@ from reachcurve.cli.views.models import show_standing
 from reachcurve.cli.views.plans import show_plan, show_split
 from reachcurve.errors import InvalidInput, TooLarge
 from reachcurve.notices import Notice, placed, quote
-from reachcurve.schemas.plans import CandidatesRequest
 
 if TYPE_CHECKING:
+    from reachcurve.batch import CascadeBatch
     from reachcurve.cascade import Attributes
     from reachcurve.service.registry import Served
 
@@ -43,7 +45,7 @@ def plan(
     from reachcurve.service import plans
 
     goal, about_costs = with_costs(with_a_goal(goal), costs, of_costs)
-    served, warnings = _learn(file, table, options, attributes, training, goal, form)
+    served, _, warnings = learn(file, table, options, attributes, training, goal, form)
     with progress_bar("Planning"):
         answer = plans.seeds(served, goal)
     finish(answer, [*warnings, *about_costs], form, partial(show_plan, priced=goal.costs is not None))
@@ -64,22 +66,22 @@ def split(
     from reachcurve.service import plans
 
     spend = with_limits(spend, limits)
-    served, warnings = _learn(file, table, options, attributes, training, spend, form)
+    served, _, warnings = learn(file, table, options, attributes, training, spend, form)
     with progress_bar("Planning"):
         answer = plans.allocation(served, spend)
     finish(answer, warnings, form, show_split)
 
 
-def _learn(
+def learn(
     file: Path,
     table: Table,
     options: Reading,
     attributes: Path | None,
     training: Training,
-    request: CandidatesRequest,
+    request: BaseModel,
     form: Form,
-) -> tuple["Served", list[Notice]]:
-    """The model as a server would hold it, but with no version; and the warnings of reading and training."""
+) -> tuple["Served", Iterator["CascadeBatch"], list[Notice]]:
+    """The model as a server would hold it, but with no version, its cascades, and the warnings so far."""
     from reachcurve.batch import batches
     from reachcurve.formats.files import read_file
     from reachcurve.service.plans import arguments
@@ -109,7 +111,7 @@ def _learn(
             show_reading(contents.layout, contents.table.other_columns, contents.rows, contents.table.sheet)
         show_standing(model.report)
         say()
-    return Served(0, "", unit, model), [*warnings, *model.report.warnings]
+    return Served(0, "", unit, model), batches(contents.cascades), [*warnings, *model.report.warnings]
 
 
 def _attributes(file: Path | None) -> tuple["Attributes | None", list[Notice]]:

@@ -17,6 +17,7 @@ COMMANDS = {
     "models": ("A server's models", "train backtest models jobs"),
     "retraining": ("A server's models", "retraining"),
     "questions": ("Ask a server", "influence forecast seeds frontier evaluate overlap allocate responses"),
+    "contributions": ("Ask a server", "contributions"),
     "report": ("Ask a server", "report"),
     "operating": ("Run a server", "demo serve worker migrate backup health"),
 }

@@ -250,7 +250,7 @@ def with_costs(offer: Offer, file: Path | None, options: CostOptions) -> tuple[O
 
 
 def with_limits(spend: AllocationRequest, limits: Limits) -> AllocationRequest:
-    if spend.budget is None and spend.target is None and not spend.own:
+    if spend.budget is None and spend.target is None and not (spend.own or spend.start or spend.end):
         raise typer.BadParameter("say what to split for: --budget 5000, --target 800, or your --own amounts")
     return checked(AllocationRequest, **given(spend), limits=limits.by_source())
 

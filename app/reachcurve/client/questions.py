@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from datetime import date
 from typing import Any
 
 from reachcurve.cascade import Cascade
@@ -10,8 +11,10 @@ from reachcurve.client.bodies import Cascades, OneCascade, fields_of
 from reachcurve.errors import InvalidInput
 from reachcurve.model.terms import Unknown
 from reachcurve.notices import quote
+from reachcurve.planning.contributions.results import By
 from reachcurve.schemas import operations as ask
 from reachcurve.schemas import report as reports
+from reachcurve.schemas.contributions import ContributionsAnswer
 from reachcurve.schemas.forecasts import ForecastAnswer, ForecastBatch
 from reachcurve.schemas.operations import Answered, Operation
 from reachcurve.schemas.plans import (
@@ -109,6 +112,21 @@ class QuestionMethods(Base):
         return self._transport.send(
             "POST", reports.PATH, {"dataset": self._dataset, "model": model}, fields=fields
         ).text
+
+    def contributions(
+        self,
+        *,
+        start: date | str | None = None,
+        end: date | str | None = None,
+        region: str | None = None,
+        by: By = "total",
+        model: int | None = None,
+    ) -> ContributionsAnswer:
+        """What each source brought in the version's own cascades, from `start` up to but not including `end`."""
+        dates = {name: str(given) for name, given in (("start", start), ("end", end)) if given is not None}
+        return self._ask(
+            ContributionsAnswer, "GET", "/contributions", dates | {"region": region, "by": by, "model": model}
+        )
 
     def forecast(
         self,

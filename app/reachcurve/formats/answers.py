@@ -7,8 +7,10 @@ from itertools import accumulate
 from typing import Any
 
 from reachcurve import figures
+from reachcurve.formats.contributions import contributions_sheet
 from reachcurve.formats.sheet import Column, Part, Row, Rows, Sheet, ids, interval, prefixed, untitled
 from reachcurve.formats.spreadsheet import write_csv
+from reachcurve.schemas.contributions import ContributionsAnswer
 from reachcurve.schemas.forecasts import CampaignForecast, ForecastAnswer, ForecastBatch
 from reachcurve.schemas.plans import (
     AllocationAnswer,
@@ -31,6 +33,7 @@ Answer = (
     | OverlapAnswer
     | AllocationAnswer
     | ResponsesAnswer
+    | ContributionsAnswer
 )
 
 _STANDING = "window observed expected percentile status"
@@ -44,7 +47,7 @@ def answer_csv(answer: Answer) -> Iterator[bytes]:
 
 def answer_table(answer: Answer) -> Rows:
     """Every row names its unit and version."""
-    sheet = sheet_of(answer)
+    sheet = _schedule(answer) if isinstance(answer, AllocationAnswer) and answer.schedule else sheet_of(answer)
     origin = {"time_unit": answer.time_unit, "model_version": answer.model_version or None}  # none with no server
     measure = {"measure": "value"} if answer.measure == "value" else {}
     return replace(sheet, totals={**sheet.totals, **origin, **measure}).flat()
@@ -68,6 +71,8 @@ def sheet_of(answer: Answer, priced: bool = False) -> Sheet:
             return _split(answer)
         case ResponsesAnswer():
             return _responses(answer)
+        case ContributionsAnswer():
+            return contributions_sheet(answer)
 
 
 def _rows(**columns: Sequence[Any] | None) -> list[Row]:
@@ -204,7 +209,22 @@ def _split(split: AllocationAnswer) -> Sheet:
     totals = _totals("split", split, "cost_lower_bound optimal")
     for kind, other in others.items():
         totals |= prefixed(kind, other, _REACH)
-    return Sheet(columns, [Part(rows, {}, split.warnings)], totals | _outcome(split))
+    totals |= _outcome(split)
+    for kind, other in others.items():
+        totals |= prefixed(kind, other, "gain gain_lower gain_upper")
+    return Sheet(columns, [Part(rows, {}, split.warnings)], totals)
+
+
+def _schedule(split: AllocationAnswer) -> Sheet:
+    """A row for each period, region and source."""
+    prices = {share.source: share.cost / (share.amount or 1) for share in split.shares}
+    rows = [
+        vars(period) | {"source": [source], "amount": period.amounts[source], "cost": period.amounts[source] * price}
+        for period in split.schedule or ()
+        for source, price in prices.items()
+    ]
+    columns = untitled("start end region source amount cost")
+    return Sheet(columns, [Part(rows, {}, split.warnings)], _split(split).totals)
 
 
 def _responses(answer: ResponsesAnswer) -> Sheet:

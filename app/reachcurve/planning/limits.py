@@ -26,6 +26,10 @@ SPLIT_TOLERANCE = 1e-6  # a split within this share of its bound counts as the b
 SPLIT_COST_TOLERANCE = 1e-4  # the same for the cost of a target, which moves more where the reach flattens
 MAX_RESPONSE_SOURCES = 100
 MAX_RESPONSE_POINTS = 100
+MAX_SCHEDULE_SOURCES = 200
+MAX_SCHEDULE_AMOUNTS = 100_000  # periods times regions times sources
+MAX_CONTRIBUTION_PERIODS = 10_000
+MAX_CONTRIBUTION_ROWS = 200_000  # sources summed over periods
 CACHE_BYTES = 512 * MIB  # models prepared for a deadline
 
 # Work is counted in numbers read, never in seconds, so that an answer does not depend on the machine or its load.

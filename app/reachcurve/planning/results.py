@@ -52,7 +52,7 @@ class Outlook:
     lower: Annotated[float, about("With `upper`, a 90% interval for `influence`.")]
     upper: float
     baseline: Annotated[float | None, about("What comes by `t` with no campaign, if that was learned.")]
-    outcome: Annotated[OutcomeRange | None, about("How one run may turn out, unless weights are format 1.")]
+    outcome: Annotated[OutcomeRange | None, about("How one run may turn out. Null with a schedule, or format 1.")]
     curve: PlanCurve
     warnings: tuple[Notice, ...]
 
@@ -229,6 +229,16 @@ class Share:
 
 
 @dataclass(frozen=True)
+class PeriodSplit:
+    """What to spend in one region from `start` up to `end`."""
+
+    start: str
+    end: str
+    region: str | None
+    amounts: dict[str, float]
+
+
+@dataclass(frozen=True)
 class OtherSplit:
     """A split to compare with, at the same deadline, prices and delays."""
 
@@ -238,6 +248,10 @@ class OtherSplit:
     lower: float
     upper: float
     warnings: tuple[Notice, ...]
+    gain: Annotated[float, about("What the best split is expected to bring more than this one.")]
+    gain_lower: Annotated[float, about("With `gain_upper`, a 90% interval for `gain`.")]
+    gain_upper: float
+    schedule: tuple[PeriodSplit, ...] | None
 
 
 @dataclass(frozen=True)
@@ -255,6 +269,7 @@ class Allocation(Outlook):
     left_out: LeftOut
     usual: Annotated[OtherSplit, about("The same money, in proportion to the usual amounts.")]
     own: OtherSplit | None
+    schedule: Annotated[tuple[PeriodSplit, ...] | None, about("With dates or regions, the amounts of each period.")]
 
 
 @dataclass(frozen=True)

@@ -80,6 +80,9 @@ Id = Annotated[
 IdList = Annotated[list[Id], Field(max_length=MAX_SOURCES, fail_fast=True), Spelling.IDS]
 Time = Annotated[float, Field(ge=0, le=MAX_TIME, allow_inf_nan=False)]
 Duration = Annotated[float, Field(gt=0, le=MAX_TIME, allow_inf_nan=False)]
+Date = Annotated[
+    str, Field(max_length=_LONGEST_DURATION, examples=["2026-01-05"])
+]  # in ISO 8601, with or without a time
 DatasetName = Annotated[str, Field(min_length=1, max_length=MAX_DATASET_NAME), AfterValidator(_checked_name)]
 
 

@@ -28,7 +28,7 @@ from reachcurve.planning.results import (
     Strategy,
     Unpriced,
 )
-from reachcurve.schemas.fields import Id, IdList, Strict
+from reachcurve.schemas.fields import Date, Id, IdList, Strict
 from reachcurve.schemas.queries import Amount, AmountById, Amounts, Deadline, Delays, FromModel, UnknownPolicy
 
 
@@ -103,10 +103,10 @@ class EvaluationAnswer(FromModel, Evaluation):
 
 
 class SourceLimits(Strict):
-    """In the source's own unit."""
+    """In the source's own unit. With dates, they limit its total."""
 
     min: Amount | None = Field(None, description="It runs at this amount at least. Default: 0.")
-    max: Amount | None = Field(None, description="Default: the largest amount tried.")
+    max: Amount | None = Field(None, description="Default: the largest amount tried, in every period.")
     smallest: Amount | None = Field(None, description="Nothing, or at least this. Default: what `smallest_spend` buys.")
 
 
@@ -116,7 +116,10 @@ class AllocationRequest(CandidatesRequest):
     Spend that follows demand looks more effective than it is: the model sees what came with spend, not what it caused.
     """
 
-    budget: Amount | None = Field(None, description="The most to spend.")
+    budget: Amount | None = Field(None, description="The most to spend in one period or, with dates, in all.")
+    start: Date | None = Field(None, description="On a timeline, the budget's first date. Default: the data's end.")
+    end: Date | None = Field(None, description="The first date after it. Amounts and limits are then totals.")
+    region: Id | None = Field(None, description="On a timeline, spend only in this region. Default: in all.")
     target: Amount | None = Field(None, description="The reach to attain at the least cost.")
     limits: Annotated[dict[str, SourceLimits], Field(max_length=MAX_SOURCES, fail_fast=True)] | None = None
     prices: AmountById | None = Field(None, description="The cost of one unit of each source. Default: 1.")

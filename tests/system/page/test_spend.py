@@ -35,6 +35,7 @@ def test_a_daily_export_goes_unedited_to_a_split_of_a_budget(shop, visit):
     expect(user.error("Half-life")).to_be_visible()
     user.enter("Half-life", "100w")
     user.follow("Make a plan")
+    user.field("Spend it").select_option(label="In one period")
     user.enter("Most to spend", "3000")
 
     settings = ok(shop.get("/models/1?dataset=shop export"))["settings"]

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from reachcurve.cli.terminal import say, table, warn
-from reachcurve.figures import about, amount, between, contents, counted, duration, outcome, ratio, some
+from reachcurve.figures import about, amount, between, contents, counted, dates, duration, outcome, ratio, some
 from reachcurve.model.report import (
     AttributeEffect,
     Check,
@@ -13,6 +13,7 @@ from reachcurve.model.report import (
     HeldOut,
     RegionEffect,
     Report,
+    TimelineFit,
     UnusualCascade,
 )
 from reachcurve.notices import quote, quote_some
@@ -47,8 +48,9 @@ def show_model(model: ModelOut) -> None:
         "method": f"{model.method} ({parts})",
         "overlap": _OVERLAP.get(fitted.overlap_from, fitted.overlap_from),
         "baseline": _baseline(fitted, unit),
-        "held out": _accuracy(model.held_out, model.measure),
-        "deviance": _deviance(model.held_out),
+        **(_timeline(fitted.timeline, unit) if fitted.timeline else {"no timeline": fitted.no_timeline}),
+        "held out": _accuracy(model.held_out, model.measure, fitted),
+        "deviance": _deviance(model.held_out, fitted),
         "totals": _totals(fitted, model.held_out),
         "drift": _drift(fitted.drift) if fitted.drift else "",
         "attributes": _attributes(fitted.attributes, model.data.new_sources),
@@ -58,6 +60,7 @@ def show_model(model: ModelOut) -> None:
     _show_unusual(model.unusual_cascades)
     _show_amounts(fitted)
     _show_circumstances(fitted)
+    _show_timeline_sources(fitted.timeline)
     if fitted.drift and fitted.drift.periods:
         say()
         rows = [
@@ -67,6 +70,37 @@ def show_model(model: ModelOut) -> None:
         table(("from", "to", "cascades", "level", "90% interval"), rows, left=(0, 1))
         say("The level is what those cascades brought, over what the model expects of them today.", "dim")
     warn(model.warnings)
+
+
+def _timeline(found: TimelineFit, unit: str) -> dict[str, str | None]:
+    missing = f"; {found.missing_periods:,} missing" * bool(found.missing_periods)
+    swings = {"trend": found.trend, "season": found.season, "day of the week": found.week}
+    return {
+        "timeline": f"periods of {duration(found.period, unit)}, {dates(found.start, found.end)}{missing}",
+        "from sources": f"{found.share_of_sources:.0%} of the outcome",
+        "high over low": ", ".join(f"{name} {ratio(swing)}" for name, swing in swings.items() if swing),
+    }
+
+
+def _show_timeline_sources(found: TimelineFit | None) -> None:
+    if found is None:
+        return
+    rows = [
+        (
+            each.source,
+            f"{each.from_data:.0%}",
+            f"{each.carry_over:.0%}",
+            ", ".join(["follows demand"] * each.follows_demand + ["tested"] * each.tested),
+        )
+        for each in found.sources[:_MOST_SOURCES]
+    ]
+    say()
+    table(("source", "from the data", "carry-over", ""), rows, left=(0, 3))
+    show_test_next(found.test_next)
+
+
+def show_test_next(source: str) -> None:
+    say(f"What is not from the data leans on the other sources. A lift test of {quote(source)} would teach most.")
 
 
 def _show_amounts(fitted: Fitted) -> None:
@@ -112,7 +146,7 @@ def _step(effect: ContextEffect) -> str:
 
 def show_standing(report: Report) -> None:
     """In short, before a plan that is made with no server."""
-    say(f"Held out: {_accuracy(report.held_out, report.measure)}.")
+    say(f"Held out: {_accuracy(report.held_out, report.measure, report.fitted)}.")
     # A failed check is among the plan's warnings.
     shown = [each.message for each in report.checks if each.name == "beats_simple_rules" and each.outcome != "failed"]
     say(" ".join([f"The model is {_VERDICTS[report.verdict]}.", *shown]))
@@ -120,15 +154,17 @@ def show_standing(report: Report) -> None:
         say(f"It distrusted {'this cascade' if len(ids) == 1 else 'these cascades'}, so check: {quote_some(ids)}.")
 
 
-def _accuracy(held_out: HeldOut | None, measure: str) -> str:
+def _accuracy(held_out: HeldOut | None, measure: str, fitted: Fitted) -> str:
     if held_out is None:
         return "too few cascades to check the model on"
     if held_out.absolute_error is None or held_out.baseline_absolute_error is None:
         return "the release that trained it did not measure the miss of one campaign"
     miss = f"{about(held_out.absolute_error)} {'in value' if measure == 'value' else 'responses'}"
+    one, unit = ("period", "period") if fitted.timeline else ("campaign", "cascade")
+    rule = "the last quarter's" if fitted.timeline else "each source's"
     return (
-        f"one campaign is missed by {miss} on average, over {counted(held_out.cascades, 'cascade')}; "
-        f"each source's average misses by {about(held_out.baseline_absolute_error)}"
+        f"one {one} is missed by {miss} on average, over {counted(held_out.cascades, unit)}; "
+        f"{rule} average misses by {about(held_out.baseline_absolute_error)}"
     )
 
 
@@ -167,10 +203,11 @@ def _baseline(fitted: Fitted, unit: str) -> str:
     return f"{about(found.rate)} per {unit.removesuffix('s')}{among} with no campaign (90% interval {interval})"
 
 
-def _deviance(held_out: HeldOut | None) -> str:
+def _deviance(held_out: HeldOut | None, fitted: Fitted) -> str:
     if held_out is None or held_out.deviance is None or held_out.baseline_deviance is None:
         return ""
-    rival = f"a shrunk mean for each source has {about(held_out.baseline_deviance)}"
+    rule = "the last quarter's average" if fitted.timeline else "a shrunk mean for each source"
+    rival = f"{rule} has {about(held_out.baseline_deviance)}"
     return f"{about(held_out.deviance)} held out, where {rival}; lower is better"
 
 

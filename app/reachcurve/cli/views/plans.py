@@ -1,16 +1,17 @@
 """Curves, plans and splits of a budget."""
 
 import math
+from collections import Counter
 from collections.abc import Sequence
 
 from reachcurve.cli.terminal import say, table, warn
 from reachcurve.cli.views import of_version, show_rows
-from reachcurve.figures import about, amount, between, duration, exact, guaranteed, outcome
+from reachcurve.figures import about, amount, between, dates, duration, exact, guaranteed, moment, outcome, parts
 from reachcurve.formats.answers import Answer, sheet_of
 from reachcurve.formats.claims import FOLLOWS_DEMAND, OF_THE_SEARCH, among, claim
 from reachcurve.formats.sheet import Row
 from reachcurve.notices import quote, quote_some
-from reachcurve.planning.results import OtherSplit
+from reachcurve.planning.results import OtherSplit, PeriodSplit
 from reachcurve.schemas.plans import (
     AllocationAnswer,
     EvaluationAnswer,
@@ -21,7 +22,7 @@ from reachcurve.schemas.plans import (
 )
 from reachcurve.schemas.queries import InfluenceAnswer, InfluenceBatch
 
-_BAR = 24
+_BAR, _MOST_COLUMNS = 24, 10
 _INTERVAL = "The interval is for the expected number; one campaign's outcome varies more."
 
 
@@ -121,8 +122,13 @@ def show_frontier(frontier: FrontierAnswer, *, priced: bool) -> None:
 
 
 def show_split(split: AllocationAnswer) -> None:
-    say(f"Split for a deadline of {duration(split.t, split.time_unit)}{of_version(split)}", "bold")
+    span = f"a deadline of {duration(split.t, split.time_unit)}"
+    if split.schedule:
+        span = f"the periods {dates(split.schedule[0].start, split.schedule[-1].end)}"
+    say(f"Split for {span}{of_version(split)}", "bold")
     _show_table(split, True)
+    if split.schedule:
+        _show_schedule(split.schedule, [share.source for share in split.shares if share.amount])
     _show_outlook(split)
     _show_cost(round(split.cost, 2), round(split.budget_left or 0, 2) or None)
     money = "The same money" if math.isclose(split.usual.cost, split.cost) else f"A spend of {about(split.usual.cost)}"
@@ -140,7 +146,27 @@ def show_split(split: AllocationAnswer) -> None:
 
 
 def _other(split: OtherSplit) -> str:
-    return f"{about(split.influence)} ({between(split.lower, split.upper)})"
+    gain = f"{about(split.gain)} (90% interval: {between(split.gain_lower, split.gain_upper)})"
+    return f"{about(split.influence)} ({between(split.lower, split.upper)}). The gain over it is {gain}"
+
+
+def _show_schedule(schedule: Sequence[PeriodSplit], sources: Sequence[str]) -> None:
+    """Summed by period and by region, as all pairs of them are too many for a screen."""
+    shown, regions = sources[:_MOST_COLUMNS], {period.region for period in schedule}
+    ways = {
+        "from": [moment(period.start) for period in schedule],
+        "region": [period.region or "" for period in schedule],
+    }
+    for title, keys in ways.items():
+        if len(set(keys)) > 1:
+            sums = {key: Counter[str]() for key in keys}
+            for key, period in zip(keys, schedule, strict=True):
+                sums[key].update(period.amounts)
+            columns = (parts([each[source] for each in sums.values()]) for source in shown)
+            table((title, *shown), zip(sums, *columns, strict=True))
+            say()
+    if len(regions) > 1 or len(sources) > len(shown):
+        say("--csv has every source's amount in each period and region.", "dim")
 
 
 def show_responses(answer: ResponsesAnswer) -> None:

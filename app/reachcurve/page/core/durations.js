@@ -13,7 +13,7 @@ const UNITS = [
 const NUMBER = String.raw`(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?`;
 const PART = new RegExp(String.raw`(${NUMBER})\s*([a-z]+)\s*`, "gi");
 
-const secondsOf = (word) => UNITS.find(([words]) => words.test(word))?.[1];
+export const secondsOf = (word) => UNITS.find(([words]) => words.test(word))?.[1];
 
 /** `36h`, `1d12h` or `2 weeks` in `unit`, or NaN. A bare number is in that unit already. */
 export function readDuration(text, unit) {

@@ -7,7 +7,7 @@ import { capital, day, duration, estimate, interval, time } from "../wording/num
 export const MOST_SERIES = 6;
 export const GREY = 6; // the slot of what is only there to compare with
 const DASHES = [[], [9, 4], [2, 4], [12, 4, 2, 4], [5, 5], [16, 5], [4, 3]]; // so that colour is not the only cue
-const SHADES = { band: "38", wide: "22" }; // opacity, in hexadecimal
+const SHADES = { band: "38", wide: "22", layer: "b8" }; // opacity, in hexadecimal
 const LABEL_ROOM = 70; // pixels
 const darkMode = matchMedia("(prefers-color-scheme: dark)");
 
@@ -51,9 +51,15 @@ function stroke(series) {
 const patch = (slot, opacity) => h("i", { class: "patch", style: { background: `var(--series-${slot})`, opacity } });
 
 function legendEntries(series) {
-  const { label, detail, slot, dots, band, wide } = series;
+  const { label, detail, slot, dots, band, wide, layer } = series;
   return [
-    h("li", {}, dots ? swatch(slot) : stroke(series), label, detail && [": ", named(detail)]),
+    h(
+      "li",
+      {},
+      dots || layer ? swatch(slot) : stroke(series),
+      layer ? named(label) : label,
+      detail && [": ", named(detail)],
+    ),
     band && h("li", {}, patch(slot, wide ? 0.4 : 0.25), band),
     wide && h("li", {}, patch(slot, 0.15), "9 in 10 outcomes"),
   ];
@@ -63,14 +69,20 @@ function legendEntries(series) {
  * `plot.series` are `{ label, detail, slot, x, influence, lower, upper }` on the same x. `label` is short and tells the
  * series apart, `detail` follows it in the legend, and `slot` picks the colour. A series may also have:
  * `band`, the name of its interval in the legend; `wide`, the `{ lower, upper }` of single outcomes; `under`, values
- * that the line and its interval stand on; `filled`, `solid` or `marked` for its line; or `dots`, the names of separate points.
+ * that the line and its interval stand on; `filled`, `solid`, `thin` or `marked` for its line; or `dots`, the names of separate points.
+ * A `layer` is an area that lies on the series before it. A value of null leaves a gap.
  *
  * `plot.mark` is `{ x, label }`, an upright line, or `{ x, y, label }`, a point. `plot.level` is `{ y, label }`.
  * `plot.tried` is the range of x outside which the chart is greyed, and `plot.top` the least height of the y axis.
- * `plot.steps` draws separate plans instead of a smooth curve, and `plot.dates` takes x for milliseconds since 1970.
+ * `plot.steps` draws separate plans instead of a smooth curve, and `plot.dates` takes x for milliseconds since 1970,
+ * with so many `plot.ticks`. A `plot.low` chart takes less height.
  */
 export function chart(plot) {
-  const element = h("line-chart", {}, h("canvas", { role: "img", "aria-label": plot.description }));
+  const element = h(
+    "line-chart",
+    { class: plot.low && "low" },
+    h("canvas", { role: "img", "aria-label": plot.description }),
+  );
   element.plot = plot;
   const entries = plot.series.flatMap(legendEntries).filter(Boolean);
   return [element, entries.length > 1 && h("ul", { class: "legend", "aria-label": "Legend" }, entries)];
@@ -100,7 +112,11 @@ function datasets(series, { logarithmic, steps, dates }) {
   const color = themed(`series-${series.slot}`);
   const points = (values, floor) =>
     series.x
-      .map((x, index) => ({ x, y: floor ? floor[index] + values[index] : values[index], index }))
+      .map((x, index) => ({
+        x,
+        y: floor && values[index] !== null ? floor[index] + values[index] : values[index],
+        index,
+      }))
       .filter(({ x }) => x > 0 || !logarithmic);
   const cubicInterpolationMode = steps || dates ? "default" : "monotone";
   const edge = { cubicInterpolationMode, borderWidth: 0, pointRadius: 0, pointHoverRadius: 0 };
@@ -108,6 +124,12 @@ function datasets(series, { logarithmic, steps, dates }) {
     { ...edge, data: points(lower, floor) },
     { ...edge, data: points(upper, floor), fill: "-1", backgroundColor: color + shade },
   ];
+  if (series.layer) {
+    const data = points(series.influence, under);
+    return [
+      { ...edge, series, label, data, fill: under ? "-1" : "origin", backgroundColor: color + SHADES.layer, order: 1 },
+    ];
+  }
   const line = {
     series,
     label,
@@ -116,11 +138,11 @@ function datasets(series, { logarithmic, steps, dates }) {
     borderColor: color,
     backgroundColor: series.filled ? color + SHADES.band : color,
     fill: series.filled && "origin",
-    borderWidth: dots ? 0 : series.solid ? 3 : 2.25,
+    borderWidth: dots ? 0 : series.thin ? 1.5 : series.solid ? 3 : 2.25,
     borderDash: dashes(series),
     showLine: !dots,
     spanGaps: true,
-    pointRadius: steps || dates || dots || series.marked ? 3 : 0,
+    pointRadius: !series.thin && (steps || dates || dots || series.marked) ? 3 : 0,
   };
   return [line, ...(series.lower ? band(series, SHADES.band, under) : []), ...(wide ? band(wide, SHADES.wide) : [])];
 }
@@ -129,7 +151,7 @@ function tooltip({ dataset: { series }, raw: { index } }) {
   const { label, dots, under, influence, lower, upper, wide } = series;
   const range = lower ? ` (${interval(lower[index], upper[index])})` : "";
   return [
-    `${dots?.[index] ?? label}: ${under ? "adds " : ""}${estimate(influence[index])}${range}`,
+    `${dots?.[index] ?? label}: ${under && !series.layer ? "adds " : ""}${estimate(influence[index])}${range}`,
     ...(wide ? [`9 in 10 outcomes: ${interval(wide.lower[index], wide.upper[index])}`] : []),
   ];
 }
@@ -154,7 +176,7 @@ function configuration(plot) {
     grid: { color: themed("grid") },
     border: { color: themed("line") },
   });
-  const xTicks = plot.dates ? { callback: day, count: 3 } : plot.wholeNumbers && { precision: 0 };
+  const xTicks = plot.dates ? { callback: day, count: plot.ticks ?? 3 } : plot.wholeNumbers && { precision: 0 };
   const top = Math.max(plot.top ?? 0, plot.mark?.y ?? 0, 1.05 * (plot.level?.y ?? 0));
   return {
     type: "line",

@@ -3,6 +3,7 @@
 import { Mistake } from "../core/api.js";
 import { h, newId } from "../core/dom.js";
 import { readDuration } from "../core/durations.js";
+import { regionsOf } from "../wording/measure.js";
 import { failure } from "./notices.js";
 
 /**
@@ -117,6 +118,21 @@ export function durationField(label, unit, { hint = "", ...options }) {
   const expects = `Give a number of ${unit} above 0, or a time with its unit, such as 90m, 36h or 7d.`;
   const full = `${hint} In ${unit}, or with a unit: 90m, 36h, 7d.`;
   return typedField(label, { expects, hint: full, ...options }, (text) => readDuration(text, unit));
+}
+
+/** `read` gives an ISO date, or undefined if the box is empty. */
+export function dateField(label, { name, hint, value }) {
+  const input = h("input", { type: "date", value, max: "9999-12-31" });
+  return { input, read: () => input.value || undefined, element: field(label, input, { name, hint }) };
+}
+
+/** It is hidden unless there are several regions. */
+export function regionField({ model, params }) {
+  const regions = regionsOf(model).map((region) => [region, region]);
+  const choice = select([["", "All regions"], ...regions], params.get("region"));
+  const element = field("Region", choice, { name: "region" });
+  element.hidden = regions.length < 2;
+  return { read: () => choice.value || undefined, element };
 }
 
 export function deadlineField({ model, params }) {

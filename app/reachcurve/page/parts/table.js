@@ -7,7 +7,7 @@ const FIRST_ROWS = 25;
 const MORE_ROWS = 500;
 const LONG_FIGURE = 12; // characters
 
-/** A column is `{ title, cell(row, index), number }`, or false to leave it out. */
+/** A column is `{ title, cell(row, index), number }`, or false to leave it out. A `heading` stands for its title. */
 export function table(label, allColumns, rows) {
   const columns = allColumns.filter(Boolean);
   const kind = (column) => column.number && "number";
@@ -23,7 +23,9 @@ export function table(label, allColumns, rows) {
     more.textContent = `Show more (${exact(rows.length - body.rows.length)} left)`;
   }
   extend(FIRST_ROWS);
-  const titles = columns.map((column) => h("th", { scope: "col", class: kind(column) }, column.title));
+  const titles = columns.map((column) =>
+    h("th", { scope: "col", class: kind(column) }, column.heading ?? column.title),
+  );
   const frame = scrolling(label, h("table", { "aria-label": label }, h("thead", {}, h("tr", {}, titles)), body));
   stackIfTooWide(frame);
   return [frame, more];

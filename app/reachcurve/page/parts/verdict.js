@@ -8,7 +8,9 @@ export const verdictTag = (model) => h("span", { class: `tag ${model.verdict}` }
 
 /** For a plan or a split, whose claim to be best says nothing of this. */
 export const accuracyNote = (model) =>
-  note(`These are version ${model.version}'s estimates of an average campaign. ${whatWasShown(model)}`);
+  note(
+    `These are version ${model.version}'s estimates${model.fitted.timeline ? "" : " of an average campaign"}. ${whatWasShown(model)}`,
+  );
 
 export function verdict(model) {
   const { word, meaning, next } = verdictOf(model);

@@ -1,5 +1,6 @@
 // The one path through the product: its steps in order, and the views of each.
 
+import { contributionsView } from "../views/contributions/view.js";
 import { dataView } from "../views/data/view.js";
 import { reportView } from "../views/model/report.js";
 import { trainView } from "../views/model/train.js";
@@ -26,6 +27,14 @@ const VIEWS = [
   { step: "Data", name: "data", title: "Data", draw: dataView },
   { step: "Model", name: "train", title: "Train", draw: trainView, needs: "dataset" },
   { step: "Model", name: "report", title: "Report", draw: reportView, ...OF_A_VERSION },
+  {
+    step: "Model",
+    name: "brought",
+    title: "Contributions",
+    draw: contributionsView,
+    ...OF_A_VERSION,
+    offered: trained,
+  },
   { step: "Model", name: "versions", title: "Versions", draw: versionsView, needs: "model", offered: trained },
   { step: "Plan", name: "split", title: "Split a budget", draw: splitView, ...OF_A_VERSION, offered: spends },
   { step: "Plan", name: "spend", title: "Response to spend", draw: responsesView, ...OF_A_VERSION, offered: spends },

@@ -4,6 +4,11 @@ export const measureOf = ({ measure }) => (measure === "value" ? "revenue" : "re
 
 export const hasSpend = (model) => model?.fitted.amounts.length > 0;
 
+/** What one of a version's cascades is called. */
+export const runOf = ({ fitted }) => (fitted.timeline ? "period" : "campaign");
+
+export const regionsOf = ({ fitted }) => fitted.regions.map(({ region }) => region);
+
 /** The view that "Make a plan" leads to. */
 export const planViewOf = (model) => (hasSpend(model) ? "split" : "plan");
 

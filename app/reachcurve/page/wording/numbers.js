@@ -47,6 +47,9 @@ export const moment = (iso) => new Date(iso).toLocaleString("en-GB", { dateStyle
 
 export const day = (when) => new Date(when).toLocaleDateString("en-GB", { dateStyle: "medium", timeZone: "UTC" });
 
+/** An ISO time on its own wall clock, in milliseconds, which `day` writes as it stands. */
+export const wallClock = (iso) => Date.parse(`${iso.slice(0, 19)}Z`);
+
 /** A forecast is never sure, so its chance is not rounded to 0% or 100%. */
 export const chance = (share) => (share < 0.01 ? "under 1%" : share > 0.99 ? "over 99%" : percent(share));
 

@@ -24,6 +24,10 @@ const BY_CODE = {
   min_above_max: ({ arguments: { source } }) => `The least of ${quoted(source)} is above its most.`,
   mins_over_budget: () => "The least amounts under “Limits” cost more than the budget. Raise it, or lower them.",
   min_not_offered: () => "A source whose spend was never recorded cannot have a least amount. Clear that box.",
+  budget_needs_dates: ({ arguments: { periods } }) =>
+    `That looks like the budget of ${periods} periods. Choose “Between two dates” under “Spend it”.`,
+  end_before_start: () => "Give a date after the one under “From”.",
+  no_periods: () => "No period begins between these dates. Give a later one.",
   needs_dates: () => "This needs campaigns that began on at least two different dates.",
   no_values: () => "No campaign has revenue. Learn the number of responses, or add a file with revenue.",
   train_again: () =>

@@ -1,5 +1,6 @@
 // What a version's verdict and its test mean, in plain words.
 
+import { runOf } from "./measure.js";
 import { counted, estimate, percent } from "./numbers.js";
 
 /** `caution` follows the version's name wherever it answers. */
@@ -69,14 +70,16 @@ export function whatWasShown(model) {
   const [standing, tested] = [againstRules(model), model.held_out];
   if (!model.checks.length)
     return "It is from an earlier release, which made no checks. Train again to have them made.";
-  if (!standing) return "There were too few campaigns to test its forecasts.";
+  if (!standing) return `There were too few ${runOf(model)}s to test its forecasts.`;
   const miss =
-    tested?.absolute_error == null ? "" : `, and missed one campaign by ${estimate(tested.absolute_error)} on average`;
+    tested?.absolute_error == null
+      ? ""
+      : `, and missed one ${runOf(model)} by ${estimate(tested.absolute_error)} on average`;
   const without =
     model.unusual_cascades.length && tested.cascades < model.data.cascades
       ? " Those that it distrusted are left out of that."
       : "";
-  return `On ${counted(tested.cascades, "campaign")} that it had not seen, it was ${standing}${miss}.${without}`;
+  return `On ${counted(tested.cascades, runOf(model))} that it had not seen, it was ${standing}${miss}.${without}`;
 }
 
 export function lean(predictedOverObserved) {
@@ -85,6 +88,6 @@ export function lean(predictedOverObserved) {
   return Math.abs(off) < 0.005 ? "On the mark" : `${percent(Math.abs(off))} ${off > 0 ? "high" : "low"}`;
 }
 
-export const ABOUT_THE_TEST =
-  "The typical miss is how far the forecast of one campaign was from what came by its end, on average, for campaigns " +
-  "that the model had not seen. Chance alone causes some of it.";
+export const aboutTheTest = (model) =>
+  `The typical miss is how far the forecast of one ${runOf(model)} was from what came by its end, on average, for ` +
+  `${runOf(model)}s that the model had not seen. Chance alone causes some of it.`;

@@ -339,6 +339,7 @@ const WARNINGS = {
     says: (facts) => `It is above the most for ${sourcesIn(facts)}.`,
     advice: "Raise their most under “Limits”.",
   },
+  nothing_between_dates: { title: "Nothing ran between these dates", says: "Choose others, or clear them." },
   // Of a forecast
   far_from_expected: {
     title: "This is far from what was expected",
@@ -404,7 +405,7 @@ const WARNINGS = {
   still_running: { title: "Some campaigns may be unfinished", says: "They were scored up to where the data ends." },
   undated_cascades: {
     title: "Campaigns without a date were left out",
-    says: "A replay cannot tell when they were known.",
+    says: "Nothing tells when they ran.",
   },
   unscored_values: { title: "Campaigns without revenue were left out", says: "They have responses, but no values." },
 };

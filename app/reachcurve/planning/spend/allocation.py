@@ -2,6 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator
+from datetime import date
 from decimal import Decimal
 from itertools import compress
 from math import isclose, isfinite
@@ -10,18 +11,21 @@ import numpy as np
 
 from reachcurve.arrays import FloatArray
 from reachcurve.errors import InvalidInput
-from reachcurve.figures import exact, number
+from reachcurve.figures import about, counted, exact, number
 from reachcurve.model.model import Model, PerSource, Unknown
-from reachcurve.notices import Notice, quote_some, some_sources
+from reachcurve.notices import Notice, advise, quote_some, some_sources
 from reachcurve.planning.arguments import amount, per_source
 from reachcurve.planning.breakdown import thin_picks
 from reachcurve.planning.limits import SPLIT_COST_TOLERANCE, SPLIT_TOLERANCE, TARGET_TOLERANCE
-from reachcurve.planning.outlook import caveats_of, first_values
 from reachcurve.planning.problem import SAME_COST
 from reachcurve.planning.results import Allocation, OtherSplit, Share
-from reachcurve.planning.spend.market import Market, Split
+from reachcurve.planning.spend.market import Market, Split, scaled_to
 from reachcurve.planning.spend.search import best_split, cheapest_split
+from reachcurve.planning.spend.span import Span
+from reachcurve.planning.spend.spending import Spending
 from reachcurve.planning.spend.terms import Limits, Terms, with_amounts
+
+_FAR_ABOVE = 2.0  # times
 
 
 def allocate_budget(
@@ -29,6 +33,9 @@ def allocate_budget(
     budget: float | None = None,
     t: float | None = None,
     *,
+    start: date | str | None = None,
+    end: date | str | None = None,
+    region: str | None = None,
     target: float | None = None,
     limits: Limits | None = None,
     prices: PerSource | None = None,
@@ -44,14 +51,20 @@ def allocate_budget(
     With a `target`, the cheapest amounts that reach it. `own` is a split to compare with, and its cost is the budget
     if neither is given. `limits` holds a `min`, `max` or `smallest` for any source, in its own unit, and `prices` the
     cost of one unit. Each source gets nothing, or at least its `smallest`, which by default costs `smallest_spend`.
+
+    On a timeline, it is all for the periods from `start` (default: the end of the data) up to `end`, in every region or
+    in one. Amounts and limits are then totals, and the default budget is what so many periods usually spend.
     """
-    if budget is None and target is None and own is None:
-        raise InvalidInput("budget is required, unless a target or an own split is given", field="budget")
+    if budget is None and target is None and own is None and start is None and end is None:
+        raise InvalidInput("budget is required, unless a target, an own split or dates are given", field="budget")
     budget, target = (None if v is None else amount(name, v) for name, v in (("budget", budget), ("target", target)))
-    terms = Terms.of(model, t, limits, prices, delays, smallest_spend, candidates, exclude, unknown)
-    own_split = None if own is None else _own_split(terms, own)
-    if budget is None and target is None and own_split is not None:
-        budget = own_split.cost
+    span = Span.of(model, start, end, region)
+    terms = Terms.of(span, t, limits, prices, delays, smallest_spend, candidates, exclude, unknown)
+    own, about_own = (None, []) if own is None else _checked_own(terms, own)
+    if budget is None and target is None:
+        budget = terms.cost(terms.named(terms.market.usual) if own is None else own)
+    if budget is not None and end is None:
+        _refuse_many_periods_in_one(terms, budget, None if t is None else terms.deadline)
     market = terms.market.without_choices_that_money_does_not_decide()
     if budget is not None and (least := market.cost(market.low)) > budget * (1 + SAME_COST):
         raise InvalidInput(
@@ -63,7 +76,8 @@ def allocate_budget(
 
     split, least_cost, shortfalls = _search(market, budget, target, terms.deadline)
     amounts = terms.named(split.amounts)
-    outlook, cost = terms.campaign(amounts).outlook(terms.deadline), terms.cost(amounts)
+    best = terms.spending(terms.ids, market.scheduled(split.amounts))
+    outlook, cost = best.outlook(), terms.cost(amounts)
     if budget is not None and isclose(cost, budget, rel_tol=10 * SAME_COST):
         cost = budget
     bound = max(split.bound, outlook.influence)
@@ -79,7 +93,7 @@ def allocate_budget(
         *outlook.warnings,
         *thin_picks(model, list(compress(terms.ids, picked))),
     )
-    marginal = terms.named(market.marginal(split.amounts))
+    marginal = terms.named(market.marginal(best.amounts))
     return Allocation(
         **{**vars(outlook), "warnings": warnings},
         amounts=amounts,
@@ -93,9 +107,29 @@ def allocate_budget(
         optimal=optimal,
         considered=len(terms.ids),
         left_out=len(model.source_ids) - sum(source in model.index_of for source in terms.ids),
-        usual=_other_split(terms, terms.named(_usual_amounts(terms.market, cost))),
-        own=own_split,
+        usual=_other_split(terms, best, terms.named(_usual_amounts(terms.market, cost))),
+        own=None if own is None else _other_split(terms, best, own, *about_own),
+        schedule=best.schedule(),
     )
+
+
+def _refuse_many_periods_in_one(terms: Terms, budget: float, t: float | None) -> None:
+    """A budget is plainly for more if no period came near it, or if it fits the periods up to `t` better than one."""
+    span, model = terms.span, terms.span.model
+    if (timeline := model.timeline) is None:
+        return
+    rows, prices = np.arange(len(model.source_ids)), [terms.prices.get(source, 1.0) for source in model.source_ids]
+    usual, most = (float((each @ prices).sum()) for each in (span.usual(rows), span.most(rows)))
+    periods = (t or 0) / timeline.period
+    if usual and budget > (min(most, max(periods / 2, _FAR_ABOVE) * usual) if periods >= 2 else _FAR_ABOVE * most):
+        periods = max(round(budget / usual if periods < 2 else periods), 1)
+        cause = (
+            f"the budget of {exact(budget)} looks like that of {counted(periods, 'period')}, as one period usually "
+            f"spends {about(usual)}, but without dates a budget is for one period. The data ends on {timeline.end:%F}"
+        )
+        facts = {"usual": usual, "periods": periods, "data_end": timeline.end.isoformat()}
+        advice = "Give {} and {} to plan it over the periods between them, however few"
+        raise InvalidInput(*advise(cause, advice, "start", "end", **facts), code="budget_needs_dates", field="budget")
 
 
 def _search(
@@ -135,29 +169,29 @@ def _unspent(terms: Terms, market: Market, split: Split, budget: float) -> Itera
 
 
 def _shares(terms: Terms, amounts: FloatArray) -> tuple[Share, ...]:
-    market, response = terms.market, terms.market.response
+    market, span, rows = terms.market, terms.span, terms.rows
+    least, most = span.least(rows).sum(axis=0), span.most(rows).sum(axis=0)
     costs = amounts * market.prices
     held = np.full(len(amounts), None)
     held[amounts <= market.low] = "min"
     held[amounts <= market.smallest] = "smallest"
     held[amounts >= market.high] = "max"
-    held[(amounts <= market.low) & (amounts > response.most[market.rows])] = "min"  # the max only rose with the min
+    held[(amounts <= market.low) & (amounts > most)] = "min"  # the max only rose with the min
     held[amounts == 0] = None
-    tried = (values[market.rows] for values in (response.usual, response.least, response.most))
-    shares = map(Share, terms.ids, *(values.tolist() for values in (amounts, costs, held, *tried)))
+    shares = map(Share, terms.ids, *(values.tolist() for values in (amounts, costs, held, market.usual, least, most)))
     return tuple(sorted(shares, key=lambda share: -share.cost))
 
 
 def _usual_amounts(market: Market, money: float) -> FloatArray:
     """The usual proportions as an allowed split: sources go, the least first, until none is below its smallest."""
-    usual = market.response.usual[market.rows]
+    usual = market.usual
     optional = np.flatnonzero((market.low == 0) & (market.smallest > 0) & (market.high > 0))
     optional = optional[np.argsort(usual[optional] / market.smallest[optional], kind="stable")]
 
     def without(count: int) -> FloatArray:
         high = market.high.copy()
         high[optional[:count]] = 0
-        return _scaled(usual, market.low, high, market.prices, money)
+        return scaled_to(money, usual, market.low, high, market.prices)
 
     def is_allowed(count: int) -> bool:
         return bool(without(count)[optional[count]] >= market.smallest[optional[count]] * (1 - SAME_COST))
@@ -165,23 +199,16 @@ def _usual_amounts(market: Market, money: float) -> FloatArray:
     return without(bisect_left(range(len(optional)), True, key=is_allowed))
 
 
-def _scaled(usual: FloatArray, low: FloatArray, high: FloatArray, prices: FloatArray, money: float) -> FloatArray:
-    """One multiple of the usual amounts, held between `low` and `high`, that costs this money."""
-    if not len(bends := np.concatenate([low / usual, high / usual])):
-        return usual
-    order, rates = np.argsort(bends), np.concatenate([prices * usual, -prices * usual])
-    bends, rising = bends[order], np.maximum(np.cumsum(rates[order]), 0)
-    spent = low @ prices + np.append(0, np.cumsum(rising[:-1] * np.diff(bends)))
-    return np.asarray(np.clip(np.interp(money, spent, bends) * usual, low, high))
-
-
-def _own_split(terms: Terms, own: PerSource) -> OtherSplit:
+def _checked_own(terms: Terms, own: PerSource) -> tuple[dict[str, float], list[Notice]]:
     """It need not keep to the limits or the candidates."""
-    amounts, notices = per_source(terms.model, "own", own, terms.unknown)
-    ids, without_amounts = with_amounts(terms.model, amounts)
-    return _other_split(terms, {source: amounts[source] for source in ids}, *notices, *without_amounts)
+    amounts, notices = per_source(terms.span.model, "own", own, terms.unknown)
+    ids, without_amounts = with_amounts(terms.span.model, amounts)
+    terms.span.check_size(len(ids))
+    return {source: amounts[source] for source in ids}, notices + without_amounts
 
 
-def _other_split(terms: Terms, amounts: dict[str, float], *notices: Notice) -> OtherSplit:
-    curve = terms.campaign(amounts).curve(terms.deadline)
-    return OtherSplit(amounts, terms.cost(amounts), *first_values(curve), (*notices, *caveats_of(curve)))
+def _other_split(terms: Terms, best: Spending, amounts: PerSource, *notices: Notice) -> OtherSplit:
+    other = terms.spent_as_usual(amounts)
+    influence, lower, upper, warnings = other.reach()
+    cost, gain = terms.cost(amounts), best.gain_over(other)
+    return OtherSplit(dict(amounts), cost, influence, lower, upper, (*notices, *warnings), *gain, other.schedule())

@@ -1,9 +1,4 @@
-"""The best split of a budget where any amount within a source's limits will do: a primal-dual interior-point method.
-
-It maximises f(x) over money x with 0 <= x <= width and sum(x) = spare. As f is concave, any x and any price p >= 0
-of money give the certificate
-
-    best <= f(x) + sum over i of max((f'[i] - p) * (width[i] - x[i]), (p - f'[i]) * x[i]).
+"""The best split of a budget for one campaign or period, where any amount within a source's limits will do.
 
 The Hessian is a diagonal plus a matrix whose rank is the number of segments, so a step is linear in the sources.
 """
@@ -14,24 +9,53 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg.lapack import dpotrf, dpotrs
 
-from reachcurve.arrays import FloatArray, sum_by
+from reachcurve.arrays import BoolArray, FloatArray, IndexArray, sum_by
+from reachcurve.model.dose import DoseResponse
 from reachcurve.planning.limits import CALL_WORK
 from reachcurve.planning.problem import SAME_COST, Meter
-from reachcurve.planning.spend.market import Market, Split
+from reachcurve.planning.spend.barrier import GAP, NewtonStep, ascend, nearer_limits, onto_limits
+from reachcurve.planning.spend.market import Market, Reach, Relaxed
 
-_GAP = 1e-7  # of the reach
-_MOST_STEPS, _MOST_HALVINGS, _MOST_CG_STEPS = 100, 30, 30
-_TO_THE_EDGE = 0.995  # of the way, in one step
-_LEAST_CENTRING = 0.03
+_MOST_CG_STEPS = 30
 _CG_TOLERANCE = 1e-4  # of the squared residual
-_AT_A_LIMIT = 1e-4  # of what a piece can take: the method never reaches a limit, it only comes close
 
 
 @dataclass(frozen=True, eq=False)
-class Relaxed(Split):
-    """No budget b that leaves up to twice as much spare reaches more than bound + price * (b - this budget)."""
+class OneRun(Market):
+    reach: Reach
+    response: DoseResponse
+    rows: IndexArray  # of the model
 
-    price: float  # of money, in reach
+    @property
+    def useful(self) -> BoolArray:
+        return self.reach.gradient(self.reach.people) > 0
+
+    def doses(self, amounts: FloatArray) -> FloatArray:
+        return self.response.dose(self.rows, amounts)
+
+    def value(self, amounts: FloatArray) -> float:
+        return self.reach.at(self.doses(amounts))[0]
+
+    def scheduled(self, amounts: FloatArray) -> FloatArray:
+        return amounts[None]
+
+    def marginal(self, schedule: FloatArray) -> FloatArray:
+        gradient = self.reach.gradient(self.reach.at(self.doses(schedule[0]))[1])
+        with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
+            return np.where(gradient > 0, gradient * self.response.slope(self.rows, schedule[0]) / self.prices, 0.0)
+
+    def relaxed(self, budget: float, meter: Meter) -> Relaxed:
+        spare, pieces = max(budget - self.cost(self.low), 0.0), _Pieces(self)
+        meter.left -= self.reach.work + 20 * CALL_WORK
+        if (all_fits := pieces.widths.sum() <= spare * (1 + SAME_COST)) or spare <= SAME_COST * budget:
+            money, bound, price = pieces.widths * all_fits, 0.0, 0.0 if all_fits else np.inf
+        else:
+            widths = np.minimum(pieces.widths, 2 * spare)  # this never binds, and a far wider limit spoils the scaling
+            best = ascend(pieces, widths * (spare / widths.sum()), widths, meter)
+            bound, price = best.bound, float(best.prices[0])
+            money = onto_limits(best.x, pieces.widths, spare, pieces.harmless_to_round(best.x, price))
+        amounts, value = pieces.amounts(money), pieces.reach(money)[0]
+        return Relaxed(amounts, value, self.cost(amounts), max(bound, value), price)
 
 
 class _Pieces:
@@ -41,8 +65,8 @@ class _Pieces:
     keeps the problem convex and its best an upper bound, but the amount may end up on the chord.
     """
 
-    def __init__(self, market: Market) -> None:
-        self.market = market
+    def __init__(self, market: OneRun) -> None:
+        self.market, self.work = market, market.reach.work
         high, starts = market.high, np.maximum(market.low, market.smallest)
         straight, curved = np.flatnonzero((market.low < starts) & (starts <= high)), np.flatnonzero(high > starts)
         self.sources = np.concatenate([curved, straight])
@@ -64,12 +88,29 @@ class _Pieces:
     def reach(self, money: FloatArray) -> tuple[float, FloatArray]:
         return self.market.reach.at(self._at_low + self.by_source(self.gains(money)))
 
-    def derivatives(self, money: FloatArray) -> tuple[FloatArray, FloatArray]:
-        """The slope and the curvature of each piece's dose in its money."""
+    def linearised(self, money: FloatArray, missed: FloatArray) -> tuple[FloatArray, NewtonStep]:
         response, amounts, prices = self.market.response, self._along(money), self._curved_prices
-        slopes, curvatures = response.slope(self._rows, amounts) / prices, response.curvature(self._rows, amounts)
-        straight = np.zeros(len(self._chords))
-        return np.concatenate([slopes, self._chords]), np.concatenate([curvatures / prices / prices, straight])
+        per_dose = self.market.reach.gradient(missed)[self.sources]
+        slopes = np.concatenate([response.slope(self._rows, amounts) / prices, self._chords])
+        curvatures = np.append(response.curvature(self._rows, amounts) / prices / prices, np.zeros(len(self._chords)))
+
+        def step(stiffness: FloatArray, residual: FloatArray) -> tuple[FloatArray, FloatArray]:
+            change, price_change = _newton_step(self, missed, slopes, stiffness - per_dose * curvatures, residual)
+            return change, np.array([price_change])
+
+        return per_dose * slopes, step
+
+    def first_prices(self, money: FloatArray, gradient: FloatArray) -> FloatArray:
+        return np.array([gradient @ money / money.sum()])
+
+    def charges(self, prices: FloatArray) -> FloatArray:
+        return prices
+
+    def harmless_to_round(self, money: FloatArray, price: float) -> BoolArray:
+        """Whether a piece loses next to no reach at its nearer limit, if money has this price."""
+        (value, missed), limits = self.reach(money), nearer_limits(money, self.widths)
+        lost = self.market.reach.gradient(missed)[self.sources] * (self.gains(money) - self.gains(limits))
+        return np.asarray(lost - price * (money - limits) <= GAP * value / len(money))
 
     def amounts(self, money: FloatArray) -> FloatArray:
         added = np.where(money < self.widths, money / self._prices, self._lengths)
@@ -81,75 +122,6 @@ class _Pieces:
 
     def _along(self, money: FloatArray) -> FloatArray:
         return np.asarray(self._starts + money[: self._n_curved] / self._curved_prices)
-
-
-def best_relaxed(market: Market, budget: float, meter: Meter) -> Relaxed:
-    """The budget must cover the least amounts."""
-    spare = max(budget - market.cost(market.low), 0.0)
-    pieces = _Pieces(market)
-    meter.left -= market.reach.work + 20 * CALL_WORK
-    if (all_fits := pieces.widths.sum() <= spare * (1 + SAME_COST)) or spare <= SAME_COST * budget:
-        money = pieces.widths * all_fits
-        value = bound = pieces.reach(money)[0]
-        price = 0.0 if all_fits else np.inf
-    else:
-        money, value, bound, price = _ascend(pieces, spare, meter)
-    amounts = pieces.amounts(money)
-    return Relaxed(amounts, value, market.cost(amounts), max(bound, value), price)
-
-
-def _ascend(pieces: _Pieces, spare: float, meter: Meter) -> tuple[FloatArray, float, float, float]:
-    """The money for each piece, its reach, the bound, and the price of money."""
-    reach, n_pieces = pieces.market.reach, len(pieces.widths)
-    widths = np.minimum(pieces.widths, 2 * spare)  # this never binds, and a far wider limit would spoil the scaling
-    money = widths * (spare / widths.sum())
-    room = np.concatenate([money, widths - money])  # to the lower limits, and to the upper ones
-    value, missed = pieces.reach(money)
-    certificate, length = (np.inf, 0.0), 0.5
-    for step in range(_MOST_STEPS):
-        meter.left -= reach.work + 20 * CALL_WORK
-        slopes, curvatures = pieces.derivatives(money)
-        per_dose = reach.gradient(missed)[pieces.sources]
-        gradient = per_dose * slopes
-        if step == 0:
-            price = float(gradient @ money) / spare
-        excess = gradient - price
-        gap = float(np.maximum(excess * room[n_pieces:], -excess * money).sum())
-        certificate = min(certificate, (value + gap, price))
-        if certificate[0] - value <= _GAP * value:
-            break
-        if step == 0:
-            duals = min(gap, value) / n_pieces / 2 / room  # the prices of the limits
-        # The barrier's weight falls fast after a full step, and little after a short one.
-        weight = (
-            max((1 - length) ** 2, _LEAST_CENTRING)
-            * max(float(duals @ room), (certificate[0] - value) / 100)
-            / (2 * n_pieces)
-        )
-        pushes, stiffness = weight / room, duals / room
-        residual = excess + pushes[:n_pieces] - pushes[n_pieces:]
-        diagonal = stiffness[:n_pieces] + stiffness[n_pieces:] - per_dose * curvatures
-        change, price_change = _newton_step(pieces, missed, slopes, diagonal, residual)
-        changes = np.concatenate([change, -change])
-        length, promised = _longest(room, changes), float(residual @ change)
-        for _ in range(_MOST_HALVINGS):
-            moved = room + length * changes
-            found = pieces.reach(moved[:n_pieces])
-            if found[0] - value + weight * np.log(moved / room).sum() >= 1e-4 * length * promised - 1e-14 * value:
-                break
-            length /= 2
-        else:
-            break  # rounding allows no more progress; the bound holds all the same
-        dual_changes = pushes - duals - stiffness * changes
-        duals = duals + _longest(duals, dual_changes) * dual_changes
-        room, money, (value, missed), price = moved, moved[:n_pieces], found, max(price + price_change, price / 10)
-    money = _onto_limits(pieces, money, spare, per_dose, price, _GAP * value / n_pieces)
-    return money, pieces.reach(money)[0], *certificate
-
-
-def _longest(positive: FloatArray, changes: FloatArray) -> float:
-    """The share of a step, up to all of it, that keeps them positive."""
-    return _TO_THE_EDGE / max(-float((changes / positive).min()), _TO_THE_EDGE)
 
 
 def _newton_step(
@@ -199,20 +171,3 @@ def _low_rank_solver(diagonal: FloatArray, factors: FloatArray) -> Callable[[Flo
         return x - shift * of_ones, shift
 
     return solve
-
-
-def _onto_limits(
-    pieces: _Pieces, money: FloatArray, spare: float, per_dose: FloatArray, price: float, allowed_loss: float
-) -> FloatArray:
-    """Put what is next to a limit on it, unless that loses reach. The other pieces make up the difference in money."""
-    widths = pieces.widths
-    limits = np.where(money < widths / 2, 0.0, widths)
-    loss = per_dose * (pieces.gains(money) - pieces.gains(limits)) - price * (money - limits)
-    near = (np.abs(money - limits) < _AT_A_LIMIT * np.minimum(widths, spare)) & (loss <= allowed_loss)
-    for moved in (np.where(near, limits, money), money):
-        room, left = np.minimum(moved, widths - moved), spare - float(moved.sum())
-        if (all_room := float(room.sum())) > abs(left) + SAME_COST * spare:
-            return np.asarray(moved + (left - 1e-14 * spare) / all_room * room)  # under the budget despite rounding
-        if abs(left) <= SAME_COST * spare:
-            return moved
-    return money * min(spare / float(money.sum()), 1)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -9,8 +10,8 @@ import numpy as np
 from scipy import sparse
 
 from reachcurve.arrays import BoolArray, FloatArray, IndexArray, sum_by
-from reachcurve.model.dose import DoseResponse
 from reachcurve.model.snapshot import SegmentsAt, Snapshot
+from reachcurve.planning.problem import Meter
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,6 +56,10 @@ class Reach:
             return of_segments
         return np.concatenate([of_segments, of_segments[self.segment_of] + self._own_by_fan @ doses])
 
+    def exposures(self) -> FloatArray:
+        """Of each group to each source, shape (n_sources, n_groups)."""
+        return self.shared if self.own is None else np.hstack([self.shared, self.shared[:, self.segment_of] + self.own])
+
     def gradient(self, missed: FloatArray) -> FloatArray:
         """Of the reach in the doses. The Hessian times v is -gradient(missed * exposure(v))."""
         gradient = self.shared @ self.by_segment(missed)
@@ -83,39 +88,59 @@ class Reach:
 
 
 @dataclass(frozen=True, eq=False)
-class Market:
+class Split:
+    amounts: FloatArray
+    value: float
+    cost: float
+    bound: float  # the most that the budget can reach or, under a target, the least that the target can cost
+
+
+@dataclass(frozen=True, eq=False)
+class Relaxed(Split):
+    """No budget b that leaves up to twice as much spare reaches more than bound + price * (b - this budget)."""
+
+    price: float  # of money, in reach
+
+
+@dataclass(frozen=True, eq=False)
+class Market(ABC):
     """Each source runs at an amount from `low` to `high`, which is 0 or at least `smallest`. Arrays: (n_sources,).
 
-    A `low` above 0 is at least `smallest`, and so is a `high` above 0.
+    A `low` above 0 is at least `smallest`, and so is a `high` above 0. Over several periods, amounts are totals.
     """
 
-    reach: Reach
-    response: DoseResponse
-    rows: IndexArray  # of the model
     prices: FloatArray
     low: FloatArray
     high: FloatArray
     smallest: FloatArray
+    usual: FloatArray
 
-    def doses(self, amounts: FloatArray) -> FloatArray:
-        return self.response.dose(self.rows, amounts)
+    @property
+    @abstractmethod
+    def useful(self) -> BoolArray:
+        """Whether a source reaches anyone by the deadline."""
 
-    def value(self, amounts: FloatArray) -> float:
-        return self.reach.at(self.doses(amounts))[0]
+    @abstractmethod
+    def value(self, amounts: FloatArray) -> float: ...
+
+    @abstractmethod
+    def scheduled(self, amounts: FloatArray) -> FloatArray:
+        """The best use of these amounts, shape (n_periods, n_sources)."""
+
+    @abstractmethod
+    def marginal(self, schedule: FloatArray) -> FloatArray:
+        """The gain per unit of money in each source; infinite where it is unbounded."""
+
+    @abstractmethod
+    def relaxed(self, budget: float, meter: Meter) -> Relaxed:
+        """The best split if amounts may be below their smallest. The budget must cover the least amounts."""
 
     def cost(self, amounts: FloatArray) -> float:
         return float(self.prices @ amounts)
 
-    def marginal(self, amounts: FloatArray) -> FloatArray:
-        """The gain per unit of money in each source; infinite where it is unbounded."""
-        gradient = self.reach.gradient(self.reach.at(self.doses(amounts))[1])
-        with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
-            return np.where(gradient > 0, gradient * self.response.slope(self.rows, amounts) / self.prices, 0.0)
-
     def without_choices_that_money_does_not_decide(self) -> Market:
         """A source that reaches nobody by the deadline gets its least, and one that is free of charge its most."""
-        useful = self.reach.gradient(self.reach.people) > 0
-        high = np.where(useful, self.high, self.low)
+        high = np.where(self.useful, self.high, self.low)
         return replace(self, low=np.where(self.prices == 0, high, self.low), high=high)
 
     def decided(self, on: BoolArray | bool = False, off: BoolArray | bool = False) -> Market:
@@ -124,9 +149,12 @@ class Market:
         return replace(self, low=low, high=np.where(off, 0.0, self.high))
 
 
-@dataclass(frozen=True, eq=False)
-class Split:
-    amounts: FloatArray
-    value: float
-    cost: float
-    bound: float  # the most that the budget can reach or, under a target, the least that the target can cost
+def scaled_to(money: float, usual: FloatArray, low: FloatArray, high: FloatArray, prices: FloatArray) -> FloatArray:
+    """One multiple of the usual amounts, held between `low` and `high`, that costs this money."""
+    if not (ran := usual > 0).any():
+        return low
+    bends = np.concatenate([low[ran], high[ran]]) / np.tile(usual[ran], 2)
+    order, rates = np.argsort(bends), np.concatenate([(prices * usual)[ran], -(prices * usual)[ran]])
+    bends, rising = bends[order], np.maximum(np.cumsum(rates[order]), 0)
+    spent = low @ prices + np.append(0, np.cumsum(rising[:-1] * np.diff(bends)))
+    return np.asarray(np.clip(np.interp(money, spent, bends) * usual, low, high))

@@ -10,7 +10,6 @@ import numpy as np
 from reachcurve.arrays import BoolArray
 from reachcurve.planning import limits
 from reachcurve.planning.problem import SAME_COST, Meter
-from reachcurve.planning.spend.convex import best_relaxed
 from reachcurve.planning.spend.market import Market, Split
 
 _MOST_BUDGETS = 60  # tried on the way to a target
@@ -25,7 +24,7 @@ def best_split(market: Market, budget: float) -> Split:
         if (spare := budget * (1 + SAME_COST) - node.cost(node.low)) < 0:
             return None
         too_dear = node.prices * (node.smallest - node.low) > spare
-        return best_relaxed(node.decided(off=too_dear), budget, meter)
+        return node.decided(off=too_dear).relaxed(budget, meter)
 
     def rounded(node: Market, split: Split) -> BoolArray:
         """The sources that come closest to their smallest amounts, for as long as those fit."""
@@ -60,9 +59,9 @@ def _cheapest_relaxed(market: Market, target: float, meter: Meter) -> Split | No
     if enough.value < target:
         return None
     bound = least
-    budget = min(least + market.cost(market.response.usual[market.rows]), (least + enough.cost) / 2)
+    budget = min(least + market.cost(market.usual), (least + enough.cost) / 2)
     for _ in range(_MOST_BUDGETS):
-        tried = best_relaxed(market, budget, meter)
+        tried = market.relaxed(budget, meter)
         if 0 < tried.price < np.inf:
             bound = max(bound, budget + min((target - tried.bound) / tried.price, budget - least))
         if tried.value >= target:

@@ -8,15 +8,20 @@ from itertools import compress
 
 import numpy as np
 
-from reachcurve.arrays import FloatArray
+from reachcurve.arrays import FloatArray, IndexArray
 from reachcurve.errors import InvalidInput
 from reachcurve.figures import exact
+from reachcurve.model.component import Activation
 from reachcurve.model.model import Model, PerSource, Unknown
 from reachcurve.notices import Notice, advise, quote, quote_some, some_sources
 from reachcurve.planning.arguments import amount, by_id, excluded_ids, known_ids, per_source, price
 from reachcurve.planning.limits import MAX_SPLIT_SOURCES
 from reachcurve.planning.outlook import Campaign
-from reachcurve.planning.spend.market import Market, Reach
+from reachcurve.planning.spend.convex import OneRun
+from reachcurve.planning.spend.market import Market, Reach, scaled_to
+from reachcurve.planning.spend.schedule import ManyPeriods
+from reachcurve.planning.spend.span import Span
+from reachcurve.planning.spend.spending import Spending
 
 Limits = Mapping[str, Mapping[str, float | None]]
 
@@ -25,7 +30,7 @@ _LIMITS = ("min", "max", "smallest")
 
 @dataclass(frozen=True, eq=False)
 class Terms:
-    model: Model
+    span: Span
     deadline: float
     unknown: Unknown
     ids: tuple[str, ...]  # of the market's rows, sorted
@@ -37,7 +42,7 @@ class Terms:
     @classmethod
     def of(
         cls,
-        model: Model,
+        span: Span,
         t: float | None,
         limits: Limits | None,
         prices: PerSource | None,
@@ -47,9 +52,11 @@ class Terms:
         exclude: Iterable[str],
         unknown: Unknown,
     ) -> Terms:
+        model = span.model
         deadline = float(model.times([model.horizon if t is None else t])[0])
         require_amounts(model)
         ids, warnings = _on_offer(model, candidates, exclude, unknown)
+        span.check_size(len(ids))
         limits = {source: _checked(source, given) for source, given in by_id("limits", limits, "{'max': 3}").items()}
         prices = {source: price("prices", source, given) for source, given in by_id("prices", prices).items()}
         delays, notices = per_source(model, "delays", delays, unknown)
@@ -65,7 +72,7 @@ class Terms:
             )
         activation = Campaign(model, ids, unknown, {}, delays).activation()
         unit_prices = np.array([prices.get(source, 1.0) for source in ids], dtype=np.float64)
-        most = model.dose_response.most[activation.rows]
+        most = span.most(activation.rows).sum(axis=0)
         ranges = _ranges(ids, limits, most, unit_prices, amount("smallest_spend", smallest_spend))
         if dropped := list(compress(ids, (ranges[1] == 0) & _given(ids, limits, "max", most).astype(bool))):
             message = (
@@ -73,21 +80,53 @@ class Terms:
                 "The default max is the largest amount tried."
             )
             warnings.append(Notice("smallest_above_max", message, some_sources(dropped)))
-        market = Market(
-            Reach.of(model.at(deadline, activation)), model.dose_response, activation.rows, unit_prices, *ranges
-        )
-        return cls(model, deadline, unknown, ids, market, prices, delays, tuple(dict.fromkeys(warnings)))
+        market = _market(span, deadline, activation, unit_prices, *ranges)
+        return cls(span, deadline, unknown, ids, market, prices, delays, tuple(dict.fromkeys(warnings)))
+
+    @property
+    def rows(self) -> IndexArray:
+        return self.span.model.rows(self.ids, self.unknown)
 
     def named(self, amounts: FloatArray) -> dict[str, float]:
         return dict(zip(self.ids, amounts.tolist(), strict=True))
 
-    def campaign(self, amounts: PerSource) -> Campaign:
-        running = [source for source, given in amounts.items() if given > 0]
-        return Campaign(self.model, running, self.unknown, amounts, self.delays)
+    def spending(self, ids: tuple[str, ...], schedule: FloatArray) -> Spending:
+        return Spending(self.span, self.deadline, self.unknown, self.delays, ids, schedule)
+
+    def spent_as_usual(self, totals: PerSource) -> Spending:
+        """Evenly over periods, and over regions as in the past, but within the amounts tried if the totals are."""
+        ids, amounts = tuple(totals), np.array([*totals.values()], dtype=np.float64)
+        if self.span.periods is None:
+            return self.spending(ids, amounts[None])
+        rows = self.span.model.rows(ids, self.unknown)
+        usual, caps, ones = self.span.usual(rows), _caps(self.span, rows, amounts), np.ones(len(self.span.periods))
+        for total, own, most in zip(amounts.tolist(), usual.T, caps.T, strict=True):
+            own[:] = scaled_to(total, own + 1e-9 * most, 0 * ones, most, ones)
+        return self.spending(ids, usual)
 
     def cost(self, amounts: PerSource) -> float:
         """To twelve digits, which hides the rounding of the sum."""
         return float(f"{sum(given * self.prices.get(source, 1.0) for source, given in amounts.items()):.12g}")
+
+
+def _market(span: Span, deadline: float, activation: Activation, prices: FloatArray, *ranges: FloatArray) -> Market:
+    (low, high, smallest), rows = ranges, activation.rows
+    terms = prices, low, high, smallest, span.usual(rows).sum(axis=0)
+    reaches = [Reach.of(model.at(deadline, activation)) for model in span.regional]
+    if span.periods is None:
+        return OneRun(*terms, reaches[0], span.model.dose_response, rows)
+    people = np.array([each.people for each in reaches])[span.region_of] * span.levels[:, None]
+    hazards = np.array([each.exposures() for each in reaches])[span.region_of]
+    return ManyPeriods(*terms, people, hazards, span.response, span.rows(rows), _caps(span, rows, high))
+
+
+def _caps(span: Span, rows: IndexArray, totals: FloatArray) -> FloatArray:
+    """The most for each period: the largest amount tried in its region, or in proportion more if a total needs it."""
+    most = span.most(rows)
+    most = np.where(most.any(axis=0), most, totals / len(most))
+    return np.asarray(
+        most * np.divide(totals, most.sum(axis=0), out=np.ones(len(rows)), where=totals > most.sum(axis=0))
+    )
 
 
 def require_amounts(model: Model) -> None:

@@ -15,10 +15,11 @@ import {
   percent,
   total,
 } from "../../wording/numbers.js";
-import { ABOUT_THE_TEST, METHODS, RULES } from "../../wording/verdicts.js";
+import { METHODS, RULES, aboutTheTest } from "../../wording/verdicts.js";
 import { checksCard, unusualCard } from "./checks.js";
 import { contextCard, factsCard, levelCard } from "./learned.js";
 import { nextSteps, testFigures } from "./summary.js";
+import { timelineCard } from "./timeline.js";
 
 const CANDIDATES = {
   crowd: "One audience that all sources share",
@@ -38,10 +39,11 @@ export function reportView(context) {
       `Report of version ${model.version}`,
       verdict(model),
       tested,
-      tested && model.held_out && note(ABOUT_THE_TEST),
+      tested && model.held_out && note(aboutTheTest(model)),
       actions(nextSteps(model, context), linkButton("Train again", context.link("train", {}))),
     ),
     checksCard(model),
+    timelineCard(context),
     unusualCard(model),
     h("div", { class: "pair" }, dataCard(model), candidatesCard(model)),
     h("div", { class: "pair" }, levelCard(model), factsCard(model), contextCard(model)),
@@ -53,7 +55,7 @@ function dataCard({ data, fitted, horizon, time_unit: unit, method, measure, cre
   return card(
     "What it learned from",
     figures(
-      ["Campaigns", exact(data.cascades)],
+      [fitted.timeline ? "Periods" : "Campaigns", exact(data.cascades)],
       ["Responses", total(data.events)],
       [
         "Sources",
@@ -66,7 +68,9 @@ function dataCard({ data, fitted, horizon, time_unit: unit, method, measure, cre
       `It forecasts ${measureOf({ measure })}, and was trained on ${moment(when)} with the method “${METHODS[method]}”`,
       settings.population ? ` and an audience of ${exact(settings.population)}.` : ".",
     ),
+    fitted.no_timeline && note(`It takes them for separate campaigns: ${fitted.no_timeline}.`),
     fitted.baseline &&
+      !fitted.timeline &&
       note(
         `With no campaign, it expects ${estimate(fitted.baseline.rate * horizon)} within the horizon `,
         `(${interval(fitted.baseline.lower * horizon, fitted.baseline.upper * horizon)})`,

@@ -5,7 +5,7 @@ import { call } from "../../core/api.js";
 import { announce, h, linkButton } from "../../core/dom.js";
 import { actionButton } from "../../parts/buttons.js";
 import { figures } from "../../parts/table.js";
-import { planViewOf } from "../../wording/measure.js";
+import { planViewOf, runOf } from "../../wording/measure.js";
 import { estimate } from "../../wording/numbers.js";
 import { lean, overlapOrigin } from "../../wording/verdicts.js";
 
@@ -20,10 +20,11 @@ export function testFigures(model) {
   if (model.verdict === "unusable") return null; // a miss of 0 on no responses would look like a success
   if (!scored) return figures(["Typical miss", "Not tested", "too few campaigns to set any aside"], overlap);
   const { absolute_error: miss, baseline_absolute_error: ofAverages } = scored;
+  const rule = model.fitted.timeline ? "the last quarter's" : "each source's";
   return figures(
     miss === null
       ? ["Typical miss", "Not measured", "by the release that trained it"]
-      : ["Typical miss", estimate(miss), `of one campaign; each source's average misses by ${estimate(ofAverages)}`],
+      : ["Typical miss", estimate(miss), `of one ${runOf(model)}; ${rule} average misses by ${estimate(ofAverages)}`],
     scored.predicted_over_observed != null && [
       "Forecasts in total",
       lean(scored.predicted_over_observed),

@@ -6,6 +6,7 @@ import { actionButton } from "../../parts/buttons.js";
 import { checkbox, durationField, field, form, numberField, select } from "../../parts/fields.js";
 import { counted } from "../../wording/numbers.js";
 import { METHODS } from "../../wording/verdicts.js";
+import { liftTests } from "./experiments.js";
 import { runs } from "./runs.js";
 
 const HOLDOUTS = [
@@ -21,6 +22,11 @@ const BASELINES = [
   ["", "Automatic"],
   ["true", "Learn it"],
   ["false", "Take it to be nothing"],
+];
+const TIMELINES = [
+  ["", "Automatic"],
+  ["true", "Periods that follow one another"],
+  ["false", "Separate campaigns"],
 ];
 const AGEING = [
   ["", "Automatic"],
@@ -91,16 +97,24 @@ function settingsFields(dataset, before = {}) {
   const baseline =
     (dataset.controls + counts + amounts > 0 || before.baseline != null) && select(BASELINES, String(before.baseline));
   const ageing = dated > 1 && ageingFields(dataset, before.half_life);
+  const timeline = dated === dataset.cascades && counts > 0 && select(TIMELINES, String(before.timeline));
+  const tests = timeline && liftTests(dataset, before.experiments);
   const promote = checkbox("Put the new version in use", before.promote !== false);
   return {
     elements: [
       measure && field("Learn", measure, { name: "measure" }),
+      timeline &&
+        field("Take the data for", timeline, {
+          name: "timeline",
+          hint: "Periods, such as weeks, get a season, a trend and carry-over.",
+        }),
+      tests.element,
       horizon.element,
       population.element,
       baseline &&
         field("What comes with no campaign", baseline, {
           name: "baseline",
-          hint: "Automatic learns it if the data has times when nothing ran.",
+          hint: "Automatic learns it for periods, or if the data has times when nothing ran.",
         }),
       ageing.elements,
       field("Method", method, { name: "method", hint: "Automatic takes what tests best." }),
@@ -112,6 +126,8 @@ function settingsFields(dataset, before = {}) {
       horizon: horizon.read(),
       population: population.read(),
       baseline: baseline.value ? baseline.value === "true" : undefined,
+      timeline: timeline.value ? timeline.value === "true" : undefined,
+      experiments: tests.read?.(),
       half_life: ageing.read?.(),
       method: method.value,
       holdout: holdout.value,

@@ -10,7 +10,7 @@ import { bar, table } from "../../parts/table.js";
 import { verdictTag } from "../../parts/verdict.js";
 import { measureOf } from "../../wording/measure.js";
 import { counted, duration, estimate, interval, moment } from "../../wording/numbers.js";
-import { ABOUT_THE_TEST, METHODS, againstRules } from "../../wording/verdicts.js";
+import { METHODS, aboutTheTest, againstRules } from "../../wording/verdicts.js";
 import { useButton } from "./summary.js";
 
 export async function versionsView(context) {
@@ -85,7 +85,7 @@ function listCard(context, ticks) {
         "These versions took different tests",
         "Only misses on the same test can be compared directly. Across tests, compare each version with each source's average.",
       ),
-    note(ABOUT_THE_TEST, " The version in use answers everyone who chooses no other."),
+    note(aboutTheTest(context.model), " The version in use answers everyone who chooses no other."),
   );
 }
 

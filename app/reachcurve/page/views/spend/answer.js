@@ -8,6 +8,7 @@ import { accuracyNote } from "../../parts/verdict.js";
 import { FOLLOWS_DEMAND, measureOf } from "../../wording/measure.js";
 import { atLeast, capital, counted, estimate, exact, interval, parts, percent } from "../../wording/numbers.js";
 import { splitCertificate } from "../plan/certificate.js";
+import { comingCard, scheduleCard, scheduleFigures } from "./schedule.js";
 
 const LIMITS = { min: "at its least", max: "at its most", smallest: "at the smallest spend" };
 
@@ -16,11 +17,11 @@ export async function answer(context, json, signal) {
   return {
     download: { name: "split", path: "allocation", json },
     report: { ...json, decision: "split" },
-    draw: () => draw(context, split, json),
+    draw: (shown) => draw(context, split, json, shown),
   };
 }
 
-function draw(context, split, asked) {
+function draw(context, split, asked, signal) {
   const { model } = context;
   const present = split.own ? { ...split.own, name: "Your split" } : { ...split.usual, name: "Usual mix" };
   const ofPresent = present.warnings
@@ -37,7 +38,7 @@ function draw(context, split, asked) {
           estimate(split.cost),
           "A target that is met on average is missed in about half of campaigns.",
         ],
-        ...outlookFigures(split),
+        ...(split.schedule ? scheduleFigures(split, asked) : outlookFigures(split)),
         gain(split, present),
         splitCertificate(model, split, asked),
       ),
@@ -52,7 +53,13 @@ function draw(context, split, asked) {
       accuracyNote(model),
       caution(...FOLLOWS_DEMAND),
     ),
-    h("div", { class: "pair" }, outlookCard(split, model), totalsCard(context, split, running, asked)),
+    split.schedule && scheduleCard(split),
+    h(
+      "div",
+      { class: "pair" },
+      split.schedule ? comingCard(context, split, asked, signal) : outlookCard(split, model),
+      totalsCard(context, split, running, asked),
+    ),
   ];
 }
 
@@ -67,8 +74,8 @@ function gain(split, present) {
     Math.abs(dearer) <= 1e-6 * split.cost
       ? "for the same money."
       : `for ${estimate(Math.abs(dearer))} ${dearer > 0 ? "more" : "less"} money.`;
-  const remark = more > 0 ? " Such gains tend to be overstated." : whyBetter(split, present, dearer);
-  return [label, size, `${change}, ${money}${remark}`];
+  const range = `90% interval: ${signed(present.gain_lower, estimate)} to ${signed(present.gain_upper, estimate)}.`;
+  return [label, size, `${change}, ${money} ${range}${more > 0 ? "" : whyBetter(split, present, dearer)}`];
 }
 
 /** No allowed split of the same money beats the bound, so one that does has broken a limit. */
@@ -94,6 +101,7 @@ function sideBySide(split, present, prices = {}) {
   const source = (row, at) => [
     h("b", {}, named(row.source)),
     proposed[at] !== "0" &&
+      !split.schedule &&
       (row.amount < row.least_tried || row.amount > row.most_tried) &&
       h("span", { class: "tag weak" }, "untried"),
     row.at_limit && h("small", {}, LIMITS[row.at_limit]),
@@ -104,7 +112,11 @@ function sideBySide(split, present, prices = {}) {
     { title: present.name, cell: (row, at) => spend(row.was, row, spent[at], "rival short") },
     { title: "Proposed", cell: (row, at) => spend(row.amount, row, proposed[at], "short") },
     { title: "One more unit", number: true, cell: (row) => next(marginal.get(row.source)) },
-    { title: "Amounts tried", number: true, cell: (row) => interval(row.least_tried, row.most_tried) },
+    !split.schedule && {
+      title: "Amounts tried",
+      number: true,
+      cell: (row) => interval(row.least_tried, row.most_tried),
+    },
   ];
   return table("The split", columns, rows);
 }
@@ -132,6 +144,8 @@ function totalsCard(context, split, running, { delays }) {
       split.budget_left > 0 && `${atLeast(split.budget_left)} of the budget is left. `,
       "Under each figure is its 90% interval.",
     ),
-    running.length > 0 && actions(trackLink(context, Object.keys(amounts), { amounts, delays }, split.t)),
+    running.length > 0 &&
+      !split.schedule &&
+      actions(trackLink(context, Object.keys(amounts), { amounts, delays }, split.t)),
   );
 }

@@ -1,17 +1,22 @@
 // Split a budget: the question.
 
-import { card, note } from "../../core/dom.js";
+import { card, note, stack } from "../../core/dom.js";
 import { askingView, waitingFor } from "../../parts/asking.js";
-import { deadlineField, numberField, segments } from "../../parts/fields.js";
+import { dateField, deadlineField, field, numberField, regionField, segments, select } from "../../parts/fields.js";
 import { delayColumn, numberColumn, termsOfAny, tried } from "../../parts/terms.js";
 import { hasSpend, measureOf } from "../../wording/measure.js";
 import { capital } from "../../wording/numbers.js";
+import { aQuarterAhead } from "../contributions/coming.js";
 import { answer } from "./answer.js";
 
 const MODES = [
   ["budget", "Budget"],
   ["target", "Target"],
   ["own", "My own"],
+];
+const SPANS = [
+  ["dates", "Between two dates"],
+  ["one", "In one period"],
 ];
 
 export const noSpend = ({ version }) =>
@@ -29,19 +34,57 @@ function limitsOf(least = {}, most = {}) {
   return Object.fromEntries(sources.map((source) => [source, { min: min.get(source), max: max.get(source) }]));
 }
 
+/** One campaign with its deadline or, on a timeline, at first the quarter that follows the data. */
+function whenToSpend(context) {
+  const { params, model } = context;
+  const { timeline } = model.fitted;
+  const deadline = deadlineField(context);
+  const once = {
+    element: deadline.element,
+    read: () => ({ t: deadline.read() }),
+    state: () => ({ t: deadline.text() }),
+  };
+  if (!timeline) return once;
+  const start = dateField("From", { name: "start", value: params.get("start") ?? timeline.end.slice(0, 10) });
+  const end = dateField("Up to", {
+    name: "end",
+    value: params.get("end") ?? aQuarterAhead(model),
+    hint: "The first day after the budget. Amounts and limits are totals for all of that time.",
+  });
+  const region = regionField(context);
+  const dates = stack(start.element, end.element);
+  const isDated = () => span.value === "dates";
+  const oninput = () => ([dates.hidden, deadline.element.hidden] = [!isDated(), isDated()]);
+  const span = select(SPANS, params.get("span") ?? (params.has("budget") && !params.has("end") ? "one" : "dates"), {
+    oninput,
+  });
+  oninput();
+  const given = (otherwise) => ({
+    ...(isDated() ? { start: start.read(), end: end.read() } : otherwise()),
+    region: region.read(),
+  });
+  return {
+    element: [field("Spend it", span), dates, deadline.element, region.element],
+    read: () => given(once.read),
+    state: () => ({ span: span.value, ...given(once.state) }),
+  };
+}
+
 export async function splitView(context) {
   const { params, model } = context;
   if (!hasSpend(model)) return noSpend(model);
   const by = segments("Split by", MODES, MODES.find(([mode]) => mode === params.get("by"))?.[0] ?? "budget");
   const number = (name, label, options) => numberField(label, { name, value: params.get(name), ...options });
+  const { timeline } = model.fitted;
+  const when = whenToSpend(context);
   const budget = number("budget", "Most to spend", {
-    value: params.get("budget") ?? firstBudget(model),
+    value: params.get("budget") ?? (timeline ? null : firstBudget(model)),
+    placeholder: timeline && "With dates: as much as usual",
     hint: "Amounts count as money, unless you give prices below.",
   });
   const target = number("target", `${capital(measureOf(model))} wanted`, {
     hint: model.fitted.baseline && "On top of what comes with no campaign.",
   });
-  const deadline = deadlineField(context);
   const smallest = number("smallest_spend", "Smallest worthwhile spend", {
     placeholder: 0,
     hint: "Each source gets nothing, or at least this much.",
@@ -53,10 +96,10 @@ export async function splitView(context) {
   });
   const limits = await termsOfAny(context, {
     title: "Limits",
-    hint: "In each source's own unit. The most is at first the largest amount tried. Write 0 there to leave a source out.",
+    hint: "In each source's own unit. The most is at first the largest amount tried, in each period. Write 0 there to leave a source out.",
     columns: [
       numberColumn("min", "limits", "Least", () => 0),
-      numberColumn("max", "limits", "Most", tried(model, "most")),
+      numberColumn("max", "limits", "Most", timeline ? () => "" : tried(model, "most")),
     ],
   });
   const running = await termsOfAny(context, {
@@ -83,13 +126,13 @@ export async function splitView(context) {
       budget: mode === "budget" ? budget.read() : undefined,
       target: mode === "target" ? target.read() : undefined,
       own: own.read()[0],
-      t: deadline.read(),
+      ...when.read(),
       smallest_spend: smallest.read(),
       limits: limitsOf(...limits.read()),
       prices,
       delays,
     };
-    if (json[mode] !== undefined) return answer(context, json, signal);
+    if (json[mode] !== undefined || (mode === "budget" && json.end)) return answer(context, json, signal);
     const lacking = {
       budget: "how much you can spend",
       target: "what you want to reach",
@@ -102,7 +145,7 @@ export async function splitView(context) {
     by: by.value(),
     budget: budget.text(),
     target: target.text(),
-    t: deadline.text(),
+    ...when.state(),
     smallest_spend: smallest.text(),
     ...own.state(),
     ...limits.state(),
@@ -111,7 +154,7 @@ export async function splitView(context) {
 
   by.element.addEventListener("input", showMode);
   showMode();
-  const rest = [budget, target, deadline, smallest, own, limits, running].map(({ element }) => element);
+  const rest = [budget, target, when, smallest, own, limits, running].map(({ element }) => element);
   return askingView(context, {
     controls: [by.element, purpose, rest],
     state,

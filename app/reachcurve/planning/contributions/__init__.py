@@ -1,0 +1,1 @@
+"""What the sources brought in the past."""
