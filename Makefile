@@ -3,7 +3,7 @@ PORT ?= 8000
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip --quiet --disable-pip-version-check
 
-.PHONY: demo test test-system lint image-check chaos bench-ablation bench-accuracy bench-speed bench-backtest bench-rounds bench-binning bench-forecasts bench-shops bench-paper pins reference
+.PHONY: demo test test-system lint image-check chaos bench-ablation bench-accuracy bench-speed bench-backtest bench-rounds bench-binning bench-forecasts bench-shops bench-timelines bench-paper pins reference
 
 demo: .venv/runtime-installed
 	$(BIN)/reachcurve demo --port $(PORT)
@@ -60,6 +60,10 @@ bench-binning: .venv/dev-installed
 bench-shops: .venv/dev-installed .venv/mmm/installed
 	$(BIN)/python -m benchmarks.shops .venv/mmm/bin/python $(if $(DRAWS),--draws $(DRAWS)) \
 		$(if $(SHOPS),--shops $(SHOPS)) $(if $(MEASURE),--measure $(MEASURE)) $(if $(ADSTOCK),--adstock $(ADSTOCK))
+
+# DRAWS=n simulated businesses of each kind. CASES="file ..." adds cases of your own. The rival's samples are cached.
+bench-timelines: .venv/dev-installed .venv/mmm/installed
+	$(BIN)/python -m benchmarks.timelines .venv/mmm/bin/python $(CASES) $(if $(DRAWS),--draws $(DRAWS))
 
 # QUICK=1 runs a small version. DRAWS=n draws of each world. REAL=file adds real cascades in the forest format.
 bench-paper: .venv/dev-installed
