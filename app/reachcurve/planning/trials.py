@@ -118,8 +118,9 @@ def _relative_variances(model: Model) -> FloatArray:
 def _outcome_variance(model: Model, added: FloatArray) -> FloatArray:
     """Of one campaign whose sources are expected to add so much by the horizon."""
     means = added + (model.baseline.rate * model.horizon if model.baseline else 0)
-    if model.outcomes is None:
-        return means
+    if model.outcomes is None:  # as on a timeline: the held-out miss shows the luck, which is at least that of counting
+        miss = model.report.held_out.absolute_error if model.report.held_out else None
+        return np.maximum(means, np.pi / 2 * (miss or 0) ** 2)
     launch, (finer, chances) = model.outcomes.launch, finer_scores()
     outcomes = launch.quantiles[1:] @ finer
     relative = outcomes**2 @ chances / (outcomes @ chances + TINY) ** 2 - 1
