@@ -1,11 +1,14 @@
 """The report says what the other routes say, and is safe to mail."""
 
+from dataclasses import replace
 from html.parser import HTMLParser
 
+import numpy as np
 import pytest
 
 import reachcurve as rc
-from reachcurve.figures import about
+from reachcurve.figures import about, day
+from reachcurve.simulation.timelines import random_business
 from tests.planning.worlds import SHOP
 from tests.support.api import ok, refused
 
@@ -13,7 +16,7 @@ pytestmark = pytest.mark.parametrize("dialect", ["sqlite"])
 
 HOSTILE = '</title></svg><script>alert(1)</script>"><img src=x onerror=y>{{ 7 * 7 }}'
 TAGS = """html head meta title style body h1 h2 h3 p b bdi small ul li dl dt dd div figure figcaption footer
-table thead tfoot tr th td svg rect path text polygon polyline circle"""
+table thead tr th td svg rect path text polygon polyline circle"""
 
 
 class Report(HTMLParser):
@@ -63,6 +66,9 @@ def test_a_plan_with_its_checks_and_record_in_which_users_text_stays_text(api):
     for said in (*plan["explanations"], plan["trials"], *ok(api.get("/models/1"))["checks"]):
         assert said["message"] in first.text
     assert "No new campaign" in first.text
+    assert (
+        f"{HOSTILE} {about(ok(api.get('/contributions'))['sources'][0]['added'])}" in first.text.partition("brought")[2]
+    )
 
     api.upload(dated(HOSTILE, 11, range(22, 27)))
     for settings, shown in (({"cuts": 1}, True), ({"cuts": 1, "horizon": 1.5}, False)):
@@ -89,6 +95,17 @@ def test_a_split_and_which_decision_is_meant(api):
     for query, cause in [("k=1&smallest_spend=5", "a split takes no k"), ("t=1", "budget"), ("limits=1", "unknown")]:
         assert cause in refused(api.get(f"/report?{query}"), 422)
     refused(api.get("/report?model=9"), 404)
+
+
+def test_a_dated_split_has_its_schedule_and_the_past_has_a_plot(dialect):
+    business = random_business(np.random.default_rng(0), n_periods=44, n_channels=3, n_regions=2)
+    cascades = [replace(each, region=HOSTILE + each.region) for each in business.cascades(0, 40)]
+    model = rc.Learner().fit(cascades, time_unit="days")
+    split = rc.allocate_budget(model, 9000, end=business.start(43))
+    found = Report(rc.html_report(model, split, contributions=rc.contributions(model, cascades, by="period")))
+    assert all(day(period.start) in found.text and period.region in found.text for period in split.schedule)
+    assert f"The gain over it is {about(split.usual.gain)}" in found.text
+    assert ("It learned from 80 past periods" in found.text, "polyline" in found.tags) == (True, True)
 
 
 def test_the_library_writes_one_too(dialect):

@@ -165,6 +165,8 @@ def test_a_report_is_written_with_a_read_only_key_and_overlap_says_when_it_is_un
     Path("costs.csv").write_text("source,cost\na,5\nb,1\n")
     run("report", "--budget", 5.5, "--costs", "costs.csv", "--title", "Café")
     assert re.search(r"Café.*Run 1 source\s+for 5\.", Path("report.html").read_text("utf-8"), re.DOTALL)
+    run("plan", "examples/campaigns.csv", "--time-unit", "days", "--k", 1, "--report", "alone.html", *QUICK_FLAGS)
+    assert "What each source brought" in Path("alone.html").read_text("utf-8")
     assert "must end in" in run("report", "costs.csv", code=2).stderr
     assert "does not show whom 'a' overlaps" in run("overlap", "a").stdout
     assert "'b' was not picked because it brings too little" in run("seeds", "--k", 1, "--explain", "b").stdout

@@ -11,6 +11,7 @@ from pydantic import BaseModel
 from reachcurve import figures
 from reachcurve.cli.flags import CascadeFile, Form, Reading, Training
 from reachcurve.cli.questions import CostFlags, Costs, Goal, Limits, Spend, finish, with_a_goal, with_costs, with_limits
+from reachcurve.cli.report import ReportFile
 from reachcurve.cli.tables import Table, tell_accepted
 from reachcurve.cli.terminal import progress_bar, say
 from reachcurve.cli.views.data import show_reading
@@ -18,6 +19,7 @@ from reachcurve.cli.views.models import show_standing
 from reachcurve.cli.views.plans import show_plan, show_split
 from reachcurve.errors import InvalidInput, TooLarge
 from reachcurve.notices import Notice, placed, quote
+from reachcurve.planning.results import Allocation, Plan
 
 if TYPE_CHECKING:
     from reachcurve.batch import CascadeBatch
@@ -35,6 +37,7 @@ def plan(
     goal: Goal,
     costs: Costs = None,
     attributes: AttributeFile = None,
+    report: ReportFile = None,
     form: Form,
     table: Table,
     training: Training,
@@ -45,9 +48,10 @@ def plan(
     from reachcurve.service import plans
 
     goal, about_costs = with_costs(with_a_goal(goal), costs, of_costs)
-    served, _, warnings = learn(file, table, options, attributes, training, goal, form)
+    served, cascades, warnings = learn(file, table, options, attributes, training, goal, form)
     with progress_bar("Planning"):
         answer = plans.seeds(served, goal)
+    _write(report, file, served, cascades, answer)
     finish(answer, [*warnings, *about_costs], form, partial(show_plan, priced=goal.costs is not None))
 
 
@@ -57,6 +61,7 @@ def split(
     spend: Spend,
     limits: Limits,
     attributes: AttributeFile = None,
+    report: ReportFile = None,
     form: Form,
     table: Table,
     training: Training,
@@ -66,10 +71,20 @@ def split(
     from reachcurve.service import plans
 
     spend = with_limits(spend, limits)
-    served, _, warnings = learn(file, table, options, attributes, training, spend, form)
+    served, cascades, warnings = learn(file, table, options, attributes, training, spend, form)
     with progress_bar("Planning"):
         answer = plans.allocation(served, spend)
+    _write(report, file, served, cascades, answer)
     finish(answer, warnings, form, show_split)
+
+
+def _write(
+    report: Path | None, file: Path, served: "Served", cascades: Iterator["CascadeBatch"], decision: Plan | Allocation
+) -> None:
+    if report is not None:
+        from reachcurve.service.report import of_cascades
+
+        report.write_text(of_cascades(served, list(cascades), decision, file.name), "utf-8")
 
 
 def learn(

@@ -14,8 +14,18 @@ from reachcurve.schemas.fields import checked
 from reachcurve.schemas.report import ReportRequest
 
 
+def _html(file: Path | None) -> Path | None:
+    """A table that is named here by mistake must not be overwritten."""
+    if file is not None and Path(file).suffix.lower() not in (".html", ".htm"):
+        raise typer.BadParameter("the report's name must end in .html")
+    return file
+
+
+ReportFile = Annotated[Path | None, typer.Option(metavar="FILE", help="Write a report in HTML too.", callback=_html)]
+
+
 def report(
-    file: Annotated[Path, typer.Argument(metavar="FILE", help="Where the report goes.")] = Path("report.html"),
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="Where it goes.", callback=_html)] = Path("report.html"),
     *,
     asked: Annotated[ReportRequest, Flags("The decision", without=("limits",))],
     limits: Limits,
@@ -25,8 +35,6 @@ def report(
     of_costs: CostFlags,
 ) -> None:
     """Write one HTML file to read, print or mail: a plan or a split, its evidence, the checks and the track record."""
-    if file.suffix.lower() not in (".html", ".htm"):
-        raise typer.BadParameter("the report's name must end in .html", param_hint="FILE")
     warnings: list[Notice] = []
     if costs or given(of_costs):
         asked, warnings = with_costs(asked, costs, of_costs)

@@ -117,7 +117,8 @@ class Explainer:
         return "dear" if problem.priced and gain > bar else "small"
 
     def _in_words(self, found: Explanation, in_best: bool, has_company: bool) -> str:
-        record = f"It ran in {counted(found.cascades, 'campaign')}, and" if found.cascades else "It never ran, and"
+        runs = counted(found.cascades, "period" if self.offer.model.timeline else "campaign")
+        record = f"It ran in {runs}, and" if found.cascades else "It never ran, and"
         said = [
             f"{quote(found.source)} {_REASONS[found.reason]}.",
             f"{record} is expected to bring {about(found.alone)} alone ({between(found.lower, found.upper)}).",

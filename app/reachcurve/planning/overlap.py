@@ -32,10 +32,8 @@ def find_overlap(model: Model, source: str, t: float | None = None, *, top: int 
             message = f"Nothing shows whom {unseen:,} other source(s) reach, so they are not compared."
             warnings.append(Notice("overlap_partly_unknown", message, {"count": unseen}))
     else:
-        message = (
-            f"The data does not show whom {quote(source)} overlaps. Record who responds to it, or run it in many "
-            "different combinations with the others."
-        )
+        advice = "" if model.timeline else " Record who responds to it, or combine it with the others in many ways."
+        message = f"The data does not show whom {quote(source)} overlaps.{advice}"
         warnings.insert(0, Notice("overlap_unknown", message, some_sources([source])))
     return Neighbours(deadline, model.measure, source, *first_values(curve), bool(learned[row]), found, tuple(warnings))
 

@@ -1,14 +1,14 @@
 """Curves, plans and splits of a budget."""
 
 import math
-from collections import Counter
 from collections.abc import Sequence
 
 from reachcurve.cli.terminal import say, table, warn
 from reachcurve.cli.views import of_version, show_rows
-from reachcurve.figures import about, amount, between, dates, duration, exact, guaranteed, moment, outcome, parts
+from reachcurve.figures import about, amount, between, dates, duration, exact, guaranteed, outcome
 from reachcurve.formats.answers import Answer, sheet_of
 from reachcurve.formats.claims import FOLLOWS_DEMAND, OF_THE_SEARCH, among, claim
+from reachcurve.formats.schedule import summed
 from reachcurve.formats.sheet import Row
 from reachcurve.notices import quote, quote_some
 from reachcurve.planning.results import OtherSplit, PeriodSplit
@@ -151,20 +151,10 @@ def _other(split: OtherSplit) -> str:
 
 
 def _show_schedule(schedule: Sequence[PeriodSplit], sources: Sequence[str]) -> None:
-    """Summed by period and by region, as all pairs of them are too many for a screen."""
     shown, regions = sources[:_MOST_COLUMNS], {period.region for period in schedule}
-    ways = {
-        "from": [moment(period.start) for period in schedule],
-        "region": [period.region or "" for period in schedule],
-    }
-    for title, keys in ways.items():
-        if len(set(keys)) > 1:
-            sums = {key: Counter[str]() for key in keys}
-            for key, period in zip(keys, schedule, strict=True):
-                sums[key].update(period.amounts)
-            columns = (parts([each[source] for each in sums.values()]) for source in shown)
-            table((title, *shown), zip(sums, *columns, strict=True))
-            say()
+    for header, rows in summed(schedule, shown):
+        table(header, rows)
+        say()
     if len(regions) > 1 or len(sources) > len(shown):
         say("--csv has every source's amount in each period and region.", "dim")
 

@@ -1,6 +1,7 @@
 """Fills in the report's templates. They escape every text, so users' ids and titles stay text."""
 
 import re
+from collections.abc import Iterator
 from datetime import UTC, datetime
 from functools import cache
 
@@ -10,14 +11,17 @@ from reachcurve import __version__, figures
 from reachcurve.errors import InvalidInput
 from reachcurve.formats import claims
 from reachcurve.formats.report.scales import Scale, points
+from reachcurve.formats.schedule import summed
 from reachcurve.model.model import Model
+from reachcurve.model.report import Report
 from reachcurve.notices import Notice, without_repeats
+from reachcurve.planning.contributions.results import Contributions
 from reachcurve.planning.results import Allocation, Plan
 from reachcurve.track_record.results import Accuracy, Backtest
 
 POLICY = "default-src 'none'; style-src 'unsafe-inline'; base-uri 'none'; form-action 'none'"
 
-_MOST_ROWS = 40  # of a table of evidence; the decision itself is always whole
+_MOST_ROWS = 20  # of a table of evidence; the decision itself is always whole
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
@@ -27,6 +31,7 @@ def html_report(
     *,
     title: str | None = None,
     origin: str | None = None,
+    contributions: Contributions | None = None,
     accuracy: Accuracy | None = None,
     backtest: Backtest | None = None,
     time_unit: str | None = None,
@@ -40,13 +45,12 @@ def html_report(
     plan, split = (decision if isinstance(decision, kind) else None for kind in (Plan, Allocation))
     # Without costs each source counts 1, which is no money.
     priced = not isinstance(plan, Plan) or plan.budget_left is not None or any(s.cost != 1 for s in plan.seeds)
-    of_decision = list(decision.warnings) if decision else []
-    said = {notice.message for notice in of_decision}
+    of_decision, of_model, of_past = _said_once(decision, model.report, contributions)
     return (
         _templates()
         .get_template("report.html")
         .render(
-            title=title or ("Plan" if plan else "Budget split" if split else "What the campaigns show"),
+            title=title or ("Plan" if plan else "Budget split" if split else "What the sources brought"),
             origin=origin,
             today=datetime.now(UTC),
             report=model.report,
@@ -56,26 +60,38 @@ def html_report(
             plan=plan,
             split=split,
             priced=priced,
-            cautions=without_repeats(of_decision),
-            model_cautions=[notice for notice in model.report.warnings if notice.message not in said],
+            cautions=of_decision,
+            model_cautions=of_model,
+            past_cautions=of_past,
+            contributions=contributions,
+            timeline=model.timeline is not None,
             accuracy=accuracy,
             backtest=backtest,
         )
     )
 
 
+def _said_once(*holders: Plan | Allocation | Report | Contributions | None) -> Iterator[list[Notice]]:
+    said: set[str] = set()
+    for notices in (holder.warnings if holder else () for holder in holders):
+        yield [notice for notice in without_repeats(list(notices)) if notice.message not in said]
+        said.update(notice.message for notice in notices)
+
+
 @cache
 def _templates() -> Environment:
     templates = Environment(
         loader=PackageLoader("reachcurve.formats.report"),
+        extensions=["jinja2.ext.do"],
         autoescape=True,
         undefined=StrictUndefined,
         finalize=_printable,
     )
-    names = "about", "amount", "counted", "day", "duration", "exact", "number", "outcome", "parts", "time"
+    names = "about", "amount", "chance", "counted", "day", "duration", "exact", "number", "outcome", "parts", "time"
     templates.filters |= {name: getattr(figures, name) for name in names}
-    templates.filters |= {"percent": "{:.0%}".format, "plainly": _plainly}
+    templates.filters |= {"plainly": _plainly}
     templates.globals |= {"between": figures.between, "claims": claims, "scale": Scale.over, "points": points}
+    templates.globals |= {"dates": figures.dates, "summed": summed}
     templates.globals |= {"policy": POLICY, "release": __version__, "most_rows": _MOST_ROWS}
     return templates
 
