@@ -10,7 +10,7 @@ from tests.support.browser import chromium
 @pytest.fixture
 def page():
     with chromium() as browser:
-        yield browser.new_page()
+        yield browser.new_page(reduced_motion="reduce")
 
 
 def test_the_examples_run_with_a_key_from_the_page_which_loads_nothing_from_outside(launcher, page):
@@ -30,7 +30,7 @@ def test_the_examples_run_with_a_key_from_the_page_which_loads_nothing_from_outs
     def execute(operation):
         block = page.locator(f".opblock[id$='-{operation}']")
         block.locator(".opblock-summary-control").click()
-        block.get_by_role("button", name="Execute").click()
+        block.locator("button.execute").click()  # a search by role takes seconds among so many parameters
         return block.locator(".live-responses-table")
 
     expect(execute("upload_cascades")).to_contain_text('"accepted": 3')

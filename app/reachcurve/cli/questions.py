@@ -41,26 +41,37 @@ _SHARES_OF_THE_HORIZON = (0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5, 0.75, 1)
 _SHARES_OF_THE_REST = (0, 0.1, 0.25, 0.5, 1)
 
 
+@dataclass(frozen=True, kw_only=True)
+class Asking:
+    """Whom a command asks, and how it prints the answer."""
+
+    model: Version = None
+    form: Form
+    client: Client
+
+    def print_over_time(self, ask: Callable[..., Any], t: object, show: Callable[[Any], None]) -> None:
+        """Without `t`, the whole curve would be too long for a screen."""
+        self.form.print(
+            _at_a_few_times(ask, self.model) if self.form.for_people and not t else ask(model=self.model), show
+        )
+
+
 def influence(
     *,
     asked: Annotated[SetRequest, Flags()],
     sets: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Instead of sources, a JSON list of several sets.")
     ] = None,
-    model: Version = None,
-    form: Form,
-    client: Client,
+    asking: Asking,
 ) -> None:
     """What these sources are expected to add by each time, if they are activated together."""
     if bool(asked.sources) == (sets is not None) or (sets and (asked.amounts or asked.delays)):
         raise typer.BadParameter("name sources, with any --amount and --delay, or else give --sets FILE")
-    ask: Callable[..., Any] = partial(client.influence, **given(asked))
+    ask: Callable[..., Any] = partial(asking.client.influence, **given(asked))
     if sets is not None:
-        ask = partial(client.influence_many, read_list(sets, "sets"), t=asked.t, unknown=asked.unknown)
+        ask = partial(asking.client.influence_many, read_list(sets, "sets"), t=asked.t, unknown=asked.unknown)
     with _spaces_advised(asked.sources):
-        form.print(
-            _at_a_few_times(ask, model) if form.for_people and not asked.t else ask(model=model), views.show_curves
-        )
+        asking.print_over_time(ask, asked.t, views.show_curves)
 
 
 def forecast(
@@ -74,10 +85,8 @@ def forecast(
     consecutive: Annotated[
         bool, typer.Option("--consecutive", help="The --cascades are periods in a row, which get the carry-over.")
     ] = False,
-    model: Version = None,
-    form: Form,
     so_far: SoFar,
-    client: Client,
+    asking: Asking,
 ) -> None:
     """How one campaign will turn out, baseline included: before launch, or with --window while it runs."""
     if bool(asked.sources) + (cascade is not None) + (cascades is not None) != 1:
@@ -87,7 +96,7 @@ def forecast(
         raise typer.BadParameter("--cascade and --cascades bring their own amounts, delays, context and responses")
     if consecutive and cascades is None:
         raise typer.BadParameter("--consecutive needs the periods in --cascades FILE")
-    question = asked.model_dump(include=set(ForecastQuestion.model_fields))
+    client, question = asking.client, asked.model_dump(include=set(ForecastQuestion.model_fields))
     ask: Callable[..., Any]
     if cascade is not None:
         ask = partial(client.forecast_stored, cascade, **question)
@@ -98,11 +107,10 @@ def forecast(
         running = so_far.fields(client.dataset().time_unit) if given(so_far) else {}
         ask = partial(client.forecast, campaign | running, **question)
     with _spaces_advised(asked.sources):
-        form.print(_at_a_few_times(ask, model) if form.for_people and not asked.t else ask(model=model), show_forecasts)
+        asking.print_over_time(ask, asked.t, show_forecasts)
 
 
 def _at_a_few_times(ask: Callable[..., Any], model: int | None) -> Any:
-    """The whole curve is too long for a screen."""
     whole = ask(model=model)
     horizon, so_far = whole.t[-1], getattr(whole, "so_far", None)
     if so_far is not None and so_far.window < horizon:  # of a running campaign only the rest is open
@@ -153,50 +161,36 @@ class Limits:
         return found or None
 
 
-def seeds(
-    *, goal: Goal, costs: Costs = None, model: Version = None, form: Form, client: Client, of_costs: CostFlags
-) -> None:
+@dataclass(frozen=True, kw_only=True)
+class Picking(Asking):
+    costs: Costs = None
+    of_costs: CostFlags
+
+    def plan(self, method: Callable[..., Planned], offer: OfferRequest, show: Callable[..., None]) -> None:
+        offer, warnings = with_costs(offer, self.costs, self.of_costs)
+        with progress_bar("Planning"):
+            answer = method(self.client, model=self.model, **given(offer))
+        finish(answer, warnings, self.form, partial(show, priced=offer.costs is not None))
+
+
+def seeds(*, goal: Goal, picking: Picking) -> None:
     """Pick the sources that bring most within --k or --budget, or the cheapest that bring --target."""
-    goal, warnings = with_costs(with_a_goal(goal), costs, of_costs)
-    with progress_bar("Planning"):
-        answer = client.select_seeds(model=model, **given(goal))
-    finish(answer, warnings, form, partial(views.show_plan, priced=goal.costs is not None))
+    picking.plan(Client.select_seeds, with_a_goal(goal), views.show_plan)
 
 
-def frontier(
-    *,
-    goal: Annotated[FrontierRequest, Flags(_PLAN)],
-    costs: Costs = None,
-    model: Version = None,
-    form: Form,
-    client: Client,
-    of_costs: CostFlags,
-) -> None:
+def frontier(*, goal: Annotated[FrontierRequest, Flags(_PLAN)], picking: Picking) -> None:
     """The best plan at even steps up to --budget, or without one up to --k: where more stops paying."""
     if goal.k is None and goal.budget is None:
         raise typer.BadParameter("say how far to go: --k 5 or --budget 1000")
-    goal, warnings = with_costs(goal, costs, of_costs)
-    with progress_bar("Planning"):
-        answer = client.plan_frontier(model=model, **given(goal))
-    finish(answer, warnings, form, partial(views.show_frontier, priced=goal.costs is not None))
+    picking.plan(Client.plan_frontier, goal, views.show_frontier)
 
 
-def evaluate(
-    *,
-    own: Annotated[EvaluationRequest, Flags(_PLAN)],
-    costs: Costs = None,
-    model: Version = None,
-    form: Form,
-    client: Client,
-    of_costs: CostFlags,
-) -> None:
+def evaluate(*, own: Annotated[EvaluationRequest, Flags(_PLAN)], picking: Picking) -> None:
     """Your own plan: what each source brings, how it compares with the best, and what to add next."""
     if not own.sources:
         raise typer.BadParameter("name the sources of your plan")
-    own, warnings = with_costs(own, costs, of_costs)
-    with _spaces_advised(own.sources), progress_bar("Planning"):
-        answer = client.evaluate_plan(model=model, **given(own))
-    finish(answer, warnings, form, partial(views.show_evaluation, priced=own.costs is not None))
+    with _spaces_advised(own.sources):
+        picking.plan(Client.evaluate_plan, own, views.show_evaluation)
 
 
 def overlap(*, asked: Annotated[OverlapRequest, Flags()], model: Version = None, form: Form, client: Client) -> None:

@@ -1,6 +1,7 @@
 """From a command's signature to its flags. Typer has no groups of flags, so three kinds of parameter are spread.
 
 A dataclass stands for its fields, a model annotated with `Flags` for its flat fields, and `Client` for the server's.
+A dataclass's own fields may be of these kinds too.
 """
 
 import functools
@@ -47,31 +48,39 @@ class _Group:
 
 def spread(command: Command) -> Command:
     """The command as Typer needs it. An error in it is a message and an exit code."""
-    groups = {name: _group(parameter) for name, parameter in inspect.signature(command).parameters.items()}
+    stack = ExitStack()
+    whole = _called_with_groups(command, stack)
 
     @functools.wraps(command)
     def gathered(**values: Any) -> None:
-        with explained(), ExitStack() as stack:
-            built = {
-                name: of.build(**{each.name: values[each.name] for each in of.flags}) for name, of in groups.items()
-            }
-            if "client" in built:
-                stack.enter_context(built["client"])
-            command(**built)
+        with explained(), stack:
+            whole.build(**values)
 
-    flags = [each.replace(kind=each.KEYWORD_ONLY) for group in groups.values() for each in group.flags]
+    flags = [each.replace(kind=each.KEYWORD_ONLY) for each in whole.flags]
     gathered.__signature__ = inspect.Signature(flags)  # type: ignore[attr-defined]
     gathered.__annotations__ = {each.name: each.annotation for each in flags}
     return gathered
 
 
-def _group(parameter: inspect.Parameter) -> _Group:
+def _called_with_groups(make: Callable[..., Any], stack: ExitStack) -> _Group:
+    groups = {name: _group(parameter, stack) for name, parameter in inspect.signature(make).parameters.items()}
+
+    def build(**values: Any) -> Any:
+        return make(**{name: group.build(**values) for name, group in groups.items()})
+
+    return _Group([flag for group in groups.values() for flag in group.flags], build)
+
+
+def _group(parameter: inspect.Parameter, stack: ExitStack) -> _Group:
     kind: Any = parameter.annotation
     match get_args(kind):
         case shape, Flags() as how:
             return _fields_of(shape, how)
-    if isinstance(kind, type) and (kind is Client or is_dataclass(kind)):
-        return _Group([*inspect.signature(_Server if kind is Client else kind).parameters.values()], kind)
+    if kind is Client:
+        server = _called_with_groups(_Server, stack)
+        return _Group(server.flags, lambda **values: stack.enter_context(Client(**vars(server.build(**values)))))
+    if isinstance(kind, type) and is_dataclass(kind):
+        return _called_with_groups(kind, stack)
     return _Group([parameter], lambda **values: values[parameter.name])
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from datetime import date
 from typing import Any
 
 from reachcurve.cascade import Cascade
@@ -11,11 +10,10 @@ from reachcurve.client.bodies import Cascades, OneCascade, fields_of
 from reachcurve.errors import InvalidInput
 from reachcurve.model.terms import Unknown
 from reachcurve.notices import quote
-from reachcurve.planning.contributions.results import By
 from reachcurve.schemas import operations as ask
 from reachcurve.schemas import report as reports
-from reachcurve.schemas.contributions import ContributionsAnswer
-from reachcurve.schemas.forecasts import ForecastAnswer, ForecastBatch
+from reachcurve.schemas.contributions import ContributionsAnswer, ContributionsRequest
+from reachcurve.schemas.forecasts import ForecastAnswer, ForecastBatch, ForecastQuestion
 from reachcurve.schemas.operations import Answered, Operation
 from reachcurve.schemas.plans import (
     AllocationAnswer,
@@ -49,17 +47,18 @@ class QuestionMethods(Base):
             batch = self.influence_many([asked], t, unknown=unknown, model=model)
         return InfluenceAnswer(**batch.model_dump(exclude={"results"}), **dict(batch.results[0]))
 
+    @takes(ask.CURVES.request)
     def influence_many(
         self,
         sets: Iterable[Iterable[str] | Mapping[str, Any]],
         t: Times = None,
         *,
-        unknown: Unknown = "error",
         model: int | None = None,
+        **fields: Any,
     ) -> InfluenceBatch:
         """One result for each set, all from the same version. A set may be a dict of `sources`, `amounts`, `delays`."""
         listed = [given if _has_terms(given) else _ids(given) for given in sets]
-        return self._question(ask.CURVES, model, {"sets": listed, "t": t, "unknown": unknown})
+        return self._question(ask.CURVES, model, {"sets": listed, "t": t, **fields})
 
     @takes(ask.SEEDS.request)
     def select_seeds(
@@ -78,8 +77,7 @@ class QuestionMethods(Base):
     def evaluate_plan(
         self, sources: Iterable[str], t: When | None = None, *, model: int | None = None, **fields: Any
     ) -> EvaluationAnswer:
-        fields = {"sources": _ids(sources), "t": t, **fields}
-        return self._question(ask.EVALUATE, model, fields)
+        return self._question(ask.EVALUATE, model, {"sources": _ids(sources), "t": t, **fields})
 
     def find_overlap(
         self, source: str, t: When | None = None, *, top: int | None = None, model: int | None = None
@@ -92,16 +90,11 @@ class QuestionMethods(Base):
     ) -> AllocationAnswer:
         return self._question(ask.ALLOCATE, model, {"budget": budget, "t": t, **fields})
 
+    @takes(ask.RESPONSES.request)
     def response_curves(
-        self,
-        sources: Iterable[str] | None = None,
-        t: When | None = None,
-        *,
-        points: int | None = None,
-        unknown: Unknown = "error",
-        model: int | None = None,
+        self, sources: Iterable[str] | None = None, t: When | None = None, *, model: int | None = None, **fields: Any
     ) -> ResponsesAnswer:
-        params: dict[str, Any] = {"t": t, "points": points, "unknown": unknown, "model": model}
+        params = {"t": t, "model": model, **fields}
         if sources is not None:  # an empty `sources` tells an empty list from the default, which is all
             params |= {"source": _ids(sources), "sources": ""}
         return self._ask(ResponsesAnswer, "GET", ask.RESPONSES.path, params)
@@ -113,30 +106,14 @@ class QuestionMethods(Base):
             "POST", reports.PATH, {"dataset": self._dataset, "model": model}, fields=fields
         ).text
 
-    def contributions(
-        self,
-        *,
-        start: date | str | None = None,
-        end: date | str | None = None,
-        region: str | None = None,
-        by: By = "total",
-        model: int | None = None,
-    ) -> ContributionsAnswer:
+    @takes(ContributionsRequest)
+    def contributions(self, *, model: int | None = None, **fields: Any) -> ContributionsAnswer:
         """What each source brought in the version's own cascades, from `start` up to but not including `end`."""
-        dates = {name: str(given) for name, given in (("start", start), ("end", end)) if given is not None}
-        return self._ask(
-            ContributionsAnswer, "GET", "/contributions", dates | {"region": region, "by": by, "model": model}
-        )
+        return self._ask(ContributionsAnswer, "GET", "/contributions", {"model": model, **fields})
 
+    @takes(ForecastQuestion)
     def forecast(
-        self,
-        cascade: OneCascade,
-        t: Times = None,
-        *,
-        quantiles: Iterable[float] | None = None,
-        target: float | None = None,
-        unknown: Unknown = "error",
-        model: int | None = None,
+        self, cascade: OneCascade, t: Times = None, *, model: int | None = None, **fields: Any
     ) -> ForecastAnswer:
         """How one campaign will turn out. Without a `window` it has not begun; with one it has its `events` so far."""
         if not isinstance(fields_of(cascade), Mapping):
@@ -146,39 +123,23 @@ class QuestionMethods(Base):
                 field="cascade",
             )
         with _alone("cascades", "cascade"):
-            batch = self.forecast_many([cascade], t, quantiles=quantiles, target=target, unknown=unknown, model=model)
+            batch = self.forecast_many([cascade], t, model=model, **fields)
         return ForecastAnswer(**batch.model_dump(exclude={"results"}), **dict(batch.results[0]))
 
+    @takes(ask.FORECASTS.request)
     def forecast_many(
-        self,
-        cascades: Cascades,
-        t: Times = None,
-        *,
-        quantiles: Iterable[float] | None = None,
-        target: float | None = None,
-        unknown: Unknown = "error",
-        consecutive: bool = False,
-        model: int | None = None,
+        self, cascades: Cascades, t: Times = None, *, model: int | None = None, **fields: Any
     ) -> ForecastBatch:
         """One result for each campaign, all from the same version. Nothing is stored."""
         if isinstance(cascades, str | Mapping | Cascade):
             raise InvalidInput("forecast_many takes a list of cascades; for one use forecast", field="cascades")
-        fields = {"t": t, "quantiles": quantiles, "target": target, "unknown": unknown, "consecutive": consecutive}
-        return self._question(ask.FORECASTS, model, {"cascades": map(fields_of, cascades), **fields})
+        return self._question(ask.FORECASTS, model, {"cascades": map(fields_of, cascades), "t": t, **fields})
 
-    def forecast_stored(
-        self,
-        id: str,
-        t: Times = None,
-        *,
-        quantiles: Iterable[float] | None = None,
-        target: float | None = None,
-        unknown: Unknown = "error",
-        model: int | None = None,
-    ) -> ForecastAnswer:
+    @takes(ForecastQuestion)
+    def forecast_stored(self, id: str, t: Times = None, *, model: int | None = None, **fields: Any) -> ForecastAnswer:
         """How a stored cascade will turn out, from its responses up to its window."""
-        params = {"t": _joined(t), "quantiles": _joined(quantiles), "target": target, "unknown": unknown}
-        return self._ask(ForecastAnswer, "GET", f"/cascades/{segment(id)}/forecast", params | {"model": model})
+        params = fields | {"t": _joined(t), "quantiles": _joined(fields.get("quantiles")), "model": model}
+        return self._ask(ForecastAnswer, "GET", f"/cascades/{segment(id)}/forecast", params)
 
     def _question(self, asked: Operation[Any, Answered], model: int | None, fields: Params) -> Answered:
         return self._ask(asked.answer, "POST", asked.path, {"model": model}, fields=fields)
