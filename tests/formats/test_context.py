@@ -213,3 +213,40 @@ def test_too_many_regions_or_categories_are_refused(files, field, limit):
 def test_the_library_refuses_a_context_that_could_not_be_stored(context):
     with pytest.raises(InvalidInput, match="cascade 1: context"):
         CascadeBatch.of([Cascade(["a"], context=context)])
+
+
+def test_periods_that_are_only_numbered_get_dates_so_that_they_form_a_timeline(files):
+    content = csv(PLAIN | {"week": np.arange(1, N + 1)})
+    assert files.questions(content)["zero_date"] == "2001-01-01"
+    first, second, *_ = files.accepted(content, zero_date="2023-12-25").cascades
+    assert ([first.start.date(), second.start.date()], first.window) == (WEEKS[:2], 7)
+
+
+def test_a_long_table_in_unknown_words_is_told_by_where_its_counts_repeat(files):
+    parts = [(zone, channel) for channel in ("x", "y") for zone in ("p", "etelä")]
+    rows = (
+        {"date": WEEKS, "alue": [z] * N, "kanava": [c] * N, "cost": spend(90), "sales": ORDERS * len(z)}
+        for z, c in parts
+    )
+    layout = files.doubt(csv(*rows)).layout
+    assert (layout.source_column, layout.region_column, layout.repeated_totals) == ("kanava", "alue", ["sales"])
+
+
+def test_a_part_of_the_outcome_is_not_taken_for_the_whole(files):
+    columns = {"id": np.arange(N), "search_conversions": ORDERS // 9, **PLAIN, "total_orders": ORDERS}
+    del columns["orders"]
+    layout = files.doubt(csv(columns)).layout
+    assert (layout.count_column, layout.cascade_period) == ("total_orders", "week")
+    assert "pivot the table" in files.refusal(pl.DataFrame(PLAIN).unpivot(index="week").write_csv())
+
+
+@pytest.mark.parametrize(
+    "cell",
+    [
+        *("Juli 2024", "juil. 2024", "1. Juli 2024", "1 de julio de 2024", "2024年7月1日", "2024M07", "H2 2024"),
+        *("Week of Jul 01, 2024", "Jul 1, 2024 - Jul 7, 2024"),
+    ],
+)
+def test_a_period_may_be_written_in_other_words(files, cell):
+    content = table("campaign,channel,start,delay", f'x,a,"{cell}",1')
+    assert files.read(content).cascades[0].start.date() == date(2024, 7, 1)

@@ -35,6 +35,7 @@ def codes(contents):
         ("is_bot", "0", "1"),
         ("Fraud?", "no", "yes"),
         ("Bot", "nein", "ja"),
+        ("is_valid", "true", "false"),
         ("refunded_at", "", "2025-03-04"),
     ],
 )

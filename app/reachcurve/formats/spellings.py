@@ -65,12 +65,33 @@ _TO_PLAIN = {"point": str.maketrans("", "", ", '\u2019"), "comma": str.maketrans
 _CLOCK = re.compile(r"(?:(\d+) days?,? )?(\d+):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?", re.A)
 _ISO = re.compile(r"\d{4}-\d\d-\d\d([T ]|$)|\d{8}T|\d{4}-W\d\d$", re.A)
 _NUMERIC_DATE = re.compile(r"(\d{1,4})([./-]) ?(\d\d?)\2 ?(\d{4}|\d\d?)\.?(?:,?[ T]+(.*))?", re.A)
-_PERIOD = re.compile(r"(?i)(?P<year>\d{4})(?:[ /-]?(?P<unit>q|[ck]?w|week) ?|[/-])(?P<number>\d\d?)", re.A)
+_PERIOD = re.compile(r"(?i)(?P<year>\d{4})(?:[ /-]?(?P<unit>[qhm]|[ck]?w|week) ?|[/-])(?P<number>\d\d?)", re.A)
 _PERIOD_FIRST = re.compile(
-    r"(?i)(?:(?P<unit>q|[ck]?w|week) ?)?(?P<number>\d\d?)(?(unit),?[ /-]?|[/-])(?P<year>\d{4})", re.A
+    r"(?i)(?:(?P<unit>[qh]|[ck]?w|week) ?)?(?P<number>\d\d?)(?(unit),?[ /-]?|[/-])(?P<year>\d{4})", re.A
 )
 _SHORT_MONTH = re.compile(r"([A-Za-z]{3})-(\d\d)", re.A)
-_RANGE = re.compile(r"([\d./-]{8,10}) (?:-|\u2013|to) [\d./-]{8,10}", re.A)
+_RANGE = re.compile(
+    r"(?i)(?:week of|w/c) (.+)|([\d./-]{8,10}|.{5,20} \d{4}) (?:-|\u2013|to) (?:[\d./-]{8,10}|.{5,20} \d{4})"
+)
+_EAST_ASIAN = re.compile(r"(\d{4})[年년] ?(\d\d?)[月월] ?(?:(\d\d?)[日일])?")
+# The months in German, French, Spanish, Italian, Portuguese and Dutch, beside the English ones.
+_MONTHS = {
+    "jan": "januar|januari|janv|janvier|ene|enero|gen|gennaio|janeiro",
+    "feb": "februar|februari|févr?|février|febrero|febbraio|fev|fevereiro",
+    "mar": "mär|märz|mrz|mars|marzo|março|maart|mrt",
+    "apr": "avr|avril|abr|abril|aprile",
+    "may": "mai|mayo|mag|maggio|maio|mei",
+    "jun": "juni|juin|junio|giu|giugno|junho",
+    "jul": "juli|juil|juillet|julio|lug|luglio|julho",
+    "aug": "août|ago|agosto|augustus",
+    "sep": "septembre|septiembre|set|settembre|setembro",
+    "oct": "okt|oktober|octobre|octubre|ott|ottobre|out|outubro",
+    "nov": "novembre|noviembre|novembro",
+    "dec": "dez|dezember|déc|décembre|dic|diciembre|dicembre|dezembro",
+}
+_FOREIGN_MONTH = re.compile(
+    rf"(?i)(?:\b de )?\b(?:{'|'.join(f'(?P<{month}>{names})' for month, names in _MONTHS.items())})\b\.?(?: de\b)?"
+)
 _NEGATIVE = re.compile(r"[-\u2212](.+)|\((.+)\)")
 _NAMES_A_MONTH = re.compile(r"(?i)jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec")
 _TIME_OF_DAY = re.compile(r"(?i)\d\d?(:\d\d|(?= ?[ap]\.?m))[\d:.]*( ?[ap]\.?m\.?)? ?(z|utc|[+-][\d:]+)?", re.A)
@@ -321,7 +342,9 @@ def _dates(text: str) -> dict[DateOrder, datetime]:
     elif month := _SHORT_MONTH.fullmatch(text):  # as a spreadsheet shows a month
         dates = dict.fromkeys(_ORDERS, _parsed(f"1 {month[1]} {month[2]}", 2000))
     elif span := _RANGE.fullmatch(text):  # of a week, which begins then
-        return _dates(span[1])
+        return _dates(span[1] or span[2])
+    elif parts := _EAST_ASIAN.fullmatch(text):
+        dates = dict.fromkeys(_ORDERS, _from_parts(parts[1], parts[2], parts[3] or "1", None))
     elif numeric := _NUMERIC_DATE.fullmatch(text):
         first, _, second, third, clock = numeric.groups()
         if len(first) == 4:
@@ -329,9 +352,9 @@ def _dates(text: str) -> dict[DateOrder, datetime]:
         else:
             dates = {"dmy": _from_parts(third, second, first, clock), "mdy": _from_parts(third, first, second, clock)}
             dates["ymd"] = _from_parts(first, second, third, clock)
-    elif _NAMES_A_MONTH.search(text):
-        date = _parsed(text, 2000)
-        if date and date == _parsed(text, 2004):  # else the year is missing
+    elif _NAMES_A_MONTH.search(english := _FOREIGN_MONTH.sub(lambda month: f" {month.lastgroup} ", text)):
+        date = _parsed(english := re.sub(r"\.? +", " ", english), 2000)
+        if date and date == _parsed(english, 2004):  # else the year is missing
             dates = dict.fromkeys(_ORDERS, date)
     if found := {order: date for order, date in dates.items() if date}:
         return found
@@ -342,11 +365,11 @@ def _dates(text: str) -> dict[DateOrder, datetime]:
 
 
 def _first_day(year: int, unit: str, number: int) -> datetime | None:
-    """Of a quarter, an ISO week or, without a unit, a month."""
+    """Of an ISO week, a quarter, a half year or a month."""
     try:
         if "w" in unit.lower():
             return datetime.fromisocalendar(year, number, 1)
-        return datetime(year, 3 * number - 2 if unit else number, 1)
+        return datetime(year, 1 + (number - 1) * {"q": 3, "h": 6}.get(unit.lower(), 1), 1)
     except ValueError:
         return None
 

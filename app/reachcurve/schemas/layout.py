@@ -3,6 +3,7 @@
 import io
 import json
 from collections.abc import Sequence
+from datetime import date
 from typing import Annotated, Any, Literal
 from zoneinfo import ZoneInfo
 
@@ -49,6 +50,12 @@ def _known_zone(name: str) -> str:
     except (KeyError, ValueError, OSError):
         raise ValueError("no such time zone; give UTC, or a name such as Europe/Berlin") from None
     return name
+
+
+def _known_date(text: str) -> str:
+    if not 1000 < date.fromisoformat(text).year < 9000:
+        raise ValueError("give a date between the years 1000 and 9000")
+    return date.fromisoformat(text).isoformat()
 
 
 def from_text(given: object) -> object:
@@ -187,6 +194,9 @@ class Layout(BaseModel):
     repeated_totals: Names | None = _about("The columns that repeat one total on several rows, and are not added up.")
     cascade_period: Literal[CutPeriod, "none"] | None = _about(
         "For sources that are always on: each such period is a cascade."
+    )
+    zero_date: Annotated[str, AfterValidator(_known_date)] | None = _about(
+        "Where such periods are only numbered, the date on which number 0 begins, such as 2025-03-30."
     )
     week_starts: Weekday | None = _about("The day on which a cascade of a week begins. Default: the table's first.")
     leave_out: Annotated[list[Fault], BeforeValidator(from_text)] | None = _about(

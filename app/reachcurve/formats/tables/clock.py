@@ -55,6 +55,7 @@ _FIRST_DAY, _AFTER_LAST_DAY = np.datetime64("0001-01-01", "us"), np.datetime64("
 # Years stay whole numbers, whatever their length, and the numbers of weeks and months have become dates by now.
 _NOT_COUNTED = ("none", "years", "year_month", "year_week")
 _HOLE = 1.5  # times the usual step between dates
+_FURTHEST_SECONDS = 500 * SECONDS["years"]
 _LARGEST_WHOLE = 2.0**53
 
 
@@ -184,6 +185,11 @@ class Clock:
         dates = np.where(is_date(starts), starts, NOWHERE)
         for at in np.flatnonzero(~np.isnan(starts["number"])) if self._start_calendar == "years" else ():
             dates[at] = as_point(to_date(Decimal(starts["number"][at]), "years", "the start"))
+        if self._layout.zero_date and self._layout.cuts() and (numbered := is_given(starts) & ~is_date(dates)).any():
+            seconds = starts["number"][numbered] * float(self._multiple * SECONDS[self._unit])
+            if not (np.abs(seconds) < _FURTHEST_SECONDS).all():
+                raise InvalidInput(*advise("a period's number is too large for a date", "check {}", "zero_date"))
+            dates["wall"][numbered] = np.datetime64(self._layout.zero_date) + np.rint(seconds).astype("m8[s]")
         return dates
 
     def cut(self, begins: Points, first: Points) -> tuple[Points, Points]:

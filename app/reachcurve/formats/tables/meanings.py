@@ -31,7 +31,7 @@ _NO_RESPONSE = re.compile(
     r"rejet|rembours|échou|rechaz|anulad|reembols|devuelt|fallid|recusad|estorn|"
     r"rifiut|respint|rimbors|afgekeurd|afgewezen|geannul|geweigerd|odrzuc|anulow|avvis|nekad|makuler|hylätt|peruut|"
     r"zamítn|reddedil|iptal|отклон|отмен|возврат|却下|否認|キャンセル|返品|拒绝|取消|退款|거절|취소|unconfirmed|"
-    r"(ko|nok|void(ed)?|returned|retoure|fail(ed|ure)?|error|expired|blocked|dropped|deferred|bots?|crawler)$"
+    r"(ko|nok|void(ed)?|returned|retoure|fail(ed|ure)?|error|expired|blocked|dropped|deferred|bots?|(google|bing|yandex)bot|spider|crawler)$"
 )
 # Likewise for the verdict that a response stands, and for the steps before and after it.
 _APPROVED = re.compile(r"approv|accept|confirm|valid|succe|genehmigt|bestätigt|approuv|aprob|aprov|goedgekeurd")
@@ -170,6 +170,8 @@ def _doubt(proposal: Proposal, first: Part, name: str, counts: Counter[str]) -> 
         if not sets_apart or not filled or (roles and not _says_no(name)) or "censored" in roles_of(name):
             return None
         kept = [cell for cell in counts if not FLAGS.get(cell.lower(), cell == _FILLED)] if _says_no(name) else None
+        if kept is None and ("human" in words or any(map(_APPROVED.match, words))) and not {"not", "non"} & words:
+            kept = [cell for cell in counts if FLAGS.get(cell.lower())]
         return _Doubt(name, counts, kept or None, kept is not None or counts.total() >= _FEWEST_ROWS)
     if proposal.table.kind(name) == "number" and not named and (roles_of(name) or not all(map(str.isdecimal, filled))):
         return None

@@ -13,7 +13,7 @@ from reachcurve.arrays import FloatArray
 from reachcurve.errors import InvalidInput
 from reachcurve.formats.grid import ROW, Part, factorized
 from reachcurve.formats.reading import Findings
-from reachcurve.formats.tables.clock import WEEKDAYS, Points, exactly, is_date, is_given, kinds, order
+from reachcurve.formats.tables.clock import POINT, WEEKDAYS, Points, exactly, is_date, is_given, kinds, order
 from reachcurve.formats.tables.drafts import NUMBER, SPAN, Draft, Drafts
 from reachcurve.formats.tables.proposal import Proposal
 from reachcurve.formats.tables.reader import Reader
@@ -26,6 +26,7 @@ from reachcurve.schemas.layout import as_text
 
 _FEWEST_RISES = 3  # without a fall, before a column with no telling name looks like a running total
 _FEWEST_DAYS, _FAR_DAYS = 12, 150  # to tell that a date lies far from them, and how far that is at least
+_A_MONDAY = "2001-01-01"
 _MANY = 10  # responses in a period, next to which none would be no chance
 _USUAL_ZONES = ("Europe/London", "Europe/Berlin", "America/New_York", "America/Chicago", "America/Los_Angeles")
 _RUNNING = {"cumulative", "cum", "cumul", "running", "accumulated", "ytd", "mtd", "lifetime"}
@@ -210,7 +211,7 @@ def _likely_periods(column: str, points: Points, steps: FloatArray) -> list[str]
         ]
     if 28 <= (least or 0) <= 31 and (steps % 7).all():
         return ["month", "day"]
-    if regular and least not in (1, 7):  # such as ten days, half a month, or months of four and five weeks
+    if regular and least not in (None, 1, 7):  # such as ten days, half a month, or months of four and five weeks
         return ["until_next", *(weeks if weekly else []), "day"]
     return [*weeks, "day"] if weekly else ["day"]
 
@@ -232,6 +233,13 @@ def _cuts(proposal: Proposal, trial: Callable[..., Drafts]) -> None:
         worded = advise(f"a row covers a {period}", "pass {}", f"cascade_period={period}")
         raise InvalidInput(*worded, field="cascade_period")
     first = trial().extent[0]
+    numbered = options.count_column and not is_date(trial().clock.dated(np.array([first], POINT))).any()
+    if numbered and not proposal.has("zero_date") and not proposal.remembered_header:
+        cause = f"column {quote(options.time_column)} only numbers the periods, but a baseline and seasons need dates"
+        worded = advise(cause, "Give the date of number 0 with {}; any date serves if none is known", "zero_date")
+        if proposal.questions:
+            proposal.ask("zero_date", "zero_date", [_A_MONDAY], worded, options.time_column)
+        proposal.settle(zero_date=proposal.options.zero_date or _A_MONDAY)
     if proposal.options.cascade_period == "week" and is_date(first) and not proposal.has("week_starts"):
         proposal.settle(week_starts=WEEKDAYS[first["wall"].item().weekday()])
 

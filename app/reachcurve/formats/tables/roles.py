@@ -1,15 +1,13 @@
 """Proposing a role for each column. Only a usual name gives one unasked; all else becomes a question."""
 
-import itertools
-import re
 from collections.abc import Sequence
 
 from reachcurve.errors import InvalidInput
-from reachcurve.formats.id_cells import UNATTRIBUTED
 from reachcurve.formats.spellings import is_quantity
+from reachcurve.formats.tables.always_on import check_not_stacked, join_unattributed, names_no_campaigns, spend_columns
 from reachcurve.formats.tables.circumstances import Circumstances
 from reachcurve.formats.tables.contents import Contents
-from reachcurve.formats.tables.figures import best_explained, figures_of
+from reachcurve.formats.tables.figures import best_explained
 from reachcurve.formats.tables.proposal import Proposal
 from reachcurve.formats.tables.vocabulary import (
     FLAGS,
@@ -29,7 +27,6 @@ from reachcurve.notices import advise, quote, quote_some
 from reachcurve.schemas.layout import ROLES, Layout, as_text
 
 _MOST_SHOWN = 30
-_FEWEST_PERIODS = 6
 _NOT_TOGETHER = [
     *(("node_column", other) for other in ROLES if other.split("_")[0] not in
       ("node", "cascade", "time", "clock", "year", "window", "end", "unit", "join", "region", "size", "context")),
@@ -153,8 +150,9 @@ class _Roles:
             rest = [name for name in numeric if not (roles_of(name) or ruled_out(name, "count"))]
             if not (counts := [*worth, *counts]) and (counts := self._periodic(rest)) and not known:
                 counts = best_explained(self._contents, counts)
-        if sum(hint(name, "count") != 2 for name in counts) > 1:  # beside another, `n` is a group's size
-            counts.sort(key=lambda name: words_of(name) == ["n"])
+        if len(strong := [name for name in counts if hint(name, "count") != 2]) > 1:
+            # Beside another count, `n` is a group's size, and `search_orders` is a part.
+            counts.sort(key=lambda name: name not in strong or words_of(name) == ["n"] or says(name, "channel"))
         if counts:
             cause = f"column {quote(counts[0])} looks like a count, so a row may be many responses, or none"
             worded = advise(cause, "Pass {}, or an empty one if each row is one response", f"count_column={counts[0]}")
@@ -216,7 +214,8 @@ class _Roles:
         """A table of counts may lack a column of sources, or of cascades."""
         proposal, table = self._proposal, self._table
         if not (proposal.options.source_column or proposal.options.amount_columns):
-            spends = self._spend_columns()
+            wide = not (self._has_usual("source") or table.joined)
+            spends = spend_columns(proposal, self._contents, self._numeric(proposal.free())) if wide else []
             if spends and not proposal.has("amount_columns"):
                 cause = f"the columns {quote_some(spends)} look like an amount for each source, such as its spend"
                 advice = "Name them with {}, or pass an empty one and name a {}"
@@ -227,13 +226,17 @@ class _Roles:
             proposal.settle(source_names={name: given.get(name, source_in(name)) for name in columns})
         else:
             self._pick("source", required=True)
-        describing = self._describing_periods() if columns else []
+            check_not_stacked(proposal)
+        times = self._contents.dated(self._own()) if columns else []
+        describing = [
+            name for name in self._own() if times and names_no_campaigns(proposal, self._contents, name, times[0])
+        ]
         self._pick("cascade", required=bool(table.joined), but=describing)
         texts = [name for name in self._own() if table.kind(name) == "text" or hint(name, "cascade") is not None]
         texts = [name for name in texts if name not in describing and hint(name, "region") != 0]
         if not proposal.has("cascade_column") and texts and not proposal.options.cuts():
             self._ask_for_campaigns([*(hinted(texts, "cascade") or self._titles(texts)), "", *texts])
-        self._join_unattributed()
+        join_unattributed(proposal)
         if table.joined and not proposal.options.join_column:
             key = f"campaigns.{proposal.options.cascade_column}"
             found = named(table.joined, key) or usual(self._free(table.joined), "cascade")
@@ -286,53 +289,6 @@ class _Roles:
             worded = advise(cause, "Pass {} to divide it by a million, or an empty one", f"millionths={as_text(found)}")
             self._proposal.ask("millionths", "millionths", [as_text(found), ""], worded, found[0])
 
-    def _spend_columns(self) -> list[str]:
-        free, contents = self._proposal.free(), self._contents
-        if self._has_usual("source") or self._table.joined:
-            return []
-        texts = [name for name in free if self._table.kind(name) == "text"]
-        numeric = [name for name in self._numeric(free) if hint(name, "region") != 0]
-        times = contents.dated(free)[:1] or [name for name in free if says(name, "calendar")]
-        regions = contents.regions(free, times) if times else []
-        figures = figures_of(contents, numeric, self._proposal.options.count_column, next(iter(regions), None))
-        spends = [name for name in numeric if figures[name] == "spend"]
-        named = [name for name in spends if says(name, "spend") or says(name, "channel")]
-        # Other texts than a period's context or a region may name the source of each row.
-        others = [name for name in texts if not (times and contents.follows(name, [*times, *regions[:1]]))]
-        others += [name for name in regions[:1] if hint(name, "region") is None and len(spends) < 2]
-        if any(hint(name, "source") != 2 or len(named) < 2 for name in self._hinted_texts(texts, "source")):
-            return []
-        if others or (texts and not times) or (texts and contents.n_different(times) < _FEWEST_PERIODS and not regions):
-            return spends if sum(source_in(name) != name or says(name, "channel") for name in named) > 1 else []
-        return spends or [name for name in numeric if figures[name] == "exposure"] or self._unnamed(numeric)
-
-    def _unnamed(self, numeric: list[str]) -> list[str]:
-        return hinted(numeric, "amount") or [name for name in numeric if not (roles_of(name) or says(name, "calendar"))]
-
-    def _describing_periods(self) -> list[str]:
-        """Where each source has a column, those such as `promotion` whose values come and go name no campaigns."""
-        own, found = self._own(), []
-        for name in own if (times := self._contents.dated(own)[:1]) else ():
-            if roles_of(name) == ["context"] or (hint(name, "context") is not None and not self._is_text(name)):
-                found.append(name)
-            elif self._table.kind(name) == "text" and self._contents.follows(name, times):
-                cells = self._table.sample(name)
-                runs = [cell for cell, _ in itertools.groupby(cells)]
-                found += [name] * (len(runs) > len(set(runs)) + 1 or cells.count("") > len(cells) / 2)
-        return found
-
-    def _is_text(self, name: str) -> bool:
-        return self._table.kind(name) == "text" and not self._contents.holds_truths(name)
-
-    def _join_unattributed(self) -> None:
-        """What came without a source's help is a part of each period's responses, and no group to compare with."""
-        proposal, options = self._proposal, self._proposal.options
-        unattributed = [name for name in options.control_sources or () if re.fullmatch(UNATTRIBUTED, name)]
-        if unattributed and options.cuts() and options.cascade_column == options.source_column:
-            proposal.settle(cascade_column="")
-            message = "its responses came beside those of the other sources, so each period's rows were added up."
-            proposal.reading.findings.add("periods_joined", f"source {quote(unattributed[0])}", message)
-
     def _one_row_each(self) -> bool:
         """Whether rows of counts have no time, as each holds a whole campaign's count."""
         options, free = self._proposal.options, self._proposal.free()
@@ -382,7 +338,8 @@ class _Roles:
                     if vague and any(self._contents.always_on(name, pool) for name in campaigns)
                     else likely + campaigns
                 )
-            likely += [name for name in pool if self._table.kind(name) == "text" and not roles_of(name)]
+            unknown = [name for name in pool if self._table.kind(name) == "text" and not roles_of(name)]
+            likely += sorted(unknown, key=lambda name: role == "source" and not self._shares_counts(name, unknown))
         advice, terms = "Name it with {}", [field]
         if role == "source":
             advice += ", or with {} if each row is someone who acted and the earliest are the sources"
@@ -390,6 +347,12 @@ class _Roles:
         worded = advise(f"no column is named as one for the {noun} usually is. {self._header()}", advice, *terms)
         others = pool if role == "join" else [name for name in self._table.names if name]
         return proposal.ask("which_column", field, [*likely, *others], worded)
+
+    def _shares_counts(self, name: str, texts: list[str]) -> bool:
+        """Whether a period's count is the same for each of its values, as it is for sources and not for regions."""
+        counts, times = self._proposal.options.count_column, self._contents.dated(self._own())[:1]
+        keys = [*times, *(other for other in texts if other != name)]
+        return bool(counts and times and not self._table.joined and self._contents.follows(counts, keys))
 
     def _times_of_day(self) -> None:
         """A date and its time may stand in two columns, or a finer time beside the date."""

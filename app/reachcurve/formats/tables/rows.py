@@ -229,7 +229,7 @@ def _with_years(given: Part, layout: Layout) -> pl.Series:
     if layout.year_column:
         years, unit = given.cells(layout.year_column).str.extract("^([0-9]{4})$"), str(layout.period)
         numbers = cells.str.extract(r"(?i)^(?:q|w|kw|week ?)?([0-9]{1,2})$")
-        cells = (cells.str.extract(r"^(\p{L}{3,9})$") + " " + years).fill_null(cells)  # the name of a month
+        cells = (cells.str.extract(r"^(\p{L}{3,10}\.?)$") + " " + years).fill_null(cells)  # the name of a month
     within = "Q" + numbers if unit == "quarter" else ("W" if unit == "week" else "") + numbers.str.zfill(2)
     return (years + "-" + within).fill_null(cells)
 

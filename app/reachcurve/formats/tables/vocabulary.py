@@ -64,7 +64,7 @@ _HINTS = {
         r"type|start|end|status",
     ),
     "source": (
-        r"channels?|sources?|medium|platform|network|publisher|[ck]anal",
+        r"channels?|sources?|medium|platform|network|publisher|[ck]anale?|kanaal|medio|média",
         r"type|placement|partner|creator|list|segment|referrer",
         "date",
     ),
@@ -75,7 +75,7 @@ _HINTS = {
     "reached": (
         r"user|person|customer|member|household|visitor|contact|subscriber|email|reader|buyer|referee|author|kunde\w*|cliente",
         r"account|client|device",
-        _RATIO,
+        rf"{_RATIO}|agent|segment|tier|status|country",
     ),
     "count": (
         r"counts?|cnt|^n|^y$|number of|num|conversions?|conv|responses|responders|orders|purchases|sales|sign ?ups|"
@@ -102,7 +102,7 @@ _HINTS = {
     "region": (
         r"(regions?|región|geo|geography|dma|market|markt|country|land|pays|país|city|stadt|ville|ciudad|territory|"
         r"province|bundesland|gebiet|store|filiale|branch|location|standort)( (id|name|code|no|nr|number))?",
-        r"state|estado|area|zone|retailer",
+        r"state|estado|area|zon[ae]|retailer",
         r"count|size|share|type|spend|sales|price",
     ),
     "size": (_SIZE, r"sent|mailed|delivered|n|users|customers|people|households|subscribers", r"per|rate|order|file"),
@@ -125,8 +125,8 @@ _KINDS = {
         r"ads?|advertising|media|facebook|meta|instagram|google|youtube|tiktok|linkedin|bing|snapchat|pinterest"
     ),
     "calendar": (
-        r"^((year|yr|jahr|quarter|qtr|month|monat|week|wk|woche|kw|day|weekday|dow|period|t|trend|index|row|unnamed|"
-        r"iso|calendar|fiscal|of|number|num|no|nr|name|\d+)( |$))+$"
+        r"^((year|yr|jahr|quarter|qtr|month|monat|week|wk|woche|kw|day|weekday|dow|doy|period|t|trend|index|row|unnamed|"
+        r"(day|week)of(year|month|week)|iso|calendar|fiscal|of|number|num|no|nr|name|\d+)( |$))+$"
     ),
     "note": r"notes?|comments?|remarks?|description|title|subject|url|link|owner|id|bemerkung|kommentar",
 }

@@ -222,6 +222,12 @@ export const SETTINGS = {
       none: "They are not always on",
     },
   },
+  zero_date: {
+    label: "Date of period 0",
+    question:
+      "The periods are only numbered. When did number 0 begin? You can type the date under “How the file is read”.",
+    choices: { "2001-01-01": "It does not matter: count from 2001" },
+  },
   week_starts: {
     label: "A week starts on",
     choices: asNamed("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"),

@@ -44,6 +44,7 @@ const CONTROLS = {
   running_totals: { applies: ofCounts, hint: LIST },
   repeated_totals: { applies: ofCounts, hint: LIST },
   cascade_period: { applies: (file) => ofCounts(file) && ofDates(file) },
+  zero_date: { applies: ({ layout }) => Boolean(layout.zero_date), hint: "Such as 2025-03-30." },
   week_starts: { applies: ({ layout }) => layout.cascade_period === "week" },
   node_names: { applies: ({ format }) => GRAPHS.includes(format) },
   observed_until: {
