@@ -3,7 +3,7 @@
 import csv
 import io
 import json
-from datetime import timedelta
+from datetime import datetime, timedelta
 from pathlib import Path
 
 import httpx
@@ -87,7 +87,8 @@ def test_forecasts_equal_the_models(run, client, model):
     assert (found["chance"], found["so_far"]["observed"]) == (pytest.approx(expected.chance), 2100.5)
     assert client.forecast(running, [7, 14], quantiles=[0.1, 0.9], target=9000).model_dump(mode="json") == found
     rest = run("forecast", "radio", *so_far).stdout.splitlines()[3:8]
-    assert [float(line.split()[0]) for line in rest] == [3, 4.1, 5.75, 8.5, 14]
+    few = [3 + share * (model.horizon - 3) for share in (0, 0.1, 0.25, 0.5, 1)]
+    assert [float(line.split()[0]) for line in rest] == pytest.approx(few, rel=0.01)
     Path("many.json").write_text('{"cascades": [{"sources": ["radio"]}, {"id": "quiet", "sources": []}]}')
     assert [each["id"] for each in answer(run, "forecast", "--cascades=many.json")["results"]] == [None, "quiet"]
     stored = answer(run, "forecast", "--cascade=f01", *asked)
@@ -144,5 +145,6 @@ def test_the_track_record_and_its_tables(run, client, url):
     frame = client.to_frame(client.backtest_result(), "polars")
     assert frame["deviance"][0] == record["score"]["deviance"]
 
-    client.upload([{"sources": ["radio"], "events": [14], "counts": [300], "values": [9000], "window": 14}])
+    start = datetime.fromisoformat(max(each.start for each in client.cascades())) + timedelta(days=14)
+    client.upload([rc.Cascade(["radio"], [14], 14, start=start, counts=[300], values=[9000])])
     assert answer(run, "models", "accuracy")["score"]["observed"] == 9000
