@@ -44,10 +44,11 @@ def effect(name: str, size: int, features: Features, freedom: float = np.inf, sc
 def common_blocks(history: History, drifts: bool, has_baseline: bool, until: float) -> Iterator[Block]:
     """`until` is the date up to which outcomes are known."""
     n_sources, calendar, span = history.tracks[0].amounts.shape[1], history.calendar, until - history.start
-    common = [PRIORS.common_return if has_baseline else 2.0, *[PRIORS.common_dose] * 2, *PRIORS.common_wait]
+    waits = np.array([1, PRIORS.coarse_shape if calendar.step > 3 * DAY else 1])
+    common = [PRIORS.common_return if has_baseline else 2.0, *[PRIORS.common_dose] * 2, *(waits * PRIORS.common_wait)]
     yield Block("sources", np.array(common))
     yield Block("returns", np.full(n_sources, PRIORS.own_return), 4.0, 1.0)
-    yield Block("shapes", np.repeat([PRIORS.dose, PRIORS.dose, *PRIORS.wait], n_sources))
+    yield Block("shapes", np.repeat([PRIORS.dose, PRIORS.dose, *(waits * PRIORS.wait)], n_sources))
     yield Block("fullness", np.array([PRIORS.fullness[1]]))
     yield Block("follows", np.full(2, PRIORS.follows[1] if has_baseline else 1e-6))
     yield Block("baseline", np.array([2.0]), features=_constant, scales="baseline")

@@ -22,6 +22,7 @@ class Priors:
     wait_power: float = 0.55  # the scale in steps is (wait_days / a step) to this power: long periods hold their own
     common_wait: tuple[float, float] = (0.6, 0.3)
     wait: tuple[float, float] = (0.6, 0.25)
+    coarse_shape: float = 0.4  # of the shape's deviations is left where counts are of weeks, which hardly show it
 
     # The hazard of the usual mix, as a share of the most that it may be, by its logit.
     most_fullness: float = 3.0
@@ -30,7 +31,7 @@ class Priors:
     # How far the sources' responses move with the baseline: 1 if the level multiplies them, and 0 if they add to it.
     follows: tuple[float, float] = (1.5, 2.0)  # by its logit
 
-    demand: float = 0.4  # how much unseen demand goes with a source's spend, if that follows the demand that is seen
+    demand: float = 0.8  # how much unseen demand goes with a source's spend, if that follows the demand that is seen
     tested_demand: float = 0.3  # and for a source with an experiment, which can tell
 
     noise: float = 0.1  # the coefficient of variation of one imagined cell
