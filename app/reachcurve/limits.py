@@ -42,8 +42,9 @@ MAX_CONTEXT_NAMES = 100  # in one data set; names and values are held to the lim
 MAX_CATEGORIES = 200  # the texts of one name of the context, in one data set
 MAX_REGIONS = 1_000  # in one data set
 
-MAX_TIMELINE_SOURCES = 100  # past either of these two, cascades stay campaigns
+MAX_TIMELINE_SOURCES = 100
 MAX_TIMELINE_COUNTS = 200_000
+MAX_TIMELINE_CELLS = 1_000_000  # counts times sources
 MAX_EXPERIMENTS = 100
 MAX_FEATURES = 1_048_576
 MAX_WEIGHTS_BYTES = 256 * MIB  # pg_dump fails on a value of about twice this

@@ -213,3 +213,8 @@ def test_what_is_no_timeline_stays_campaigns_and_says_why(business):
         Learner(timeline=True).fit([replace(week, start=None) for week in weeks])
     with pytest.raises(InvalidInput, match="tcoverage cannot learn its baseline"):
         Learner(method="tcoverage").fit(weeks)
+
+
+def test_a_timeline_past_the_limits_is_refused():
+    with pytest.raises(InvalidInput, match="101 sources and 6 counts, and the limits are 100 sources"):
+        Learner().fit(periods({f"s{each}": [1] * 6 for each in range(101)}, [5] * 6))

@@ -9,7 +9,7 @@ import numpy as np
 from reachcurve.errors import InvalidInput
 from reachcurve.learning.data.table import CascadeTable
 from reachcurve.learning.settings import FitSettings
-from reachcurve.limits import MAX_TIMELINE_COUNTS, MAX_TIMELINE_SOURCES
+from reachcurve.limits import MAX_TIMELINE_CELLS, MAX_TIMELINE_COUNTS, MAX_TIMELINE_SOURCES
 from reachcurve.model.timeline.calendar import NEAR
 from reachcurve.notices import advise
 from reachcurve.time_units import SECONDS
@@ -35,7 +35,20 @@ def timeline_unit(table: CascadeTable, settings: FitSettings, unit: float | None
         cause = "these cascades are a timeline, and tcoverage cannot learn its baseline, season and carry-over"
         facts = advise(cause, "train with {}, or take them for campaigns with {}", "method=auto", "timeline=false")
         raise InvalidInput(*facts, code="method_cannot", field="method")
+    if isinstance(found, float):
+        _check_size(len(table.design.ran), max(table.n_cascades, len(table.events.times)))
     return found
+
+
+def _check_size(n_sources: int, n_counts: int) -> None:
+    most = min(MAX_TIMELINE_COUNTS, MAX_TIMELINE_CELLS // n_sources)
+    if n_sources > MAX_TIMELINE_SOURCES or n_counts > most:
+        cause = (
+            f"this timeline has {n_sources:,} sources and {n_counts:,} counts, and the limits are "
+            f"{MAX_TIMELINE_SOURCES:,} sources and, with these, {most:,} counts"
+        )
+        advice = "join small sources or regions, use longer periods, or take them for campaigns with {}"
+        raise InvalidInput(*advise(cause, advice, "timeline=false"), code="timeline_too_large", field="timeline")
 
 
 def _examined(table: CascadeTable, unit: float | None, forced: bool) -> float | NoTimeline:
@@ -60,6 +73,6 @@ def _examined(table: CascadeTable, unit: float | None, forced: bool) -> float | 
         return NoTimeline(f"{len(over):,} of them overlap an earlier one of their region, the first on {date}")
     if not forced and (gaps < (1 + NEAR) * windows * unit).mean() <= 0.5:
         return NoTimeline("most of them do not follow one another directly")
-    if len(table.design.ran) > MAX_TIMELINE_SOURCES or max(n, len(events.times)) > MAX_TIMELINE_COUNTS:
-        return NoTimeline(f"a timeline has at most {MAX_TIMELINE_SOURCES:,} sources and {MAX_TIMELINE_COUNTS:,} counts")
+    if len(table.design.ran) > MAX_TIMELINE_SOURCES and table.runs().max() < n / 2:
+        return NoTimeline(f"they have more than {MAX_TIMELINE_SOURCES:,} sources, none of which runs most of the time")
     return float(unit) if table.sizes().any() else NoTimeline("none of them has a response")
