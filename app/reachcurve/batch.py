@@ -213,7 +213,7 @@ class CascadeBatch:
         return ordered._each_person_once(on_repeats) if named.any() else ordered
 
     def with_period_amounts_summed(self) -> "CascadeBatch":
-        """Checks `period_amounts`, which only storage uses. Their sums are the amounts of sources that lack one."""
+        """Checks `period_amounts`. Their sums are the amounts of sources that lack one."""
         if not (having := np.flatnonzero(self.has("period_amounts")).tolist()):
             return self
         spend, amounts, counted = self["period_amounts"].copy(), self["amounts"].copy(), self.has("counts")

@@ -218,3 +218,18 @@ def test_what_is_no_timeline_stays_campaigns_and_says_why(business):
 def test_a_timeline_past_the_limits_is_refused():
     with pytest.raises(InvalidInput, match="101 sources and 6 counts, and the limits are 100 sources"):
         Learner().fit(periods({f"s{each}": [1] * 6 for each in range(101)}, [5] * 6))
+
+
+@pytest.mark.parametrize("recorded", [True, False])
+def test_spend_that_goes_out_all_week_is_not_taken_for_a_launch(recorded):
+    rng, weeks = np.random.default_rng(0), []
+    for week, total in zip(periods({"ads": [1] * 26}, [0] * 26), rng.uniform(200, 2000, 26), strict=True):
+        spend = (total * rng.dirichlet(np.full(7, 10 if recorded else 1000))).round()
+        days = {
+            "events": np.arange(1.0, 8),
+            "counts": rng.poisson(100 + spend / 2) * 1.0,
+            "amounts": {"ads": spend.sum()},
+        }
+        weeks.append(replace(week, **days, period_amounts={"ads": spend.tolist()} if recorded else None))
+    curve = Learner().fit(weeks).influence(["ads"], [3, 7, 30], amounts={"ads": 1400})
+    assert curve.influence == pytest.approx([300, 700, 700], rel=0.2)

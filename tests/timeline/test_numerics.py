@@ -10,7 +10,7 @@ from reachcurve.learning.data.reader import read_table
 from reachcurve.learning.timeline.fitting import Fit
 from reachcurve.learning.timeline.history import History
 from reachcurve.learning.timeline.posterior import Posterior
-from reachcurve.learning.timeline.response import Sources
+from reachcurve.learning.timeline.response import Response, Sources
 from reachcurve.learning.timeline.rules import timeline_rules
 from reachcurve.model.dose import dose
 from reachcurve.model.timeline.calendar import DAY, MONTH, WEEK, Calendar
@@ -34,8 +34,12 @@ def fit():
     return Fit(History.of(read_table(days), DAY), [], True, None)
 
 
-def test_the_jacobian_is_the_derivative(fit):
+@pytest.mark.parametrize("paced", [False, True])
+def test_the_jacobian_is_the_derivative(fit, paced):
     rng, response = np.random.default_rng(1), fit.responses[1]
+    if paced:
+        pacing = rng.dirichlet(np.ones(7), response.track.amounts.shape).swapaxes(1, 2)
+        response = Response(fit.history, fit.layout, 1, replace(response.track, pacing=pacing), response.features)
     weights = 0.2 * rng.normal(size=fit.weights.shape[1])
     jacobian = response.expected(weights, derive=True).jacobian
     for name, columns in fit.layout.places.items():

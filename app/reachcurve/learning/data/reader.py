@@ -3,8 +3,9 @@
 import itertools
 import math
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -17,6 +18,7 @@ from reachcurve.learning.data.attributes import checked_attributes, encode
 from reachcurve.learning.data.circumstances import CircumstanceReader, Circumstances
 from reachcurve.learning.data.design import Design, mixed
 from reachcurve.learning.data.table import CascadeTable, Events
+from reachcurve.limits import MAX_TIMELINE_COUNTS
 from reachcurve.model.dose import DoseResponse
 from reachcurve.model.observed import watched_until
 from reachcurve.model.report import Measure
@@ -32,7 +34,8 @@ def read_table(
     cascades: Iterable[Cascade | CascadeBatch], attributes: Attributes | None = None, measure: Measure = "responses"
 ) -> CascadeTable:
     attributes = checked_attributes(attributes)
-    columns, source_numbers, person_numbers, circumstances = _gathered(cascades, measure)
+    period_amounts: dict[int, Any] = {}
+    columns, source_numbers, person_numbers, circumstances = _gathered(_noting(cascades, period_amounts), measure)
     if not source_numbers:
         raise InvalidInput("there are no cascades with a source to learn from: give at least one", code="no_sources")
     source_ids, person_ids = tuple(sorted({*source_numbers, *attributes})), sorted(filter(None, person_numbers))
@@ -58,6 +61,7 @@ def read_table(
         levels=np.ones(len(order)),
         circumstances=circumstances.take(order),
         amounts=amounts,
+        period_amounts=period_amounts,
         covariates=encode(attributes, source_ids),
         worth=worth,
         unit=unit,
@@ -65,15 +69,26 @@ def read_table(
     )
 
 
+def _noting(cascades: Iterable[Cascade | CascadeBatch], period_amounts: dict[int, Any]) -> Iterator[CascadeBatch]:
+    """Notes the `period_amounts` of cascades with several counts, by their numbers, while they are few."""
+    first, n_events = 1, 0
+    for batch in batches(cascades):
+        if (n_events := n_events + len(batch["events"])) <= MAX_TIMELINE_COUNTS:
+            places = np.flatnonzero(batch.has("period_amounts") & (np.diff(batch.event_offsets) > 1))
+            period_amounts.update(zip((first + places).tolist(), batch["period_amounts"][places], strict=True))
+        first += len(batch)
+        yield batch
+
+
 def _gathered(
-    cascades: Iterable[Cascade | CascadeBatch], measure: Measure
+    cascades: Iterable[CascadeBatch], measure: Measure
 ) -> tuple[Columns, dict[str, int], dict[str | None, int], Circumstances]:
     """Columns of numbers alone, with the numbers that stand for the sources and for the people."""
     sources: defaultdict[str, int] = defaultdict(itertools.count().__next__)
     people: defaultdict[str | None, int] = defaultdict(itertools.count(1).__next__, {None: 0})
     parts: defaultdict[str, list[np.ndarray]] = defaultdict(list)
     circumstances = CircumstanceReader()
-    for batch in batches(cascades):
+    for batch in cascades:
         circumstances.add(batch)
         ran, n_events = batch["amounts"] != 0, len(batch["events"])
         who = map(people.__getitem__, batch["reached"]) if batch.named.any() else None

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -64,6 +64,7 @@ class CascadeTable:
     levels: FloatArray  # what it was expected to bring, over the same one today, in the usual circumstances
     circumstances: Circumstances
     amounts: DoseResponse | None  # the usual and the tried ones; None if none was recorded
+    period_amounts: Mapping[int, Mapping[str, Sequence[float]]]  # by number, as far as a timeline could use them
     covariates: Covariates
     worth: float  # of one fitted response, in the measure's unit: so that unit leaves no trace in a fit
     unit: float  # the count that stands for one response

@@ -21,6 +21,7 @@ from reachcurve.learning.timeline.fitting import Fit
 from reachcurve.learning.timeline.history import History
 from reachcurve.learning.timeline.levels import Levels
 from reachcurve.learning.timeline.mistakes import without_mistakes
+from reachcurve.learning.timeline.pacing import with_pacing
 from reachcurve.learning.timeline.priors import PRIORS
 from reachcurve.learning.timeline.validation import Trials, cuts
 from reachcurve.learning.uncertainty.history import source_history
@@ -42,7 +43,10 @@ def fit_timeline(settings: FitSettings, table: CascadeTable, unit: float, progre
     def new_fit(of: History) -> Fit:
         return Fit(of, tests, settings.baseline is not False, half_life)
 
-    history, mistakes = without_mistakes(table, history, lambda of: new_fit(of).until(end).solve(most_steps, screening))
+    def screened(of: History) -> Fit:
+        return new_fit(of).until(end).solve(most_steps, screening.part(0, 0))
+
+    history, mistakes = without_mistakes(table, with_pacing(table, history, screened), screened)
     fit, trials = new_fit(history), []
     for date, next_date, part in zip(dates, [*dates[1:], end], validating, strict=False):
         fit = fit.until(date).solve(most_steps, part.part(0, 0.7))  # it goes on from the one before

@@ -7,6 +7,7 @@ import numpy as np
 from reachcurve.figures import about
 from reachcurve.learning.progress import Progress
 from reachcurve.learning.timeline.fitting import Fit
+from reachcurve.learning.timeline.history import Track
 from reachcurve.model.report import Check
 from reachcurve.notices import quote, some_sources
 
@@ -20,16 +21,15 @@ def placebo_gets_little(fit: Fit, most_steps: int, progress: Progress) -> Check:
     """A made-up source spends as an average one does, in the pattern of the largest at other dates."""
     history, spend = fit.history, fit.layout.spend
     pattern = int(np.argmax(spend * np.vstack([track.amounts for track in history.tracks]).std(axis=0)))
-    tracks = tuple(
-        replace(
-            track,
-            amounts=np.column_stack(
-                [track.amounts, np.roll(track.amounts[:, pattern], round(_SHIFT * len(track.starts)))]
-            ),
-            delays=None if track.delays is None else np.column_stack([track.delays, np.zeros(len(track.starts))]),
-        )
-        for track in history.tracks
-    )
+
+    def with_placebo(track: Track) -> Track:
+        shift, columns = round(_SHIFT * len(track.starts)), {}
+        for name in ("amounts", "delays", "pacing"):
+            if (own := getattr(track, name)) is not None:
+                columns[name] = np.concatenate([own, np.roll(own[..., [pattern]], shift, axis=0)], axis=-1)
+        return replace(track, **columns)
+
+    tracks = tuple(map(with_placebo, history.tracks))
     prices = np.append(history.prices, history.prices[pattern] * spend.mean() / spend[pattern])
     other = Fit(replace(history, tracks=tracks, prices=prices), fit.tests, fit.has_baseline, fit.half_life)
     parts = other.until(fit.date).solve(most_steps, progress).sources.parts

@@ -6,6 +6,7 @@ import numpy as np
 
 from reachcurve.arrays import FloatArray
 from reachcurve.learning.timeline.fitting import Fit
+from reachcurve.learning.timeline.pacing import usual_arrival
 from reachcurve.model.blend import Blend
 from reachcurve.model.dose import DoseResponse
 from reachcurve.model.intervals import Intervals, SharedErrors
@@ -21,7 +22,7 @@ _NEW_SLOPE = 0.3  # the relative error of the elasticity of a source that never 
 def curves(fit: Fit, level: float) -> tuple[TimeAxis, Crowd, DoseResponse]:
     """At that level of the sources. The axis ends with a whole period, and all carry-over comes by then."""
     history, sources, step = fit.history, fit.sources, fit.history.calendar.step
-    arrived = sources.arrived(np.arange(round(history.longest_wait / step) + 1.0)[:, None]).T
+    arrived = usual_arrival(fit)
     hazards = sources.returns * np.maximum(arrived[:, -1], 1e-9) * sources.fullness / sources.parts.sum()
     needed = max(int(np.argmax((arrived >= _COVERED * arrived[:, -1:]).all(axis=0))), 1)
     in_a_period = max(round(history.calendar.period / step), 1)

@@ -95,6 +95,10 @@ class Fit:
         added, whole = np.sum([np.array([found.added, found.cells]) @ (weights > 0) for weights, found in pairs], 0)
         return float(added / whole)
 
+    def noise_shares(self) -> FloatArray:
+        """Each region's relative variance of a usual count."""
+        return np.asarray(self.noise.scales * self.history.rates ** (self.noise.power - 2))
+
     def lasting(self, region: int) -> FloatArray:
         """The region's parameters without its cascades' luck, which no forecast knows."""
         weights: FloatArray = self.weights[region].copy()

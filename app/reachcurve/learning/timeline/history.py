@@ -31,6 +31,7 @@ class Track:
     period_of: IndexArray  # (n_cells,), like the next two
     ends: FloatArray
     outcomes: FloatArray
+    pacing: FloatArray | None = None  # (n_periods, n_own_cells, n_sources): shares of the amounts; it replaces delays
 
     @cached_property
     def middles(self) -> FloatArray:
@@ -54,11 +55,10 @@ class Track:
 
     def take(self, periods: slice) -> Track:
         cells = slice(*np.searchsorted(self.period_of, [periods.start, periods.stop]))
-        delays = None if self.delays is None else self.delays[periods]
-        names = "cascades", "starts", "windows", "log_sizes", "amounts", "context"
-        own = {name: getattr(self, name)[periods] for name in names}
+        names = "cascades", "starts", "windows", "log_sizes", "amounts", "delays", "context", "pacing"
+        own = {name: column[periods] for name in names if (column := getattr(self, name)) is not None}
         period_of, ends, outcomes = self.period_of[cells] - periods.start, self.ends[cells], self.outcomes[cells]
-        return Track(**own, delays=delays, period_of=period_of, ends=ends, outcomes=outcomes)
+        return replace(self, **own, period_of=period_of, ends=ends, outcomes=outcomes)
 
 
 @dataclass(frozen=True)

@@ -157,10 +157,9 @@ class Response:
         reached = np.searchsorted(track.ends, track.starts + history.longest_wait - history.step_slack - 1e-6 * step)
         width = min(int((reached - track.firsts).max()) + 1, _MOST_CELLS)
         cells = track.firsts[:, None] + np.arange(width)
-        ages = (np.append(track.ends, track.ends[-1] + step * np.arange(1, width))[cells] - track.starts[:, None])[
-            ..., None
-        ]
-        self._ages = history.in_steps(ages if track.delays is None else ages - track.delays[:, None])
+        ages = np.append(track.ends, track.ends[-1] + step * np.arange(1, width))[cells] - track.starts[:, None]
+        delays = 0 if track.delays is None or track.pacing is not None else track.delays[:, None]
+        self._ages = history.in_steps(ages[..., None] - delays)
         if (self._ages == self._ages[0]).all():
             self._ages = self._ages[:1]
         # From each period's f by the ends of its cells to what it brings in each cell.
@@ -171,6 +170,15 @@ class Response:
         self._slots = history.calendar.slot_of(track.ends - track.durations / 2)
         self._in_a_slot = (track.durations < 1.5 * step) * bool(history.calendar.slots)
         self._lasted = layout.baseline * track.durations / step
+
+    def _paced(self, by_age: FloatArray) -> FloatArray:
+        """What is spent in a later cell of its period is that many cells younger."""
+        if (pacing := self.track.pacing) is None:
+            return by_age
+        found = np.zeros((len(pacing), *by_age.shape[1:]))
+        for cell in np.flatnonzero(pacing.any(axis=(0, 2))[: found.shape[1]]).tolist():
+            found[:, cell:] += pacing[:, cell, None] * by_age[:, : found.shape[1] - cell]
+        return found
 
     def expected(self, weights: FloatArray, derive: bool = False) -> Expected:
         layout, track, places, sources = self.layout, self.track, self.layout.places, Sources.of(self.layout, weights)
@@ -187,7 +195,7 @@ class Response:
         hazards = dose(track.amounts, sources.exponents, sources.saturations) * (sources.returns * regional)
         log_waited = sources.log_waited(self._ages)
         waited = np.exp(log_waited)
-        arrived, total, fullness = -np.expm1(-waited), sources.parts.sum(), sources.fullness
+        arrived, total, fullness = self._paced(-np.expm1(-waited)), sources.parts.sum(), sources.fullness
         sums = (arrived @ hazards[:, :, None])[..., 0] / total
         audience = sources.audience * of_sources[:, None]
         curves = -audience * np.expm1(-fullness * sums)
@@ -217,15 +225,15 @@ class Response:
 
         slopes = (audience - curves) * fullness
         by_hazards = slopes[..., None] * (hazards / total)[:, None]
-        by_doses, by_waited = by_hazards * arrived, by_hazards * (waited * (1 - arrived))
+        by_doses, by_waited = by_hazards * arrived, waited * np.exp(-waited)
         g, c = sources.exponents, sources.saturations
         bent = 1 / (1 + c * track.amounts**g)
         own = [
             spread(by_doses),
             spread(by_doses * (np.log(np.maximum(track.amounts, 1e-300)) * g * (1 - g) * bent)[:, None]),
             spread(by_doses * (bent - 1 / (1 + c))[:, None]),
-            -sources.shapes * spread(by_waited),
-            spread(by_waited * log_waited),
+            -sources.shapes * spread(by_hazards * self._paced(by_waited)),
+            spread(by_hazards * self._paced(by_waited * log_waited)),
         ]
         if "region returns" in places:
             jacobian[:, places["region returns"]] = own[0]

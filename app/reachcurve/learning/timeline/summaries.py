@@ -8,6 +8,7 @@ from reachcurve.arrays import sum_by
 from reachcurve.learning.data.table import CascadeTable
 from reachcurve.learning.summaries import MOST_UNUSUAL, unusual_cascade
 from reachcurve.learning.timeline.fitting import Fit
+from reachcurve.learning.timeline.pacing import usual_arrival
 from reachcurve.model.context import ratio_interval
 from reachcurve.model.intervals import Intervals
 from reachcurve.model.report import ContextEffect, RegionEffect, Report, TimelineFit, TimelineSource, UnusualCascade
@@ -18,7 +19,7 @@ _FOLLOWS_DEMAND = 0.2  # a correlation
 
 
 def learned(table: CascadeTable, fit: Fit, intervals: Intervals) -> TimelineFit:
-    history, layout, sources, calendar = fit.history, fit.layout, fit.sources, fit.history.calendar
+    history, layout, calendar = fit.history, fit.layout, fit.history.calendar
     ids, covariance, returns = (
         [table.source_ids[row] for row in history.sources],
         fit.posterior.common,
@@ -27,8 +28,8 @@ def learned(table: CascadeTable, fit: Fit, intervals: Intervals) -> TimelineFit:
     variances = fit.posterior.common_variances(returns)
     common = layout.places["sources"].start
     from_data = np.clip(1 - variances / (fit.variances[0, layout.places["returns"]] + covariance[common, common]), 0, 1)
-    in_time = sources.arrived(history.in_steps(np.array([[calendar.period], [history.longest_wait]])))
-    later, tested = 1 - in_time[0] / np.maximum(in_time[1], 1e-300), {lift.source for lift in fit.lifts}
+    arrived, tested = usual_arrival(fit), {lift.source for lift in fit.lifts}
+    later = 1 - arrived[:, max(round(calendar.period / calendar.step), 1)] / np.maximum(arrived[:, -1], 1e-300)
     rows = zip(ids, from_data.tolist(), later.tolist(), (fit.follows_demand > _FOLLOWS_DEMAND).tolist(), strict=True)
 
     def swing(*names: str) -> float:
