@@ -16,6 +16,8 @@ from reachcurve.learning.data.design import Design, mixed
 from reachcurve.model.dose import DoseResponse
 from reachcurve.model.factors import Sizes
 
+PeriodAmounts = Mapping[int, Mapping[str, Sequence[float]]]  # by the cascade's number
+
 _IMAGINED_RESPONSES = 2.0  # with the usual following, beside a source's own
 
 
@@ -64,7 +66,7 @@ class CascadeTable:
     levels: FloatArray  # what it was expected to bring, over the same one today, in the usual circumstances
     circumstances: Circumstances
     amounts: DoseResponse | None  # the usual and the tried ones; None if none was recorded
-    period_amounts: Mapping[int, Mapping[str, Sequence[float]]]  # by number, as far as a timeline could use them
+    period_amounts: PeriodAmounts  # as far as a timeline could use them
     covariates: Covariates
     worth: float  # of one fitted response, in the measure's unit: so that unit leaves no trace in a fit
     unit: float  # the count that stands for one response

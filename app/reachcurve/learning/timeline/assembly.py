@@ -31,6 +31,7 @@ from reachcurve.model.report import Baseline, CandidateScore, Fitted, Report, Un
 from reachcurve.notices import advise
 
 _TOGETHER = 3  # neighbouring periods miss together, so this many count as one
+_SCREENING_STEPS = 6  # of a fit that only has to tell two readings of the data apart
 _FULLEST = 0.94  # of a population, that the usual mix may reach
 
 
@@ -44,7 +45,7 @@ def fit_timeline(settings: FitSettings, table: CascadeTable, unit: float, progre
         return Fit(of, tests, settings.baseline is not False, half_life)
 
     def screened(of: History) -> Fit:
-        return new_fit(of).until(end).solve(most_steps, screening.part(0, 0))
+        return new_fit(of).until(end).solve(_SCREENING_STEPS, screening.part(0, 0))
 
     history, mistakes = without_mistakes(table, with_pacing(table, history, screened), screened)
     fit, trials = new_fit(history), []

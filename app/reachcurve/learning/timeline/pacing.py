@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from reachcurve.arrays import FloatArray
-from reachcurve.learning.data.table import CascadeTable
+from reachcurve.learning.data.table import CascadeTable, PeriodAmounts
 from reachcurve.learning.timeline.fitting import Fit
 from reachcurve.learning.timeline.history import History, Track
 
@@ -15,15 +15,23 @@ def with_pacing(table: CascadeTable, history: History, fit: Callable[[History], 
     """Spend that `period_amounts` does not place goes out at its start or evenly from then, as fits better."""
     if history.calendar.period < 1.5 * history.calendar.step:
         return history
-    at_once, evenly = (_paced(table, history, even) for even in (False, True))
-    recorded = [track.cascades >= 0 for track in history.tracks]
-    pairs = zip(at_once.tracks, evenly.tracks, recorded, strict=True)
-    if all(np.array_equal(one.pacing[own], other.pacing[own]) for one, other, own in pairs):  # type: ignore[index]
-        return at_once
-    return min((at_once, evenly), key=lambda each: float(np.log(fit(each).noise_shares()).sum()))
+    at_once, evenly = (_paced(table, history, table.period_amounts, even) for even in (False, True))
+    is_placed = _alike(at_once, evenly)
+    if _alike(at_once, _paced(table, history, {}, even=False)):
+        at_once = history  # its delays say the same, and are quicker
+    return at_once if is_placed else min((at_once, evenly), key=lambda each: np.log(fit(each).noise_shares()).sum())
 
 
-def _paced(table: CascadeTable, history: History, even: bool) -> History:
+def _alike(one: History, other: History) -> bool:
+    """In the periods in which each source ran."""
+    for mine, theirs in zip(one.tracks, other.tracks, strict=True):
+        ran = (mine.amounts * (mine.cascades >= 0)[:, None] > 0)[:, None]
+        if not np.allclose(ran * np.asarray(mine.pacing), ran * np.asarray(theirs.pacing)):
+            return False
+    return True
+
+
+def _paced(table: CascadeTable, history: History, given: PeriodAmounts, even: bool) -> History:
     column_of = {table.source_ids[row]: column for column, row in enumerate(history.sources)}
     width = max(int(np.bincount(track.period_of).max()) for track in history.tracks)
 
@@ -36,7 +44,7 @@ def _paced(table: CascadeTable, history: History, even: bool) -> History:
         begun = (0 * track.amounts if track.delays is None else track.delays)[:, None]
         shares = np.diff(np.clip(edges - begun, 0, np.inf if even else history.calendar.step), axis=1)
         for period in np.flatnonzero(track.cascades >= 0).tolist():
-            for source, amounts in table.period_amounts.get(int(table.numbers[track.cascades[period]]), {}).items():
+            for source, amounts in given.get(int(table.numbers[track.cascades[period]]), {}).items():
                 if source in column_of and any(amounts):
                     shares[period, :, column_of[source]] = np.pad(amounts, (0, width))[:width]
         return replace(track, pacing=shares / np.maximum(shares.sum(axis=1, keepdims=True), 1e-300))

@@ -176,7 +176,7 @@ class Response:
         if (pacing := self.track.pacing) is None:
             return by_age
         found = np.zeros((len(pacing), *by_age.shape[1:]))
-        for cell in np.flatnonzero(pacing.any(axis=(0, 2))[: found.shape[1]]).tolist():
+        for cell in np.flatnonzero(pacing[:, : found.shape[1]].any(axis=(0, 2))).tolist():
             found[:, cell:] += pacing[:, cell, None] * by_age[:, : found.shape[1] - cell]
         return found
 
