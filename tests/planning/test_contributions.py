@@ -9,6 +9,7 @@ import pytest
 
 from reachcurve import Cascade, InvalidInput, Learner, allocate_budget, contributions
 from reachcurve.model.intervals import SharedErrors
+from reachcurve.simulation.timelines import random_business
 from tests.planning.test_splits import ROOTS
 from tests.planning.worlds import SHOP
 from tests.support.models import codes, odd_campaigns, odd_cascades, predicted_over_observed
@@ -74,6 +75,16 @@ def test_a_timeline_agrees_with_the_slow_way(start, end, region, n_fans):
     alone = contributions(model, cascades, start=period.start, end=period.end, region=region)
     assert [vars(each) for each in period.sources] == [pytest.approx(vars(each)) for each in alone.sources]
     assert sum(each.fitted for each in found.periods) == pytest.approx(found.fitted)
+
+
+def test_a_short_horizon_cuts_no_carry_over_and_missing_periods_leave_the_total_right():
+    business = random_business(np.random.default_rng(1), n_periods=60, n_channels=2)
+    weeks = [week for number, week in enumerate(business.cascades()) if number % 7 != 3]
+    model = Learner(horizon=3).fit(weeks)
+    found = contributions(model, weeks)
+    assert found.fitted == pytest.approx(found.observed, rel=0.005)
+    assert all(each.per_amount * each.amount > each.added for each in found.sources)
+    assert allocate_budget(model, end=business.start(64)).t >= 14
 
 
 @pytest.mark.parametrize(("seed", "method"), [(14, "auto"), (18, "auto"), (3, "tcoverage")])

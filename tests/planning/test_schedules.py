@@ -104,6 +104,11 @@ def test_a_smallest_spend_is_a_total_and_picks_the_best_sources():
         assert other.influence <= split.upper_bound * (1 + 1e-9)
 
 
+def test_a_source_that_is_not_worth_its_price_gets_exactly_nothing():
+    split = allocate_budget(timeline(exponents=(1, 1)), 900, end=after(3), prices={"s00000": 50})
+    assert {split.amounts["s00000"], *(each.amounts["s00000"] for each in split.schedule)} == {0}
+
+
 def test_no_period_gets_more_than_was_tried_unless_a_total_needs_it():
     model = timeline()
     split = allocate_budget(model, 1e9, end=after(2))

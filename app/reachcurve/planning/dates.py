@@ -1,10 +1,11 @@
-"""Checks of the dates and the region that a question is about."""
+"""The dates and the region that a question is about."""
 
 from collections.abc import Collection
 from datetime import date, datetime, time
 
 from reachcurve.errors import InvalidInput
 from reachcurve.model.background import seconds
+from reachcurve.model.model import Model
 from reachcurve.notices import quote, quote_some
 
 
@@ -16,6 +17,11 @@ def checked_dates(start: date | str | None, end: date | str | None) -> tuple[dat
             f"{cause}; the end is the first date that does not count", code="end_before_start", field="end"
         )
     return first, last
+
+
+def all_come_by(model: Model, latest_delay: float = 0.0) -> float:
+    """The age up to which a cascade's responses count: on a timeline all of its carry-over, whatever the horizon."""
+    return float(model.function.axis.knots[-1]) + latest_delay if model.timeline else model.horizon
 
 
 def check_region(region: object, known: Collection[str | None]) -> None:

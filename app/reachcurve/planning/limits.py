@@ -28,6 +28,7 @@ MAX_RESPONSE_SOURCES = 100
 MAX_RESPONSE_POINTS = 100
 MAX_SCHEDULE_SOURCES = 200
 MAX_SCHEDULE_AMOUNTS = 100_000  # periods times regions times sources
+MAX_CONTRIBUTION_CASCADES = 1_000_000  # that a server reads for one answer
 MAX_CONTRIBUTION_PERIODS = 10_000
 MAX_CONTRIBUTION_ROWS = 200_000  # sources summed over periods
 CACHE_BYTES = 512 * MIB  # models prepared for a deadline

@@ -3,7 +3,9 @@
 from collections.abc import Iterable
 
 from reachcurve.batch import CascadeBatch
+from reachcurve.errors import TooLarge
 from reachcurve.planning.contributions.account import contributions
+from reachcurve.planning.limits import MAX_CONTRIBUTION_CASCADES
 from reachcurve.schemas.contributions import ContributionsAnswer, ContributionsRequest
 from reachcurve.service.lookup import existing_dataset, existing_version
 from reachcurve.service.queries import origin
@@ -13,6 +15,9 @@ from reachcurve.storage.database import Database
 
 
 def of_version(database: Database, name: str, served: Served, request: ContributionsRequest) -> ContributionsAnswer:
+    if (count := served.model.report.data.cascades) > MAX_CONTRIBUTION_CASCADES:
+        cause = f"the version learned from {count:,} cascades, and a server reads at most {MAX_CONTRIBUTION_CASCADES:,}"
+        raise TooLarge(f"{cause}; export them and the weights, and call `contributions` in the library")
     with database.read() as connection:
         dataset = existing_dataset(connection, name)
         revision = existing_version(connection, dataset, served.model_version).revision

@@ -24,6 +24,7 @@ export const named = (id) => h("bdi", { class: "id" }, id);
 
 export const card = (title, ...children) => h("section", { class: "card" }, title && h("h2", {}, title), children);
 export const note = (...text) => h("p", { class: "note" }, text);
+export const tight = (...content) => h("span", { class: "tight" }, content);
 export const actions = (...children) => h("div", { class: "actions" }, children);
 export const stack = (...children) => h("div", { class: "stack" }, children);
 export const folded = (title, ...children) => h("details", {}, h("summary", {}, title), stack(children));

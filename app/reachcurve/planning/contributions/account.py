@@ -102,31 +102,24 @@ def _by_model(model: Model, batch: CascadeBatch) -> Iterator[tuple[Model, Cascad
 
 def _total(model: Model, intervals: Intervals, ledger: Ledger, calendar: Calendar) -> Parts:
     rows = np.flatnonzero(model.cascades_seen)
-    fell, spent = (
-        defaultdict(lambda: np.zeros(len(rows)), {name: each.sum(axis=0)[rows] for name, each in sums.items()})
-        for sums in (ledger.fell, ledger.spent)
-    )
     dates = calendar.written(np.fmin.reduce(ledger.begins)), calendar.written(np.fmax.reduce(ledger.ends))
-    return _parts(ledger, slice(None), dates, _contributions(model, intervals, rows, fell, spent))
+    return _parts(
+        ledger, slice(None), dates, _contributions(model, intervals, rows, ledger.fell.of(rows), ledger.spent.of(rows))
+    )
 
 
 def _periods(model: Model, intervals: Intervals, ledger: Ledger, calendar: Calendar) -> tuple[Parts, ...]:
     """A timeline's periods list every source, and campaigns' only those that were at work."""
-    at_work, n_periods = abs(ledger.fell["alone"]) + ledger.spent["doses"], len(ledger.places)
-    period, rows = at_work[:, : len(model.source_ids)].nonzero()
+    period, rows = np.divmod(np.union1d(ledger.fell.at_work(), ledger.spent.at_work()), model.function.n_rows)
+    period, rows = period[known := rows < len(model.source_ids)], rows[known]
     if model.timeline:
-        period, rows = np.nonzero(np.tile(model.cascades_seen, (n_periods, 1)))
+        period, rows = np.nonzero(np.tile(model.cascades_seen, (len(ledger.places), 1)))
     if len(rows) > MAX_CONTRIBUTION_ROWS:
         cause = f"the periods hold {len(rows):,} figures of sources, and an answer at most {MAX_CONTRIBUTION_ROWS:,}"
         raise TooLarge(*advise(cause, "ask for fewer periods with {} and {}", "start", "end"), field="by")
-    found: dict[int, list[Contribution]] = {}
-    if len(rows):
-        fell, spent = (
-            defaultdict(lambda: np.zeros(len(rows)), {name: each[period, rows] for name, each in sums.items()})
-            for sums in (ledger.fell, ledger.spent)
-        )
-        pairs = zip(period.tolist(), _contributions(model, intervals, rows, fell, spent), strict=True)
-        found = {place: [each for _, each in same] for place, same in groupby(pairs, itemgetter(0))}
+    listed = _contributions(model, intervals, rows, ledger.fell.of(rows, period), ledger.spent.of(rows, period))
+    pairs = zip(period.tolist(), listed, strict=True)
+    found = {place: [each for _, each in same] for place, same in groupby(pairs, itemgetter(0))}
     return tuple(
         _parts(ledger, at, (calendar.written(begin), calendar.written(ledger.ends[at])), found.get(at, []))
         for begin, at in sorted(ledger.places.items())
@@ -166,5 +159,6 @@ def _warnings(model: Model, total: Parts, undated: int) -> Iterator[Notice]:
         yield Notice("undated_cascades", message, {"count": undated})
     if total.start is None and total.fitted == total.observed == 0:
         yield Notice("nothing_between_dates", "The version learned from no cascade between these dates.")
+    yield from (each for each in model.report.warnings if each.code == "cascades_distrusted")
     at_work = model.rows([each.source for each in total.sources if each.upper > 0], "typical")
     yield from (each for each in model.caveats.of(Activation(at_work), 0.0) if each.code not in _ABOUT_ONE_SET)

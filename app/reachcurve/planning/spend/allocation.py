@@ -62,7 +62,7 @@ def allocate_budget(
     terms = Terms.of(span, t, limits, prices, delays, smallest_spend, candidates, exclude, unknown)
     own, about_own = (None, []) if own is None else _checked_own(terms, own)
     if budget is None and target is None:
-        budget = terms.cost(terms.named(terms.market.usual) if own is None else own)
+        budget = float(f"{terms.market.cost(terms.market.usual):.4g}") if own is None else terms.cost(own)
     if budget is not None and end is None:
         _refuse_many_periods_in_one(terms, budget, None if t is None else terms.deadline)
     market = terms.market.without_choices_that_money_does_not_decide()

@@ -13,10 +13,8 @@ import numpy as np
 from reachcurve.arrays import BoolArray, FloatArray, IndexArray
 from reachcurve.model.dose import DoseResponse
 from reachcurve.planning.problem import SAME_COST, Meter
-from reachcurve.planning.spend.barrier import NewtonStep, Summit, ascend, onto_limits
+from reachcurve.planning.spend.barrier import GAP, NewtonStep, Summit, ascend, onto_limits
 from reachcurve.planning.spend.market import Market, Relaxed
-
-_CLEARLY_BELOW = 0.9  # of its charge: an amount with less of a return only awaits its rounding to 0
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,12 +43,18 @@ class ManyPeriods(Market):
         """Of the reach in the doses."""
         return np.asarray(np.einsum("psk,pk->ps", self.hazards, missed))
 
+    def gains(self, schedule: FloatArray) -> FloatArray:
+        """What would be lost without each amount, if it is small."""
+        return self.gradient(self.reach(schedule)[1]) * self.response.dose(self.rows, schedule)
+
     def value(self, amounts: FloatArray) -> float:
         return self.reach(self.scheduled(amounts))[0]
 
     def scheduled(self, amounts: FloatArray) -> FloatArray:
         choices = _Choices(self, amounts, np.zeros(len(amounts)))
-        schedule, worthless = choices.rounding(choices.best(Meter(0)))
+        best = choices.best(Meter(0))
+        schedule = choices.schedule(best.x)
+        worthless = self.gains(schedule) - best.prices[:-1] * schedule <= GAP * best.value / (schedule.size or 1)
         for source in np.flatnonzero(choices.open.any(axis=0)).tolist():
             own, caps = schedule[:, source], self.caps[:, source]
             schedule[:, source] = onto_limits(own, caps, amounts[source], worthless[:, source] | (own > caps / 2))
@@ -75,9 +79,9 @@ class ManyPeriods(Market):
         choices = _Choices(self, self.low, leeway, spare / self.cost(leeway))
         best = choices.best(meter)
         money, price = best.x[choices.n_open :] * prices, float(best.prices[-1])
-        harmless = (self.low > 0) | (best.prices[:-1] < _CLEARLY_BELOW * price * self.prices)
-        most = widths[moves] * prices
-        money, amounts = onto_limits(money, most, spare, harmless[moves] | (money > most / 2)), self.low.copy()
+        gains, most = self.gains(choices.schedule(best.x)).sum(axis=0)[moves], widths[moves] * prices
+        harmless = (gains - price * money <= GAP * best.value / len(money)) | (self.low[moves] > 0) | (money > most / 2)
+        money, amounts = onto_limits(money, most, spare, harmless), self.low.copy()
         amounts[moves] = np.where(money < most, self.low[moves] + money / prices, self.high[moves])
         return Relaxed(amounts, best.value, self.cost(amounts), best.bound, price)
 
@@ -103,14 +107,8 @@ class _Choices:
             return ascend(self, self._start, self._widths, meter)
         return Summit(self._start, value := self.reach(self._start)[0], value, np.zeros(len(self.moves) + 1))
 
-    def rounding(self, best: Summit) -> tuple[FloatArray, BoolArray]:
-        """The schedule, and which of its amounts are not worth their charge."""
-        worthless, gradient = np.zeros_like(self.open), self.linearised(best.x, self.reach(best.x)[1])[0]
-        worthless[self.open] = (gradient < _CLEARLY_BELOW * self.charges(best.prices))[: self.n_open]
-        return self._schedule(best.x), worthless
-
     def reach(self, x: FloatArray) -> tuple[float, FloatArray]:
-        return self.market.reach(self._schedule(x))
+        return self.market.reach(self.schedule(x))
 
     def first_prices(self, x: FloatArray, gradient: FloatArray) -> FloatArray:
         spent, gained = (np.bincount(self._source, each[: self.n_open], len(self.moves)) for each in (x, gradient * x))
@@ -151,7 +149,7 @@ class _Choices:
             change[self.moves] = unpriced - of_money * by_price
         return change[self.moves], np.append(curvature @ (free - change), of_money)
 
-    def _schedule(self, x: FloatArray) -> FloatArray:
+    def schedule(self, x: FloatArray) -> FloatArray:
         return np.where(self.open, self._table(x[: self.n_open]), self._first)
 
     def _table(self, of_open: FloatArray) -> FloatArray:

@@ -117,4 +117,4 @@ class Spending:
         period, ran = int((amounts * outside).sum(axis=1).argmax()), np.flatnonzero(amounts.any(axis=0))
         model = span.regional[span.region_of[period]]
         shown = Activation(self._rows[ran], amounts=np.where(amounts[period] > 0, amounts[period], np.nan)[ran])
-        return tuple(model.caveats.of(model.as_sources(shown), self.deadline))
+        return tuple(model.caveats.of(model.as_sources(shown), min(self.deadline, model.horizon)))

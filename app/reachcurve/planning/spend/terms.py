@@ -15,6 +15,7 @@ from reachcurve.model.component import Activation
 from reachcurve.model.model import Model, PerSource, Unknown
 from reachcurve.notices import Notice, advise, quote, quote_some, some_sources
 from reachcurve.planning.arguments import amount, by_id, excluded_ids, known_ids, per_source, price
+from reachcurve.planning.dates import all_come_by
 from reachcurve.planning.limits import MAX_SPLIT_SOURCES
 from reachcurve.planning.outlook import Campaign
 from reachcurve.planning.spend.convex import OneRun
@@ -53,13 +54,15 @@ class Terms:
         unknown: Unknown,
     ) -> Terms:
         model = span.model
-        deadline = float(model.times([model.horizon if t is None else t])[0])
         require_amounts(model)
         ids, warnings = _on_offer(model, candidates, exclude, unknown)
         span.check_size(len(ids))
         limits = {source: _checked(source, given) for source, given in by_id("limits", limits, "{'max': 3}").items()}
         prices = {source: price("prices", source, given) for source, given in by_id("prices", prices).items()}
         delays, notices = per_source(model, "delays", delays, unknown)
+        if t is None:
+            t = model.horizon if span.periods is None else all_come_by(model, max(delays.values(), default=0))
+        deadline = float(model.times([t])[0])
         limited, of_limits = known_ids(model, "limits", limits, unknown)
         warnings += notices + of_limits + known_ids(model, "prices", prices, unknown)[1]
         offered = set(ids)

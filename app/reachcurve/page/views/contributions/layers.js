@@ -54,11 +54,18 @@ export function layersChart(answer, coming) {
     influence: past(periods.map(({ observed }) => observed)),
   };
   const wide = coming?.range && { lower: ahead(coming.range.lower), upper: ahead(coming.range.upper) };
-  const forecast = coming && { ...line, label: "Forecast", slot: 0, influence: ahead(coming.expected), wide };
+  const forecast = coming && {
+    x,
+    thin: true,
+    label: "Forecast",
+    slot: OF_LINES,
+    influence: ahead(coming.expected),
+    wide,
+  };
   return overTime({
     series: [...stacked(x, layers), came, forecast].filter(Boolean),
     description: `${capital(measureOf(answer))} in each period, in layers by where it came from`,
     yTitle: `${capital(measureOf(answer))} in a period`,
-    mark: coming && { x: coming.x[0], label: "To come" },
+    mark: coming && { x: coming.x[0], label: "Data ends" },
   });
 }

@@ -1,6 +1,6 @@
 // Each source's contribution and return, with their intervals, and how much of that the data itself shows.
 
-import { card, h, named, note } from "../../core/dom.js";
+import { card, h, named, note, tight } from "../../core/dom.js";
 import { swatch } from "../../parts/chart.js";
 import { caution } from "../../parts/notices.js";
 import { table } from "../../parts/table.js";
@@ -27,8 +27,7 @@ export function returnsCard(answer, model) {
   const most = (name) => priced.reduce((largest, source) => Math.max(largest, source[name]), 0);
   const top = Math.min(most("per_amount_upper"), MOST_ROOM * most("per_amount"));
   const source = ({ source }) => [
-    answer.periods?.length > 1 && slots.has(source) && swatch(slots.get(source)),
-    h("b", {}, named(source)),
+    tight(answer.periods?.length > 1 && slots.has(source) && swatch(slots.get(source)), h("b", {}, named(source))),
     source === timeline?.test_next && h("span", { class: "tag" }, "test next"),
   ];
   const share = (name) => (row) => (learned.has(row.source) ? percent(learned.get(row.source)[name]) : "–");

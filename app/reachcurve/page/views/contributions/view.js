@@ -77,7 +77,13 @@ function draw(answer, coming, model) {
       ),
       warnings(answer.warnings, model),
       periods?.length > 1 && layersChart(answer, forecast),
-      forecast && note(ABOUT_THE_COMING, !forecast.range && NO_RANGE),
+      forecast &&
+        note(
+          ABOUT_THE_COMING,
+          answer.sources.some(({ amount }) => amount === null) &&
+            " Sources without recorded spend are taken to be off.",
+          !forecast.range && NO_RANGE,
+        ),
       coming?.error && failure(coming.error),
     ),
     returnsCard(answer, model),

@@ -45,7 +45,7 @@ export function reportView(context) {
     checksCard(model),
     timelineCard(context),
     unusualCard(model),
-    h("div", { class: "pair" }, dataCard(model), candidatesCard(model)),
+    h("div", { class: "pair" }, dataCard(model), !model.fitted.timeline && candidatesCard(model)),
     h("div", { class: "pair" }, levelCard(model), factsCard(model), contextCard(model)),
   ];
 }

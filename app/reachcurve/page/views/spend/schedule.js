@@ -1,6 +1,6 @@
 // A split for dates: when and where to spend, and what the periods are expected to bring.
 
-import { card, folded, named, note } from "../../core/dom.js";
+import { card, folded, named, note, tight } from "../../core/dom.js";
 import { later } from "../../parts/panel.js";
 import { table } from "../../parts/table.js";
 import { measureOf } from "../../wording/measure.js";
@@ -36,7 +36,7 @@ function summedBy(key, schedule, sources) {
 function amountsTable(label, first, rows, sources) {
   const column = (source, index) => {
     const texts = parts(rows.map(({ amounts }) => amounts[index]));
-    return { title: source, heading: named(source), number: true, cell: (_, row) => texts[row] };
+    return { title: source, heading: tight(named(source)), number: true, cell: (_, row) => texts[row] };
   };
   return table(label, [first, ...sources.slice(0, MOST_COLUMNS).map(column)], rows);
 }
@@ -61,7 +61,7 @@ export function scheduleCard({ schedule, shares }) {
         yTitle: "Spend in a period",
         low: true,
       }),
-    amountsTable("The schedule", { title: "From", cell: ({ name }) => day(name) }, periods, sources),
+    amountsTable("The schedule", { title: "From", cell: ({ name }) => tight(day(name)) }, periods, sources),
     regions.length > 1 &&
       folded(
         "By region",
