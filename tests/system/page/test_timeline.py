@@ -53,6 +53,10 @@ def test_a_weekly_table_goes_with_a_lift_test_to_contributions_and_a_quarters_pl
         expect(user.field("Legend")).to_contain_text(layer)
     assert len(user.download("Download the contributions")) == 51 * 7
 
+    user.open("Campaign")
+    expect(user.field("Deadline")).to_have_attribute("placeholder", "7")
+    expect(user.page.get_by_text("None is seen to be running.")).to_be_attached()
+
 
 def test_undated_campaigns_have_contributions_but_no_chart_or_returns(shop, visit):
     user = visit(shop, "brought", width=360)

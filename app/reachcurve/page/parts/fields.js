@@ -135,10 +135,10 @@ export function regionField({ model, params }) {
   return { read: () => choice.value || undefined, element };
 }
 
-export function deadlineField({ model, params }) {
-  const placeholder = Number(model.horizon.toPrecision(6));
+export function deadlineField({ model, params }, usual = model.horizon) {
+  const placeholder = Number(usual.toPrecision(6));
   const deadline = durationField("Deadline", model.time_unit, { name: "t", value: params.get("t"), placeholder });
-  return { ...deadline, read: () => deadline.read() ?? model.horizon };
+  return { ...deadline, read: () => deadline.read() ?? usual };
 }
 
 export function form(onsubmit, attributes, ...children) {

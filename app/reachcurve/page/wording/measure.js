@@ -7,6 +7,9 @@ export const hasSpend = (model) => model?.fitted.amounts.length > 0;
 /** What one of a version's cascades is called. */
 export const runOf = ({ fitted }) => (fitted.timeline ? "period" : "campaign");
 
+/** How long one runs. On a timeline the horizon is longer, as it covers the carry-over. */
+export const fullLength = ({ fitted, horizon }) => fitted.timeline?.period ?? horizon;
+
 export const regionsOf = ({ fitted }) => fitted.regions.map(({ region }) => region);
 
 /** The view that "Make a plan" leads to. */

@@ -122,7 +122,7 @@ def _refuse_many_periods_in_one(terms: Terms, budget: float, t: float | None) ->
     usual, most = (float((each @ prices).sum()) for each in (span.usual(rows), span.most(rows)))
     periods = (t or 0) / timeline.period
     if usual and budget > (min(most, max(periods / 2, _FAR_ABOVE) * usual) if periods >= 2 else _FAR_ABOVE * most):
-        periods = max(round(budget / usual if periods < 2 else periods), 1)
+        periods = max(round(budget / usual), 2)
         cause = (
             f"the budget of {exact(budget)} looks like that of {counted(periods, 'period')}, as one period usually "
             f"spends {about(usual)}, but without dates a budget is for one period. The data ends on {timeline.end:%F}"

@@ -6,7 +6,7 @@ import { chart } from "../../parts/chart.js";
 import { deadlineField } from "../../parts/fields.js";
 import { caution, warnings } from "../../parts/notices.js";
 import { picker } from "../../parts/picker.js";
-import { FOLLOWS_DEMAND, hasSpend, measureOf } from "../../wording/measure.js";
+import { FOLLOWS_DEMAND, hasSpend, measureOf, regionsOf } from "../../wording/measure.js";
 import { capital, duration, estimate, interval } from "../../wording/numbers.js";
 import { noSpend } from "./split.js";
 
@@ -41,6 +41,8 @@ function draw(answer, model) {
     note(
       "The band is a 90% interval for the average. Grey parts lie outside the amounts that were tried, so the curve " +
         "is a guess there. Beside other sources, each adds less.",
+      model.fitted.timeline &&
+        ` Amounts are those of one period${regionsOf(model).length ? " in an average region" : ""}.`,
       answer.curves.length > MOST_DRAWN && ` These are the first ${MOST_DRAWN}; pick others by name.`,
     ),
     warnings(

@@ -5,12 +5,13 @@ import { h, note, stack } from "../../core/dom.js";
 import { askingView, waitingFor } from "../../parts/asking.js";
 import { deadlineField, durationField, field, linesField, numberField, segments, select } from "../../parts/fields.js";
 import { runPicker } from "../../parts/terms.js";
-import { measureOf } from "../../wording/measure.js";
+import { fullLength, measureOf } from "../../wording/measure.js";
 import { capital, duration } from "../../wording/numbers.js";
 import { additionCard, cascadePath } from "./addition.js";
 import { forecast } from "./forecast.js";
 
 const MOST_LISTED = 500;
+const SHORTEST_WHOLE = 0.9; // of the usual period, so that February is not taken to be running
 const MODES = [
   ["stored", "A stored one"],
   ["typed", "Type it in"],
@@ -22,7 +23,7 @@ export async function campaignView(context) {
   const ways = { stored, typed };
   const usual = stored.given() ? "stored" : "typed";
   const by = segments("Which campaign?", MODES, Object.hasOwn(ways, params.get("by")) ? params.get("by") : usual);
-  const deadline = deadlineField(context);
+  const deadline = deadlineField(context, fullLength(model));
   const target = numberField("Target", {
     name: "target",
     value: params.get("target"),
@@ -31,8 +32,8 @@ export async function campaignView(context) {
 
   async function ask(signal) {
     const { campaign, lacking, below } = await ways[by.value()].read(signal);
-    // One that has run past the horizon is shown as it stands now, unless a deadline is typed.
-    const t = deadline.text() ? deadline.read() : Math.max(model.horizon, campaign?.window ?? 0);
+    // One that has run longer is shown as it stands now, unless a deadline is typed.
+    const t = deadline.text() ? deadline.read() : Math.max(fullLength(model), campaign?.window ?? 0);
     const answer = lacking ? waitingFor(lacking) : await forecast(context, campaign, t, target.read(), signal);
     return { ...answer, draw: () => [answer.draw(), below] };
   }
@@ -54,12 +55,16 @@ export async function campaignView(context) {
   });
 }
 
-/** Those that were watched for less than the horizon are listed, the latest first. Any other is found by its name. */
+/** Those that were watched for less than the full length are listed, the latest first. Any other is found by its name. */
 async function storedCampaign(context) {
   const { dataset, model, params } = context;
   const query = { dataset: dataset.name };
   const page = await call("cascades", {
-    query: { ...query, window_below: model.horizon, limit: MOST_LISTED },
+    query: {
+      ...query,
+      window_below: fullLength(model) * (model.fitted.timeline ? SHORTEST_WHOLE : 1),
+      limit: MOST_LISTED,
+    },
     signal: context.signal,
   });
   const running = page.cascades.filter(({ sources }) => sources.length).reverse();
