@@ -14,7 +14,7 @@ TEST = {"source": "search", "start": "2025-03-03", "end": "2025-04-14", "lift": 
 
 def test_a_weekly_table_goes_with_a_lift_test_to_contributions_and_a_quarters_plan(shop, visit):
     user = visit(shop, "data")
-    user.choose_file("Choose a file", "weeks.csv", WEEKLY.read_bytes())
+    user.choose_file("Choose a file", "weekly.csv", WEEKLY.read_bytes())
     user.button("Take the likely answers").click()
     expect(user.figure("Campaigns")).to_have_text("156")
     user.button("Store and continue").click()
@@ -26,11 +26,11 @@ def test_a_weekly_table_goes_with_a_lift_test_to_contributions_and_a_quarters_pl
     expect(user.error("Standard error")).to_contain_text("Fill this in")
     user.enter("Standard error", "5000")
     user.follow("Make a plan")
-    assert ok(shop.get("/models/1?dataset=weeks"))["settings"]["experiments"] == [TEST | {"region": None}]
+    assert ok(shop.get("/models/1?dataset=weekly"))["settings"]["experiments"] == [TEST | {"region": None}]
 
     expect(user.field("Up to")).to_have_value("2026-03-30")
     user.enter("Most to spend", "170000")
-    split = planned(shop, "/allocation", "weeks", budget=170_000, end="2026-03-30")
+    split = planned(shop, "/allocation", "weekly", budget=170_000, end="2026-03-30")
     expect(user.figure("carry-over included")).to_have_text(shown(split["influence"]))
     expect(user.figure("Against the usual mix", "small")).to_contain_text(f"to +{shown(split['usual']['gain_upper'])}")
     dearest = split["shares"][0]["source"]
@@ -44,7 +44,7 @@ def test_a_weekly_table_goes_with_a_lift_test_to_contributions_and_a_quarters_pl
     expect(user.column("Sources over time", 1).filter(has_text="search")).to_contain_text("tested")
     user.follow("See what each source brought")
     user.field("From").fill("2025-01-01")
-    found = ok(shop.get("/contributions?dataset=weeks&start=2025-01-01"))
+    found = ok(shop.get("/contributions?dataset=weekly&start=2025-01-01"))
     expect(user.column("What each source brought", 3).locator("b")).to_have_text(
         [shown(each["added"]) for each in found["sources"]]
     )
