@@ -91,22 +91,26 @@ def test_deviance_decides_where_the_squared_error_disagrees(served, sweep, finis
 
 
 def test_a_timeline_is_judged_on_its_latest_periods(api, sweep, finish):
-    def weeks(first, end):
+    def weeks(first, end, source="a"):
         for n in range(first, end):
             spend, start = 100 + 40 * (n * 7 % 5), datetime(2024, 1, 1) + timedelta(weeks=n)
             count = (300 if n < 30 else 500) + 10 * spend**0.5 + n % 3
             week = {"events": [7], "counts": [count], "window": 7, "start": start.isoformat()}
-            yield {"id": str(n), "sources": ["a"], "amounts": {"a": spend}, **week}
+            yield {"id": str(n), "sources": [source], "amounts": {source: spend}, **week}
 
     api.upload(list(weeks(0, 30)), time_unit="days")
     test = {"source": "a", "start": "2024-02-05", "end": "2024-02-12", "lift": 100, "standard_error": 20}
-    api.train(experiments=[test])
-    api.upload(list(weeks(30, 30 + EVERY))[::-1])
+    api.train(experiments=[test], timeline=True)
+    ok(api.post("/erase", json={"responders": ["a"]}))  # which gives the source another id, in its test too
+    (renamed,) = api.stored()[0]["sources"]
+    api.upload(list(weeks(30, 30 + EVERY, renamed))[::-1])
     record = ok(api.get("/models/1/accuracy"))
     assert (record["timeline"], record["score"]["rivals"][0]["name"]) == (True, "last_quarter")
     result = finish(*sweep())
     assert (result["outcome"], result["held_out_cascades"]) == ("promoted", EVERY // 2)
     assert result["error"] < 50 < 150 < result["against_error"]
+    kept = ok(api.get("/models/2"))["settings"]
+    assert (kept["timeline"], kept["experiments"]) == (True, [test | {"source": renamed, "region": None}])
 
 
 def test_neither_fit_has_seen_the_cascades_that_judge_them(served, sweep, finish, monkeypatch):

@@ -68,6 +68,7 @@ def test_a_rule_for_retraining_is_set_shown_and_deleted(run, client):
     said = run("retraining", "set", "--after-cascades=50", "--every=7d").stdout
     assert "retrained after 50 new cascades, or every 7d" in " ".join(said.split())
     assert json.loads(run("retraining", "show", "--json").stdout)["new_cascades"] == len(PAIR)
+    assert "until 20 new cascades" in said
     run("retraining", "set", code=2)
     assert "By its own rule" in run("retraining", "set", "--never").stdout
     assert "By the server's rule" in run("retraining", "delete").stdout

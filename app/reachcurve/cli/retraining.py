@@ -9,7 +9,7 @@ from reachcurve.cli.terminal import say
 from reachcurve.client import Client
 from reachcurve.figures import counted
 from reachcurve.notices import quote
-from reachcurve.schemas.retraining import Rule, RuleOut
+from reachcurve.schemas.retraining import FEWEST_NEW_CASCADES, Rule, RuleOut
 
 
 def retraining_show(*, as_json: AsJson = False, client: Client) -> None:
@@ -43,8 +43,10 @@ def _show(rule: RuleOut) -> None:
     say(f"By {whose}, {quote(rule.dataset)} is {f'retrained {when}' if when else 'never retrained'}.")
     if not when:
         return
+    if rule.every and not rule.promote_untested:
+        say(f"No version is promoted until {FEWEST_NEW_CASCADES} new cascades can test it; see --promote-untested.")
     if rule.promoted_version is None:
-        say("That begins once a version is in use, whose settings are then kept.")
+        say("Retraining begins once a version is in use, whose settings are then kept.")
         return
     since = f"has changed, with {counted(rule.new_cascades, 'new cascade')}" if rule.changed else "has not changed"
     clock = f" The time is up at {rule.next_at:%Y-%m-%d %H:%M} UTC." if rule.next_at else ""

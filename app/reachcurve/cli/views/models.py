@@ -262,6 +262,12 @@ def show_models(models: Sequence[ModelOut]) -> None:
         say("These versions differ in their held-out cascades, horizons or measures, so not all misses compare.", "dim")
 
 
+def _made_by(job: JobOut) -> str:
+    outcome = job.retraining and job.retraining.outcome
+    tested = f", retrained: {outcome.replace('_', ' ')}" if outcome else ""
+    return f"version {job.model_version}{tested}" if job.model_version else ""
+
+
 def show_jobs(jobs: Iterable[JobOut]) -> None:
     rows = (
         (
@@ -269,7 +275,7 @@ def show_jobs(jobs: Iterable[JobOut]) -> None:
             job.kind,
             f"{job.created_at:%Y-%m-%d %H:%M}",
             f"running, {job.progress:.0%}" if job.state == "running" else job.state,
-            job.error or (f"version {job.model_version}" if job.model_version else ""),
+            job.error or _made_by(job),
         )
         for job in jobs
     )
