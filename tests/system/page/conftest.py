@@ -34,7 +34,7 @@ def shop(tmp_path_factory):
 
 @pytest.fixture(scope="package")
 def spending(shop):
-    """The same server, with a version of revenue for the data set `spend`: the demo with dates and spend."""
+    """The same server, with a version of revenue for the data set `spend`: the demo, as separate campaigns."""
     ok(shop.post("/demo?dataset=spend&kind=spend"), 201)
-    shop.train("spend", measure="value")
+    shop.train("spend", measure="value", timeline=False)
     return shop
