@@ -166,6 +166,16 @@ def test_a_table_of_single_responses_is_not_stopped_for_its_context(files):
     assert "another region" in files.refusal(content, region_column="delay", time_column="delay")
 
 
+def test_an_orders_own_price_or_country_describes_no_period_or_campaign(files):
+    orders = table("date,channel,price", *((f"{week} 10:00", "ab"[week.day % 2], week.day) for week in WEEKS))
+    assert files.read(orders, cascade_period="week").layout.context_columns is None
+    days = [(f"c{n // 2}", "a", n % 2, "DE" if n < 21 else "FR", 5 + n % 3) for n in range(60)]
+    assert (
+        files.read(table("campaign,channel,day,country,orders", *days), count_column="orders").layout.region_column
+        is None
+    )
+
+
 def test_a_second_table_and_a_frame_give_context_too(files):
     campaigns = table("campaign,channel,window,theme,list size", "x,a,9,cats,500", "y,b,9,dogs,800")
     contents = files.read(table("campaign,delay", "x,1", "x,2"), campaigns=campaigns)

@@ -13,7 +13,7 @@ from reachcurve.formats.tables.figures import figures_of
 from reachcurve.formats.tables.meanings import may_sort_rows
 from reachcurve.formats.tables.proposal import Proposal
 from reachcurve.formats.tables.vocabulary import FLAGS, hint, hinted, roles_of, says
-from reachcurve.limits import MAX_ATTRIBUTE_NAME, MAX_ATTRIBUTE_TEXT, MAX_CATEGORIES, MAX_CONTEXT_NAMES
+from reachcurve.limits import MAX_ATTRIBUTE_NAME, MAX_ATTRIBUTE_TEXT, MAX_CATEGORIES, MAX_CONTEXT_NAMES, MAX_REGIONS
 from reachcurve.notices import advise, quote, quote_some
 from reachcurve.schemas.layout import as_text
 
@@ -31,8 +31,10 @@ class Circumstances:
     def region(self) -> None:
         options, contents = self._proposal.options, self._contents
         if not self._always_on:
-            found = [name for name in self._describing(hinted(self._free(), "region")) if hint(name, "region") == 0]
-            self._offer("region_column", [name for name in found if self._varies(name)], "whose audience it reached")
+            found = [name for name in self._free() if hint(name, "region") == 0 and self._varies(name)]
+            found = [name for name in found if contents.follows(name, self._keys(name), always=True)]
+            found = [name for name in found if contents.n_different([name]) <= MAX_REGIONS]
+            self._offer("region_column", found, "whose audience it reached")
         elif options.count_column and options.cascade_column and options.cascade_column != options.source_column:
             apart = options.amount_columns or hint(options.cascade_column, "region") is not None
             self._offer("region_column", [options.cascade_column] if apart else [], "the region of each row")
@@ -135,6 +137,8 @@ class Circumstances:
 
     def _describing(self, names: Sequence[str]) -> list[str]:
         """Those that are the same on all rows of a cascade, or of a period."""
+        if self._always_on and not self._proposal.options.count_column:
+            return []  # each row is one order, and describes only that
         return [name for name in dict.fromkeys(names) if self._contents.follows(name, self._keys(name))]
 
     def _varies(self, name: str) -> bool:

@@ -116,11 +116,11 @@ class Contents:
     def n_different(self, names: Sequence[str]) -> int:
         return self.first(names).n_unique()
 
-    def follows(self, name: str, keys: Sequence[str], *, blanks: bool = False) -> bool:
+    def follows(self, name: str, keys: Sequence[str], *, blanks: bool = False, always: bool = False) -> bool:
         """Whether the rows of each key have one value, or nearly always, as one may have been restated."""
         rows = self.first([name, *keys])
         rows = rows if blanks else rows.filter(pl.nth(0) != "")
-        return bool(keys) and rows.n_unique() <= 1.1 * rows.drop("0").n_unique()
+        return bool(keys) and rows.n_unique() <= (1 if always else 1.1) * rows.drop("0").n_unique()
 
     def every_key_has(self, name: str, keys: Sequence[str]) -> bool:
         return self.first([name, *keys]).filter(pl.nth(0) != "").drop("0").n_unique() == self.n_different(keys)

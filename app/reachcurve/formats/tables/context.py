@@ -28,12 +28,10 @@ def circumstances(draft: Draft, contents: Contents) -> dict[str, NDArray[Any]]:
         first = draft.first((draft.part.cells(own_column) != "").to_numpy())
         found[name] = np.fromiter((values[codes[at]] if at >= 0 else None for at in first.tolist()), object)
     if column := layout.region_column:
-        found["region"] = _the_same(draft, read_ids_of(draft.part, column), column, "region").to_numpy()
+        found["region"] = _region(draft, column).to_numpy()
     if column := layout.size_column:
         sizes = _numbers(draft, column)
-        found["size"] = (
-            _typical(draft, sizes) if layout.cuts() else _the_same(draft, sizes, column, "size")
-        ).to_numpy()
+        found["size"] = _typical(draft, sizes.set(sizes.eq_missing(0), None)).to_numpy()
     if names := layout.context_columns:
         rows = zip(*(_context(draft, name, contents).to_list() for name in names), strict=True)
         exported = found.get("context", np.full(len(draft.ids), None))
@@ -80,12 +78,11 @@ def _typical(draft: Draft, values: pl.Series) -> pl.Series:
     return rows.group_by("cascade").agg(value=typical).sort("cascade")["value"]
 
 
-def _the_same(draft: Draft, values: pl.Series, column: str, role: str) -> pl.Series:
-    own = _typical(draft, values)
-    if values.ne(own[draft.cascade]).any():
-        first = values[np.maximum(draft.first(values.is_not_null().to_numpy()), 0)]
-        check_single(draft, values.ne(first[draft.cascade]).fill_null(False).to_numpy(), column, role)
-    return own
+def _region(draft: Draft, column: str) -> pl.Series:
+    regions = read_ids_of(draft.part, column)
+    first = regions[np.maximum(draft.first(regions.is_not_null().to_numpy()), 0)]
+    check_single(draft, regions.ne(first[draft.cascade]).fill_null(False).to_numpy(), column, "region")
+    return _typical(draft, regions)
 
 
 def _object(cell: Cell) -> Any:
