@@ -24,10 +24,11 @@ def says_the_same(shown, printed):
     """The same words and facts, and nearly the same estimates: processors round differently, and training shows it."""
     if NUMBER.sub("#", shown).split() != NUMBER.sub("#", printed).split():
         return False
+    uppers = dict(re.findall(rf"({NUMBER.pattern}) to ({NUMBER.pattern})", shown))  # a lower end may be near 0
     for one, other in zip(NUMBER.findall(shown), NUMBER.findall(printed), strict=True):
-        a, b = (float(figure.replace(",", "")) for figure in (one, other))
+        a, b, size = (float(figure.replace(",", "")) for figure in (one, other, uppers.get(one, one)))
         last_digit = 10.0 ** -len(one.partition(".")[2])
-        if abs(a - b) > max(0.005 * a, 1.01 * last_digit):
+        if abs(a - b) > max(0.005 * max(a, size), 1.01 * last_digit):
             return False
     return FACT.findall(shown) == FACT.findall(printed)
 
