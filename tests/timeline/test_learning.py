@@ -233,3 +233,13 @@ def test_spend_that_goes_out_all_week_is_not_taken_for_a_launch(recorded):
         weeks.append(replace(week, **days, period_amounts={"ads": spend.tolist()} if recorded else None))
     curve = Learner().fit(weeks).influence(["ads"], [3, 7, 30], amounts={"ads": 1400})
     assert curve.influence == pytest.approx([300, 700, 700], rel=0.2)
+
+
+def test_a_return_too_good_to_be_true_is_doubted_where_spend_may_follow_demand():
+    rng, weeks = np.random.default_rng(0), np.arange(156)
+    demand = np.exp(0.05 * np.cos(2 * np.pi * weeks / 13.045) + rng.normal(0, 0.1, 156))
+    spend = {id: 1000 * rng.lognormal(0, 0.5, 156) for id in ("tv", "radio", "mail")}
+    spend["search"] = 300 * demand * rng.lognormal(0, 0.02, 156)
+    brought = {id: 2 * np.sqrt(each * each.mean()) for id, each in spend.items()}
+    history = periods(spend, rng.poisson(demand * (20_000 + sum(brought.values()))))
+    assert added(Learner().fit(history), history, ["search"])[0] < 2.5 * brought["search"].sum()

@@ -52,7 +52,8 @@ def fit_timeline(settings: FitSettings, table: CascadeTable, unit: float, progre
     for date, next_date, part in zip(dates, [*dates[1:], end], validating, strict=False):
         fit = fit.until(date).solve(most_steps, part.part(0, 0.7))  # it goes on from the one before
         trials.append(Trials.of(fit, next_date, table.worth, part.part(0.7, 1)))
-    fit, later = fit.until(end).solve(most_steps, fitting), Trials.joined(trials)
+    # The last fit starts anew, or it could keep a reading that only the shorter histories bore out.
+    fit, later = new_fit(history).until(end).solve(most_steps, fitting), Trials.joined(trials)
     levels = _within_population(Levels(table, fit, fit.for_forecasts(levelling), later.widening), settings, levelling)
     model = _model(settings, levels, later, mistakes)
     found = (

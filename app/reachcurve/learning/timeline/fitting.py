@@ -11,7 +11,7 @@ from reachcurve.arrays import FloatArray
 from reachcurve.learning.progress import Progress
 from reachcurve.learning.regression.recency import recency
 from reachcurve.learning.regression.tweedie import Tweedie
-from reachcurve.learning.timeline.demand import following
+from reachcurve.learning.timeline.demand import Following
 from reachcurve.learning.timeline.effects import common_blocks, regional_blocks
 from reachcurve.learning.timeline.experiments import Test
 from reachcurve.learning.timeline.history import History
@@ -25,6 +25,7 @@ _TOLERANCE, _CONVERGED = 1e-3, 3e-2  # nats that the next step would gain, for e
 _FEWEST_STEPS, _MOST_STEPS = 6, 100
 _LONGEST_STEP = 1.5  # in a logarithm or a logit of the sources
 _OTHER_UNIT = 3.0  # standard errors
+_MIRACLE = 3.0  # times the common return
 _NONE = 1e-12  # the variance of a coefficient that is left out
 _OF_SOURCES = "sources", "returns", "shapes", "fullness", "follows", "region returns", "region response"
 
@@ -34,7 +35,7 @@ class Fit:
 
     posterior: Posterior
     expected: list[Expected]
-    follows_demand: FloatArray
+    following: Following
     convergence: Convergence
 
     def __init__(self, history: History, tests: Sequence[Test], has_baseline: bool, half_life: float | None) -> None:
@@ -45,16 +46,14 @@ class Fit:
         self.weights = np.zeros((len(history.tracks), len(self.layout.kinds)))
         self.variances = self.weights + np.concatenate([block.deviations for block in self.layout.blocks]) ** 2
         self.free = np.ones(len(self.layout.kinds), dtype=bool)
-        self.noise = Noise.at_first(history)
+        self.noise, self.suspected = Noise.at_first(history), np.zeros(len(self.layout.spend), dtype=bool)
 
     def until(self, date: float) -> Fit:
         """A fit that goes on from this one, and knows the outcomes up to that date. It is still to be solved."""
         other = self._copy()
         other._lay_out(date)
-        other.follows_demand = following(other.responses, date, self.history.calendar.period)
-        deviations = PRIORS.demand * other.follows_demand
-        deviations[[lift.source for lift in other.lifts]] = PRIORS.tested_demand
-        other.variances[:, other.layout.places["demand"]] = self.has_baseline * deviations**2 + _NONE
+        other.following = Following.of(other.responses, date, self.history.calendar.period)
+        other._allow_for_demand()
         return other
 
     def for_forecasts(self, progress: Progress) -> Fit:
@@ -79,6 +78,8 @@ class Fit:
             gap, steps = self._step(), steps + 1
             settled = (settled + 1) * (gap < _TOLERANCE)
             if steps == _FEWEST_STEPS and self._moved_other_units():
+                settled = 0
+            if steps >= _FEWEST_STEPS and self._doubted_miracles():
                 settled = 0
         self._linearise()
         self.convergence = Convergence(gap < _CONVERGED, gap, _CONVERGED, steps)
@@ -192,6 +193,24 @@ class Fit:
         self.noise = self.noise.learned(self.history, self.expected, self.counted, parameters)
         self._learn_scales(told)
         return promise / (layout.total(told) + 10)
+
+    def _allow_for_demand(self) -> None:
+        deviations = PRIORS.demand * self.following.strengths
+        deviations[self.suspected] = deviations[[lift.source for lift in self.lifts]] = PRIORS.demand
+        self.variances[:, self.layout.places["demand"]] = self.has_baseline * deviations**2 + _NONE
+
+    def _doubted_miracles(self) -> bool:
+        """Where spend may follow demand, that is the likelier cause of a return far above the others'."""
+        columns = self.layout.columns("returns")
+        new = self.following.possible(self.sources.parts) & ~self.suspected
+        new &= self.weights[0, columns] > np.log(_MIRACLE)
+        new[[lift.source for lift in self.lifts]] = False
+        if not (new.any() and self.has_baseline and self.free[columns].all()):
+            return False
+        self.suspected = self.suspected | new
+        self.weights[:, columns[new]], self.variances[:, columns[new]] = 0, PRIORS.own_return**2
+        self._allow_for_demand()
+        return True
 
     def _learn_scales(self, told: FloatArray) -> None:
         """Under Student's law each coefficient has a scale of its own, and the block's stands in for imagined ones."""

@@ -31,8 +31,9 @@ class Priors:
     # How far the sources' responses move with the baseline: 1 if the level multiplies them, and 0 if they add to it.
     follows: tuple[float, float] = (1.5, 2.0)  # by its logit
 
-    demand: float = 0.8  # how much unseen demand goes with a source's spend, if that follows the demand that is seen
-    tested_demand: float = 0.3  # and for a source with an experiment, which can tell
+    demand: float = (
+        0.8  # the elasticity of unseen demand in a source's spend, where that surely follows it or is tested
+    )
 
     noise: float = 0.1  # the coefficient of variation of one imagined cell
     noise_power: tuple[float, float] = (1.6, 0.3)  # of the mean, in the variance

@@ -15,7 +15,7 @@ from reachcurve.model.report import ContextEffect, RegionEffect, Report, Timelin
 from reachcurve.model.timeline.timeline import Timeline
 from reachcurve.notices import Notice, quote_some, some_sources
 
-_FOLLOWS_DEMAND = 0.2  # a correlation
+_FOLLOWS_DEMAND = 0.12  # a correlation
 
 
 def learned(table: CascadeTable, fit: Fit, intervals: Intervals) -> TimelineFit:
@@ -30,7 +30,13 @@ def learned(table: CascadeTable, fit: Fit, intervals: Intervals) -> TimelineFit:
     from_data = np.clip(1 - variances / (fit.variances[0, layout.places["returns"]] + covariance[common, common]), 0, 1)
     arrived, tested = usual_arrival(fit), {lift.source for lift in fit.lifts}
     later = 1 - arrived[:, max(round(calendar.period / calendar.step), 1)] / np.maximum(arrived[:, -1], 1e-300)
-    rows = zip(ids, from_data.tolist(), later.tolist(), (fit.follows_demand > _FOLLOWS_DEMAND).tolist(), strict=True)
+    rows = zip(
+        ids,
+        from_data.tolist(),
+        later.tolist(),
+        (fit.suspected | (fit.following.strengths > _FOLLOWS_DEMAND)).tolist(),
+        strict=True,
+    )
 
     def swing(*names: str) -> float:
         """The highest level over the lowest, in the first region."""
