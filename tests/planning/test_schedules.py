@@ -166,6 +166,7 @@ def test_a_budget_for_many_periods_is_never_stretched_over_one():
         ({"end": END}, InvalidInput, "no period begins"),
         ({"end": "next spring"}, InvalidInput, "give an ISO 8601 date"),
         ({"end": after(1), "region": "west"}, InvalidInput, "the regions are 'north', 'south-east'"),
+        ({"end": "2205-01-01"}, InvalidInput, "over 20 years from the end of the data"),
         ({"end": "9999-12-31"}, TooLarge, "at most 200 sources, and 100,000 amounts"),
     ],
 )

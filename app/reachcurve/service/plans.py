@@ -35,7 +35,6 @@ _CURVE_COST = 20_000  # what Python spends on one curve
 _ITEM_COST = 500  # and on each candidate
 _SOLVER_PASSES = 100  # over the candidates, in one convex problem
 _SOLVES_FOR_A_TARGET = 8
-_PERIODS_OF_A_SCHEDULE = 13
 
 
 def _served(
@@ -87,12 +86,11 @@ def overlap_cost(served: Served, request: OverlapRequest) -> int:
 
 
 def allocation_cost(served: Served, request: AllocationRequest) -> int:
-    """Smallest amounts may need a search over which sources run."""
-    if request.smallest_spend or any(each.smallest for each in (request.limits or {}).values()):
+    """Smallest amounts may need a search over which sources run, and a schedule may be long."""
+    scheduled = (timeline := served.model.timeline) and (request.end or request.region or len(timeline.regions) > 1)
+    if scheduled or request.smallest_spend or any(each.smallest for each in (request.limits or {}).values()):
         return limits.SPLIT_WORK
     solve = _LEAST_COST + _offered(served.model, request) * (_ITEM_COST + _SOLVER_PASSES * _pass_over_one(served.model))
-    if (timeline := served.model.timeline) and (request.end or request.region or len(timeline.regions) > 1):
-        solve *= _PERIODS_OF_A_SCHEDULE * len(timeline.regions)
     return solve * (1 if request.target is None else _SOLVES_FOR_A_TARGET)
 
 

@@ -26,6 +26,7 @@ const BY_CODE = {
   min_not_offered: () => "A source whose spend was never recorded cannot have a least amount. Clear that box.",
   budget_needs_dates: ({ arguments: { periods } }) =>
     `That looks like the budget of ${periods} periods. Choose “Between two dates” under “Spend it”.`,
+  date_too_far: () => "That date is far from the data. Check its year.",
   end_before_start: () => "Give a date after the one under “From”.",
   no_periods: () => "No period begins between these dates. Give a later one.",
   needs_dates: () => "This needs campaigns that began on at least two different dates.",

@@ -19,6 +19,8 @@ from reachcurve.notices import advise
 from reachcurve.planning.dates import check_region, checked_dates
 from reachcurve.planning.limits import MAX_SCHEDULE_AMOUNTS, MAX_SCHEDULE_SOURCES
 
+_MOST_YEARS = 20
+
 
 @dataclass(frozen=True, eq=False)
 class Span:
@@ -90,6 +92,10 @@ def _periods(model: Model, start: datetime | None, end: datetime | None) -> list
     end = end or start + timedelta(seconds=0.75 * length)
     if (seconds(end) - seconds(start)) / length * len(timeline.regions) > MAX_SCHEDULE_AMOUNTS:
         raise _too_large()
+    for field, given in (("start", start), ("end", end)):
+        if abs(given.year - timeline.end.year) > _MOST_YEARS:
+            cause = f"{field} is over {_MOST_YEARS} years from the end of the data, {timeline.end:%F}; check its year"
+            raise InvalidInput(cause, code="date_too_far", field=field)
     if not (periods := timeline.periods_between(start, end)):
         cause = f"no period begins from {start.isoformat()} up to {end.isoformat()}"
         since = f"The first one after the data begins at {timeline.end.isoformat()}"

@@ -75,7 +75,11 @@ function gain(split, present) {
       ? "for the same money."
       : `for ${estimate(Math.abs(dearer))} ${dearer > 0 ? "more" : "less"} money.`;
   const range = `90% interval: ${signed(present.gain_lower, estimate)} to ${signed(present.gain_upper, estimate)}.`;
-  return [label, size, `${change}, ${money} ${range}${more > 0 ? "" : whyBetter(split, present, dearer)}`];
+  return [
+    label,
+    size,
+    `${change}, ${money} ${range}${more > 0 ? " Such gains tend to be overstated." : whyBetter(split, present, dearer)}`,
+  ];
 }
 
 /** No allowed split of the same money beats the bound, so one that does has broken a limit. */
