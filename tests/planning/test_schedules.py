@@ -154,6 +154,9 @@ def test_a_budget_for_many_periods_is_never_stretched_over_one():
     for budget, t in ((13 * usual, None), (13 * usual, 13 * PERIOD), (3 * usual, 3 * PERIOD)):
         with pytest.raises(InvalidInput, match=f"looks like that of {budget / usual:.0f} periods.*Give start and end"):
             allocate_budget(model, budget, t)
+    wide = {"limits": {source: {"max": 13 * usual} for source in model.source_ids}}
+    with pytest.raises(InvalidInput, match="looks like that of 13 periods"):
+        allocate_budget(model, target=allocate_budget(model, 13 * usual, end=after(1), **wide).influence, **wide)
     assert allocate_budget(model, 1.4 * usual, 13 * PERIOD).cost == 1.4 * usual
     assert len(allocate_budget(model, 13 * usual, end=after(1)).schedule) == len(REGIONS)
 

@@ -25,7 +25,7 @@ from reachcurve.planning.spend.span import Span
 from reachcurve.planning.spend.spending import Spending
 from reachcurve.planning.spend.terms import Limits, Terms, with_amounts
 
-_FAR_ABOVE = 2.0  # times
+_TIMES_THE_MEDIAN = 6  # about half a quarter of weeks; peaks of spend must not let a whole one pass for a week
 
 
 def allocate_budget(
@@ -75,6 +75,8 @@ def allocate_budget(
         )
 
     split, least_cost, shortfalls = _search(market, budget, target, terms.deadline)
+    if budget is None and end is None and least_cost is not None:  # limits of the user's may allow that much
+        _refuse_many_periods_in_one(terms, split.cost, None)
     amounts = terms.named(split.amounts)
     best = terms.spending(terms.ids, market.scheduled(split.amounts))
     outlook, cost = best.outlook(), terms.cost(amounts)
@@ -119,12 +121,15 @@ def _refuse_many_periods_in_one(terms: Terms, budget: float, t: float | None) ->
     if (timeline := model.timeline) is None:
         return
     rows, prices = np.arange(len(model.source_ids)), [terms.prices.get(source, 1.0) for source in model.source_ids]
-    usual, most = (float((each @ prices).sum()) for each in (span.usual(rows), span.most(rows)))
-    periods = (t or 0) / timeline.period
-    if usual and budget > (min(most, max(periods / 2, _FAR_ABOVE) * usual) if periods >= 2 else _FAR_ABOVE * most):
+    medians = span.response.usual[span.rows(rows)] * (span.most(rows) > 0)
+    usual, median, most = (float((each @ prices).sum()) for each in (span.usual(rows), medians, span.most(rows)))
+    plausible = min(2 * most, _TIMES_THE_MEDIAN * median)
+    if (periods := (t or 0) / timeline.period) >= 2:
+        plausible = min(plausible, most, max(periods / 2, 2) * usual)
+    if usual and budget > plausible:
         periods = max(round(budget / usual), 2)
         cause = (
-            f"the budget of {exact(budget)} looks like that of {counted(periods, 'period')}, as one period usually "
+            f"a spend of {about(budget)} looks like that of {counted(periods, 'period')}, as one period usually "
             f"spends {about(usual)}, but without dates a budget is for one period. The data ends on {timeline.end:%F}"
         )
         facts = {"usual": usual, "periods": periods, "data_end": timeline.end.isoformat()}
