@@ -173,10 +173,11 @@ def test_tcoverage_refuses_what_it_cannot_learn(cascade, word):
         either("tcoverage").fit([daily("a", [2]), cascade])
 
 
-@pytest.mark.parametrize(("first_days", "baseline", "warns"), [(5, None, True), (0, None, False), (5, True, False)])
+@pytest.mark.parametrize(("first_days", "baseline", "warns"), [(5, False, True), (0, None, False), (5, None, False)])
 def test_responses_before_any_source_began_need_a_baseline(first_days, baseline, warns):
     cascades = [daily("a", [first_days, first_days, 9, 7], delays={"a": 2})] * 9
     model = Learner(baseline=baseline).fit(cascades)
     warnings = model.influence(["a"], 2).warnings
     assert ("responses_before_sources" in [warning.code for warning in warnings]) == warns
     assert not warns or model.report.verdict == "weak"
+    assert warns or model.influence(["a"], 4).influence == pytest.approx(16 - 2 * first_days, rel=0.15)

@@ -6,7 +6,7 @@ import numpy as np
 
 from reachcurve.arrays import FloatArray
 from reachcurve.errors import ReachcurveError
-from reachcurve.learning.calibration import hit_factor, predicted_total, set_aside
+from reachcurve.learning.calibration import hit_factor, predicted_total
 from reachcurve.learning.candidates.interface import Candidate
 from reachcurve.learning.checks import CHECKS, Exam, check_warnings
 from reachcurve.learning.data.binned import Binned
@@ -72,6 +72,7 @@ def assemble(settings: FitSettings, whole: CascadeTable, horizon: float, choice:
     ]
     overlap = overlap_deviation(mixture, refits, table.design.ran, model_error)
     intervals, baseline_deviation, misses = bare_intervals(data, function, history, origin, overlap), 0.0, []
+    factors, context = None, marginals.context if marginals else None
     if marginals:
         errors = laplace_errors(readings := marginals.fitting.readings)
         if (noise := noise_of_sizes(marginals, errors.n_parameters, mixture, refits)) < 1:
@@ -80,9 +81,8 @@ def assemble(settings: FitSettings, whole: CascadeTable, horizon: float, choice:
         intervals = with_variances(intervals, marginals, errors, residuals, history, hits)
         baseline_deviation, misses = errors.baseline, list(residuals.warnings(table.source_ids, table.worth))
         misses += size_warnings(marginals)
-    factors, context = None, marginals.context if marginals else None
-    if marginals and context:
-        intervals, factors = with_context(intervals, context, marginals)
+        if context:
+            intervals, factors = with_context(intervals, context, marginals)
     if settings.population and settings.measure == "responses":
         intervals = replace(intervals, ceiling=settings.population)
     everyone = function.curve(Activation(np.arange(function.n_rows)), np.array([data.horizon, 2 * data.horizon]))
@@ -145,11 +145,8 @@ def _doses(table: CascadeTable, effects: Effects, marginals: Marginals | None) -
     """An amount that seems mistyped does not count as tried."""
     if (tried := table.amounts) is None:
         return None
-    if (
-        marginals
-        and (aside := set_aside(marginals)).any()
-        and (design := table.only(~aside).design).amounts is not None
-    ):
+    design = table.only(~marginals.set_aside).design if marginals and marginals.set_aside.any() else None
+    if design is not None and design.amounts is not None:
         kept = DoseResponse.tried(design.sources, design.amounts * tried.usual[design.sources], len(tried.usual))
         tried = replace(tried, least=np.fmax(tried.least, kept.least), most=np.fmin(tried.most, kept.most))
     return replace(tried, exponent=effects.exponent, saturation=effects.saturation)
@@ -158,7 +155,7 @@ def _doses(table: CascadeTable, effects: Effects, marginals: Marginals | None) -
 def _level(marginals: Marginals, function: Blend, effects: Effects) -> tuple[Level | None, float]:
     """The level at past dates, scaled so that old cascades add up too, and predicted over observed responses."""
     data, table, fitting = marginals.data, marginals.data.table, marginals.fitting
-    counted, dated = ~set_aside(marginals), np.isfinite(table.starts)
+    counted, dated = ~marginals.set_aside, np.isfinite(table.starts)
     observed = max(float(data.sizes @ counted), 1e-300)
     known = data.tied(table.widths()) * fitting.data.table.levels  # all that scales a cascade but its date
     if not dated.any() or not (fitting.fit.level.size or data.ties or fitting.half_life < np.inf):

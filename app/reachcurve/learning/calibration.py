@@ -7,7 +7,6 @@ import numpy as np
 from reachcurve.arrays import BoolArray, FloatArray
 from reachcurve.learning.candidates.interface import Candidate, Fit, Task
 from reachcurve.learning.regression.marginals import Effects, Marginals
-from reachcurve.learning.regression.trust import DISTRUSTED, odd_amounts
 from reachcurve.model.blend import Blend
 from reachcurve.model.component import Component
 
@@ -34,7 +33,7 @@ def predicted_total(
     """
     data, table, design = marginals.data, marginals.data.table, marginals.data.table.design
     alone = (design.widths == 1) & design.as_usual
-    own, sources = alone[table.set_of], np.append(design.sources, 0)[design.members.indptr[table.set_of]]
+    own, sources = alone[table.set_of], design.first_sources[table.set_of]
     bins, into = data.axis.locate(table.windows[own])
     edges, place = np.unique(np.append(bins, bins + 1), return_inverse=True)
     before, after = function.alone(edges)[sources[own], place.reshape(2, -1)]
@@ -57,12 +56,6 @@ def predicted_total(
     return float(total)
 
 
-def set_aside(marginals: Marginals) -> BoolArray:
-    """The distrusted cascades that do not count in totals either: controls, and those whose amounts seem wrong."""
-    table = marginals.data.table
-    return np.asarray((marginals.fitting.trust < DISTRUSTED) & (odd_amounts(table) | (table.widths() == 0)))
-
-
 def hit_factor(marginals: Marginals, counted: BoolArray | None = None) -> float:
     """What rare hits and flops add to the sources' reach on average. Nothing says whose the next one will be."""
     data, trust = marginals.data, marginals.fitting.trust
@@ -71,6 +64,6 @@ def hit_factor(marginals: Marginals, counted: BoolArray | None = None) -> float:
     added = expected * (
         1 - marginals.effects.baseline * table.windows / (marginals.fitting.readings.today[:, -1] + 1e-300)
     )
-    weights = table.weights / trust * ~set_aside(marginals) * (1 if counted is None else counted)
+    weights = table.weights / trust * ~marginals.set_aside * (1 if counted is None else counted)
     excess = weights @ ((1 - trust) * (data.sizes - expected))
     return max(1 + float(excess) / max(float(weights @ added), 1e-3 * float(weights @ expected), 1e-300), 0.1)

@@ -13,7 +13,7 @@ from reachcurve.notices import Notice, advise, quote_some, some_sources
 
 _FEW_CASCADES = 8
 _NEARLY_ALL = 4  # times as many responses lie past the horizon as before it
-_LEAST_EXPLAINED = 0.95
+LEAST_EXPLAINED = 0.95
 _MOVED = 1.2
 
 
@@ -26,7 +26,7 @@ def model_warnings(
     if data.events == 0:
         yield Notice("no_events", "No cascade has an event within the horizon, so the model answers 0 for every set.")
         return
-    if (early := _share_before_sources(binned)) > 1 - _LEAST_EXPLAINED:
+    if not binned.has_baseline and (early := table.share_before_sources()) > 1 - LEAST_EXPLAINED:
         yield Notice(
             "responses_before_sources",
             f"{early:.0%} of the responses came before any source of their cascade began. With no baseline to explain "
@@ -104,7 +104,7 @@ def model_warnings(
     if features and features.n_features < data.sources:
         cause = f"{features.n_features:,} features cannot tell {data.sources:,} sources apart"
         yield Notice("few_features", *advise(cause, "Raise {}.", "n_features"))
-    if (explained := min(explained or 1, features.explained_share if features else 1)) < _LEAST_EXPLAINED:
+    if (explained := min(explained or 1, features.explained_share if features else 1)) < LEAST_EXPLAINED:
         cause = f"The model accounts for only {explained:.0%} of the events, so its answers run low"
         check = (
             ("Check that {} counts everyone who could respond.", "population")
@@ -118,17 +118,6 @@ def model_warnings(
             f"No cascade was watched past t = {longest_window:g}, so curves stay flat from there to the horizon.",
             {"t": longest_window},
         )
-
-
-def _share_before_sources(binned: Binned) -> float:
-    """The share of the outcome that nothing in the model can have brought."""
-    table, design = binned.table, binned.table.design
-    if binned.has_baseline or design.delays is None:
-        return 0.0
-    begins, events = design.first_delays[table.set_of[table.events.cascade_of]], table.events
-    is_period = False if events.begins is None else events.begins < events.times
-    early = np.where(is_period, events.times <= begins, events.times < begins)
-    return float((early.sum() if events.weights is None else events.weights @ early) / (binned.sizes.sum() or 1))
 
 
 def _level_warnings(drift: Drift) -> Iterator[Notice]:

@@ -20,6 +20,7 @@ from reachcurve.learning.data.binned import Binned
 from reachcurve.learning.data.reader import read_table
 from reachcurve.learning.data.sizes import with_sizes
 from reachcurve.learning.data.table import CascadeTable
+from reachcurve.learning.diagnostics import LEAST_EXPLAINED
 from reachcurve.learning.progress import Progress
 from reachcurve.learning.regression.marginals import fit_marginals
 from reachcurve.learning.selection.cross_validation import CrossValidation, Mixture
@@ -76,7 +77,8 @@ class TCoverageLearner(Learner):
 
 def fit_table(settings: FitSettings, whole: CascadeTable, progress: Progress, n_bins: int | None = None) -> Model:
     is_control = whole.widths() == 0
-    has_baseline = bool(is_control.any()) if settings.baseline is None else settings.baseline
+    if (has_baseline := settings.baseline) is None:
+        has_baseline = bool(is_control.any()) or whole.share_before_sources() > 1 - LEAST_EXPLAINED
     if is_control.any() and not has_baseline:
         whole = whole.only(~is_control)
     if settings.measure == "responses" and not has_baseline:  # a baseline's responses come from outside the population

@@ -30,7 +30,7 @@ HORIZON = (
     "Later events are left out. Default: the longest window if all cascades have one, else the latest event. "
     "On a timeline it is only the default deadline, and covers the carry-over."
 )
-BASELINE = "Learn what comes with no campaign. Default: on a timeline, or if there are controls."
+BASELINE = "Learn what comes with no campaign. Default: on a timeline, or if controls or delays show it."
 TIMELINE = "Take the cascades for periods in a row. Default: if they are dated counts that mostly follow directly."
 
 

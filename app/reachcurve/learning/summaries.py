@@ -7,7 +7,6 @@ import numpy as np
 
 from reachcurve.arrays import FloatArray, sum_by
 from reachcurve.figures import about, outcome
-from reachcurve.learning.calibration import set_aside
 from reachcurve.learning.data.design import mixed
 from reachcurve.learning.data.table import CascadeTable
 from reachcurve.learning.regression.fitting import Fitting
@@ -57,7 +56,7 @@ def amounts_tried(table: CascadeTable, doses: DoseResponse | None, intervals: In
 
 def unusual_cascades(marginals: Marginals) -> tuple[UnusualCascade, ...]:
     """The least trusted first."""
-    table, fitting, aside, sizes = marginals.data.table, marginals.fitting, set_aside(marginals), marginals.data.sizes
+    table, fitting, aside, sizes = marginals.data.table, marginals.fitting, marginals.set_aside, marginals.data.sizes
     distrusted = np.flatnonzero(fitting.trust < DISTRUSTED)
     order = distrusted[np.argsort(-np.abs(sizes - fitting.foreseen)[distrusted], kind="stable")][:MOST_UNUSUAL].tolist()
     return tuple(unusual_cascade(table, index, sizes[index], fitting.foreseen[index], aside[index]) for index in order)

@@ -24,11 +24,9 @@ def tie_exponent(data: Binned) -> float:
     if not alone.any() or widths.max() < 2 or data.names_too_many:
         return 0.0
     events = table.events.take(alone[table.events.cascade_of] & (table.events.people >= 0))
-    sources = design.sources[design.members.indptr[table.set_of[alone]]]
-    exposure, cells = (
-        np.bincount(sources, watched[alone], design.members.shape[1]),
-        (np.cumsum(alone) - 1)[events.cascade_of],
-    )
+    sources = design.first_sources[table.set_of[alone]]
+    exposure = np.bincount(sources, watched[alone], design.members.shape[1])
+    cells = (np.cumsum(alone) - 1)[events.cascade_of]
     shares = 1 / np.maximum(exposure, 1)[sources[cells]]
     missed = sparse.csr_array((shares, (sources[cells], events.people)), (len(exposure), len(table.person_ids)))
     missed.data = np.log1p(-np.minimum(missed.data, 1 - 1e-9))

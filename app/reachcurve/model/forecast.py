@@ -123,23 +123,11 @@ def _checked_levels(quantiles: ArrayLike) -> FloatArray:
 
 
 def _campaign(whole: Model, read: Asked, times: FloatArray) -> _Campaign:
-    model, cascade, running, window, levels = (
-        read.model,
-        read.cascade,
-        read.running,
-        read.window,
-        whole.levels([read.cascade]),
-    )
-    horizon, rates, of_baseline = (
-        float(model.intervals.times[-1]),
-        model.baseline,
-        float(levels.baseline[0] / levels.sources[0]),
-    )
-    cuts = (
-        cut_times(window, None if cascade.counts is None else np.asarray(cascade.events)).ravel()
-        if window
-        else CUTS[:0]
-    )
+    model, cascade, running, window = read.model, read.cascade, read.running, read.window
+    horizon, rates, levels = float(model.intervals.times[-1]), model.baseline, whole.levels([cascade])
+    of_baseline = float(levels.baseline[0] / levels.sources[0])
+    period_ends = None if cascade.counts is None else np.asarray(cascade.events)
+    cuts = cut_times(window, period_ends).ravel() if window else CUTS[:0]
     # Past the horizon a baseline is sure and a curve is not. Their shares are taken at twice the horizon.
     asked, n = np.concatenate((times, [window, horizon], [2 * horizon] if rates else [], cuts)), len(times)
     means = np.array(model.bounded(running, asked))

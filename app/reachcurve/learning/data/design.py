@@ -38,6 +38,11 @@ class Design:
         return self.members.indices.astype(np.int64)
 
     @cached_property
+    def first_sources(self) -> IndexArray:
+        """Of each set: its source, if it has just one."""
+        return np.append(self.sources, 0)[self.members.indptr[:-1]]
+
+    @cached_property
     def ran(self) -> IndexArray:
         """The sources that some set holds."""
         return np.flatnonzero(np.bincount(self.sources))

@@ -19,6 +19,8 @@ from reachcurve.model.factors import Sizes
 PeriodAmounts = Mapping[int, Mapping[str, Sequence[float]]]  # by the cascade's number
 
 _IMAGINED_RESPONSES = 2.0  # with the usual following, beside a source's own
+_ODD_RATIO, _ODD_DEVIATIONS = 30.0, 4.5  # of an amount to its source's usual one
+_FEWEST_TO_COMPARE = 8  # cascades
 
 
 @dataclass(frozen=True)
@@ -133,6 +135,23 @@ class CascadeTable:
         found = np.column_stack(columns)
         return np.asarray((found - found[ran].mean(axis=0)) / np.maximum(found[ran].std(axis=0), 0.1))
 
+    @cached_property
+    def odd_amounts(self) -> BoolArray:
+        """The cascades with an amount far from all others. They would bend the return to themselves."""
+        if self.design.amounts is None or self.n_cascades < _FEWEST_TO_COMPARE:
+            return np.zeros(self.n_cascades, dtype=bool)
+        odd = far_from_usual(self.design.amounts)
+        return np.asarray(sum_by(self.design.sets, odd.astype(float), self.n_sets) > 0)[self.set_of]
+
+    def share_before_sources(self) -> float:
+        """Of the outcome: what came before any source of its cascade began."""
+        if self.design.delays is None:
+            return 0.0
+        begins, events = self.design.first_delays[self.set_of[self.events.cascade_of]], self.events
+        is_period = False if events.begins is None else events.begins < events.times
+        early = np.where(is_period, events.times <= begins, events.times < begins)
+        return float((early.sum() if events.weights is None else events.weights @ early) / (self.sizes().sum() or 1))
+
     def until(self, horizon: float) -> CascadeTable:
         """The same cascades, watched no longer than `horizon`, and only to the start of a period that it cuts."""
         windows = np.minimum(self.windows, horizon)
@@ -163,3 +182,8 @@ class CascadeTable:
         places = np.arange(self.n_cascades) - np.searchsorted(self.set_of, self.set_of)
         keys = self.design.keys[self.set_of].astype(np.int64)
         return np.asarray(np.lexsort((mixed(keys, places, np.full(len(keys), seed)), self.set_of)))
+
+
+def far_from_usual(relative_amounts: FloatArray) -> BoolArray:
+    distances = np.abs(np.log(relative_amounts))
+    return np.asarray(distances > max(np.log(_ODD_RATIO), _ODD_DEVIATIONS * np.quantile(distances, 0.8) / 1.28))

@@ -150,14 +150,9 @@ def _rows(
     begun = times[:, :, len(CUTS) - 1, None] > 0  # at launch, even a response at time 0 is still to come
     sums, dues = ((each[:, :, :-2] * begun).reshape(*begun.shape[:2], 3, -1) for each in (seen, due))
     pasts = seen_at_cuts(sums, dues), dues[:, :, 0]
-    own_columns = [
-        cascades,
-        totals * table.levels[cascades],
-        doubts,
-    ]
+    fixed = np.repeat(np.column_stack([cascades, totals * table.levels[cascades], doubts]), _N_WINDOWS + 1, axis=0)
     is_launch = np.tile(np.arange(_N_WINDOWS + 1) == 0, len(cascades))
     for later in (-2, -1):
         gains = [(each[:, :, later] - past[:, :, -1]).ravel() for each, past in ((due, pasts[1]), (seen, pasts[0]))]
-        fixed = np.repeat(np.column_stack(own_columns), _N_WINDOWS + 1, axis=0)
         flags = is_launch, np.full(len(fixed), later == -1)
         yield np.column_stack([fixed, *flags, *gains, *(past.reshape(-1, len(CUTS)) for past in pasts)])

@@ -19,7 +19,6 @@ from reachcurve.learning.data.table import CascadeTable
 from reachcurve.learning.progress import Progress
 from reachcurve.learning.regression.fitting import Fitting, rough_fit
 from reachcurve.learning.regression.priors import PRIORS
-from reachcurve.learning.regression.trust import odd_amounts
 from reachcurve.learning.regression.tweedie import Tweedie
 from reachcurve.learning.settings import FitSettings
 
@@ -107,7 +106,7 @@ def _regress(rough: Fitting, layout: _Layout, data: Binned, factors: FloatArray)
     """`rough` was fitted with these `factors`. The sources' many parameters are sparse, and solved for apart."""
     table, n_fitted = data.table, len(layout.blocks)
     plain = rough.readings.today[:, -1] * data.tied(table.widths()) * table.levels + 1e-12
-    weights = (~odd_amounts(table) & (rough.readings.today[:, -1] > 1e-8)) * 1.0
+    weights = (~table.odd_amounts & (rough.readings.today[:, -1] > 1e-8)) * 1.0
     by_sources, precisions, offsets = _of_sources(rough)
     common, common_scales = _common(rough)
     z = sparse.hstack([layout.matrix @ layout.spanned, *common], "csr")

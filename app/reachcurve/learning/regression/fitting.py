@@ -89,12 +89,10 @@ def _first_guess(data: Binned, settings: FitSettings) -> Fitting:
     """Each source has its share of its sets, drawn toward the average, and hits are distrusted."""
     table, cells = data.table, Cells.of(data, by_date=settings.half_life != "none")
     rows, poisson = Rows.of(data, cells.of_cascades), Tweedie(1.0, USUAL_POWER)
-    weights = np.where(trust.odd_amounts(table), trust.LEAST, 1.0)
+    weights = np.where(table.odd_amounts, trust.LEAST, 1.0)
     seen = Observations(rows, weights, Counts.of(rows.table, rows.axis, weights), poisson, poisson)
-    timing, baseline = (
-        Timing.of(rows, seen.counts.exposure),
-        Background(first_baseline(table) if data.has_baseline else 0.0),
-    )
+    timing = Timing.of(rows, seen.counts.exposure)
+    baseline = Background(first_baseline(table) if data.has_baseline else 0.0)
     level = Levels.of(rows, drift_effects(data, cells), data.tied(rows.design.widths))
 
     def guessed(seen: Observations) -> Fitting:

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from scipy.special import expit
 
-from reachcurve.arrays import FloatArray
+from reachcurve.arrays import BoolArray, FloatArray
 from reachcurve.learning.data.binned import Binned
 from reachcurve.learning.data.design import Design
 from reachcurve.learning.data.table import CascadeTable
@@ -19,6 +20,7 @@ from reachcurve.learning.regression.evidence import Evidence
 from reachcurve.learning.regression.fitting import Fitting, fit_regression
 from reachcurve.learning.regression.posterior import grid_shares, posterior_means
 from reachcurve.learning.regression.regression import Regression
+from reachcurve.learning.regression.trust import DISTRUSTED
 from reachcurve.learning.settings import FitSettings
 from reachcurve.model.dose import dose
 from reachcurve.model.report import OverlapOrigin
@@ -105,7 +107,13 @@ class Marginals:
             "combinations" if self.fitting.fit.coverage.is_free else "population" if self.data.population else "assumed"
         )
 
-    @property
+    @cached_property
+    def set_aside(self) -> BoolArray:
+        """The distrusted cascades that do not count in totals either: controls, and those whose amounts seem wrong."""
+        table = self.fitting.data.table
+        return np.asarray((self.fitting.trust < DISTRUSTED) & (table.odd_amounts | (table.widths() == 0)))
+
+    @cached_property
     def variances(self) -> FloatArray:
         """Of the reach by each checkpoint."""
         return np.asarray(

@@ -38,12 +38,7 @@ class PriorMeans:
 def fit_prior_means(table: CascadeTable, given: Evidence, rng: np.random.Generator) -> PriorMeans:
     """Fisher scoring on the sets' mean sizes."""
     design, covariates, runs = table.design, table.covariates, table.runs()
-    members, sizes, cascades, dispersion = (
-        design.weighted(given.exposures),
-        given.added,
-        given.cascades,
-        given.dispersion,
-    )
+    members, sizes, cascades = design.weighted(given.exposures), given.added, given.cascades
     sets = np.flatnonzero((members.sum(axis=1) > 0) & (cascades > 1e-6))
     average = max(float(cascades[sets] @ sizes[sets] / (cascades @ members.sum(axis=1) + 1e-300)), 1e-9)
     if len(design.ran) < _FEWEST_SOURCES or not sizes[sets].any():
@@ -66,7 +61,7 @@ def fit_prior_means(table: CascadeTable, given: Evidence, rng: np.random.Generat
         fitted = summed * widths ** -beta[-1]
         jacobian = (members @ (sparse.diags_array(means) @ x)).toarray() / summed[:, None]
         jacobian = np.column_stack([jacobian, -np.log(widths)])
-        residuals, noise = sizes / fitted - 1, dispersion.variance(fitted) / fitted**2 / cascades
+        residuals, noise = sizes / fitted - 1, given.dispersion.variance(fitted) / fitted**2 / cascades
         weights = 1 / (tau_squared * shared + noise)
         covariance = np.linalg.inv(jacobian.T @ (weights[:, None] * jacobian) + np.diag(precision[block_of]))
         step = covariance @ (jacobian.T @ (weights * residuals) - precision[block_of] * beta)

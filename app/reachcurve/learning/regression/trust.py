@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 from scipy.special import kl_div
 
-from reachcurve.arrays import BoolArray, FloatArray, sum_by
+from reachcurve.arrays import FloatArray, sum_by
 from reachcurve.learning.data.table import CascadeTable
 from reachcurve.learning.regression.tweedie import Tweedie
 
@@ -18,22 +18,8 @@ _FEWEST_CASCADES = 8
 _SUSPECTS = 0.03  # the share of the cascades that may be odd at once, beside two more
 _BEYOND = 8.0  # times the surprise of the largest that is no suspect: for normal noise, six standard deviations
 _POISSON_SURPRISE = 12.0  # nats: a miss that counting alone could give is never odd
-_ODD_RATIO, _ODD_DEVIATIONS = 30.0, 4.5  # of an amount to its source's usual one
-_ODD_MISS = 0.15  # of the usual bar: such a cascade must be about as expected, or it would decide the return
+_ODD_MISS = 0.15  # of the bar: a cascade with an odd amount must be about as expected, or it would decide the return
 LEAST = 1e-6
-
-
-def odd_amounts(table: CascadeTable) -> BoolArray:
-    """The cascades with an amount far from all others. They would bend the return to themselves, and seem to fit."""
-    design = table.design
-    if design.amounts is None or table.n_cascades < _FEWEST_CASCADES:
-        return np.zeros(table.n_cascades, dtype=bool)
-    return np.asarray(sum_by(design.sets, far_from_usual(design.amounts).astype(float), table.n_sets) > 0)[table.set_of]
-
-
-def far_from_usual(relative_amounts: FloatArray) -> BoolArray:
-    distances = np.abs(np.log(relative_amounts))
-    return np.asarray(distances > max(np.log(_ODD_RATIO), _ODD_DEVIATIONS * np.quantile(distances, 0.8) / 1.28))
 
 
 def judge(
@@ -63,6 +49,6 @@ def judge(
     # The more cascades there are, the farther the largest honest miss lies out.
     bar = max(_BEYOND * (1 + 20 / n), np.sqrt(suspects)) * usual
     ratios = np.minimum(surprises / max(bar, 1e-300), known * kl_div(sizes, means) / _POISSON_SURPRISE)
-    ratios = np.where(odd_amounts(table) & (ratios > _ODD_MISS), np.inf, ratios)
+    ratios = np.where(table.odd_amounts & (ratios > _ODD_MISS), np.inf, ratios)
     judged = (sizes > means) | (not first)
     return np.maximum(np.clip(np.where(judged, ratios, 1), 1, 1e6) ** -3, LEAST), means

@@ -160,6 +160,6 @@ def _unions(
         picked = rng.choice(cascades, size, replace=False)
         found = theirs[np.isin(events.cascade_of[theirs], picked)]
         _, first = np.unique(events.people[found], return_index=True)
-        sets.append(table.design.sources[table.design.members.indptr[table.set_of[picked]]])
+        sets.append(table.design.first_sources[table.set_of[picked]])
         curves.append(np.searchsorted(events.times[found[np.sort(first)]], times, side="right").astype(np.float64))
     return sets, curves

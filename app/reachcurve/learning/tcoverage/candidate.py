@@ -76,17 +76,13 @@ def fit_features(task: Task, search: bool) -> Fit:
         solution = problem.solve(likelihood, cap, tolerance, iterations, on_step)
         if (explained := likelihood.explained_share(solution.weights)) >= LEAST_EXPLAINED:
             break
-    bandwidth, total, bound = (
-        float(choice.bandwidth),
-        float(solution.weights.sum()),
-        cap if math.isfinite(cap) else None,
-    )
+    bandwidth, total = float(choice.bandwidth), float(solution.weights.sum())
     return Fit(
         problem.features.coverage(data.axis, bandwidth, solution.weights, ran, marginals.reach),
         marginals.effects,
         Convergence(solution.converged, solution.gap, tolerance, solution.iterations),
         "population" if population.is_given else marginals.origin,
-        FeatureSettings(n_features, bandwidth, bound, total, explained, choice.trials),
+        FeatureSettings(n_features, bandwidth, cap if math.isfinite(cap) else None, total, explained, choice.trials),
         tuned=replace(settings, bandwidth=bandwidth),
         most_audience=cap,
     )

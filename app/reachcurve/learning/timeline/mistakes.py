@@ -6,8 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from reachcurve.arrays import BoolArray, sum_by
-from reachcurve.learning.data.table import CascadeTable
-from reachcurve.learning.regression.trust import far_from_usual
+from reachcurve.learning.data.table import CascadeTable, far_from_usual
 from reachcurve.learning.summaries import unusual_cascade
 from reachcurve.learning.timeline.fitting import Fit
 from reachcurve.learning.timeline.history import History, Track
