@@ -78,3 +78,9 @@ def settings(dialect, request, tmp_path):
 def database(settings):
     with closing(Database(settings)) as database:
         yield database
+
+
+@pytest.fixture
+def one_fold(monkeypatch):
+    """Halves the time of a fit, for tests that do not rest on how many cascades are held out."""
+    monkeypatch.setattr("reachcurve.learning.selection.folds._ENOUGH_CASCADES", 1)

@@ -149,22 +149,20 @@ def test_no_answer_depends_on_the_unit_of_the_counts(unit):
     assert answers(model) / unit == pytest.approx(answers(clean()), rel=0.02)
 
 
-@pytest.mark.parametrize("field", ["control", "delay", "amount"])
-def test_one_harmless_cascade_with_a_new_field_moves_nothing(field):
+def test_one_harmless_cascade_with_a_new_field_moves_nothing():
     rng = np.random.default_rng(0)
     means = rng.lognormal(2.5, 1, 30)
     sets = [rng.choice(30, rng.integers(1, 4), replace=False) for _ in range(200)]
     plain = [noisy([f"s{i}" for i in own], means[own].sum() * rng.gamma(3, 1 / 3), 1, rng)[0] for own in sets]
     source = plain[0].sources[0]
-    other = {
-        "control": [*plain, Cascade([], [], 10)],
-        "delay": changed(plain, 0, delays={source: 1e-5}),
-        "amount": changed(plain, 0, amounts={source: 7}),
-    }[field]
-    before, after = (
-        np.array([interval(m, [f"s{i}"], 10) for i in range(30)]) for m in map(Learner().fit, (plain, other))
+    others = (
+        [*plain, Cascade([], [], 10)],
+        changed(plain, 0, delays={source: 1e-5}),
+        changed(plain, 0, amounts={source: 7}),
     )
-    assert (np.abs(after - before) / np.diff(before)).mean() < 0.05
+    models = map(Learner().fit, (plain, *others))
+    before, *after = np.array([[interval(model, [f"s{i}"], 10) for i in range(30)] for model in models])
+    assert (np.abs(after - before) / np.diff(before)).mean(axis=(1, 2)).max() < 0.05
 
 
 def test_sets_that_only_tied_for_first_place_do_not_outweigh_named_responders():

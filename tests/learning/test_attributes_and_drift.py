@@ -9,6 +9,8 @@ import pytest
 from reachcurve import Cascade, InvalidInput, Learner
 from tests.support.models import codes, dated, f, interval, noisy, predicted_over_observed
 
+pytestmark = pytest.mark.usefixtures("one_fold")
+
 N_RAN = 150
 
 

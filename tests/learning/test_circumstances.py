@@ -93,6 +93,7 @@ def test_what_training_never_saw_has_the_usual_value_and_a_warning(posts, tmp_pa
     assert expected(model, "a", region="north") == expected(posts[2], "a", region="north")
 
 
+@pytest.mark.usefixtures("one_fold")
 def test_a_context_that_only_goes_with_sources_amounts_or_dates_gets_no_credit():
     rng, found = np.random.default_rng(1), []
     for day, source in enumerate(list(REACH) * 50):
@@ -105,6 +106,7 @@ def test_a_context_that_only_goes_with_sources_amounts_or_dates_gets_no_credit()
 
 
 @pytest.mark.parametrize("context", [{"sale": True}, {"event": "sale"}])
+@pytest.mark.usefixtures("one_fold")
 def test_a_mark_that_only_a_few_cascades_carry_counts_against_those_without(context):
     rng = np.random.default_rng(2)
     found = [campaign(rng, source, REACH[source]) for source in list(REACH) * 25]
@@ -145,6 +147,7 @@ def test_tcoverage_refuses_sources_of_different_sizes(mailings):
         Learner(method="tcoverage", baseline=False).fit(mailings[0])
 
 
+@pytest.mark.usefixtures("one_fold")
 def test_a_size_that_outcomes_do_not_follow_fails_a_check():
     rng = np.random.default_rng(4)
     found = [campaign(rng, source, REACH[source], size=rng.lognormal(8, 0.5)) for source in list(REACH) * 15]
@@ -153,6 +156,7 @@ def test_a_size_that_outcomes_do_not_follow_fails_a_check():
 
 
 @pytest.mark.parametrize("seed", [18, 20, 22, 24, 27])
+@pytest.mark.usefixtures("one_fold")
 def test_odd_circumstances_keep_the_laws(seed):
     model = Learner().fit(cascades := in_odd_circumstances(seed))
     assert predicted_over_observed(model, cascades) == pytest.approx(1, rel=0.05)

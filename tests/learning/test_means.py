@@ -6,6 +6,8 @@ import pytest
 from reachcurve import Cascade, Learner
 from tests.support.models import f, interval, noisy, predicted_over_observed, steady
 
+pytestmark = pytest.mark.usefixtures("one_fold")
+
 MEANS = np.random.default_rng(0).lognormal(3, 0.8, 20)
 OTHERS = [c for i, mean in enumerate(MEANS) for c in noisy([f"o{i:02}"], mean, 5, np.random.default_rng(i))]
 VIRAL = steady("a", 0, 19) + steady("a", 1000, 1)
@@ -78,7 +80,8 @@ def test_one_cascade_with_a_new_field_leaves_the_others(extra, usual_error):
 
 
 @pytest.mark.parametrize("seed", [2, 19, 83, 104, 153, 248])  # the largest estimates among 250 seeds
-def test_a_few_cascades_with_very_unequal_windows_give_a_modest_estimate_and_a_wide_interval(seed):
+def test_a_few_cascades_with_very_unequal_windows_give_a_modest_estimate_and_a_wide_interval(seed, monkeypatch):
+    monkeypatch.undo()  # with all folds
     rng, cascades = np.random.default_rng(seed), []
     for _ in range(rng.integers(3, 7)):
         window, sources = 10 ** rng.uniform(-2, 2), rng.choice(list("abcd"), rng.integers(1, 4), replace=False).tolist()

@@ -7,6 +7,8 @@ from reachcurve import Cascade, Learner, UnknownSource
 from reachcurve.simulation.audiences import AudienceWorld, Channel
 from tests.support.models import codes, f, interval, noisy, steady
 
+pytestmark = pytest.mark.usefixtures("one_fold")
+
 FANS, OTHERS = range(20), range(20, 40)
 
 

@@ -19,6 +19,8 @@ from reachcurve.model.component import Activation
 from reachcurve.simulation.bundles import BundleWorld, random_offers
 from tests.support.models import f, steady
 
+pytestmark = pytest.mark.usefixtures("one_fold")
+
 FANS, OTHERS = range(40), range(40, 80)
 
 
@@ -71,7 +73,8 @@ def test_two_named_twins_do_not_make_twins_of_all():
 
 
 @pytest.mark.parametrize("largest", [1, 3])
-def test_ids_on_any_share_of_the_cascades_keep_the_marginals_and_do_little_harm(largest):
+def test_ids_on_any_share_of_the_cascades_keep_the_marginals_and_do_little_harm(largest, monkeypatch):
+    monkeypatch.undo()  # with all folds
     rng, times = np.random.default_rng(0), np.array([10.0])
     world = BundleWorld(random_offers(rng), largest, 300)
     cascades = world.cascades(world.training_sets(300, rng), 1, rng)

@@ -21,6 +21,8 @@ from reachcurve.simulation.networks import NetworkWorld, kronecker_world
 from tests.learning.test_people import task_of
 from tests.support.models import odd_cascades
 
+pytestmark = pytest.mark.usefixtures("one_fold")
+
 TIMES = np.arange(1.0, 11)
 
 

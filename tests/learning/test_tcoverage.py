@@ -14,6 +14,8 @@ from reachcurve.learning.tcoverage.tuning import BANDWIDTHS
 from reachcurve.simulation.audiences import SHOP, AudienceWorld, Channel
 from tests.support.models import codes
 
+pytestmark = pytest.mark.usefixtures("one_fold")
+
 TIMES = np.array([1.0, 4, 12, 48])
 CROWD = AudienceWorld((300,), {f"c{i}": Channel((0.1 + 0.04 * i,), delay=2 + 3 * i) for i in range(6)})
 

@@ -9,6 +9,8 @@ import pytest
 from reachcurve import Cascade, Learner, select_seeds
 from tests.support.models import codes, f, odd_cascades
 
+pytestmark = pytest.mark.usefixtures("one_fold")
+
 DAILY = np.arange(1.0, 11)
 
 

@@ -11,6 +11,8 @@ from reachcurve.track_record import replay
 from reachcurve.track_record.dates import Clock
 from tests.track_record.support import QUICK, daily, day, without_windows
 
+pytestmark = pytest.mark.usefixtures("one_fold")
+
 CUT, DAYS = 12, Clock("days")
 
 
