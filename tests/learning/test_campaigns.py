@@ -180,4 +180,5 @@ def test_responses_before_any_source_began_need_a_baseline(first_days, baseline,
     warnings = model.influence(["a"], 2).warnings
     assert ("responses_before_sources" in [warning.code for warning in warnings]) == warns
     assert not warns or model.report.verdict == "weak"
-    assert warns or model.influence(["a"], 4).influence == pytest.approx(16 - 2 * first_days, rel=0.15)
+    added = model.influence(["a"], 4, delays={"a": 2}).influence
+    assert warns or added == pytest.approx(16 - 2 * first_days, rel=0.15)
