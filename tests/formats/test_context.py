@@ -176,6 +176,11 @@ def test_an_orders_own_price_or_country_describes_no_period_or_campaign(files):
     )
 
 
+def test_one_week_with_an_empty_column_of_regions_is_read(files):
+    (week,) = files.accepted(table("week,geo,tv_spend,holiday,orders", "2025-01-06,,9,yes,40")).cascades
+    assert (week.amounts, week.context, week.region) == ({"tv": 9}, {"holiday": True}, None)
+
+
 def test_a_second_table_and_a_frame_give_context_too(files):
     campaigns = table("campaign,channel,window,theme,list size", "x,a,9,cats,500", "y,b,9,dogs,800")
     contents = files.read(table("campaign,delay", "x,1", "x,2"), campaigns=campaigns)

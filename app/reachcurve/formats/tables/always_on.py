@@ -17,7 +17,7 @@ _FEWEST_PERIODS = 6  # in fewer, a text that names the source of each row looks 
 def spend_columns(proposal: Proposal, contents: Contents, numeric: list[str]) -> list[str]:
     """Those of the columns of numbers that each hold one source's amounts. None if a column names the sources."""
     free = proposal.free()
-    texts = [name for name in free if proposal.table.kind(name) == "text"]
+    texts = [name for name in free if proposal.table.kind(name) == "text" and roles_of(name) != ["context"]]
     numeric = [name for name in numeric if hint(name, "region") != 0]
     times = contents.dated(free)[:1] or [name for name in free if says(name, "calendar")]
     regions = contents.regions(free, times)[:1] if times else []

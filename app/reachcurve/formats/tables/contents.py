@@ -21,7 +21,6 @@ from reachcurve.formats.spellings import (
     PADDED,
     UNKNOWN,
     Cell,
-    is_quantity,
     kind_of,
     read_clock,
     read_quantity,
@@ -100,6 +99,7 @@ class Contents:
     def regions(self, names: list[str], keys: list[str]) -> list[str]:
         """The columns of names by whose values the same `keys` come again. Those that are named so come first."""
         texts = [name for name in names if self._table.kind(name) == "text" or hint(name, "region") is not None]
+        texts = [name for name in texts if (self._top(name) != "").any()]
         texts += [name for name in names if self._table.kind(name) == "number" and says(name, "note")]
         n_keys, n_rows = self.n_different(keys), self.first(keys).height
         parting = [name for name in texts if n_keys < 0.9 * n_rows <= self.n_different([*keys, name])]
@@ -127,9 +127,12 @@ class Contents:
 
     def numbers(self, name: str) -> FloatArray:
         """The first cells, and NaN for those that are none."""
-        cells, comma = self._table.sample(name), self._table.separator(name) == ";"
-        bare = {cell: without_percent(cell) for cell in cells}
-        read = {cell: read_quantity(own, "comma" if comma else None) for cell, own in bare.items() if is_quantity(own)}
+        cells, read = self._table.sample(name), {}
+        for cell in set(cells) - {""}:
+            with suppress(InvalidInput):
+                read[cell] = read_quantity(
+                    without_percent(cell), "comma" if self._table.separator(name) == ";" else None
+                )
         return np.array([read.get(cell, np.nan) for cell in cells])
 
     def codes(self, name: str) -> IndexArray:
