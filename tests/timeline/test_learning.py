@@ -108,6 +108,7 @@ def test_lift_tests_that_contradict_each_other_fail_a_check(chain):
         ({"end": "2022-02-01"}, "end must be after its start"),
         ({"start": "March"}, "ISO 8601"),
         ({"standard_error": 0}, "standard_error"),
+        ({"lift": 1e9}, "more than all that came in that time"),
     ],
 )
 def test_an_experiment_that_the_data_does_not_hold_is_refused(chain, change, said):
@@ -243,3 +244,20 @@ def test_a_return_too_good_to_be_true_is_doubted_where_spend_may_follow_demand()
     brought = {id: 2 * np.sqrt(each * each.mean()) for id, each in spend.items()}
     history = periods(spend, rng.poisson(demand * (20_000 + sum(brought.values()))))
     assert added(Learner().fit(history), history, ["search"])[0] < 2.5 * brought["search"].sum()
+
+
+def test_a_holiday_that_was_seen_once_has_a_wide_interval():
+    rng = np.random.default_rng(0)
+    weeks = periods({"ads": rng.uniform(0, 100, 30)}, 1000 * rng.lognormal(0, 0.2, 30))
+    weeks[9] = replace(weeks[9], counts=[1000.0], context={"easter": True})
+    (effect,) = Learner().fit(weeks).report.fitted.context
+    assert effect.lower < 0.85 < 1.15 < effect.upper
+
+
+def test_a_population_bounds_the_audience(chain):
+    weeks = chain.cascades(0, 40)
+    population = 0.7 * Learner().fit(weeks).report.fitted.audience
+    fitted = Learner(population=population).fit(weeks).report.fitted
+    assert (fitted.audience, fitted.overlap_from) == (pytest.approx(population, rel=0.03), "population")
+    with pytest.raises(InvalidInput, match="the sources of one period usually bring"):
+        Learner(population=10).fit(weeks)

@@ -106,7 +106,7 @@ def _model(settings: FitSettings, levels: Levels, later: Trials, mistakes: list[
         amounts=amounts_tried(table, table.amounts and doses, errors),
         context=summaries.context_effects(table, fit),
         regions=summaries.region_effects(table, timeline),
-        timeline=summaries.learned(table, causes, errors),
+        timeline=summaries.learned(levels, errors),
     )
     report = Report(
         method=settings.method,

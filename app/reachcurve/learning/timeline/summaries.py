@@ -8,6 +8,7 @@ from reachcurve.arrays import sum_by
 from reachcurve.learning.data.table import CascadeTable
 from reachcurve.learning.summaries import MOST_UNUSUAL, unusual_cascade
 from reachcurve.learning.timeline.fitting import Fit
+from reachcurve.learning.timeline.levels import Levels
 from reachcurve.learning.timeline.pacing import usual_arrival
 from reachcurve.model.context import ratio_interval
 from reachcurve.model.intervals import Intervals
@@ -15,28 +16,21 @@ from reachcurve.model.report import ContextEffect, RegionEffect, Report, Timelin
 from reachcurve.model.timeline.timeline import Timeline
 from reachcurve.notices import Notice, quote_some, some_sources
 
+_ANY_EFFECT = 0.3  # the deviation of a context's logarithmic effect, before the data
 _FOLLOWS_DEMAND = 0.12  # a correlation
 
 
-def learned(table: CascadeTable, fit: Fit, intervals: Intervals) -> TimelineFit:
+def learned(levels: Levels, intervals: Intervals) -> TimelineFit:
+    table, causes, fit = levels.table, levels.causes, levels.fit
     history, layout, calendar = fit.history, fit.layout, fit.history.calendar
-    ids, covariance, returns = (
-        [table.source_ids[row] for row in history.sources],
-        fit.posterior.common,
-        layout.of_sources()[0],
-    )
-    variances = fit.posterior.common_variances(returns)
-    common = layout.places["sources"].start
-    from_data = np.clip(1 - variances / (fit.variances[0, layout.places["returns"]] + covariance[common, common]), 0, 1)
-    arrived, tested = usual_arrival(fit), {lift.source for lift in fit.lifts}
+    ids = [table.source_ids[row] for row in history.sources]
+    variances, common = causes.posterior.common_variances(layout.of_sources()[0]), layout.places["sources"].start
+    without_own_data = causes.variances[0, layout.places["returns"]] + causes.posterior.common[common, common]
+    from_data, arrived = np.clip(1 - variances / without_own_data, 0, 1), usual_arrival(fit)
     later = 1 - arrived[:, max(round(calendar.period / calendar.step), 1)] / np.maximum(arrived[:, -1], 1e-300)
-    rows = zip(
-        ids,
-        from_data.tolist(),
-        later.tolist(),
-        (fit.suspected | (fit.following.strengths > _FOLLOWS_DEMAND)).tolist(),
-        strict=True,
-    )
+    following = causes.suspected | (causes.following.strengths > _FOLLOWS_DEMAND)
+    tested = np.isin(np.arange(len(ids)), [lift.source for lift in causes.lifts])
+    since_first = (track.cascades[np.argmax(track.cascades >= 0) :] for track in history.tracks)
 
     def swing(*names: str) -> float:
         """The highest level over the lowest, in the first region."""
@@ -48,14 +42,12 @@ def learned(table: CascadeTable, fit: Fit, intervals: Intervals) -> TimelineFit:
         end=calendar.date(calendar.end).isoformat(),
         period=calendar.period / history.unit,
         regions=tuple(filter(None, table.circumstances.region_ids)),
-        missing_periods=sum(
-            int((track.cascades[np.argmax(track.cascades >= 0) :] < 0).sum()) for track in history.tracks
-        ),
+        missing_periods=sum(int((cascades < 0).sum()) for cascades in since_first),
         share_of_sources=fit.credit,
         trend=swing("trend", "walk"),
         season=swing("season", "peaks", "month"),
         week=float(np.exp(np.ptp(fit.weights[0, layout.places["week"]]))) if calendar.slots else None,
-        sources=tuple(TimelineSource(*row, tested=place in tested) for place, row in enumerate(rows)),
+        sources=tuple(map(TimelineSource, ids, *(each.tolist() for each in (from_data, later, following, tested)))),
         test_next=ids[int(np.argmax(intervals.alone[history.sources, -1] * layout.usual_doses * np.sqrt(variances)))],
     )
 
@@ -78,13 +70,16 @@ def baseline_error(fit: Fit) -> float:
 
 
 def context_effects(table: CascadeTable, fit: Fit) -> tuple[ContextEffect, ...]:
-    """On the whole outcome, in the usual region."""
+    """On the whole outcome, in the usual region.
+
+    A block that has dropped out has a narrow prior. That says nothing of any one effect, so intervals take a wide one.
+    """
     if (columns := fit.layout.places.get("context")) is None:
         return ()
-    power = 1 - fit.credit * (1 - fit.layout.following(fit.weights[0])[1])
-    return table.circumstances.columns.effects(
-        power * fit.weights[0, columns], power**2 * fit.posterior.common[columns, columns], plain=True
-    )
+    priors, power = fit.variances[0, columns], 1 - fit.credit * (1 - fit.layout.following(fit.weights[0])[1])
+    told = np.linalg.inv(fit.posterior.common[columns, columns]) - np.diag(1 / priors)
+    covariance = np.linalg.inv(told + np.diag(1 / np.maximum(priors, _ANY_EFFECT**2)))
+    return table.circumstances.columns.effects(power * fit.weights[0, columns], power**2 * covariance, plain=True)
 
 
 def region_effects(table: CascadeTable, timeline: Timeline) -> tuple[RegionEffect, ...]:
