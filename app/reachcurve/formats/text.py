@@ -19,7 +19,6 @@ from reachcurve.limits import MAX_INFLATION, MAX_JSON_UPLOAD_BYTES, MIB
 from reachcurve.notices import advise
 from reachcurve.schemas.layout import Ambiguous
 
-_LINE_END = re.compile(r"\r\n?|\n")
 _JOINED = re.compile("(?<![^\r\n])\ufeff")  # files that were joined end to end each begin with a byte-order mark
 _ENCODINGS = ("utf-8", "cp1252", "utf-16", "cp1250", "cp1251", "mac_roman", "shift_jis", "gb18030")
 
@@ -29,26 +28,29 @@ def blocks(body: BinaryIO, encoding: str | None, longest: int) -> Iterator[tuple
 
     A byte-order mark outranks `encoding`.
     """
-    name, number, rest = encoding or "utf-8", 1, ""
+    name, number = encoding or "utf-8", 1
+    rest: list[str] = []  # the pieces of a line that has not ended; joining them each time would take quadratic time
     chunks = iter(partial(body.read, min(MIB, longest)), b"")
     try:
         for text in webencodings.iter_decode(chunks, webencodings.Encoding(name, codecs.lookup(name)), "strict")[0]:
-            text = rest + text
-            first_end = _LINE_END.search(text, max(len(rest) - 1, 0))
-            if (first_end.start() if first_end else len(text)) > longest:
+            if rest and rest[-1].endswith("\r"):
+                text, rest = "".join([*rest, text]), []
+            head = text.partition("\n")[0].partition("\r")[0]
+            if sum(map(len, rest)) + len(head) > longest:
                 raise TooLarge(f"line {number} is longer than {longest // MIB} MiB; check the file's format")
-            if number == 1 and "\0" in text[: first_end.start() if first_end else None]:
+            if number == 1 and "\0" in head:
                 raise UnicodeError
             cut = max(text.rfind("\n"), text.rfind("\r", 0, -1)) + 1  # a last \r may be half of a line end
-            block, rest = text[:cut], text[cut:]
-            if block:
+            if cut:
+                block, rest = "".join([*rest, text[:cut]]), []
                 yield number, _JOINED.sub("", block) if "\ufeff" in block else block
                 number += n_line_ends(block)
+            rest.append(text[cut:])
     except UnicodeError as error:
         read = error.object[: error.start].decode("latin-1") if isinstance(error, UnicodeDecodeError) else ""
-        raise _undecodable(number + n_line_ends(rest + read), encoding) from None
-    if rest:
-        yield number, rest.removeprefix("\ufeff")
+        raise _undecodable(number + n_line_ends("".join([*rest, read])), encoding) from None
+    if last := "".join(rest):
+        yield number, last.removeprefix("\ufeff")
 
 
 def lines(body: BinaryIO, encoding: str | None, longest: int) -> Iterator[tuple[int, str]]:
