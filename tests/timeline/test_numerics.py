@@ -9,8 +9,9 @@ import pytest
 from reachcurve.learning.data.reader import read_table
 from reachcurve.learning.timeline.fitting import Fit
 from reachcurve.learning.timeline.history import History
+from reachcurve.learning.timeline.parameters import Sources
 from reachcurve.learning.timeline.posterior import Posterior
-from reachcurve.learning.timeline.response import Response, Sources
+from reachcurve.learning.timeline.response import Response
 from reachcurve.learning.timeline.rules import timeline_rules
 from reachcurve.model.dose import dose
 from reachcurve.model.timeline.calendar import DAY, MONTH, WEEK, Calendar

@@ -25,8 +25,7 @@ def curves(fit: Fit, level: float) -> tuple[TimeAxis, Crowd, DoseResponse]:
     arrived = usual_arrival(fit)
     hazards = sources.returns * np.maximum(arrived[:, -1], 1e-9) * sources.fullness / sources.parts.sum()
     needed = max(int(np.argmax((arrived >= _COVERED * arrived[:, -1:]).all(axis=0))), 1)
-    in_a_period = max(round(history.calendar.period / step), 1)
-    arrived = arrived[:, : -(-needed // in_a_period) * in_a_period + 1]
+    arrived = arrived[:, : -(-needed // history.steps_in_a_period) * history.steps_in_a_period + 1]
     arrived = arrived + 1e-9 * np.arange(arrived.shape[1])
     arrived /= arrived[:, -1:].copy()
 

@@ -25,6 +25,9 @@ _MOST_KNOTS, _MOST_REGIONAL_KNOTS, _MOST_LUCK = 80, 26, 200
 _TREND_LASTS = 13 * WEEK  # past the data
 _SEASON_NEEDS = 1.25 * YEAR
 _SMOOTH_MODES, _WEEKS = 6, 52
+_FIRST_SCALE = 0.1
+# Student's degrees of freedom, by how much of a block its few largest coefficients may be.
+_SPARSE, _UNEVEN, _HEAVY, _EVEN = 2.0, 3.0, 4.0, 8.0
 
 
 @dataclass(frozen=True)
@@ -38,23 +41,27 @@ class Block:
 
 
 def effect(name: str, size: int, features: Features, freedom: float = np.inf, scales: Scales = "time") -> Block:
-    return Block(name, np.full(size, 0.1), freedom, 0.0, features, scales)
+    return Block(name, np.full(size, _FIRST_SCALE), freedom, 0.0, features, scales)
 
 
 def common_blocks(history: History, drifts: bool, has_baseline: bool, until: float) -> Iterator[Block]:
     """`until` is the date up to which outcomes are known."""
     n_sources, calendar, span = history.tracks[0].amounts.shape[1], history.calendar, until - history.start
     waits = np.array([1, PRIORS.coarse_shape if calendar.step > 3 * DAY else 1])
-    common = [PRIORS.common_return if has_baseline else 2.0, *[PRIORS.common_dose] * 2, *(waits * PRIORS.common_wait)]
+    common = [
+        PRIORS.common_return if has_baseline else PRIORS.baseline,
+        *[PRIORS.common_dose] * 2,
+        *(waits * PRIORS.common_wait),
+    ]
     yield Block("sources", np.array(common))
-    yield Block("returns", np.full(n_sources, PRIORS.own_return), 4.0, 1.0)
+    yield Block("returns", np.full(n_sources, PRIORS.own_return), _HEAVY, 1.0)
     yield Block("shapes", np.repeat([PRIORS.dose, PRIORS.dose, *(waits * PRIORS.wait)], n_sources))
     yield Block("fullness", np.array([PRIORS.fullness[1]]))
     yield Block("follows", np.full(2, PRIORS.follows[1] if has_baseline else 1e-6))
-    yield Block("baseline", np.array([2.0]), features=_constant, scales="baseline")
+    yield Block("baseline", np.array([PRIORS.baseline]), features=_constant, scales="baseline")
     yield Block("demand", np.full(n_sources, 1e-6), features=lambda track: _demand(track, until))
     if n_columns := history.mean_context.shape[1]:
-        yield effect("context", n_columns, lambda track: track.context, 3.0, "context")
+        yield effect("context", n_columns, lambda track: track.context, _UNEVEN, "context")
     if drifts:
         yield _walk("walk", history, _MOST_KNOTS, until)
         yield _swings("swings", history, 2 * _MOST_KNOTS, 1 if len(history.tracks) > 1 else 2)
@@ -63,23 +70,23 @@ def common_blocks(history: History, drifts: bool, has_baseline: bool, until: flo
     if calendar.end - history.start > _SEASON_NEEDS and calendar.period < YEAR / 2 + WEEK:
         shown, count = float(span > _SEASON_NEEDS), min(round(YEAR / calendar.period), _WEEKS)
         yield _modes("season", YEAR, min(_SMOOTH_MODES, count // 2), shown)
-        yield effect("peaks", count, lambda track: shown * _around(track.middles / YEAR, count), 2.0)
+        yield effect("peaks", count, lambda track: shown * _around(track.middles / YEAR, count), _SPARSE)
     if calendar.period < WEEK + DAY:
         yield _modes("month", MONTH, 2, float(span > 4 * MONTH))
     if len(history.tracks) == 1:
         yield from _luck(history)
-    yield Block("week", np.full(calendar.slots, 0.1), 3.0, 0.0)
+    yield Block("week", np.full(calendar.slots, _FIRST_SCALE), _UNEVEN, 0.0)
 
 
 def regional_blocks(history: History, drifts: bool, until: float) -> Iterator[Block]:
     n_sources = history.tracks[0].amounts.shape[1]
     if len(history.tracks) == 1:
         return
-    yield Block("region returns", np.full(n_sources, PRIORS.region_own_return), 4.0, 1.0)
+    yield Block("region returns", np.full(n_sources, PRIORS.region_own_return), _HEAVY, 1.0)
     yield Block("region response", np.array([PRIORS.region_return]), np.inf, 1.0, _constant, "sources")
-    yield Block("region baseline", np.array([0.5]), features=_constant, scales="baseline")
+    yield Block("region baseline", np.array([PRIORS.region_baseline]), features=_constant, scales="baseline")
     if n_columns := history.mean_context.shape[1]:
-        yield effect("region context", n_columns, lambda track: track.context, 4.0, "context")
+        yield effect("region context", n_columns, lambda track: track.context, _HEAVY, "context")
     if drifts:
         yield _walk("region walk", history, _MOST_REGIONAL_KNOTS, until)
         yield _swings("region swings", history, 2 * _MOST_REGIONAL_KNOTS, 3)
@@ -120,7 +127,7 @@ def _walk(name: str, history: History, most: int, until: float) -> Block:
             (np.clip((track.middles[:, None] - knots[:-1]) / width, 0, 1) - means) * np.sqrt(width / YEAR)
         )
 
-    return effect(name, len(means), ramps, 4.0)
+    return effect(name, len(means), ramps, _HEAVY)
 
 
 def _swings(name: str, history: History, most: int, periods: int) -> Block:
@@ -128,7 +135,7 @@ def _swings(name: str, history: History, most: int, periods: int) -> Block:
     knots = _knots(history, most, periods)
     width = max(knots[1] - knots[0], 1e-9)
     return effect(
-        name, len(knots), lambda track: np.maximum(1 - np.abs(track.middles[:, None] - knots) / width, 0), 8.0
+        name, len(knots), lambda track: np.maximum(1 - np.abs(track.middles[:, None] - knots) / width, 0), _EVEN
     )
 
 
@@ -139,7 +146,7 @@ def _modes(name: str, cycle: float, count: int, shown: float) -> Block:
         angles = 2 * np.pi * np.outer(track.middles / cycle % 1, modes)
         return np.asarray(shown * np.hstack([np.cos(angles) / modes, np.sin(angles) / modes]))
 
-    return effect(name, 2 * count, waves, 4.0)
+    return effect(name, 2 * count, waves, _HEAVY)
 
 
 def _around(turns: FloatArray, count: int) -> FloatArray:
@@ -152,11 +159,11 @@ def _around(turns: FloatArray, count: int) -> FloatArray:
 def _luck(history: History) -> Iterator[Block]:
     """The counts of one cascade share its luck."""
     calendar = history.calendar
-    if calendar.period > 1.5 * calendar.step:
+    if history.steps_in_a_period > 1:
         width = calendar.period * np.ceil((calendar.end - history.start) / calendar.period / _MOST_LUCK)
         count = int(np.ceil((calendar.end - history.start) / width))
 
         def own(track: Track) -> FloatArray:
             return np.asarray((track.middles[:, None] - history.start) // width == np.arange(count), dtype=np.float64)
 
-        yield effect("luck", count, own, 8.0, "both")
+        yield effect("luck", count, own, _EVEN, "both")

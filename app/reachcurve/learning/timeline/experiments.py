@@ -51,18 +51,15 @@ def _fault(test: Test, given: Experiment, history: History) -> str | None:
     if test.start < first - slack or test.end > last + slack:
         span = " to ".join(f"{history.calendar.date(each):%F}" for each in (first, last))
         return f"{given.start} to {given.end} is not within the data, which goes from {span}"
-    if not any(
-        test.share(each.starts, each.windows, history) @ (each.amounts[:, test.source] * (each.cascades >= 0))
-        for each in tracks
-    ):
+    ran = [each.amounts[:, test.source] * (each.cascades >= 0) for each in tracks]
+    if not np.concatenate(ran) @ np.concatenate([test.share(each.starts, each.windows, history) for each in tracks]):
         return (
             f"the data shows no spend on {quote(given.source)} from {given.start} to {given.end}. "
             "Give dates and a region in which it ran, and the lift over what would have come with it off"
         )
-    came = sum(test.share(each.ends - each.durations, each.durations, history) @ each.outcomes for each in tracks)
-    if abs(test.value) > came and all(
-        each.known[test.share(each.ends - each.durations, each.durations, history) > 0].all() for each in tracks
-    ):
+    inside = np.concatenate([test.share(each.ends - each.durations, each.durations, history) for each in tracks])
+    outcomes = np.concatenate([np.where(each.known, each.outcomes, each.outcomes.max()) for each in tracks])
+    if abs(test.value) > inside @ outcomes:
         return f"its lift of {about(given.lift)} is more than all that came in that time; give it in the outcome's unit"
     return None
 

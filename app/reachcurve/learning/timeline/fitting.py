@@ -16,9 +16,10 @@ from reachcurve.learning.timeline.effects import common_blocks, regional_blocks
 from reachcurve.learning.timeline.experiments import Test
 from reachcurve.learning.timeline.history import History
 from reachcurve.learning.timeline.noise import Noise
+from reachcurve.learning.timeline.parameters import Layout, Sources
 from reachcurve.learning.timeline.posterior import Posterior
 from reachcurve.learning.timeline.priors import PRIORS
-from reachcurve.learning.timeline.response import Expected, Layout, Response, Sources
+from reachcurve.learning.timeline.response import Expected, Response
 from reachcurve.model.report import Convergence
 
 _TOLERANCE, _CONVERGED = 1e-3, 3e-2  # nats that the next step would gain, for each parameter that the data determines
@@ -96,9 +97,20 @@ class Fit:
         added, whole = np.sum([np.array([found.added, found.cells]) @ (weights > 0) for weights, found in pairs], 0)
         return float(added / whole)
 
-    def noise_shares(self) -> FloatArray:
-        """Each region's relative variance of a usual count."""
-        return np.asarray(self.noise.scales * self.history.rates ** (self.noise.power - 2))
+    def surprise(self) -> float:
+        """Minus the logarithm of the evidence (Laplace), but for what any fit of these outcomes has alike."""
+        noise, of_cells = self.noise, 0.0
+        for region, (track, found) in enumerate(zip(self.history.tracks, self.expected, strict=True)):
+            law = noise.law(region)
+            variances = law.variance(np.maximum(track.outcomes, 0.1 * found.cells))
+            misses = 2 * noise.trust[region] * law.half_deviance(track.outcomes, found.cells)
+            of_cells += float(self.counted[region] @ (np.log(variances) + misses))
+        of_priors = self.layout.total(self.weights**2 / self.variances + np.log(self.variances))
+        return (
+            of_cells
+            + of_priors
+            - sum(np.linalg.slogdet(each)[1] for each in (self.posterior.common, *self.posterior.own))
+        ) / 2
 
     def lasting(self, region: int) -> FloatArray:
         """The region's parameters without its cascades' luck, which no forecast knows."""
@@ -202,7 +214,7 @@ class Fit:
     def _doubted_miracles(self) -> bool:
         """Where spend may follow demand, that is the likelier cause of a return far above the others'."""
         columns = self.layout.columns("returns")
-        new = self.following.possible(self.sources.parts) & ~self.suspected
+        new = self.following.possible(self.sources.parts / self.history.steps_in_a_period) & ~self.suspected
         new &= self.weights[0, columns] > np.log(_MIRACLE)
         new[[lift.source for lift in self.lifts]] = False
         if not (new.any() and self.has_baseline and self.free[columns].all()):

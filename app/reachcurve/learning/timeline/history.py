@@ -104,10 +104,8 @@ class History:
 
         def track(own: IndexArray) -> Track:
             firsts, lasts = np.searchsorted(cascade_of, [own, own + 1])
-            cells, period_of = (
-                concatenated_ranges(firsts, lasts - firsts),
-                np.repeat(np.arange(len(own)), lasts - firsts),
-            )
+            cells = concatenated_ranges(firsts, lasts - firsts)
+            period_of = np.repeat(np.arange(len(own)), lasts - firsts)
             starts, late = table.starts[own], None if delays is None else unit * delays[own][:, ran]
             of_periods = own, starts, windows[own], log_sizes[own], amounts[own][:, ran], late, context[own]
             found = Track(*of_periods, period_of, starts[period_of] + unit * ends[cells], outcomes[cells])
@@ -130,11 +128,13 @@ class History:
         amounts, usual = np.vstack([track.amounts[track.cascades >= 0] for track in tracks]), self.tried.usual * scale
         least, most, ran = self.tried.least * scale, self.tried.most * scale, amounts.any(axis=0)
         rows, amounts = self.sources[ran], amounts[:, ran]
-        least[rows], most[rows] = (
-            tidied(usual[rows] * each)
-            for each in (np.where(amounts > 0, amounts, np.inf).min(axis=0), amounts.max(axis=0))
-        )
+        least[rows] = tidied(usual[rows] * np.where(amounts > 0, amounts, np.inf).min(axis=0))
+        most[rows] = tidied(usual[rows] * amounts.max(axis=0))
         return replace(self.tried, usual=usual, least=least, most=most)
+
+    @property
+    def steps_in_a_period(self) -> int:
+        return max(round(self.calendar.period / self.calendar.step), 1)
 
     def ended(self, ends: FloatArray, date: float) -> BoolArray:
         return ends <= date + self.step_slack + 1
@@ -142,9 +142,8 @@ class History:
     def in_steps(self, ages: FloatArray) -> FloatArray:
         """A month is one step, however many days it has."""
         steps = np.clip(ages, 0, self.longest_wait) / self.calendar.step
-        return np.where(
-            np.abs(steps - steps.round()) <= self.step_slack / self.calendar.step + 1e-9, steps.round(), steps
-        )
+        is_whole = np.abs(steps - steps.round()) <= self.step_slack / self.calendar.step + 1e-9
+        return np.where(is_whole, steps.round(), steps)
 
 
 def _cells(table: CascadeTable) -> tuple[IndexArray, FloatArray, FloatArray]:
@@ -212,10 +211,8 @@ def _with_holes(track: Track, calendar: Calendar, longest_wait: float) -> Track:
     begins = np.append(track.starts[0] - longest_wait, (track.starts + track.windows)[:-1])
     places, starts, windows, amounts = [], [], [], []
     for place in np.flatnonzero(track.starts - begins > NEAR * calendar.step).tolist():
-        gap = track.starts[place] - begins[place]
-        edges = calendar.after(
-            track.starts[place], -int(np.ceil(min(gap, longest_wait) / calendar.period - NEAR)) or -1
-        )
+        count = np.ceil(min(track.starts[place] - begins[place], longest_wait) / calendar.period - NEAR)
+        edges = calendar.after(track.starts[place], -max(int(count), 1))
         edges[0] = begins[place] if place else edges[0]
         usual = track.amounts[max(place - _NEIGHBOURS, 0) : place + _NEIGHBOURS].mean(axis=0)
         places += [place] * (len(edges) - 1)

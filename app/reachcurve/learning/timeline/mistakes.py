@@ -31,9 +31,8 @@ def without_mistakes(
         usual, n = others.expected[region].cells, len(track.starts)
         given = Response(history, others.layout, region, track, others.responses[region].features)
         law = others.noise.law(region)
-        worse = law.half_deviance(track.outcomes, given.expected(others.weights[region]).cells) - law.half_deviance(
-            track.outcomes, usual
-        )
+        means = given.expected(others.weights[region]).cells
+        worse = law.half_deviance(track.outcomes, means) - law.half_deviance(track.outcomes, usual)
         mistaken = own.any(axis=1) & (sum_by(track.period_of, worse, n) > _CLEAR)
         tracks.append(_without(track, own & mistaken[:, None]))
         observed, due = (sum_by(track.period_of, each, n) for each in (track.outcomes, usual))

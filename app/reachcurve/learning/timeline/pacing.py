@@ -13,13 +13,13 @@ from reachcurve.learning.timeline.history import History, Track
 
 def with_pacing(table: CascadeTable, history: History, fit: Callable[[History], Fit]) -> History:
     """Spend that `period_amounts` does not place goes out at its start or evenly from then, as fits better."""
-    if history.calendar.period < 1.5 * history.calendar.step:
+    if history.steps_in_a_period == 1:
         return history
     at_once, evenly = (_paced(table, history, table.period_amounts, even) for even in (False, True))
     is_placed = _alike(at_once, evenly)
     if _alike(at_once, _paced(table, history, {}, even=False)):
         at_once = history  # its delays say the same, and are quicker
-    return at_once if is_placed else min((at_once, evenly), key=lambda each: np.log(fit(each).noise_shares()).sum())
+    return at_once if is_placed else min((at_once, evenly), key=lambda each: fit(each).surprise())
 
 
 def _alike(one: History, other: History) -> bool:

@@ -12,6 +12,9 @@ class Priors:
     region_return: float = 0.2
     region_own_return: float = 0.2
 
+    baseline: float = 2.0  # of its logarithm, like the next
+    region_baseline: float = 0.5
+
     # The return on an amount: logit(exponent) and log(saturation).
     dose_shape: tuple[float, float] = (1.2, -1.0)
     common_dose: float = 1.2

@@ -27,7 +27,7 @@ def learned(levels: Levels, intervals: Intervals) -> TimelineFit:
     variances, common = causes.posterior.common_variances(layout.of_sources()[0]), layout.places["sources"].start
     without_own_data = causes.variances[0, layout.places["returns"]] + causes.posterior.common[common, common]
     from_data, arrived = np.clip(1 - variances / without_own_data, 0, 1), usual_arrival(fit)
-    later = 1 - arrived[:, max(round(calendar.period / calendar.step), 1)] / np.maximum(arrived[:, -1], 1e-300)
+    later = 1 - arrived[:, history.steps_in_a_period] / np.maximum(arrived[:, -1], 1e-300)
     following = causes.suspected | (causes.following.strengths > _FOLLOWS_DEMAND)
     tested = np.isin(np.arange(len(ids)), [lift.source for lift in causes.lifts])
     since_first = (track.cascades[np.argmax(track.cascades >= 0) :] for track in history.tracks)

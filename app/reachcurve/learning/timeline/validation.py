@@ -26,9 +26,8 @@ def cuts(history: History) -> list[float]:
     """Dates that leave at least half of the periods before them."""
     starts = np.unique(np.concatenate([track.starts[track.cascades >= 0] for track in history.tracks]))
     count = len(starts)
-    ahead = max(
-        min(round(count * _AHEAD / (history.calendar.end - history.start)), count // (2 * _FOLDS)), _FEWEST_AHEAD
-    )
+    in_a_quarter = round(count * _AHEAD / (history.calendar.end - history.start))
+    ahead = max(min(in_a_quarter, count // (2 * _FOLDS)), _FEWEST_AHEAD)
     places = count - ahead * np.arange(_FOLDS, 0, -1)
     return starts[places[places >= max(_FEWEST_KNOWN, count // 2)]].tolist()  # type: ignore[no-any-return]
 
@@ -59,13 +58,8 @@ class Trials:
             rows.append(np.column_stack(columns)[(track.cascades >= 0) & (track.starts < end)])
         regions, starts, lengths, observed, expected, variances = np.vstack(rows).T
         later = starts >= fit.date
-        rivals = timeline_rules(
-            regions.astype(np.int64),
-            starts,
-            lengths,
-            observed,
-            fit.history.ended(starts + lengths, fit.date),
-        )
+        known = fit.history.ended(starts + lengths, fit.date)
+        rivals = timeline_rules(regions.astype(np.int64), starts, lengths, observed, known)
         rivals = {name: worth * each[later] for name, each in rivals.items()}
         return cls(starts[later], worth * observed[later], worth * expected[later], worth**2 * variances[later], rivals)
 
@@ -105,11 +99,8 @@ class Trials:
         """Beside the last quarter's average."""
         if not len(self.starts):
             return None
-        (ours, theirs), rival, total = (
-            self.deviances(),
-            self.rivals["last_quarter"],
-            max(float(self.observed.sum()), 1e-300),
-        )
+        (ours, theirs), rival = self.deviances(), self.rivals["last_quarter"]
+        total = max(float(self.observed.sum()), 1e-300)
         error, rival_error = (float(np.abs(each - self.observed).mean()) for each in (self.expected, rival))
         return HeldOut(
             sets=len(ours),

@@ -159,11 +159,8 @@ class Timeline:
 
     def in_region(self, model: Model, place: int) -> Model:
         """From the model of the usual region."""
-        regions, intervals, (of_baseline, level) = (
-            self.by_region,
-            model.intervals,
-            self.by_region.levels[place].tolist(),
-        )
+        regions, intervals = self.by_region, model.intervals
+        of_baseline, level = regions.levels[place].tolist()
         function = self.crowd.function(model.function.axis, level, regions.factors[place])
         ratios = function.alone(np.array([-1])) / intervals.alone[:, -1:]
         alone = ratios * intervals.alone
