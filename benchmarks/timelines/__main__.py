@@ -13,6 +13,7 @@ import numpy as np
 
 from benchmarks.timelines.contenders import Case, Found, ours, simulated, theirs
 from reachcurve import Learner, allocate_budget, contributions
+from reachcurve.model.observed import poisson_deviances
 from reachcurve.simulation.timelines import Kind, random_business
 
 Result = TypeVar("Result")
@@ -33,15 +34,22 @@ def scores(case: Case, found: Found | None) -> list[str]:
     return [f"{found['seconds']:.2f}", *(f"{share:.1%}" for share in shares), "-", "-"][:5]
 
 
-def compare(cases: dict[str, Case], python: Path) -> None:
+def over_best_rival(case: Case, found: Found) -> str:
+    came = np.array([row["value"] for row in case["test"]])
+    deviance = poisson_deviances(came, np.array(found["forecast"][0])).mean()
+    return f"{deviance / min(case['rivals'].values()):.2f}" if "rivals" in case else "-"
+
+
+def compare(cases: dict[str, Case], python: Path, sampling: bool) -> None:
     print("Each cell: ours / PyMC-Marketing's. An error is the summed miss, over the summed truth.\n")
-    print("| Case | Times as fast | CPU seconds | Forecasts' error | In range | Contributions' error | In interval |")
-    print("|---" * 7 + "|")
+    errors = "Forecasts' error | In range | Contributions' error | In interval"
+    print(f"| Case | Times as fast | CPU seconds | {errors} | Deviance over the best of the case's rivals |")
+    print("|---" * 8 + "|")
     for name, case in cases.items():
-        our, their = ours(case), theirs(case, python)
+        our, their = ours(case), theirs(case, python, sampling)
         cells = map(" / ".join, zip(scores(case, our), scores(case, their), strict=True))
         faster = f"{their['seconds'] / our['seconds']:.0f}" if their else "-"
-        print("|", " | ".join([name, faster, *cells]), "|", flush=True)
+        print("|", " | ".join([name, faster, *cells, over_best_rival(case, our)]), "|", flush=True)
 
 
 def timed(work: Callable[[], Result]) -> tuple[Result, float]:
@@ -73,6 +81,7 @@ def main() -> None:
     parser.add_argument("python", type=Path, help="of an environment that has benchmarks/shops/requirements.txt")
     parser.add_argument("cases", type=Path, nargs="*", help="gzipped JSON, as contenders.py describes it")
     parser.add_argument("--draws", type=int, default=1, help="of each kind of simulated business")
+    parser.add_argument("--no-sampling", action="store_true", help="use only those results of the rival that are kept")
     arguments, cases = parser.parse_args(), {}
     for number, kind in enumerate(get_args(Kind)):
         for draw in range(arguments.draws):
@@ -81,7 +90,7 @@ def main() -> None:
             cases[f"{kind} {draw + 1}"] = simulated(business, _PAST)
     for path in arguments.cases:
         cases[f"{path.parent.name}/{path.name}"] = json.loads(gzip.decompress(path.read_bytes()))
-    compare(cases, arguments.python)
+    compare(cases, arguments.python, not arguments.no_sampling)
     grow()
 
 

@@ -2,6 +2,7 @@
 
 A case is JSON: `period_days`, and the rows `train` and `test`, each with `start`, `amounts`, `value` and perhaps
 `context` and `region`. It may have `experiments`, and as `truth` what each source really added in the training rows.
+It may have `rivals` too: the Poisson deviance of other forecasts of the test rows, by name.
 A model finds `seconds` of CPU time, a `forecast` of the test rows and each source's `added`, both with 90% bounds.
 """
 
@@ -59,12 +60,14 @@ def ours(case: Case) -> Found:
     }
 
 
-def theirs(case: Case, python: Path) -> Found | None:
+def theirs(case: Case, python: Path, sampling: bool) -> Found | None:
     """Sampling takes minutes, so its result is kept. It is set up for one region only."""
     if len({row.get("region") for row in case["train"]}) > 1:
         return None
     given = json.dumps(case).encode()
     kept = _CACHE / f"{hashlib.sha256(given + _SAMPLER.read_bytes()).hexdigest()[:16]}.json"
+    if not kept.exists() and not sampling:
+        return None
     if not kept.exists():
         sampled = subprocess.run([python, "-W", "ignore", _SAMPLER], input=given, stdout=subprocess.PIPE, check=True)
         kept.write_bytes(sampled.stdout)
