@@ -169,3 +169,13 @@ def test_odd_circumstances_keep_the_laws(seed):
         assert gains.min() >= -1e-9
         assert np.diff(gains, axis=0).max() <= 1e-9 * gains.max() + 1e-9
     assert np.diff(model.forecast(Cascade(ids[:1]), times).outcomes, axis=1).min() >= 0
+
+
+@pytest.mark.usefixtures("one_fold")
+def test_a_small_list_is_known_as_well_as_a_large_one_where_luck_outweighs_counting():
+    rng = np.random.default_rng(5)
+    sizes, rates = np.geomspace(3e3, 3e6, 12), 0.02 * rng.lognormal(0, 0.5, 12)
+    found = [campaign(rng, f"s{i:02}", sizes[i] * rates[i], size=sizes[i]) for i in list(range(12)) * 10]
+    model = Learner().fit(found)
+    assert model.solo_reach == pytest.approx(sizes * rates, rel=0.15)
+    assert "poor_fit" not in codes(model.report)

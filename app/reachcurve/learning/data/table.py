@@ -74,6 +74,7 @@ class CascadeTable:
     unit: float  # the count that stands for one response
     unvalued: float  # responses without a value, which were given the mean one
     usual_sizes: Sizes | None = None  # None if no cascade has a `size`
+    shared_luck: float = 0.0  # a set of the usual size u varies like u^(1 - this) cascades of the largest
 
     @property
     def n_cascades(self) -> int:
@@ -98,6 +99,19 @@ class CascadeTable:
     def is_thinned(self) -> bool:
         """Whether the sources' usual sizes differ."""
         return self.usual_sizes is not None and bool((self.usual_sizes.shares < 1).any())
+
+    @cached_property
+    def scales(self) -> FloatArray:
+        """Each set's usual size, over the largest."""
+        if (sizes := self.usual_sizes) is None:
+            return np.ones(self.n_sets)
+        widths = self.design.widths
+        return np.where(widths > 0, self.design.members @ sizes.shares / np.maximum(widths, 1), sizes.of_controls)
+
+    @cached_property
+    def sureness(self) -> FloatArray:
+        """For each set, what multiplies its outcomes and its exposure in a likelihood. Luck spares no large list."""
+        return np.asarray(self.scales**-self.shared_luck)
 
     def widths(self) -> IndexArray:
         """The number of each cascade's sources."""

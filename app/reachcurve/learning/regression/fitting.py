@@ -9,7 +9,6 @@ from scipy.special import digamma
 
 from reachcurve.arrays import FloatArray
 from reachcurve.learning.data.binned import Binned
-from reachcurve.learning.data.counts import Counts
 from reachcurve.learning.data.warp import first_baseline
 from reachcurve.learning.progress import Progress
 from reachcurve.learning.regression import trust
@@ -90,7 +89,7 @@ def _first_guess(data: Binned, settings: FitSettings) -> Fitting:
     table, cells = data.table, Cells.of(data, by_date=settings.half_life != "none")
     rows, poisson = Rows.of(data, cells.of_cascades), Tweedie(1.0, USUAL_POWER)
     weights = np.where(table.odd_amounts, trust.LEAST, 1.0)
-    seen = Observations(rows, weights, Counts.of(rows.table, rows.axis, weights), poisson, poisson)
+    seen = Observations(rows, weights, rows.counts(weights), poisson, poisson)
     timing = Timing.of(rows, seen.counts.exposure)
     baseline = Background(first_baseline(table) if data.has_baseline else 0.0)
     level = Levels.of(rows, drift_effects(data, cells), data.tied(rows.design.widths))

@@ -88,6 +88,9 @@ class Rows:
         periods, into = self.axis.locate(self.table.windows)
         return periods, np.round(into, 9)
 
+    def counts(self, weights: FloatArray) -> Counts:
+        return Counts.of(self.table, self.axis, weights * self.table.sureness[self.table.set_of])
+
     def by_cascade(self, rates: FloatArray) -> FloatArray:
         """What the rates of the rows bring each cascade by each checkpoint, as far as it was watched."""
         sums, row_of, (periods, into) = np.cumsum(rates, axis=1), self.table.set_of, self._windows
@@ -117,7 +120,7 @@ class Observations:
     def reweighed(self, weights: FloatArray) -> Observations:
         if np.array_equal(weights, self.weights):
             return self
-        return replace(self, weights=weights, counts=Counts.of(self.rows.table, self.rows.axis, weights))
+        return replace(self, weights=weights, counts=self.rows.counts(weights))
 
     @cached_property
     def totals(self) -> FloatArray:
@@ -138,8 +141,9 @@ class Observations:
 
     @cached_property
     def timing_weights(self) -> FloatArray:
-        means = np.maximum(self.totals / self.cascades, 1e-9)
-        return np.minimum(means / self.timing.variance(means), 1)  # never surer than Poisson counts
+        """Never surer than Poisson counts."""
+        means = np.maximum(self.totals / self.cascades * self.rows.table.scales, 1e-9)
+        return np.asarray(np.minimum(means / self.timing.variance(means), 1) / self.rows.table.sureness)
 
     @cached_property
     def timed(self) -> FloatArray:

@@ -107,6 +107,7 @@ class Readings:
         offset = float(fit.background[:period].sum())
         whole = fit.added[firsts, :period].sum(axis=1) + offset
         exposure, sizes = self.expected[:, checkpoint] / whole[table.set_of], rows.arrived[:, checkpoint]
+        exposure, sizes = (each * table.sureness[table.set_of] for each in (exposure, sizes))
         cascades = sum_by(table.set_of, weights * exposure, table.n_sets)
         means = sum_by(table.set_of, weights * sizes, table.n_sets) / np.maximum(cascades, 1e-9)
         n_parameters = self.leverages.sum() + fit.dose.shapes.told.sum() + fit.baseline.size

@@ -13,7 +13,7 @@ from reachcurve.arrays import FloatArray
 USUAL_POWER = 1.5  # midway between Poisson and gamma
 _POWER_DEVIATION = 0.1  # of its normal prior
 _POISSON_REPEATS = 1.0  # imagined ones, so that a few cascades that happen to agree do not prove there is no variance
-_KURTOSIS = 5.0  # sizes have heavy tails, so a repeat tells about this much less of the variance than a normal one
+KURTOSIS = 5.0  # sizes have heavy tails, so a repeat tells about this much less of the variance than a normal one
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ class Tweedie:
 
         def loss(power: float) -> float:
             surprise = ((power - USUAL_POWER) / _POWER_DEVIATION) ** 2
-            return float(freedom.sum() / _KURTOSIS * np.log(scale(power) * typical**power) + surprise)
+            return float(freedom.sum() / KURTOSIS * np.log(scale(power) * typical**power) + surprise)
 
         power = round(float(minimize_scalar(loss, bounds=(1.05, 1.9), method="bounded").x), 3)
         return cls(scale(power), power)

@@ -53,6 +53,7 @@ class Residuals:
         means = events / cascades
         # A set's own cascades may vary more than the common law says, or may not yet have had their lucky one.
         usual = marginals.evidence.dispersion.variance(np.maximum(means, predicted))
+        usual /= (table.scales * table.sureness)[sets, None]
         variances = np.maximum((squares - events * means) / (cascades - 1), usual)
         return cls(
             design, means, np.where(watched >= _LEAST_CASCADES, np.sqrt(variances / cascades), np.inf), predicted
