@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
 import numpy as np
@@ -17,6 +17,7 @@ from reachcurve.model.context import Context, ContextColumns
 from reachcurve.model.factors import REGION
 
 _AT_ONCE = 2_000  # contexts
+_MOST_COLUMNS = 1_000  # of the context, as their covariance is dense. Rarer categories count as never seen
 
 
 @dataclass(frozen=True)
@@ -81,6 +82,7 @@ class CircumstanceReader:
         Variety().add(contexts, region_ids)
         people = self._column("size", np.nan)
         columns = ContextColumns.of([contexts[each] for each in context_of.tolist()] if any(contexts) else [])
+        columns = _commonest(columns)
         of_regions = ContextColumns.of([{REGION: id} for id in region_ids])
         parts = (columns.plain(contexts[first : first + _AT_ONCE]) for first in range(0, len(contexts), _AT_ONCE))
         encoded = sparse.vstack([sparse.csr_array(np.nan_to_num(part)) for part in parts], "csr")
@@ -99,3 +101,8 @@ class CircumstanceReader:
         keys = ["" if each is None else spell(each) for each in values]
         _, firsts, places = np.unique(np.array(keys, dtype=object), return_index=True, return_inverse=True)
         return tuple(values[firsts]), places
+
+
+def _commonest(columns: ContextColumns) -> ContextColumns:
+    kept = np.sort(np.lexsort((-columns.centres, columns.is_category))[:_MOST_COLUMNS])
+    return ContextColumns(*(getattr(columns, each.name)[kept] for each in fields(columns)))

@@ -53,7 +53,7 @@ def fit_context(data: Binned, settings: FitSettings, progress: Progress) -> tupl
         return data, None
     layout, found, factors = _Layout.of(table), data, np.ones(table.n_cascades)
     for part in progress.split(*[1] * _PASSES):
-        fit = _regress(rough_fit(found, settings, part), layout, data, factors)
+        fit = _regress(rough_fit(found, settings, part.part(0, 0.5)), layout, data, factors, part.part(0.5, 1))
         factors, before = fit.factors(table), factors
         found = data.reweighed(table.weights, table.levels * factors)
         if np.abs(np.log(factors / before)).max() < _SETTLED:
@@ -102,7 +102,7 @@ class _Layout:
         return ContextFit(coefficients, covariance, bounding, spreads)
 
 
-def _regress(rough: Fitting, layout: _Layout, data: Binned, factors: FloatArray) -> ContextFit:
+def _regress(rough: Fitting, layout: _Layout, data: Binned, factors: FloatArray, progress: Progress) -> ContextFit:
     """`rough` was fitted with these `factors`. The sources' many parameters are sparse, and solved for apart."""
     table, n_fitted = data.table, len(layout.blocks)
     plain = rough.readings.today[:, -1] * data.tied(table.widths()) * table.levels + 1e-12
@@ -117,7 +117,8 @@ def _regress(rough: Fitting, layout: _Layout, data: Binned, factors: FloatArray)
 
     beta, moves, dispersion = np.zeros(z.shape[1]), np.zeros(len(precisions)), rough.fit.seen.sizes
     followed, means = np.zeros((len(precisions), z.shape[1] + 1)), plain * factors
-    for _ in range(_STEPS):
+    for number in range(_STEPS):
+        progress(number / _STEPS)
         sizes = np.minimum(data.sizes, means + _HIT * (np.sqrt(dispersion.variance(means)) + 1))
         information = weights * means**2 / dispersion.variance(means)
         working = np.log(means / plain) + sizes / means - 1 + by_sources @ offsets
