@@ -1,6 +1,7 @@
 """Schemathesis makes requests, valid and not, for every route in the live document."""
 
 import os
+from datetime import date, timedelta
 
 import pytest
 import schemathesis
@@ -9,6 +10,7 @@ from hypothesis.errors import Unsatisfiable
 from schemathesis import GenerationMode
 from schemathesis.checks import not_a_server_error
 
+from reachcurve.api.access import is_query
 from tests.api.conftest import api, open_api, trained  # noqa: F401
 from tests.support.api import ok
 
@@ -24,12 +26,21 @@ def aim(case, job):
         case.path_parameters[name] = real.get(name) or case.path_parameters[name]
 
 
+def weeks():
+    for n in range(30):
+        amounts = {"a": 100 + 40 * (n * 7 % 5), "b": 50 * (1 + n % 3)}
+        week = {"events": [7], "counts": [300 + amounts["a"] + n % 4], "window": 7, "context": {"price": 4 + n % 2}}
+        yield {"sources": ["a", "b"], "amounts": amounts, "start": str(date(2024, 1, 1) + timedelta(weeks=n)), **week}
+
+
 @pytest.mark.parametrize("dialect", ["postgresql"])  # the stricter one about what it stores
 def test_no_request_is_a_500(trained):  # noqa: F811
     document, (job,) = ok(trained.get("/openapi.json")), ok(trained.get("/jobs"))["jobs"]
     schema = schemathesis.openapi.from_dict(document)
     operations = sorted((found.ok() for found in schema.get_all_operations()), key=lambda o: o.method == "delete")
     assert len(operations) == sum(map(len, document["paths"].values()))
+    trained.upload(list(weeks()), dataset="weeks", time_unit="days")
+    trained.train("weeks", timeline=True)
     statuses = []
 
     def send(case):
@@ -57,6 +68,9 @@ def test_no_request_is_a_500(trained):  # noqa: F811
                 send(case)
                 aim(case, job)
                 send(case)
+                if case.method.upper() == "GET" or is_query(case.path):
+                    case.query = {**(case.query or {}), "dataset": "weeks"}
+                    send(case)
 
             try:
                 fuzz()
