@@ -68,6 +68,7 @@ async def upload_cascades(
     `responses` and `campaigns`.
     """
     reading = Reading(checked(ReadOptions, **given | {"format": format_of(request, given["format"])}))
+    reading.merging = on_conflict == "merge"
     upload = Upload(dataset, reading, on_conflict, idempotency_key, new_dataset)
     store = ingest.dry_run if dry_run else ingest.ingest
     try:

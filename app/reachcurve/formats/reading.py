@@ -71,6 +71,7 @@ class Reading:
     remembered: Sequence[Remembered] = ()  # the data set's layouts, the latest first
     campaigns: File | None = None  # a second table, to join
     running: bool = False  # whether a source may be still to start, as in a forecast
+    merging: bool = False  # whether other uploads may complete a week of which a table has some days
     variety: Variety = field(default_factory=Variety)
     # What reading a table found out:
     glimpse: Glimpse | None = None

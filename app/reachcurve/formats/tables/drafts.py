@@ -115,6 +115,11 @@ class Draft:
     def without_cascades(self, wanted: BoolArray, reason: str) -> "Draft":
         return replace(self.without(self.of_rows(wanted), reason), kept=self.kept & ~wanted) if wanted.any() else self
 
+    def trimmed(self, begins: FloatArray, ends: FloatArray, late_start: Points) -> "Draft":
+        """Each cascade from and to these offsets. Those that lose their beginning get that start."""
+        rows = self.rows.with_columns(pl.col(edge) - self.of_rows(begins) for edge in SPAN)
+        return replace(self, starts=np.where(begins > 0, late_start, self.starts), windows=ends - begins, rows=rows)
+
     def filled(self, column: str) -> pl.DataFrame:
         """The rows that have a `number` in a column."""
         return self.rows.select("at", "cascade", "list", *SPAN, number=Part.key(column)).drop_nulls("number")

@@ -87,7 +87,10 @@ class Reader:
         for draft in drafts.each(self.ledger):
             if layout.cuts():
                 first, last = (self._clock.offsets(edge, draft.starts) for edge in drafts.extent)
-                draft = draft.without_cascades((first > 0) | (last < draft.windows), "partial_period")
+                if self._reading.merging and drafts.by_periods:
+                    draft = draft.trimmed(np.maximum(first, 0), np.minimum(last, draft.windows), drafts.extent[:1])
+                else:
+                    draft = draft.without_cascades((first > 0) | (last < draft.windows), "partial_period")
             draft = self._observed(draft)
             if flags := layout.event_column or layout.censored_column:
                 draft = without_censored(draft, flags)
