@@ -237,3 +237,21 @@ def test_each_periods_spend_must_fit_its_cascade(api):
         ({"period_amounts": {"a": [1, 1]}, "amounts": {"a": 3}}, "adds up to 2"),
     ]:
         assert cause in refused(merge(api, days(1, 5, 3, **fields)), 422)
+
+
+@on_one_database
+def test_the_last_seven_days_of_channels_that_are_always_on_join_into_whole_weeks(open_api, dialect):
+    api, header = open_api(), "date,tv spend,search spend,orders"
+    rows = [f"{FIRST_DAY + timedelta(day):%F},{50 + day},{day % 5},{40 + day}" for day in range(24)]
+    layout = {
+        "time_column": "date",
+        "count_column": "orders",
+        "amount_columns": "tv spend|search spend",
+        "delay_column": "date",
+    }
+    layout |= {"cascade_period": "week", "week_starts": "monday", "period": "day", "time_unit": "days"}
+    for name, firsts, length in [("whole", [0], 24), ("parts", [14, 0, 21, 7, 14], 7)]:
+        for first in firsts:
+            ok(send(api, "\n".join([header, *rows[first : first + length]]), layout, dataset=name), 201)
+    assert stored(api, "parts") == stored(api, "whole")
+    assert totals(api, "parts")[:2] == [5, sum(range(40, 64))]

@@ -158,7 +158,7 @@ class Fit:
         self.responses, self.counted = list[Response](), list[FloatArray]()
         for region, track in enumerate(history.tracks):
             self.responses.append(Response(history, layout, region, track, layout.features(track)))
-            known = track.known & history.ended(track.ends, until)
+            known = track.known & history.ended(track.ends, until) & history.whole(track)[track.period_of]
             self.counted.append(known * recency(track.ends, self.half_life or np.inf, until))
         ended = (test for test in self.tests if test.end <= until + history.calendar.slack)
         self.lifts = [test.lift(history, self.responses) for test in ended]

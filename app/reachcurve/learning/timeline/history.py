@@ -136,6 +136,11 @@ class History:
     def steps_in_a_period(self) -> int:
         return max(round(self.calendar.period / self.calendar.step), 1)
 
+    def whole(self, track: Track) -> BoolArray:
+        """False for a part of a week in which spend goes on. Its small amounts would pass for a whole week's."""
+        short = track.windows < (1 - NEAR) * self.calendar.period
+        return ~(short & (track.pacing is not None) & (short.mean() < 0.25))
+
     def ended(self, ends: FloatArray, date: float) -> BoolArray:
         return ends <= date + self.step_slack + 1
 
