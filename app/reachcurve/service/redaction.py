@@ -14,7 +14,7 @@ from reachcurve.limits import MIB
 from reachcurve.notices import quote
 
 _ID_ARRAYS = ("source_ids", "responder_ids")
-SOURCE_FIELDS, CASCADE_FIELDS = ("source", "sources"), ("cascade", "cascades")
+SOURCE_FIELDS, CASCADE_FIELDS = ("source", "sources", "test_next"), ("cascade", "cascades")
 LABEL_FIELDS = ("region", "regions", "context", "category", *CASCADE_FIELDS)
 
 
