@@ -130,6 +130,10 @@ def test_months_are_whole_periods_whatever_their_days():
     assert model.baseline.rate == pytest.approx(100, rel=0.08)
     coming = model.timeline.periods_between(datetime(2024, 1, 1), datetime(2024, 4, 1))
     assert [(each.start.month, each.window) for each in coming] == [(1, 31), (2, 29), (3, 31)]
+    for t in (30, model.timeline.period, 31):
+        sold = [each.expected[0] for each in model.forecast(coming[1:], t, consecutive=True)]
+        assert sold[1] == pytest.approx(3100, rel=0.1)
+        assert sold[0] == pytest.approx(model.forecast(coming[1:], 29, consecutive=True)[0].expected[0])
 
 
 def test_a_saved_timeline_answers_as_before(chain, regional):

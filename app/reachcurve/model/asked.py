@@ -66,7 +66,7 @@ def _never_seen(model: Model, cascade: Cascade) -> Iterator[Notice]:
     timeline, factors, region = model.timeline, model.factors, cascade.region
     if cascade.context:
         known = timeline or factors
-        yield from (known.context if known else ContextColumns.of([])).notices([cascade.context])
+        yield from (known.context if known else ContextColumns.of([])).notices([cascade.context], plain=bool(timeline))
     if region is not None and timeline is None and (factors is None or region not in factors.regions.categories):
         message = f"The model never saw the region {quote(region)}, so it is taken for an average one."
         yield Notice("region_unknown", message, {"region": region})

@@ -91,6 +91,11 @@ class Caveats:
         if extended:
             later = "Later values carry each source's late growth forward: they are a forecast, not a measurement."
         message = f"The model was trained up to t = {horizon:g}. {later}"
+        if self._model.timeline:
+            message = (
+                f"The sources run for one period only, and little more comes of them after t = {horizon:g}. "
+                "To run them for longer, forecast consecutive periods, or give a budget its dates."
+            )
         return Notice("beyond_horizon", message, {"horizon": horizon, "extended": extended})
 
     def _beyond_window(self, sources: IndexArray, ran_for: FloatArray) -> Iterator[Notice]:

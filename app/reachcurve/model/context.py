@@ -17,6 +17,7 @@ from reachcurve.notices import Notice, quote_some
 Context = Mapping[str, float | str | bool | None]
 
 _Z = 1.6449  # standard deviations to the end of a 90% interval
+_TINY = 1e-300  # stands for 0 under a logarithm
 _BEYOND = 0.5  # of a number's range: so far past either end its effect goes on, and then it holds
 
 
@@ -66,8 +67,8 @@ class ContextColumns:
             encoded[:, is_mark] = np.where(np.isnan(values), np.nan, values == self.most[is_mark])
         return encoded
 
-    def notices(self, contexts: Sequence[Context | None]) -> Iterator[Notice]:
-        """Of what these cascades say that training never saw."""
+    def notices(self, contexts: Sequence[Context | None], plain: bool = False) -> Iterator[Notice]:
+        """Of what these cascades say that training never saw. In `plain` columns, a lone `true` implies `false`."""
         given = [(name, value) for each in contexts for name, value in (each or {}).items() if value is not None]
         if new := sorted({name for name, value in given if self._key(name, value) not in self._column_of}):
             message = (
@@ -75,7 +76,8 @@ class ContextColumns:
             )
             yield Notice("context_unknown", message, {"names": new})
         values = self._values(contexts)
-        if outside := self.names[((values < self.least) | (values > self.most)).any(axis=0)].tolist():
+        absent = plain & (self.least == self.most) & (values <= np.log(_TINY))
+        if outside := self.names[((values < self.least) & ~absent | (values > self.most)).any(axis=0)].tolist():
             message = f"The context {quote_some(outside)} is outside the values seen, so its effect is extrapolated."
             yield Notice("context_untried", message, {"names": outside})
 
@@ -110,7 +112,7 @@ class ContextColumns:
                 if isinstance(value, str):
                     row[self._categories_of[name]] = 0
                 row[column] = 1 if isinstance(value, str) else value
-        values[:, self.is_logged] = np.log(np.maximum(values[:, self.is_logged], 1e-300))
+        values[:, self.is_logged] = np.log(np.maximum(values[:, self.is_logged], _TINY))
         return values
 
     @staticmethod

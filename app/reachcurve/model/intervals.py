@@ -34,7 +34,6 @@ _STARTS: list[float] = _SPREADS.tolist()
 _PIECES: list[list[float]] = np.column_stack([_SPREADS, _LOWER, _UPPER, *_SLOPES]).tolist()
 _LEAST_GROWTH, _MOST_GROWTH = 0.4, 2.0  # past the horizon, as multiples of the extension
 _NOBODY = 1e-30  # keeps ratios to a reach of 0, and their squares, finite
-_UNFORESEEN = 0.05  # of the upper bound, for each further horizon: responses may resume
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,9 +73,9 @@ class Intervals:
     shared: SharedErrors | None = None
 
     def bounds(
-        self, activation: Activation, times: FloatArray, curve: FloatArray, at_checkpoints: FloatArray, extended: bool
+        self, activation: Activation, times: FloatArray, curve: FloatArray, at_checkpoints: FloatArray, resuming: float
     ) -> tuple[FloatArray, FloatArray]:
-        """The doses must be above 0."""
+        """The doses must be above 0. Each further horizon adds the share `resuming` to the upper bound."""
         if len(activation.rows) == 0:
             return curve, curve
         knots, lows, highs = at_checkpoints.tolist(), [0.0], [0.0]
@@ -92,7 +91,7 @@ class Intervals:
             grown = np.maximum(curve / max(knots[-1], 1e-300) - 1, 0)
             later = np.minimum(np.maximum(times / max(horizon, 1e-300) - 1, 0), 1e100) if horizon else 0
             lower *= 1 + _LEAST_GROWTH * grown
-            upper *= 1 + _MOST_GROWTH * grown + (_UNFORESEEN if extended else 1) * later
+            upper *= 1 + _MOST_GROWTH * grown + resuming * later
         if self.ceiling < math.inf:
             upper = np.minimum(upper, self.ceiling)
         return np.minimum(lower, curve), np.maximum(upper, curve)

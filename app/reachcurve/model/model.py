@@ -36,6 +36,7 @@ PerSource = Mapping[str, float]
 
 _UNKNOWNS = get_args(Unknown)
 _EVEN_TIMES = 51
+_UNFORESEEN = 0.05  # of a curve that goes on, for each further horizon: responses may resume
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,9 +103,11 @@ class Model:
         return self.intervals.alone[:-1, -1]
 
     @cached_property
-    def _grows_unwatched(self) -> bool:
-        """Whether curves go on from the longest window. If that ends before the horizon, they are flat in between."""
-        return self.function.extends and bool(self.intervals.times[-1] >= self.horizon)
+    def _resuming(self) -> float:
+        """Much may come after the longest window if curves are flat from there. A timeline's later periods saw it."""
+        if self.timeline:
+            return 0.0
+        return _UNFORESEEN if self.function.extends and self.intervals.times[-1] >= self.horizon else 1.0
 
     @cached_property
     def _whole_curve(self) -> FloatArray:
@@ -148,9 +151,7 @@ class Model:
         asked = times if leeway is None else np.concatenate((*leeway, times))
         values = self.function.curve(running, np.concatenate((asked, self.intervals.times)))
         curve, at_checkpoints = values[: len(asked)], values[len(asked) :]
-        lower, upper = self.intervals.bounds(
-            self.as_sources(running), asked, curve, at_checkpoints, self._grows_unwatched
-        )
+        lower, upper = self.intervals.bounds(self.as_sources(running), asked, curve, at_checkpoints, self._resuming)
         if leeway is None:
             return curve, lower, upper
         return curve[-n:], np.minimum(lower[:n], curve[-n:]), np.maximum(upper[n : 2 * n], curve[-n:])

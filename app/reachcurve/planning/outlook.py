@@ -56,8 +56,14 @@ class Campaign:
             return None, []
         planned = Cascade(self.sources, amounts=self._own(self.amounts), delays=self._own(self.delays))
         found = self.model.forecast(planned, np.append(deadline, times), _RANGE, unknown=self.unknown)
-        lower, median, upper = found.outcomes.tolist()
-        then = OutcomeRange(float(found.expected[0]), lower[0], median[0], upper[0], self.model.baseline is not None)
+        expected, outcomes = found.expected, found.outcomes
+        if timeline := self.model.timeline:  # a forecast is of the next period, and a plan of an average one
+            curve = self.curve(found.t)
+            expected = curve.influence + (0 if curve.baseline is None else curve.baseline)
+            outcomes = outcomes * expected / np.maximum(found.expected, 1e-300)
+            outcomes = outcomes.round() if timeline.integers else outcomes
+        lower, median, upper = outcomes.tolist()
+        then = OutcomeRange(float(expected[0]), lower[0], median[0], upper[0], self.model.baseline is not None)
         return then, [tuple(lower[1:]), tuple(upper[1:])]
 
     def _own(self, given: PerSource) -> PerSource | None:

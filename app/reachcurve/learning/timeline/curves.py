@@ -27,6 +27,7 @@ def curves(fit: Fit, level: float) -> tuple[TimeAxis, Crowd, DoseResponse]:
     needed = max(int(np.argmax((arrived >= _COVERED * arrived[:, -1:]).all(axis=0))), 1)
     arrived = arrived[:, : -(-needed // history.steps_in_a_period) * history.steps_in_a_period + 1]
     arrived = arrived + 1e-9 * np.arange(arrived.shape[1])
+    arrived[:, 0] = 0
     arrived /= arrived[:, -1:].copy()
 
     def of_rows(values: FloatArray) -> FloatArray:
@@ -65,6 +66,10 @@ def intervals(fit: Fit, function: Blend) -> Intervals:
     level, slope = np.zeros((2, len(alone), 2 * n))
     factors = np.linalg.cholesky(rows @ covariance @ rows.T + 1e-12 * np.eye(2 * n))
     level[history.sources], slope[history.sources] = factors[:n], factors[n:]
+    if tested := _tested_in_regions(fit):
+        level[history.sources[tested]] *= np.sqrt(_overall_variances(fit) / (factors[:n] ** 2).sum(axis=1))[
+            tested, None
+        ]
     own = np.ones_like(alone)
     for column, time in enumerate(ends[edges - 1]):  # an early time has the error of the timing too
         logs = sources.log_waited(history.in_steps(np.array(time * history.unit)))
@@ -84,3 +89,31 @@ def intervals(fit: Fit, function: Blend) -> Intervals:
         ceiling=np.inf,
         shared=SharedErrors(level, slope, np.where(level.any(axis=1), 0, _NEW_SLOPE)),
     )
+
+
+def region_errors(fit: Fit, region: int) -> FloatArray:
+    """What one of several regions adds to the relative error of each source's return."""
+    columns = fit.layout.columns("region returns") - fit.layout.n_common
+    variances = np.diag(fit.posterior.own[region])[columns]
+    if tested := _tested_in_regions(fit):
+        variances[tested] = (fit.posterior.variances_of(region, _return_rows(fit)) - _overall_variances(fit))[tested]
+    return np.asarray(np.sqrt(np.maximum(variances, 0)))
+
+
+def _tested_in_regions(fit: Fit) -> list[int]:
+    """A lift test pins a source's return in the regions that there are, and hardly the common one behind them."""
+    return sorted({lift.source for lift in fit.lifts}) if len(fit.history.tracks) > 1 else []
+
+
+def _return_rows(fit: Fit) -> FloatArray:
+    """They give the logarithm of each source's return in a region."""
+    rows = fit.layout.summing("returns")
+    rows[:, [fit.layout.places["sources"].start, fit.layout.places["region response"].start]] = 1
+    return rows
+
+
+def _overall_variances(fit: Fit) -> FloatArray:
+    """Of the logarithm of what each source brings in all regions together."""
+    spend = np.array([track.amounts[track.cascades >= 0].mean(axis=0) for track in fit.history.tracks])
+    parts = spend * fit.history.rates[:, None] + 1e-300
+    return fit.posterior.variances_of_sums(_return_rows(fit), parts / parts.sum(axis=0))

@@ -82,12 +82,17 @@ class Test:
             inside = self.share(whole.track.starts, whole.track.windows, history)
             if not (touched := np.flatnonzero(inside)).size:
                 continue
-            periods = slice(touched[0], touched[-1] + 1)
-            on = whole.track.take(periods)
-            off = replace(on, amounts=on.amounts.copy())
-            off.amounts[:, self.source] *= 1 - inside[periods]
-            pair = (Response(history, whole.layout, region, each, whole.features[periods]) for each in (on, off))
-            parts.append((region, self.share(on.ends - on.durations, on.durations, history), *pair))
+            # A part of a period loses its share of what the whole would, and leaves that share of the carry-over.
+            begun = inside[touched[0]]
+            for first, weight in ((touched[0], begun), (touched[0] + 1, 1 - begun)):
+                if not weight or first > touched[-1]:
+                    continue
+                periods = slice(first, touched[-1] + 1)
+                on = whole.track.take(periods)
+                off = replace(on, amounts=on.amounts * (np.arange(on.amounts.shape[1]) != self.source))
+                pair = (Response(history, whole.layout, region, each, whole.features[periods]) for each in (on, off))
+                shares = self.share(on.ends - on.durations, on.durations, history)
+                parts.append((region, shares * np.where(on.period_of + first > touched[0], weight, 1), *pair))
         error = max(self.error, _SUREST * abs(self.value), _SUREST**2 * history.rates[list(self.regions)].sum())
         return Lift(self.source, self.value, error, parts)  # type: ignore[arg-type]
 

@@ -76,6 +76,7 @@ class History:
     spend_scales: FloatArray  # its amounts over the usual region's
     latest_sizes: FloatArray  # NaN where there is none
     mean_context: FloatArray  # (n_regions, n_columns)
+    marks: BoolArray  # the columns of the context that are named only where they hold
     tried: DoseResponse  # in the usual region, with a row for each of the table's
 
     @classmethod
@@ -98,7 +99,7 @@ class History:
         rates = sum_by(regions, totals, n_regions) / sum_by(regions, np.exp(log_sizes) * windows / step, n_regions)
         rates = np.maximum(rates, 1e-4 * rates.mean() + 1e-12)
         amounts, delays, spend_scales, tried = _amounts(table, rates)
-        context = _context(table)
+        context, marks = _context(table)
         means = np.nan_to_num([_filled(context[own]).mean(axis=0) for own in rows])
         context = np.nan_to_num(context - means[regions])
 
@@ -116,7 +117,19 @@ class History:
         usual = tried.usual[ran]
         prices = np.nan_to_num(usual, nan=float(np.nanmean(usual)) if any(usual > 0) else 1)
         return cls(
-            tracks, ran, prices, calendar, unit, step_slack, longest_wait, rates, spend_scales, latest, means, tried
+            tracks,
+            ran,
+            prices,
+            calendar,
+            unit,
+            step_slack,
+            longest_wait,
+            rates,
+            spend_scales,
+            latest,
+            means,
+            marks,
+            tried,
         )
 
     @cached_property
@@ -175,12 +188,12 @@ def _usual_length(lengths: FloatArray) -> tuple[float, float]:
     return usual, float(np.abs(whole - usual).max())
 
 
-def _context(table: CascadeTable) -> FloatArray:
+def _context(table: CascadeTable) -> tuple[FloatArray, BoolArray]:
     """A holiday is named only when there is one, so a mark that most periods lack is absent in those, not unknown."""
     found, columns = table.circumstances, table.circumstances.columns
     context = columns.plain(found.contexts)[found.context_of]
     marks = (columns.least == columns.most) | (columns.is_category & (np.isnan(context).mean(axis=0) > 0.5))
-    return np.where(marks, np.nan_to_num(context), context)
+    return np.where(marks, np.nan_to_num(context), context), marks
 
 
 def _filled(values: FloatArray) -> FloatArray:

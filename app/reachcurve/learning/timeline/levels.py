@@ -11,6 +11,7 @@ import numpy as np
 
 from reachcurve.arrays import FloatArray, sum_by
 from reachcurve.learning.data.table import CascadeTable
+from reachcurve.learning.timeline.curves import region_errors
 from reachcurve.learning.timeline.fitting import Fit
 from reachcurve.learning.timeline.history import Track
 from reachcurve.learning.timeline.response import Response
@@ -137,7 +138,7 @@ class Levels:
         logs, errors = np.zeros((2, len(history.sources)))
         if len(columns := layout.columns("region returns")):
             logs = fit.weights[region, columns]
-            errors = np.sqrt(np.diag(self.causes.posterior.own[region])[columns - layout.n_common])
+            errors = region_errors(self.causes, region)
         tried = history.amounts_tried([track], history.spend_scales[region])
         means = self._for_rows(track.amounts[track.cascades >= 0].mean(axis=0)) * np.nan_to_num(tried.usual, nan=1)
         return {
@@ -155,8 +156,10 @@ class Levels:
         }
 
     def _usual_context(self, track: Track) -> FloatArray:
+        """A mark that a question leaves out is absent, as it is in the data, unless it has come to stay."""
         count = max(round(_LATELY / self.fit.history.calendar.period), _FEWEST_LATELY)
-        return np.asarray(np.median(track.context[track.cascades >= 0][-count:], axis=0))
+        lately = track.context[track.cascades >= 0][-count:]
+        return np.where(self.fit.history.marks, lately.min(axis=0), np.median(lately, axis=0))
 
     def _for_rows(self, of_sources: FloatArray) -> FloatArray:
         """With zeros for the model's rows that never ran."""

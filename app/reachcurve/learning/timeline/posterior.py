@@ -50,6 +50,13 @@ class Posterior:
         common, own = jacobian[:, : len(self.common)], jacobian[:, len(self.common) :]
         return _squares(common - own @ self.pulled[region], self.common) + _squares(own, self.own[region])
 
+    def variances_of_sums(self, rows: FloatArray, shares: FloatArray) -> FloatArray:
+        """Of linear functions of a region's parameters, summed over the regions with `shares` (n_regions, n_rows)."""
+        common, own = rows[:, : len(self.common)], rows[:, len(self.common) :]
+        moved = sum(share[:, None] * (common - own @ each) for share, each in zip(shares, self.pulled, strict=True))
+        apart = sum(share**2 * _squares(own, each) for share, each in zip(shares, self.own, strict=True))
+        return _squares(np.asarray(moved), self.common) + apart
+
 
 def _squares(rows: FloatArray, covariance: FloatArray) -> FloatArray:
     return np.asarray(np.einsum("ij,ij->i", rows @ covariance, rows))

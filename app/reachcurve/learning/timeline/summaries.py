@@ -64,9 +64,9 @@ def warnings(report: Report) -> Iterator[Notice]:
 
 def baseline_error(fit: Fit) -> float:
     """Relative: what the sources may have brought more, the baseline brought less."""
-    row = np.zeros((1, fit.weights.shape[1]))
-    row[0, fit.layout.places["baseline"]] = 1
-    return float(np.sqrt(fit.posterior.variances_of(0, row)[0] + fit.spread("walk", 0) / 4))
+    shares = fit.history.rates[:, None] / fit.history.rates.sum()
+    variance = fit.posterior.variances_of_sums(fit.layout.summing("baseline"), shares)[0]
+    return float(np.sqrt(variance + fit.spread("walk", 0) / 4))
 
 
 def context_effects(table: CascadeTable, fit: Fit) -> tuple[ContextEffect, ...]:
@@ -79,7 +79,13 @@ def context_effects(table: CascadeTable, fit: Fit) -> tuple[ContextEffect, ...]:
     priors, power = fit.variances[0, columns], 1 - fit.credit * (1 - fit.layout.following(fit.weights[0])[1])
     told = np.linalg.inv(fit.posterior.common[columns, columns]) - np.diag(1 / priors)
     covariance = np.linalg.inv(told + np.diag(1 / np.maximum(priors, _ANY_EFFECT**2)))
-    return table.circumstances.columns.effects(power * fit.weights[0, columns], power**2 * covariance, plain=True)
+    # A text that most periods have shows only how its categories differ, so each is set against their average.
+    named = table.circumstances.columns
+    compared = named.is_category & ~fit.history.marks
+    rows = power * (
+        np.eye(len(priors)) - np.outer(compared, compared * named.centres) * (named.names == named.names[:, None])
+    )
+    return named.effects(rows @ fit.weights[0, columns], rows @ covariance @ rows.T, plain=True)
 
 
 def region_effects(table: CascadeTable, timeline: Timeline) -> tuple[RegionEffect, ...]:

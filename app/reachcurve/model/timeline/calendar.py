@@ -12,6 +12,7 @@ from reachcurve.arrays import FloatArray, IndexArray
 DAY, WEEK, YEAR = 86_400.0, 604_800.0, 31_557_600.0
 MONTH, _HOUR = YEAR / 12, 3600
 _EARLIEST, _LATEST = -6.21e10, 2.534e11  # of a datetime
+_EAST = 47_520.0  # 13.2 hours: time zones go from New Zealand's summer back to Hawaii
 NEAR = 0.11  # of a period: February, and a day on which the clocks change, are still whole periods
 
 
@@ -39,10 +40,15 @@ class Calendar:
         low, high = np.searchsorted(edges + self.slack, [start, end])
         return edges[low : high + 1]
 
+    def own_ages(self, start: float, ages: FloatArray) -> FloatArray:
+        """An age within a day of the usual month's length means the end of the month that begins at `start`."""
+        own = float(np.diff(self.after(start, 1))[0])
+        return np.where((min(own, self.period - DAY) <= ages) & (ages <= max(own, self.period + DAY)), own, ages)
+
     @property
     def slack(self) -> float:
         """A period that begins this soon before a date begins on it: its midnight is that of another time zone."""
-        return 0.55 * DAY if self.period > DAY * (1 - NEAR) else 1e-3
+        return _EAST if self.period > DAY * (1 - NEAR) else 1e-3
 
     @property
     def slot_length(self) -> float:
@@ -50,7 +56,7 @@ class Calendar:
 
     def date(self, edge: float) -> datetime:
         """In the time zone in which that edge of a period is midnight, if periods are whole days."""
-        offset = (11 * _HOUR - edge) % DAY - 11 * _HOUR if self.period > DAY * (1 - NEAR) else 0
+        offset = _EAST - (edge + _EAST) % DAY if self.period > DAY * (1 - NEAR) else 0
         zone = timezone(timedelta(seconds=float(offset) * (offset % (_HOUR / 4) == 0)))
         return datetime.fromtimestamp(min(max(float(edge), _EARLIEST), _LATEST), zone)
 

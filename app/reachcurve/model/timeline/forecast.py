@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from reachcurve.model.model import Model
 
 _MOST_DAYS = 400  # that follow the pattern of the week; later ones average it
+_MOST_PERIODS = 400  # that follow the season
 _TAILS = SCORES * (1 + 0.02 * np.maximum(SCORES**2 - SCORES[-7] ** 2, 0))  # past the 90% range, heavier than normal
 
 
@@ -69,9 +70,10 @@ class _Region:
                 earlier = recorded + [launches[each] for each in asked]
                 missing = self._missing(start, reach, np.array([each[0] for each in earlier]))
             known = float(last_known(period.cascade, np.array(period.window))) if period.window else 0.0
-            asked_for = np.append(times, known)
+            own = self._own_times(start, times) if consecutive else times
+            asked_for = np.append(own, known)
             means, unsure = self._means(launches[index], levels.baseline[index], earlier + missing, asked_for)
-            outlook = self._outlook(period, times, known, means, doubts[index] + unsure)
+            outlook = self._outlook(period, own, known, means, doubts[index] + unsure)
             yield replace(outlook, warnings=(_periods_missing(len(missing)),)) if missing else outlook
 
     def _starts(self, periods: list[Asked], consecutive: bool) -> FloatArray:
@@ -92,6 +94,11 @@ class _Region:
             message = f"the periods of {dates} overlap in one region, as each lasts {timeline.period:.4g}"
             raise InvalidInput(message, code="periods_overlap", field="start")
         return starts
+
+    def _own_times(self, start: float, times: FloatArray) -> FloatArray:
+        """One `t` serves all periods, though months differ in length."""
+        unit, calendar = self.timeline.unit_seconds, self.timeline.calendar
+        return calendar.own_ages(start, times * unit) / unit if calendar.months else times
 
     def _reach(self, periods: list[Asked]) -> float:
         """For how many seconds a period's sources may go on."""
@@ -129,7 +136,7 @@ class _Region:
         days = step * np.arange(min(times.max() / step, _MOST_DAYS)) if len(timeline.week) else np.zeros(1)
         grid = np.union1d(np.append(days, 0), times)
         added = level * function.curve(running, grid)
-        sums = added + baseline * (self.model.baseline.rate if self.model.baseline else 0) * grid
+        sums = added + baseline * (self.model.baseline.rate if self.model.baseline else 0) * self._passed(start, grid)
         for then, weight, sources in earlier:
             curve = function.curve(sources, grid + (start - then) / timeline.unit_seconds)
             sums += weight * (curve - curve[0])
@@ -145,6 +152,16 @@ class _Region:
         shares = added / max(float(intervals.alone[:, -1] @ doses), 1e-300)
         places = np.searchsorted(grid, times)
         return sums[places], variance * (shares / np.maximum(sums, 1e-150))[places] ** 2
+
+    def _passed(self, start: float, times: FloatArray) -> FloatArray:
+        """The baseline's clock. After the first period it follows the season, and at last its average."""
+        timeline, periods = self.timeline, times.max() / self.timeline.period
+        if periods < 1 + NEAR:
+            return times
+        edges = timeline.calendar.after(start, int(min(np.ceil(periods) + 1, _MOST_PERIODS)))
+        ages = (edges - start) / timeline.unit_seconds
+        passed = np.append(0, np.cumsum(np.diff(ages) * timeline.course(self.place, edges[:-1])))
+        return np.asarray(np.where(times < ages[-1], np.interp(times, ages, passed), times * passed[-1] / ages[-1]))
 
     def _outlook(
         self, period: Asked, times: FloatArray, known: float, means: FloatArray, doubts: FloatArray

@@ -179,7 +179,7 @@ class Timeline:
         """One without a start is the next period. A start that is a time zone away from a period's is that period's."""
         first, calendar = self.next_start(place), self.calendar
         starts = np.nan_to_num([seconds(each.start) for each in cascades], nan=first)
-        nearest = first + np.round((starts - first) / calendar.period) * calendar.period
+        nearest = first + np.ceil((starts - first - calendar.slack) / calendar.period) * calendar.period
         return np.where((np.abs(nearest - starts) < calendar.slack) & (calendar.months == 0), nearest, starts)
 
     def levels(self, cascades: Sequence[Cascade]) -> Levels:
@@ -197,6 +197,12 @@ class Timeline:
             (self.lasted(starts + windows) - self.lasted(starts)) / windows if len(self.week) else np.ones(len(logs))
         )
         return Levels(np.exp(logs[:, 1]), np.exp(logs[:, 0]), received, doubts)
+
+    def course(self, place: int | None, starts: FloatArray) -> FloatArray:
+        """The baseline's level in the periods that begin then, over that in the first."""
+        among, usual = range(len(self.regions)) if place is None else [place], np.array([np.nan])
+        logs = np.mean([self._levels_in(each, starts, usual[None], usual)[0][:, 0] for each in among], axis=0)
+        return np.asarray(np.exp(logs - logs[0]))
 
     def by_place(self, cascades: Sequence[Cascade]) -> dict[int | None, list[int]]:
         found: dict[int | None, list[int]] = {}
