@@ -91,3 +91,19 @@ def test_an_erased_source_is_not_named_as_the_next_to_test(business, model):
     assert "channel" not in str(
         redacted(asdict(model.report.fitted)["timeline"] | {"sources": []}, business.channels, Aliases())
     )
+
+
+@pytest.mark.parametrize(("n_weeks", "height"), [(1, 2.0), (2, 2.0), (1, 0.3)])
+def test_a_sharp_peak_of_every_year_is_forecast_and_not_distrusted(n_weeks, height):
+    levels = np.where((np.arange(156) - 20) % 52 < n_weeks, height, 1.0)
+    model = Learner().fit(shop(156, levels * np.random.default_rng(3).lognormal(0, 0.04, 156)))
+    found = model.forecast([Cascade([])] * 24, 7, consecutive=True)[19:]
+    assert [each.expected[0] for each in found] == pytest.approx(5000 * levels[19:24], rel=0.1)
+    assert not model.report.unusual_cascades
+
+
+def test_a_holiday_keeps_its_date_in_a_leap_year():
+    closed = [(FIRST + timedelta(days=day)).strftime("%d %m") == "25 12" for day in range(730)]
+    model = Learner().fit(shop(730, np.where(closed, 0.1, 1), days=1))
+    found = model.forecast([Cascade([], start=datetime(2024, 12, day)) for day in (24, 25, 26)], 1)
+    assert [each.expected[0] for each in found] == pytest.approx([5000, 500, 5000], rel=0.15)

@@ -19,6 +19,7 @@ from reachcurve.learning.timeline.curves import curves, intervals
 from reachcurve.learning.timeline.experiments import tests_of
 from reachcurve.learning.timeline.fitting import Fit
 from reachcurve.learning.timeline.history import History
+from reachcurve.learning.timeline.holidays import missed_holidays
 from reachcurve.learning.timeline.levels import Levels
 from reachcurve.learning.timeline.mistakes import without_mistakes
 from reachcurve.learning.timeline.pacing import with_pacing
@@ -39,7 +40,7 @@ def fit_timeline(settings: FitSettings, table: CascadeTable, unit: float, progre
     history, given, most_steps = History.of(table, unit), settings.half_life, settings.max_iterations
     half_life = given.total_seconds() if isinstance(given, timedelta) else given and np.inf
     tests, end, dates = tests_of(settings.experiments, table, history), history.calendar.end, cuts(history)
-    screening, *validating, fitting, levelling, refuting = progress.split(0.1, *[1] * (len(dates) + 3))
+    screening, fitting, *validating, levelling, refuting = progress.split(0.1, *[1] * (len(dates) + 3))
 
     def new_fit(of: History) -> Fit:
         return Fit(of, tests, settings.baseline is not False, half_life)
@@ -48,12 +49,15 @@ def fit_timeline(settings: FitSettings, table: CascadeTable, unit: float, progre
         return new_fit(of).until(end).solve(_SCREENING_STEPS, screening.part(0, 0))
 
     history, mistakes = without_mistakes(table, with_pacing(table, history, screened), screened)
-    fit, trials = new_fit(history), []
+    # This fit does not go on from the trials, or it could keep a reading that only shorter histories bore out.
+    fit = new_fit(history).until(end).solve(most_steps, fitting)
+    if holidays := missed_holidays(fit):
+        fit = new_fit(replace(history, holidays=holidays)).until(end).solve(most_steps, fitting.part(1, 1))
+    earlier, trials = new_fit(fit.history), []
     for date, next_date, part in zip(dates, [*dates[1:], end], validating, strict=False):
-        fit = fit.until(date).solve(most_steps, part.part(0, 0.7))  # it goes on from the one before
-        trials.append(Trials.of(fit, next_date, table.worth, part.part(0.7, 1)))
-    # The last fit starts anew, or it could keep a reading that only the shorter histories bore out.
-    fit, later = new_fit(history).until(end).solve(most_steps, fitting), Trials.joined(trials)
+        earlier = earlier.until(date).solve(most_steps, part.part(0, 0.7))  # it goes on from the one before
+        trials.append(Trials.of(earlier, next_date, table.worth, part.part(0.7, 1)))
+    later = Trials.joined(trials)
     levels = _within_population(Levels(table, fit, fit.for_forecasts(levelling), later.widening), settings, levelling)
     model = _model(settings, levels, later, mistakes)
     found = (

@@ -16,7 +16,7 @@ from reachcurve.arrays import BoolArray, FloatArray, sum_by
 from reachcurve.learning.timeline.response import Response
 from reachcurve.model.timeline.calendar import YEAR
 
-_FORESEEABLE = "context", "season", "peaks", "month"
+_FORESEEABLE = "context", "season", "peaks", "holidays", "month"
 _FOLDS, _RIDGE = 4, 1.0
 _CLEAR, _FAINT = 3.0, 1.3  # standard errors of a correlation
 _ALWAYS = 0.9  # of the periods

@@ -15,7 +15,7 @@ import numpy as np
 from reachcurve.arrays import FloatArray
 from reachcurve.learning.timeline.history import History, Track
 from reachcurve.learning.timeline.priors import PRIORS
-from reachcurve.model.timeline.calendar import DAY, MONTH, WEEK, YEAR
+from reachcurve.model.timeline.calendar import DAY, MONTH, WEEK, YEAR, apart_in_the_year
 
 # What a block of the level scales. The sources follow `time` and `context` as far as the data shows.
 Scales = Literal["baseline", "sources", "both", "time", "context"]
@@ -71,6 +71,8 @@ def common_blocks(history: History, drifts: bool, has_baseline: bool, until: flo
         shown, count = float(span > _SEASON_NEEDS), min(round(YEAR / calendar.period), _WEEKS)
         yield _modes("season", YEAR, min(_SMOOTH_MODES, count // 2), shown)
         yield effect("peaks", count, lambda track: shown * _around(track.middles / YEAR, count), _SPARSE)
+    if history.holidays:
+        yield _holidays(np.array(history.holidays), calendar.period)
     if calendar.period < WEEK + DAY:
         yield _modes("month", MONTH, 2, float(span > 4 * MONTH))
     if len(history.tracks) == 1:
@@ -147,6 +149,13 @@ def _modes(name: str, cycle: float, count: int, shown: float) -> Block:
         return np.asarray(shown * np.hstack([np.cos(angles) / modes, np.sin(angles) / modes]))
 
     return effect(name, 2 * count, waves, _HEAVY)
+
+
+def _holidays(middles: FloatArray, period: float) -> Block:
+    def nearest(track: Track) -> FloatArray:
+        return (np.abs(apart_in_the_year(track.middles[:, None], middles)) < period / 2).astype(np.float64)
+
+    return Block("holidays", np.ones(len(middles)), features=nearest)
 
 
 def _around(turns: FloatArray, count: int) -> FloatArray:

@@ -78,6 +78,7 @@ class History:
     mean_context: FloatArray  # (n_regions, n_columns)
     marks: BoolArray  # the columns of the context that are named only where they hold
     tried: DoseResponse  # in the usual region, with a row for each of the table's
+    holidays: tuple[float, ...] = ()  # the middle of each, in some year
 
     @classmethod
     def of(cls, table: CascadeTable, unit: float) -> History:
@@ -155,7 +156,7 @@ class History:
         return ~(short & (track.pacing is not None) & (short.mean() < 0.25))
 
     def ended(self, ends: FloatArray, date: float) -> BoolArray:
-        return ends <= date + self.step_slack + 1
+        return np.asarray(ends <= date + self.step_slack + 1)
 
     def in_steps(self, ages: FloatArray) -> FloatArray:
         """A month is one step, however many days it has."""

@@ -45,7 +45,7 @@ def learned(levels: Levels, intervals: Intervals) -> TimelineFit:
         missing_periods=sum(int((cascades < 0).sum()) for cascades in since_first),
         share_of_sources=fit.credit,
         trend=swing("trend", "walk"),
-        season=swing("season", "peaks", "month"),
+        season=swing("season", "peaks", "holidays", "month"),
         week=float(np.exp(np.ptp(fit.weights[0, layout.places["week"]]))) if calendar.slots else None,
         sources=tuple(map(TimelineSource, ids, *(each.tolist() for each in (from_data, later, following, tested)))),
         test_next=ids[int(np.argmax(intervals.alone[history.sources, -1] * layout.usual_doses * np.sqrt(variances)))],

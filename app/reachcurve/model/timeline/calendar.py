@@ -11,9 +11,22 @@ from reachcurve.arrays import FloatArray, IndexArray
 
 DAY, WEEK, YEAR = 86_400.0, 604_800.0, 31_557_600.0
 MONTH, _HOUR = YEAR / 12, 3600
+_COMMON_YEAR = 365 * DAY
 _EARLIEST, _LATEST = -6.21e10, 2.534e11  # of a datetime
 _EAST = 47_520.0  # 13.2 hours: time zones go from New Zealand's summer back to Hawaii
 NEAR = 0.11  # of a period: February, and a day on which the clocks change, are still whole periods
+
+
+def apart_in_the_year(dates: FloatArray, others: FloatArray | float) -> FloatArray:
+    """By how much the dates come later in their year, up to half a year either way."""
+    return np.asarray((_since_march(dates) - _since_march(others) + _COMMON_YEAR / 2) % _COMMON_YEAR - _COMMON_YEAR / 2)
+
+
+def _since_march(dates: FloatArray | float) -> FloatArray:
+    """Counted so, a leap day moves no other date."""
+    months = np.asarray(dates).astype("datetime64[s]").astype("datetime64[M]")
+    march = months - (months.astype(np.int64) - 2) % 12
+    return np.asarray(dates - march.astype("datetime64[s]").astype(np.float64))
 
 
 @dataclass(frozen=True)
