@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from datetime import timedelta
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from reachcurve.arrays import FloatArray
 from reachcurve.batch import CascadeBatch
@@ -62,7 +63,8 @@ class Learner(FitSettings):
             raise InvalidInput(f"time_unit is {quote(time_unit)}; give one of {', '.join(SECONDS)}", field="time_unit")
         table, progress = read_table(cascades, attributes, self.measure), Progress(on_progress)
         if not isinstance(found := timeline_unit(table, self, time_unit and SECONDS[time_unit]), NoTimeline):
-            return fit_timeline(self, table, found, progress)
+            with threadpool_limits(1, "blas"):  # on its small matrices, threads cost many times what they save
+                return fit_timeline(self, table, found, progress)
         model = fit_table(self, table, progress)
         fitted = replace(model.report.fitted, no_timeline=found.cause if np.isfinite(table.starts).any() else None)
         return replace(model, report=replace(model.report, fitted=fitted))

@@ -153,10 +153,10 @@ class History:
     def whole(self, track: Track) -> BoolArray:
         """False for a part of a week in which spend goes on. Its small amounts would pass for a whole week's."""
         short = track.windows < (1 - NEAR) * self.calendar.period
-        return ~(short & (track.pacing is not None) & (short.mean() < 0.25))
+        return np.asarray(~(short & (track.pacing is not None) & (short.mean() < 0.25)))
 
     def ended(self, ends: FloatArray, date: float) -> BoolArray:
-        return np.asarray(ends <= date + self.step_slack + 1)
+        return ends <= date + self.step_slack + 1
 
     def in_steps(self, ages: FloatArray) -> FloatArray:
         """A month is one step, however many days it has."""
