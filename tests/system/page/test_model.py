@@ -24,7 +24,7 @@ def test_a_version_gets_a_verdict_and_an_unusable_one_is_kept_out_of_use(shop, v
     user.field("Audience size").fill("200")
     expect(trained(user, 1)).to_contain_text("Good")
     expect(user.page.get_by_text("It is in use")).to_be_visible()
-    expect(user.field("Views").get_by_role("link")).to_have_text(["Train", "Report", "Versions"])
+    expect(user.field("Views").get_by_role("link")).to_have_text(["Train", "Report", "Contributions", "Versions"])
 
     user.field("Horizon").fill("30m")
     expect(trained(user, 2)).to_contain_text("Unusable")

@@ -73,13 +73,15 @@ def test_a_typed_campaign_is_forecast_from_what_came_in_each_period(spending, vi
     expect(user.error("Deadline")).to_contain_text("inside a period")
 
 
-def test_history_is_replayed_with_the_settings_of_the_version(spending, visit):
-    user = visit(spending, "replay?dataset=spend", width=360)
+def test_history_is_replayed_with_the_settings_of_the_version(shop, visit):
+    ok(shop.post("/demo?dataset=apart&kind=spend"), 201)
+    shop.train("apart", measure="value", timeline=False)
+    user = visit(shop, "replay?dataset=apart", width=360)
     user.enter("Number of dates to go back to", "1")
     expect(user.heading("The largest misses")).to_be_visible()
-    record = ok(spending.get("/backtest?dataset=spend"))
+    record = ok(shop.get("/backtest?dataset=apart"))
     score = record["score"]
-    assert (record["measure"], len(record["cuts"])) == ("value", 1)
+    assert (record["measure"], record["timeline"], len(record["cuts"])) == ("value", False, 1)
     expect(user.field("Standing")).to_contain_text("Better than simple rules")
     misses = [shown(one["absolute_error"]) for one in (score, *score["rivals"])]
     expect(user.column("Simple rules", 3)).to_have_text(misses)
