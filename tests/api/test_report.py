@@ -88,8 +88,8 @@ def test_a_split_and_which_decision_is_meant(api):
         ("budget=3000", "Spend 3,000 on"),
         ("budget=0", "No source is worth running"),
         ("target=1e9", "The target is not met"),
-        ("target=1&decision=plan", "Run 1 source."),
-        ("k=2", "Run 2 sources."),
+        ("target=1&decision=plan", "Run 1 source in one period."),
+        ("k=2", "Run 2 sources in one period."),
     ]:
         assert said in report(api.get(f"/report?{query}")).text
     for query, cause in [("k=1&smallest_spend=5", "a split takes no k"), ("t=1", "budget"), ("limits=1", "unknown")]:
