@@ -22,7 +22,7 @@ def answers(model):
     sets = [first], others, model.source_ids, [first, "never seen", *model.responder_ids[:1]]
     curves = [model.influence(sources, model.horizon * np.array([0.15, 0.4, 1, 1.7]), "infer") for sources in sets]
     rows = [row for curve in curves for row in (curve.influence, curve.lower, curve.upper)]
-    return np.array(rows if model.outcomes is None else rows + as_run(model, curves[0].t))
+    return np.array(rows + as_run(model, curves[0].t) if model.outcomes or model.timeline else rows)
 
 
 def as_run(model, times):
