@@ -28,10 +28,11 @@ class Periods:
     def mean_amounts(self, region):
         return 0.8 * self.models[region].doses.usual
 
-    def periods_between(self, start, end):
+    def periods_between(self, start, end, only=None):
         first, last = (int(np.ceil((date - FIRST) / timedelta(days=PERIOD))) for date in (start, end))
         starts = [FIRST + timedelta(days=PERIOD * number) for number in range(first, last)]
-        return [Cascade([], window=PERIOD, start=start, region=region) for region in self.models for start in starts]
+        regions = self.models if only is None else [only]
+        return [Cascade([], window=PERIOD, start=start, region=region) for region in regions for start in starts]
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -8,7 +8,8 @@ from itertools import combinations
 import numpy as np
 import pytest
 
-from reachcurve import Cascade, InvalidInput, Learner, load_model, save_model
+from reachcurve import Cascade, InvalidInput, Learner, allocate_budget, load_model, save_model
+from reachcurve.simulation.timelines import random_business
 from tests.timeline.conftest import WEEKS
 
 
@@ -146,3 +147,15 @@ def test_a_saved_timeline_answers_as_before(chain, regional):
         *(each.forecast(weeks, [3, 7], consecutive=True) for each in (regional, loaded)), strict=True
     ):
         assert (before.outcomes == after.outcomes).all()
+
+
+def test_a_budget_funds_no_region_that_has_stopped_and_no_day_that_is_never_open():
+    business = random_business(np.random.default_rng(0), n_periods=152, n_channels=2, n_regions=2, days=1)
+    days = [each for each in business.cascades() if each.start.weekday() < 5]
+    model = Learner().fit([each for each in days if each.region == "region0" or each.start < business.start(35)])
+    week = allocate_budget(model, end=business.start(161)).schedule
+    assert [(each.region, datetime.fromisoformat(each.start).weekday()) for each in week] == [
+        ("region0", day) for day in range(5)
+    ]
+    assert len(allocate_budget(model, 100).schedule) == 1
+    assert len(allocate_budget(model, end=business.start(161), region="region1").schedule) == 5

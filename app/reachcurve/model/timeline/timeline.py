@@ -21,7 +21,7 @@ from reachcurve.model.context import ContextColumns
 from reachcurve.model.report import Baseline
 from reachcurve.model.segments import Fans, SegmentCoverage
 from reachcurve.model.time_axis import TimeAxis
-from reachcurve.model.timeline.calendar import YEAR, Calendar
+from reachcurve.model.timeline.calendar import WEEK, YEAR, Calendar
 from reachcurve.notices import quote, quote_some
 
 if TYPE_CHECKING:
@@ -29,6 +29,7 @@ if TYPE_CHECKING:
 
 Launch = tuple[float, float, Activation]  # a period's start, its level and its sources
 
+_STOPPED = 13 * WEEK  # without a period before the data ends
 _FULL = 1 - 1e-12
 
 
@@ -137,14 +138,24 @@ class Timeline:
         place, means = self.place(region), self.by_region.means
         return np.asarray(means.mean(axis=0) if place is None else means[place])
 
-    def periods_between(self, start: datetime, end: datetime) -> list[Cascade]:
-        """An empty cascade for each region and each period that begins from `start` up to `end`."""
-        found = []
-        for place, region in enumerate(self.regions):
-            edges = self.calendar.between(self.next_start(place), seconds(start), seconds(end))
-            for begin, length in zip(edges.tolist(), np.diff(edges).tolist(), strict=False):
-                date = self.calendar.date(begin)
-                found.append(Cascade((), window=length / float(self.unit_seconds), start=date, region=region))
+    def periods_between(self, start: datetime, end: datetime, region: str | None = None) -> list[Cascade]:
+        """An empty cascade for each period that begins from `start` up to `end`, in that region or in all.
+
+        Days of the week that were never recorded are left out, and so is a region that has stopped, unless it is named.
+        """
+        found, calendar = [], self.calendar
+        for place, own in enumerate(self.regions):
+            edges = calendar.between(next_start := self.next_start(place), seconds(start), seconds(end))
+            starts, kept = edges[:-1], np.full(len(edges[:-1]), region in (None, own))
+            if region is None and calendar.end - next_start > max(_STOPPED, 3 * calendar.period):
+                kept &= starts < next_start - calendar.slack
+            recorded = self.periods.starts[self.own(place)][self.periods.recorded[self.own(place)]]
+            if calendar.period < 1.5 * calendar.step and np.ptp(recorded) > 3 * WEEK:
+                middle = calendar.period / 2
+                kept &= np.isin(calendar.slot_of(starts + middle), calendar.slot_of(recorded + middle))
+            for begin, length in zip(starts[kept].tolist(), np.diff(edges)[kept].tolist(), strict=True):
+                window = length / float(self.unit_seconds)
+                found.append(Cascade((), window=window, start=calendar.date(begin), region=own))
         return found
 
     def next_start(self, place: int | None) -> float:

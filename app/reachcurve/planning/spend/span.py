@@ -19,6 +19,7 @@ from reachcurve.notices import advise
 from reachcurve.planning.dates import check_region, checked_dates
 from reachcurve.planning.limits import MAX_SCHEDULE_AMOUNTS, MAX_SCHEDULE_SOURCES
 
+_NEXT = 3.75  # periods, among which the next one is, even after a weekend
 _MOST_YEARS = 20
 
 
@@ -45,7 +46,7 @@ class Span:
         timeline = model.require_timeline("a budget for dates" if start or end else "a budget for a region")
         check_region(region, timeline.regions)
         regions = timeline.regions if region is None else (region,)
-        periods = [each for each in _periods(model, start, end) if each.region in regions]
+        periods = _periods(model, start, end, region)
         levels, regional = model.levels(periods), [model.in_region(each) for each in regions]
         place = {each: at for at, each in enumerate(regions)}
         region_of = np.array([place[each.region] for each in periods], dtype=np.int64)
@@ -83,24 +84,25 @@ class Span:
         return self.response.most[self.rows(of_model)]
 
 
-def _periods(model: Model, start: datetime | None, end: datetime | None) -> list[Cascade]:
+def _periods(model: Model, start: datetime | None, end: datetime | None, region: str | None) -> list[Cascade]:
     timeline = model.require_timeline("a budget for dates")
     if start and not end:
         cause = "the budget has a start, but no end"
         raise InvalidInput(*advise(cause, "give {} too", "end"), code="missing_field", field="end")
     start, length = start or timeline.end, timeline.period * timeline.unit_seconds
-    end = end or start + timedelta(seconds=0.75 * length)
+    is_next, end = end is None, end or start + timedelta(seconds=_NEXT * length)
     if (seconds(end) - seconds(start)) / length * len(timeline.regions) > MAX_SCHEDULE_AMOUNTS:
         raise _too_large()
     for field, given in (("start", start), ("end", end)):
         if abs(given.year - timeline.end.year) > _MOST_YEARS:
             cause = f"{field} is over {_MOST_YEARS} years from the end of the data, {timeline.end:%F}; check its year"
             raise InvalidInput(cause, code="date_too_far", field=field)
-    if not (periods := timeline.periods_between(start, end)):
+    if not (periods := timeline.periods_between(start, end, region)):
         cause = f"no period begins from {start.isoformat()} up to {end.isoformat()}"
         since = f"The first one after the data begins at {timeline.end.isoformat()}"
         raise InvalidInput(f"{cause}. {since}", code="no_periods", field="end")
-    return sorted(periods, key=lambda each: seconds(each.start))
+    periods.sort(key=lambda each: seconds(each.start))
+    return [each for each in periods if not is_next or seconds(each.start) < seconds(periods[0].start) + 0.75 * length]
 
 
 def _too_large() -> TooLarge:
