@@ -52,7 +52,7 @@ def test_a_plan_shows_its_overlap_its_trials_and_why_a_source_was_passed_over(sh
     expect(user.column("Overlap", 2)).to_have_text(
         ["\N{EN DASH}", *(f"{shared[n][0] / shared[n][n]:.0%}" for n in (1, 2))]
     )
-    assert len(set(user.column("Overlap", 1).all_inner_texts())) == 3  # though shortened
+    eventually(lambda: len(set(user.column("Overlap", 1).all_inner_texts())) == 3)  # though shortened
 
 
 def test_a_target_takes_costs_from_a_workbook_and_claims_nothing_when_out_of_reach(shop, visit):
