@@ -28,6 +28,7 @@ JSON, NDJSON, CSV = "application/json", "application/x-ndjson", "text/csv"
 
 # Their work is bounded by a small constant, or is done by the database.
 LIGHT = {
+    *("GET /retraining", "PUT /retraining", "DELETE /retraining"),
     *("GET /healthz", "GET /readyz", "GET /metrics", "GET /datasets", "GET /datasets/{name}", "DELETE /sources/{id}"),
     *("GET /jobs/{id}", "POST /jobs/{id}/cancel", "GET /models/{version}", "POST /models/{version}/promote"),
     *("DELETE /models/{version}", "GET /layouts", "DELETE /layouts"),
@@ -126,6 +127,9 @@ def requests(options: Options, backtest: str) -> Iterator[Heavy]:
     yield Heavy("GET /seeds", "every source", f"?k={limits.MAX_SEEDS}")
     yield Heavy("POST /seeds", "a budget", body=lambda: {"costs": costs, "budget": len(ids)})
     yield Heavy("POST /seeds", "named responders", "?dataset=named", lambda: {"k": _NAMED_SOURCES // 2})
+    yield Heavy("GET /overlap", "every source", f"?source={ids[0]}")
+    yield Heavy("GET /report", "every source", f"?k={limits.MAX_SEEDS}")
+    yield Heavy("POST /report", "a budget", body=lambda: {"costs": costs, "budget": len(ids)})
     yield Heavy("GET /seeds/frontier", "most points", f"?k={len(ids)}&points={points}")
     yield Heavy("POST /seeds/frontier", "a budget", body=lambda: {"costs": costs, "budget": len(ids), "points": points})
     yield Heavy("GET /seeds/evaluate", "named responders", named)
