@@ -87,8 +87,9 @@ def weekly_export(days, columns=6):
     return "\n".join(",".join(map(str, row[:columns])) for row in rows).encode()
 
 
-def test_next_weeks_export_is_merged_added_to_from_two_forms_and_erased(launcher, visit):
-    _, api = launcher.serve(side_processes=0)
+def test_next_weeks_export_is_merged_added_to_from_two_forms_and_erased(stack, visit):
+    stack.start("reachcurve", "worker")
+    _, api = stack.serve()
     user = visit(api)
     first = [*(("old", day) for day in range(1, 15)), *(("new", day) for day in range(12, 15))]
     user.choose_file("Choose a file", "export.csv", weekly_export(first))
