@@ -25,7 +25,8 @@ def test_circumstances_follow_their_cascades_in_any_order():
     assert found.region_ids == (None, "north", "south")
     assert found.regions[order].tolist() == [2, 1]
     np.testing.assert_array_equal(found.people[order], [5, np.nan])
-    np.testing.assert_array_equal(found.context()[order], [[0, -0.5, 0.5], [np.nan, 0.5, -0.5]])
+    encoded = found.columns.encode(found.contexts)[found.context_of]
+    np.testing.assert_array_equal(encoded[order], [[0, -0.5, 0.5], [np.nan, 0.5, -0.5]])
 
 
 def test_a_text_with_too_many_categories_is_refused():

@@ -11,12 +11,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from reachcurve.arrays import BoolArray, FloatArray
+from reachcurve.model.intervals import Z_90
 from reachcurve.model.report import ContextEffect
 from reachcurve.notices import Notice, quote_some
 
 Context = Mapping[str, float | str | bool | None]
 
-_Z = 1.6449  # standard deviations to the end of a 90% interval
 _TINY = 1e-300  # stands for 0 under a logarithm
 _BEYOND = 0.5  # of a number's range: so far past either end its effect goes on, and then it holds
 
@@ -81,19 +81,14 @@ class ContextColumns:
             message = f"The context {quote_some(outside)} is outside the values seen, so its effect is extrapolated."
             yield Notice("context_untried", message, {"names": outside})
 
-    def effects(
-        self, coefficients: FloatArray, covariance: FloatArray, plain: bool = False
-    ) -> tuple[ContextEffect, ...]:
-        """For the report, from the (`plain`) columns' coefficients. A number goes one deviation either way."""
+    def effects(self, coefficients: FloatArray, covariance: FloatArray) -> tuple[ContextEffect, ...]:
+        """For the report, from the `plain` columns' coefficients. A number goes one deviation either way."""
         found = []
         for place, name in enumerate(self.names.tolist()):
             step, category, ends = np.eye(1, len(self.names), place)[0], None, list[float | None]([None, None])
             if self.is_category[place]:
-                step, category = (
-                    step - (not plain) * self.centres * self._categories_of[name],
-                    str(self.categories[place]),
-                )
-            elif not plain or self.least[place] < self.most[place]:
+                category = str(self.categories[place])
+            elif self.least[place] < self.most[place]:
                 least, most, spread = self.least[place], self.most[place], self.spreads[place]
                 low = max(min(self.centres[place] - spread / 2, most - spread), least)
                 span = np.array([low, min(low + spread, most)])
@@ -131,7 +126,7 @@ class ContextColumns:
 
 def ratio_interval(log_ratio: float, variance: float) -> tuple[float, float, float]:
     """The ratio and its 90% interval."""
-    ratio, lower, upper = np.exp(log_ratio + np.array([0, -_Z, _Z]) * np.sqrt(max(variance, 0))).tolist()
+    ratio, lower, upper = np.exp(log_ratio + np.array([0, -Z_90, Z_90]) * np.sqrt(max(variance, 0))).tolist()
     return ratio, lower, upper
 
 

@@ -22,6 +22,8 @@ from scipy.special import gammaincinv
 from reachcurve.arrays import BoolArray, FloatArray, IndexArray
 from reachcurve.model.component import Activation
 
+Z_90 = 1.6449  # standard deviations to the end of a 90% interval
+
 _MOST_SPREAD = 2.0  # standard deviation over mean
 _SPREADS = np.concatenate([[0.0], np.geomspace(1e-3, _MOST_SPREAD, 200)])
 _LOWER, _UPPER = (np.append(1, gammaincinv(_SPREADS[1:] ** -2, q) * _SPREADS[1:] ** 2) for q in (0.05, 0.95))

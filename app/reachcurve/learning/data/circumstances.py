@@ -31,10 +31,6 @@ class Circumstances:
     context_of: IndexArray
     people: FloatArray  # its `size`; NaN where there is none
 
-    def context(self) -> FloatArray:
-        """(n_cascades, n_columns), as `ContextColumns.encode` gives it."""
-        return self.columns.encode(self.contexts)[self.context_of]
-
     def matrix(self) -> sparse.csr_array:
         """A row for each cascade: the `plain` columns of the context and then of the regions."""
         n_ids = len(self.region_ids)

@@ -85,7 +85,7 @@ def context_effects(table: CascadeTable, fit: Fit) -> tuple[ContextEffect, ...]:
     rows = power * (
         np.eye(len(priors)) - np.outer(compared, compared * named.centres) * (named.names == named.names[:, None])
     )
-    return named.effects(rows @ fit.weights[0, columns], rows @ covariance @ rows.T, plain=True)
+    return named.effects(rows @ fit.weights[0, columns], rows @ covariance @ rows.T)
 
 
 def region_effects(table: CascadeTable, timeline: Timeline) -> tuple[RegionEffect, ...]:

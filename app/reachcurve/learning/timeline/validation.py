@@ -12,6 +12,7 @@ from reachcurve.learning.progress import Progress
 from reachcurve.learning.timeline.fitting import Fit
 from reachcurve.learning.timeline.history import History
 from reachcurve.learning.timeline.rules import timeline_rules
+from reachcurve.model.intervals import Z_90
 from reachcurve.model.observed import poisson_deviances
 from reachcurve.model.report import HeldOut
 from reachcurve.model.terms import RivalName
@@ -19,7 +20,6 @@ from reachcurve.model.timeline.calendar import WEEK
 
 _FOLDS, _AHEAD, _FEWEST_AHEAD = 3, 13 * WEEK, 3
 _FEWEST_KNOWN = 8  # periods
-_EDGE = 1.6449  # of a 90% range, in standard deviations
 
 
 def cuts(history: History) -> list[float]:
@@ -84,12 +84,12 @@ class Trials:
 
     @property
     def held(self) -> np.ndarray:
-        return self.misses <= _EDGE
+        return self.misses <= Z_90
 
     @property
     def widening(self) -> float:
         """The factor on variances that would have held nine in ten, half believed, as neighbours miss together."""
-        return float(np.clip(np.quantile(self.misses, 0.9) / _EDGE, 1, 4)) if len(self.starts) >= _FEWEST_KNOWN else 1.0
+        return float(np.clip(np.quantile(self.misses, 0.9) / Z_90, 1, 4)) if len(self.starts) >= _FEWEST_KNOWN else 1.0
 
     def deviances(self) -> tuple[FloatArray, dict[RivalName, FloatArray]]:
         theirs = {name: poisson_deviances(self.observed, each) for name, each in self.rivals.items()}

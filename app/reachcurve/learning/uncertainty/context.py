@@ -41,7 +41,7 @@ def reported(fit: ContextFit, table: CascadeTable) -> tuple[tuple[ContextEffect,
     named = [(id, int(count)) for id, count in zip(ids, counts, strict=True) if id is not None]
     regions = zip(named, fit.coefficients[n:].tolist(), np.diag(fit.bounding)[n:].tolist(), strict=True)
     return (
-        circumstances.columns.effects(fit.coefficients[:n], fit.bounding[:n, :n], plain=True),
+        circumstances.columns.effects(fit.coefficients[:n], fit.bounding[:n, :n]),
         tuple(RegionEffect(*region, *ratio_interval(log, variance)) for region, log, variance in regions),
     )
 
